@@ -1,0 +1,57 @@
+"""Small real data sets that come with the package."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.resources import as_file, files
+
+import pandas as pd
+
+from drodata.columns import find_column
+from drodata.dataset import Dataset
+from drodata.reading import read_table
+
+
+@dataclass(frozen=True)
+class Example:
+    """Where an example comes from, and which of its columns are the responses."""
+
+    load: Callable[[], pd.DataFrame]
+    responses: tuple[str, ...]
+    credit: str
+
+
+def _packaged(filename: str) -> pd.DataFrame:
+    with as_file(files(__name__) / filename) as path:
+        return read_table(path).reset_index(drop=True)
+
+
+def _linnerud() -> pd.DataFrame:
+    from sklearn.datasets import load_linnerud  # slow to import
+
+    table: pd.DataFrame = load_linnerud(as_frame=True).frame
+    return table
+
+
+EXAMPLES = {
+    "engel": Example(
+        lambda: _packaged("engel.csv"),
+        ("foodexp",),
+        "Engel (1857), as used by Koenker and Bassett (1982). Public domain, from statsmodels.",
+    ),
+    "linnerud": Example(
+        _linnerud,
+        ("Weight", "Waist", "Pulse"),
+        "Linnerud's exercise data, in Tenenhaus (1998). Loaded from scikit-learn.",
+    ),
+    "stackloss": Example(
+        lambda: _packaged("stackloss.csv"),
+        ("STACKLOSS",),
+        "Brownlee (1965). Public domain, from statsmodels.",
+    ),
+}
+
+
+def example(name: str) -> Dataset:
+    """Load one of `EXAMPLES`."""
+    entry = EXAMPLES[find_column(name, EXAMPLES, among="examples")]
+    return Dataset.from_table(entry.load(), entry.responses, credit=entry.credit)

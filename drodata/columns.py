@@ -1,0 +1,86 @@
+"""Named columns of finite numbers, or an error that says which cell is not one."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+_NAMES_SHOWN = 12
+
+
+class DataError(ValueError):
+    """The data cannot be used as given. The message names the cause."""
+
+
+def find_column(name: str, columns: Iterable[str], among: str = "columns") -> str:
+    """Return the column called `name`, overlooking letter case and stray spaces if that leaves just one."""
+    names = list(columns)
+    if name in names:
+        return name
+    alike = [column for column in names if _plain(column) == _plain(name)]
+    if len(alike) == 1:
+        return alike[0]
+    if close := alike or get_close_matches(name, names, n=1):
+        hint = f"Did you mean {' or '.join(map(repr, close))}?"
+    else:
+        rest = ", …" if len(names) > _NAMES_SHOWN else "."
+        hint = f"The {among} are {', '.join(map(repr, names[:_NAMES_SHOWN]))}{rest}"
+    raise DataError(f"{name!r} is not one of the {among}. {hint}")
+
+
+def named_table(data: pd.DataFrame | ArrayLike, prefix: str) -> pd.DataFrame:
+    """Return `data` as a table whose columns have distinct text names: `x0`, `x1`, … if it had none."""
+    if not isinstance(data, pd.DataFrame | pd.Series) and np.ndim(data) not in (1, 2):
+        raise DataError(f"{prefix.upper()} must have one or two dimensions, not {np.ndim(data)}.")
+    table = pd.DataFrame(data)  # type: ignore[arg-type]
+    width = table.shape[1]
+    if list(table.columns) == list(range(width)):
+        names = [prefix] if width == 1 else [f"{prefix}{position}" for position in range(width)]
+    else:
+        names = [str(name) for name in table.columns]
+    require_distinct(names)
+    return table.set_axis(names, axis="columns")
+
+
+def require_distinct(names: Sequence[str]) -> None:
+    """Refuse a name that stands for two columns."""
+    index = pd.Index(names)
+    if index.has_duplicates:
+        raise DataError(f"Two columns are called {index[index.duplicated()][0]!r}. Rename one.")
+
+
+def numeric_columns(data: pd.DataFrame | ArrayLike, names: Sequence[str]) -> NDArray[np.float64]:
+    """Return the columns `names` as finite floats: by name if `data` names its columns, else by position."""
+    table = named_table(data, "x")
+    if isinstance(data, pd.DataFrame) and list(data.columns) != list(range(data.shape[1])):
+        table = table[[find_column(name, table.columns) for name in names]]
+    elif table.shape[1] != len(names):
+        raise DataError(f"Expected {len(names)} columns ({', '.join(names)}), but got {table.shape[1]}.")
+    return np.column_stack([numbers(table.iloc[:, at], name) for at, name in enumerate(names)])
+
+
+def numbers(column: "pd.Series[Any]", name: str) -> NDArray[np.float64]:
+    """Return one column as finite floats."""
+    if column.dtype.kind in "mMc":
+        kind = "complex numbers" if column.dtype.kind == "c" else "dates or times"
+        raise DataError(f"Column {name!r} holds {kind}. Convert it to real numbers or leave it out.")
+    values = pd.to_numeric(column, errors="coerce").to_numpy(dtype=np.float64, na_value=np.nan)
+    faults = np.flatnonzero(~np.isfinite(values))
+    if faults.size:
+        cell = column.iloc[faults[0]]
+        if pd.isna(cell):
+            fault = "the value is missing (NaN)"
+        elif np.isinf(values[faults[0]]):
+            fault = "the value is infinite"
+        else:
+            fault = f"{cell!r} is not a number"
+        others = f" ({faults.size} rows of this column are not finite numbers)" if faults.size > 1 else ""
+        raise DataError(f"Column {name!r}, row {column.index[faults[0]]}: {fault}{others}.")
+    return values
+
+
+def _plain(name: str) -> str:
+    return " ".join(name.split()).casefold()
