@@ -1,0 +1,128 @@
+"""Constraints as sparse arrays: linear rows, and bounds on norms."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from droreg.aliases import Floats, Ints, Mask
+from droreg.norms import vector_norms
+
+Matrix: TypeAlias = "sparse.csr_array[np.float64, tuple[int, int]]"
+
+# A sum of floats is known to about this share of its terms' sizes, so less than that is no violation.
+ROUNDING = 4 * float(np.finfo(np.float64).eps)
+
+
+def widened(matrix: Matrix, width: int) -> Matrix:
+    """Return `matrix` with empty columns added on the right."""
+    return sparse.csr_array((matrix.data, matrix.indices, matrix.indptr), shape=(matrix.shape[0], width))
+
+
+def scale_rows(matrix: Matrix, factors: Floats) -> Matrix:
+    """Return `matrix` with each row multiplied by its factor."""
+    data = matrix.data * np.repeat(factors, np.diff(matrix.indptr))
+    return sparse.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def fixed_width_matrix(columns: Ints, coefficients: ArrayLike) -> Matrix:
+    """Return the matrix whose row r has `coefficients[r]` in `columns[r]`."""
+    count, terms = columns.shape
+    data = np.broadcast_to(np.asarray(coefficients, dtype=np.float64), columns.shape).flatten()
+    shape = (count, int(columns.max(initial=-1)) + 1)
+    return sparse.csr_array((data, columns.flatten(), np.arange(count + 1) * terms), shape=shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Affine:
+    """The expressions `matrix @ x + constant`. The matrix may leave out the last columns of x."""
+
+    matrix: Matrix
+    constant: Floats
+
+    def at(self, values: Floats) -> Floats:
+        return widened(self.matrix, len(values)) @ values + self.constant
+
+    def take(self, positions: Ints) -> Self:
+        return replace(self, matrix=self.matrix[positions], constant=self.constant[positions])
+
+    def times(self, factors: Floats) -> Self:
+        return replace(self, matrix=scale_rows(self.matrix, factors), constant=self.constant * factors)
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """The constraints `lower ≤ matrix @ x ≤ upper`. The matrix may leave out the last columns of x."""
+
+    matrix: Matrix
+    lower: Floats
+    upper: Floats
+
+    @classmethod
+    def of(
+        cls, columns: Ints, coefficients: ArrayLike, lower: ArrayLike = -np.inf, upper: ArrayLike = np.inf
+    ) -> Self:
+        """Make rows with equally many terms. Row r has `coefficients[r]` in `columns[r]`; all broadcast."""
+        lower, upper = (np.full(len(columns), side, dtype=np.float64) for side in (lower, upper))
+        return cls(fixed_width_matrix(columns, coefficients), lower, upper)
+
+    @classmethod
+    def stack(cls, batches: Sequence["Rows"]) -> Self:
+        width = max(batch.matrix.shape[1] for batch in batches)
+        return cls(
+            sparse.vstack([widened(batch.matrix, width) for batch in batches], format="csr"),
+            np.concatenate([batch.lower for batch in batches]),
+            np.concatenate([batch.upper for batch in batches]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.lower)
+
+    def take(self, positions: Ints | Mask) -> Self:
+        return type(self)(self.matrix[positions], self.lower[positions], self.upper[positions])
+
+    def excess(self, values: Floats) -> Floats:
+        """Return how far each row is violated beyond rounding. It is negative where the row has slack."""
+        matrix = widened(self.matrix, len(values))
+        activity = matrix @ values
+        beyond = np.maximum(self.lower - activity, activity - self.upper)
+        return np.asarray(beyond - ROUNDING * (abs(matrix) @ np.abs(values)))
+
+
+@dataclass(frozen=True, eq=False)
+class Norms:
+    """The constraints `‖vector r‖ ≤ bounds[r]`, where `entries` lists vectors of one length in turn."""
+
+    entries: Affine
+    bounds: Affine
+    order: float
+
+    def __len__(self) -> int:
+        return len(self.bounds.constant)
+
+    @property
+    def length(self) -> int:
+        """The number of entries in each vector."""
+        return len(self.entries.constant) // len(self)
+
+    @property
+    def is_curved(self) -> bool:
+        """Whether no finite set of linear rows says the same."""
+        return 1 < self.order < np.inf and self.length > 1
+
+    def take(self, positions: Ints) -> Self:
+        entries = (positions[:, None] * self.length + np.arange(self.length)).ravel()
+        return type(self)(self.entries.take(entries), self.bounds.take(positions), self.order)
+
+    def vectors(self, values: Floats) -> Floats:
+        return self.entries.at(values).reshape(len(self), self.length)
+
+    def excess(self, values: Floats) -> Floats:
+        """Return how far each norm is above its bound, beyond rounding."""
+        return (1 - ROUNDING) * vector_norms(self.vectors(values), self.order) - self.bounds.at(values)
+
+
+Batch: TypeAlias = Rows | Norms

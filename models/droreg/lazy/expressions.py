@@ -1,0 +1,69 @@
+"""Between Pyomo's linear expressions and sparse arrays."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+from pyomo.core.expr.numvalue import as_numeric
+from pyomo.core.expr import LinearExpression
+from pyomo.repn import generate_standard_repn
+from scipy import sparse
+
+from droreg.aliases import Expression, Ints, Variable
+from droreg.errors import InputError
+from droreg.lazy.batches import Affine
+
+
+class Columns:
+    """Numbers Pyomo variables in the order in which it meets them."""
+
+    def __init__(self, variables: Iterable[Variable] = ()) -> None:
+        self.variables: list[Variable] = []
+        self._positions: dict[int, int] = {}
+        self.of(variables)
+
+    def __len__(self) -> int:
+        return len(self.variables)
+
+    def position(self, variable: Variable) -> int:
+        position = self._positions.setdefault(id(variable), len(self.variables))
+        if position == len(self.variables):
+            self.variables.append(variable)
+        return position
+
+    def of(self, variables: Iterable[Variable]) -> Ints:
+        return np.fromiter(map(self.position, variables), dtype=np.intp)
+
+
+def dot(coefficients: Sequence[float], variables: Sequence[Variable]) -> Expression:
+    """Return Σ coefficient × variable, several times faster than `sum` would."""
+    return LinearExpression(linear_coefs=coefficients, linear_vars=variables)
+
+
+def to_affine(expressions: Iterable[tuple[object, Expression]], columns: Columns) -> Affine:
+    """Compile (owner, expression) pairs. An error names the owner. Fixed variables count as constants."""
+    owners, coefficients, positions, constants, starts = [], [], [], [], [0]
+    for owner, expression in expressions:
+        terms = generate_standard_repn(as_numeric(expression), quadratic=False)
+        if not terms.is_linear():
+            raise InputError(f"{owner} is not linear in the variables, so droreg cannot solve this model.")
+        owners.append(owner)
+        coefficients.extend(terms.linear_coefs)
+        positions.extend(map(columns.position, terms.linear_vars))
+        constants.append(terms.constant)
+        starts.append(len(positions))
+    data, constant = np.array(coefficients, dtype=np.float64), np.array(constants, dtype=np.float64)
+    faulty = ~np.isfinite(constant)
+    faulty[np.searchsorted(starts, np.flatnonzero(~np.isfinite(data)), side="right") - 1] = True
+    if faulty.any():
+        raise InputError(f"{owners[faulty.argmax()]} holds a number that is NaN or infinite.")
+    indices = np.array(positions, dtype=np.intp)
+    return Affine(sparse.csr_array((data, indices, starts), shape=(len(owners), len(columns))), constant)
+
+
+def to_expressions(affine: Affine, variables: Sequence[Variable]) -> Iterator[Expression]:
+    """Yield each row of `affine` as a Pyomo expression."""
+    matrix = affine.matrix
+    coefficients, starts = matrix.data.tolist(), matrix.indptr.tolist()
+    terms = [variables[column] for column in matrix.indices.tolist()]
+    for start, end, constant in zip(starts, starts[1:], affine.constant.tolist(), strict=False):
+        yield dot(coefficients[start:end], terms[start:end]) + constant

@@ -1,0 +1,59 @@
+"""Write a whole family as ordinary Pyomo constraints."""
+
+from collections.abc import Hashable, Iterator, Sequence
+
+import numpy as np
+import pyomo.core as pyo
+
+from droreg.aliases import Component, Expression, Variable
+from droreg.errors import InputError
+from droreg.lazy.batches import Affine, Norms, Rows
+from droreg.lazy.expressions import to_expressions
+from droreg.lazy.family import Family
+from droreg.lazy.polyhedral import Polyhedron
+
+MAX_LISTED = 5_000_000
+
+
+def list_family(block: Component, family: Family) -> None:
+    """Add `row` to the block for linear rows, `facet` for a polyhedral norm, or `cone` for a curved one."""
+    if len(family) > MAX_LISTED:
+        raise InputError(
+            f"Listing {block.name} takes {len(family):,} rows, and the limit is {MAX_LISTED:,}. "
+            "Let the rows be generated instead."
+        )
+    if not len(family):
+        return
+    keys = family.every()
+    batch, labels = family.batch(keys), [family.label(key) or (0,) for key in keys]
+    if isinstance(batch, Rows):
+        _add(block, "row", labels, _relations(batch, family.variables))
+    elif batch.is_curved:
+        bounds = list(to_expressions(batch.bounds, family.variables))
+        _add(block, "cone", labels, _cones(batch, bounds, family.variables))
+        _add(block, "cone_side", labels, ((0, bound, None) for bound in bounds))
+    else:
+        polyhedron = Polyhedron.around(batch, len(family.variables))
+        block.share = pyo.Var(range(len(polyhedron.shares)), domain=pyo.NonNegativeReals)
+        rows = polyhedron.first_rows()
+        _add(block, "facet", range(len(rows)), _relations(rows, [*family.variables, *block.share.values()]))
+
+
+def _add(block: Component, name: str, labels: Sequence[Hashable], relations: Iterator[Expression]) -> None:
+    constraint = pyo.Constraint(pyo.Any)
+    block.add_component(name, constraint)
+    for label, relation in zip(labels, relations, strict=True):
+        constraint[label] = relation
+
+
+def _relations(rows: Rows, variables: Sequence[Variable]) -> Iterator[Expression]:
+    bodies = to_expressions(Affine(rows.matrix, np.zeros(len(rows))), variables)
+    for lower, body, upper in zip(rows.lower.tolist(), bodies, rows.upper.tolist(), strict=True):
+        yield (body, upper) if lower == upper else (lower, body, upper)
+
+
+def _cones(norms: Norms, bounds: Sequence[Expression], variables: Sequence[Variable]) -> Iterator[Expression]:
+    # Without abs, solvers recognise a second-order cone.
+    entries = (e if norms.order == 2 else abs(e) for e in to_expressions(norms.entries, variables))
+    for bound in bounds:
+        yield sum(next(entries) ** norms.order for _ in range(norms.length)) <= bound**norms.order

@@ -1,0 +1,61 @@
+"""Declare `‖entries‖ ≤ bound` once, in Pyomo expressions. Each solve gives it a form."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from droreg.aliases import Component, Expression, Ints, Model
+from droreg.errors import InputError
+from droreg.lazy.batches import Norms
+from droreg.lazy.component import Lazy
+from droreg.lazy.expressions import Columns, to_affine
+from droreg.lazy.family import Family
+
+BoundedVector: TypeAlias = tuple[Sequence[Expression], Expression]
+
+
+def to_norms(bounded: Iterable[BoundedVector], order: float, columns: Columns) -> Norms:
+    """Compile (entries, bound) pairs."""
+    vectors, bounds = zip(*bounded, strict=True)
+    if len({len(vector) for vector in vectors}) > 1:
+        raise InputError("The vectors of one norm bound must all have the same length.")
+    entries = to_affine((("An entry of a norm", entry) for vector in vectors for entry in vector), columns)
+    return Norms(entries, to_affine((("The bound on a norm", bound) for bound in bounds), columns), order)
+
+
+class NormBounds(Family):
+    """One norm bound for each member of a set, all present from the first round."""
+
+    def __init__(
+        self, model: Model, index: str | None, rule: Callable[..., BoundedVector], order: float
+    ) -> None:
+        self._members: list[tuple[Any, ...]] = [(m,) for m in model.component(index)] if index else [()]
+        columns = Columns()
+        self._norms = to_norms((rule(model, *member) for member in self._members), order, columns)
+        self.variables = columns.variables
+
+    def __len__(self) -> int:
+        return len(self._members)
+
+    def batch(self, keys: Ints) -> Norms:
+        return self._norms.take(np.ravel(keys))
+
+    def start(self) -> Ints:
+        return self.every()
+
+    def label(self, key: Ints) -> tuple[Hashable, ...]:
+        return self._members[key.item()]
+
+
+def norm_bound(
+    index: Component | None = None, *, rule: Callable[..., BoundedVector], order: float, doc: str = ""
+) -> Lazy:
+    """Return a component that demands `‖entries‖ ≤ bound` in the ℓp norm with p = `order`.
+
+    `rule(model, member)` returns `(entries, bound)` for each member of the model's set `index`. With no
+    index there is one bound, from `rule(model)`.
+    """
+    name = None if index is None else index.local_name
+    return Lazy(partial(NormBounds, index=name, rule=rule, order=order), doc=doc)

@@ -1,0 +1,108 @@
+"""HiGHS, which keeps its simplex basis from one solve to the next."""
+
+import highspy
+import numpy as np
+from highspy import HighsModelStatus
+
+from droreg.aliases import Floats, Ints, Mask
+from droreg.errors import InputError
+from droreg.lazy import Rows
+from droreg.solving.backend import SOLVER_TOLERANCE, Answer
+from droreg.solving.status import Status
+
+_DEVEX = 1
+_OPTIONS: dict[str, bool | int | float] = {
+    "output_flag": False,
+    "primal_feasibility_tolerance": SOLVER_TOLERANCE,
+    "dual_feasibility_tolerance": SOLVER_TOLERANCE,
+    "mip_feasibility_tolerance": SOLVER_TOLERANCE,
+    "mip_rel_gap": 1e-9,
+    "mip_abs_gap": 1e-9,
+    "small_matrix_value": 1e-12,
+    # Steepest-edge weights are computed afresh after every change of rows, which costs more than it saves.
+    "simplex_dual_edge_weight_strategy": _DEVEX,
+}
+_STATUSES = {
+    HighsModelStatus.kOptimal: Status.OPTIMAL,
+    HighsModelStatus.kInfeasible: Status.INFEASIBLE,
+    HighsModelStatus.kUnbounded: Status.UNBOUNDED,
+    HighsModelStatus.kUnboundedOrInfeasible: Status.UNBOUNDED,
+    HighsModelStatus.kTimeLimit: Status.TIME_LIMIT,
+    # HiGHS says this of an optimal basis whose solution misses a tolerance. Verification decides.
+    HighsModelStatus.kUnknown: Status.OPTIMAL,
+}
+
+
+class Highs:
+    """A `Backend` on highspy."""
+
+    def __init__(self) -> None:
+        self._highs = highspy.Highs()  # type: ignore[no-untyped-call]
+        self._has_integers = False
+        for name, value in _OPTIONS.items():
+            _accepted(self._highs.setOptionValue(name, value))
+        # Python acts on Ctrl-C only while it runs Python code, so give it some.
+        self._highs.cbSimplexInterrupt.subscribe(lambda _: None)
+        self._highs.cbMipInterrupt.subscribe(lambda _: None)
+
+    def add_columns(self, lower: Floats, upper: Floats, integer: Mask) -> None:
+        integers = (self._highs.getNumCol() + np.flatnonzero(integer)).astype(np.int32)
+        _accepted(self._highs.addVars(len(lower), lower, upper))
+        if integers.size:
+            self._has_integers = True
+            kinds = np.full(len(integers), highspy.HighsVarType.kInteger, dtype=np.uint8)
+            _accepted(self._highs.changeColsIntegrality(len(integers), integers, kinds))
+
+    def add_rows(self, rows: Rows) -> None:
+        matrix = rows.matrix
+        starts, columns = matrix.indptr[:-1].astype(np.int32), matrix.indices.astype(np.int32)
+        _accepted(
+            self._highs.addRows(len(rows), rows.lower, rows.upper, matrix.nnz, starts, columns, matrix.data)
+        )
+
+    def remove_rows(self, positions: Ints) -> None:
+        _accepted(self._highs.deleteRows(len(positions), positions.astype(np.int32)))
+
+    def set_cost(self, cost: Floats) -> None:
+        _accepted(self._highs.changeColsCost(len(cost), np.arange(len(cost), dtype=np.int32), cost))
+
+    def set_bounds(self, lower: Floats, upper: Floats) -> None:
+        columns = np.arange(len(lower), dtype=np.int32)
+        _accepted(self._highs.changeColsBounds(len(columns), columns, lower, upper))
+
+    def solve(self, seconds: float) -> Answer:
+        highs = self._highs
+        # The limit applies to the time of all the solves on one object.
+        highs.setOptionValue("time_limit", highs.getRunTime() + seconds)
+        was_warm = highs.getBasis().valid
+        highs.run()
+        if was_warm and highs.getModelStatus() not in (
+            HighsModelStatus.kOptimal,
+            HighsModelStatus.kTimeLimit,
+        ):
+            highs.clearSolver()  # An old basis can be too ill-conditioned to go on from.
+            highs.run()
+        return self._answer()
+
+    def _answer(self) -> Answer:
+        model_status, info = self._highs.getModelStatus(), self._highs.getInfo()
+        solution = self._highs.getSolution()
+        status = _STATUSES.get(model_status, Status.ERROR)
+        if status is Status.OPTIMAL and not solution.value_valid:
+            status = Status.ERROR
+        is_feasible = info.primal_solution_status == highspy.SolutionStatus.kSolutionStatusFeasible
+        has_point = status is Status.OPTIMAL or (status is Status.TIME_LIMIT and is_feasible)
+        return Answer(
+            status,
+            values=np.array(solution.col_value) if has_point else None,
+            duals=np.array(solution.row_dual) if status is Status.OPTIMAL and solution.dual_valid else None,
+            bound=info.mip_dual_bound if has_point and self._has_integers else None,
+            iterations=max(info.simplex_iteration_count, 0),
+            message=f"HiGHS reported: {self._highs.modelStatusToString(model_status)}.",
+        )
+
+
+def _accepted(status: highspy.HighsStatus) -> None:
+    # HiGHS drops a whole batch for one bad number, and would then solve what is left.
+    if status == highspy.HighsStatus.kError:
+        raise InputError("HiGHS refused part of the model. Its numbers span too many orders of magnitude.")

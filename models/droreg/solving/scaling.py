@@ -1,0 +1,108 @@
+"""The change of units between a model and its solver: x = origin + unit × x'.
+
+A model states them in two suffixes, `scaling_factor` (Pyomo's convention, 1 / unit) and `origin`. In the
+solver's units each row has a largest coefficient of 1, and so every tolerance has one meaning.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from droreg.aliases import Component, Floats, Model
+from droreg.lazy import Affine, Batch, Norms, Rows
+from droreg.lazy.batches import Matrix, scale_rows, widened
+from droreg.solving.program import Program
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """`objective_unit` is an ordinary amount of objective, outliers aside. Gaps are judged against it."""
+
+    unit: Floats
+    origin: Floats
+    objective_unit: float
+
+    @classmethod
+    def of(cls, model: Model, program: Program) -> Self:
+        variables = program.columns.variables
+        unit = 1 / _suffix_values(model, "scaling_factor", variables, np.nan)
+        origin = _suffix_values(model, "origin", variables, 0.0)
+        unit[program.integer], origin[program.integer] = 1.0, 0.0
+        unit = _infer_missing_units(unit, program.rows.matrix)
+        factor = float(_suffix_values(model, "scaling_factor", [program.objective], np.nan)[0])
+        largest_cost = float(np.abs(program.cost * unit).max(initial=0.0))
+        return cls(unit, origin, (largest_cost or 1.0) if np.isnan(factor) else 1 / factor)
+
+    def to_solver(self, values: Floats) -> Floats:
+        return (values - self.origin) / self.unit
+
+    def to_model(self, values: Floats) -> Floats:
+        """Convert the model's columns, and leave out those that the solve added."""
+        return self.origin + self.unit * values[: len(self.unit)]
+
+    def sizes(self, batch: Batch) -> Floats:
+        """Return what each constraint is divided by."""
+        matrix = batch.matrix if isinstance(batch, Rows) else batch.bounds.matrix
+        sizes = _largest_in_rows(self._in_solver_columns(matrix))
+        if isinstance(batch, Norms):  # A constant bound is its own unit.
+            sizes = np.where(sizes > 0, sizes, np.abs(batch.bounds.constant))
+        return np.where(sizes > 0, sizes, 1.0)
+
+    def excess(self, batch: Batch, values: Floats) -> Floats:
+        """Return the violations of the model's constraints at the model's values, in the solver's units."""
+        return batch.excess(values) / self.sizes(batch)
+
+    def rows(self, rows: Rows) -> Rows:
+        sizes = self.sizes(rows)
+        at_origin = widened(rows.matrix, len(self.origin)) @ self.origin
+        matrix = scale_rows(self._in_solver_columns(rows.matrix), 1 / sizes)
+        return Rows(matrix, (rows.lower - at_origin) / sizes, (rows.upper - at_origin) / sizes)
+
+    def norms(self, norms: Norms) -> Norms:
+        factors = 1 / self.sizes(norms)
+        entries, bounds = (
+            Affine(self._in_solver_columns(part.matrix), part.at(self.origin))
+            for part in (norms.entries, norms.bounds)
+        )
+        return Norms(entries.times(np.repeat(factors, norms.length)), bounds.times(factors), norms.order)
+
+    def _in_solver_columns(self, matrix: Matrix) -> Matrix:
+        return _times_columns(matrix, self.unit)
+
+
+def _suffix_values(model: Model, name: str, components: list[Component], default: float) -> Floats:
+    suffix = model.component(name) or {}
+    entries = {id(component): value for component, value in suffix.items()}
+    return np.array(
+        [entries.get(id(data), entries.get(id(data.parent_component()), default)) for data in components],
+        dtype=np.float64,
+    )
+
+
+def _infer_missing_units(unit: Floats, matrix: Matrix) -> Floats:
+    """Give a variable with no stated unit the one that makes it as large as the others in its rows."""
+    unit = unit.copy()
+    rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+    while np.isnan(unit).any():
+        known_sizes = _largest_in_rows(_times_columns(matrix, np.nan_to_num(unit)))[rows]
+        usable = np.isnan(unit)[matrix.indices] & (known_sizes > 0) & (matrix.data != 0)
+        if not usable.any():
+            break
+        columns, position = np.unique(matrix.indices[usable], return_inverse=True)
+        logs = np.log(known_sizes[usable] / np.abs(matrix.data[usable]))
+        unit[columns] = np.exp(np.bincount(position, logs) / np.bincount(position))
+    return np.nan_to_num(unit, nan=1.0)
+
+
+def _times_columns(matrix: Matrix, factors: Floats) -> Matrix:
+    scaled = matrix.copy()
+    scaled.data *= factors[scaled.indices]
+    return scaled
+
+
+def _largest_in_rows(matrix: Matrix) -> Floats:
+    largest = np.zeros(matrix.shape[0])
+    filled = np.diff(matrix.indptr) > 0
+    largest[filled] = np.maximum.reduceat(np.abs(matrix.data), matrix.indptr[:-1][filled])
+    return largest

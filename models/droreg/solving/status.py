@@ -1,0 +1,14 @@
+"""How a solve can end."""
+
+from enum import StrEnum
+
+
+class Status(StrEnum):
+    """Only `OPTIMAL` promises an optimum. Members equal their text: `result.status == "optimal"`."""
+
+    OPTIMAL = "optimal"
+    INFEASIBLE = "infeasible"
+    UNBOUNDED = "unbounded"
+    TIME_LIMIT = "time_limit"
+    UNVERIFIED = "unverified"
+    ERROR = "error"

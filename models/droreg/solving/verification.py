@@ -1,0 +1,64 @@
+"""Judge a point against the whole program, whatever the solver said of it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from droreg.aliases import Floats
+from droreg.lazy.batches import ROUNDING
+from droreg.solving.program import Point, Program
+from droreg.solving.proof import Proof
+from droreg.solving.scaling import Scaling
+
+# The share of the tolerance that is absolute, for an objective near zero.
+_ABSOLUTE_SHARE = 0.01
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`objective` has the model's own sign. `violation` is in the solver's units, and is `culprit`'s."""
+
+    objective: float
+    violation: float
+    culprit: str
+    gap: float | None
+    is_feasible: bool
+    is_optimal: bool
+
+
+def verify(
+    program: Program, scaling: Scaling, point: Point, proof: Proof | None, tolerance: float
+) -> Verdict:
+    """Recompute the objective and the worst violation, and compare the objective with the bound."""
+    values = point.values
+    objective = float(program.cost @ values) + program.offset
+    violation, culprit = max(_violations(program, scaling, values), key=lambda found: found[0])
+    is_feasible = violation <= tolerance
+    if proof is None:
+        return Verdict(program.sense * objective, violation, culprit, None, is_feasible, is_optimal=False)
+
+    # Far outliers add a constant to the objective that would hide any error, so it does not count.
+    moved = abs(float(program.cost @ (values - scaling.origin)))
+    size = min(abs(objective), scaling.objective_unit + moved) + _ABSOLUTE_SHARE * scaling.objective_unit
+    gap = objective - proof.bound
+    is_closed = abs(gap) <= tolerance * size + proof.rounding
+    return Verdict(program.sense * objective, violation, culprit, gap, is_feasible, is_feasible and is_closed)
+
+
+def _violations(program: Program, scaling: Scaling, values: Floats) -> Iterator[tuple[float, str]]:
+    """Yield the worst violation of each kind of constraint, with its name."""
+    yield 0.0, ""
+    if not np.isfinite(values).all():
+        yield np.inf, "a value that is not finite"
+        return
+    outside = np.maximum(program.lower - values, values - program.upper) - ROUNDING * np.abs(values)
+    outside = np.maximum(outside / scaling.unit, np.abs(values - values.round()) * program.integer)
+    if len(outside):
+        yield float(outside.max()), f"the domain of {program.columns.variables[outside.argmax()]}"
+    if len(program.rows):
+        excess = scaling.excess(program.rows, values)
+        yield float(excess.max()), str(program.constraints[excess.argmax()])
+    for attached in program.families:
+        if len(keys := attached.find(values)):
+            yield float(scaling.excess(attached.batch(keys), values).max()), attached.name
