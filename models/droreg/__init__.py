@@ -1,0 +1,49 @@
+"""Pyomo models for Wasserstein distributionally robust regression."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from droreg.api import build as build
+    from droreg.api import fit as fit
+    from droreg.api import solve as solve
+    from droreg.errors import InputError as InputError
+    from droreg.errors import SolveError as SolveError
+    from droreg.estimators import DROConvexRegressor as DROConvexRegressor
+    from droreg.estimators import DROLinearRegressor as DROLinearRegressor
+    from droreg.formulations.conjugate import conjugate as conjugate
+    from droreg.formulations.signs import kappa as kappa
+    from droreg.norms import column_norm as column_norm
+    from droreg.result import Result as Result
+    from droreg.settings import Settings as Settings
+    from droreg.solving.status import Status as Status
+    from droreg.storage import load as load
+
+# Each name is imported when it is first used, so that `droreg --help` waits for no library.
+_HOMES = {
+    "DROConvexRegressor": "estimators",
+    "DROLinearRegressor": "estimators",
+    "InputError": "errors",
+    "Result": "result",
+    "Settings": "settings",
+    "SolveError": "errors",
+    "Status": "solving.status",
+    "build": "api",
+    "column_norm": "norms",
+    "conjugate": "formulations.conjugate",
+    "fit": "api",
+    "kappa": "formulations.signs",
+    "load": "storage",
+    "solve": "api",
+}
+
+if not TYPE_CHECKING:
+    __all__ = list(_HOMES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'droreg' has no attribute {name!r}")
+        return getattr(import_module(f"droreg.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,87 @@
+"""Build a model, solve it, or do both."""
+
+from typing import Any, TypeAlias
+
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from drodata import Dataset
+from droreg.aliases import Model
+from droreg.catalogue import declare
+from droreg.errors import InputError, SolveError
+from droreg.result import Result
+from droreg.running import is_regression, run
+from droreg.sample import Sample
+from droreg.settings import Settings, SolveSettings
+from droreg.solving.deadline import Deadline
+from droreg.solving.loop import Session
+from droreg.tuning import choose_radius
+
+Table: TypeAlias = pd.DataFrame | ArrayLike
+
+
+def build(
+    model: str,
+    X: Table | Dataset,
+    Y: Table | None = None,
+    *,
+    radius: float | str,
+    weights: str | ArrayLike | None = None,
+    table: pd.DataFrame | None = None,
+    **options: Any,
+) -> Model:
+    """Return `decomp`, `mlr`, `exact`, `convex` or `concave` as a Pyomo `ConcreteModel`, to edit and solve.
+
+    Give predictors `X` and responses `Y`, or a `Dataset` alone. `table` holds further columns, which become
+    part of `model.table`. The options are the fields of `Settings`.
+    """
+    settings = Settings.checked({"model": model, "radius": radius, **options})
+    sample = Sample.of(_dataset(X, Y, weights, table))
+    return declare(sample, settings, choose_radius(sample, settings, Deadline(settings.time_limit))[0])
+
+
+def solve(model: Model, solver: str | None = None, **options: Any) -> Result:
+    """Solve a model as it is now, verify the answer, and leave its values on the model's variables.
+
+    The options are the fields of `SolveSettings`. Those not given are the ones given to `build`.
+    Infeasibility and a time limit are outcomes, not errors: look at `status`.
+    """
+    inherited = (
+        model.settings.model_dump(include=set(SolveSettings.model_fields)) if is_regression(model) else {}
+    )
+    settings = SolveSettings.checked(inherited | options | ({"solver": solver} if solver else {}))
+    deadline = Deadline(settings.time_limit)
+    return run(Session(model, settings.solver), settings, deadline)
+
+
+def fit(
+    model: str,
+    X: Table | Dataset,
+    Y: Table | None = None,
+    *,
+    weights: str | ArrayLike | None = None,
+    table: pd.DataFrame | None = None,
+    **options: Any,
+) -> Result:
+    """Choose the radius, build and solve, under one time limit. The radius is cross-validated by default."""
+    settings = Settings.checked({"model": model, **options})
+    deadline = Deadline(settings.time_limit)
+    sample = Sample.of(_dataset(X, Y, weights, table))
+    try:
+        radius, path = choose_radius(sample, settings, deadline)
+    except SolveError as failure:
+        return failure.result
+    result = run(Session(declare(sample, settings, radius), settings.solver), settings, deadline)
+    return result.model_copy(update={"path": path})
+
+
+def _dataset(
+    X: Table | Dataset, Y: Table | None, weights: str | ArrayLike | None, table: pd.DataFrame | None
+) -> Dataset:
+    if isinstance(X, Dataset):
+        if not (Y is None and weights is None and table is None):
+            raise InputError("A Dataset holds its own Y, weights and table. Give it alone.")
+        return X
+    if Y is None:
+        raise InputError("Y is missing. Give X and Y, or a drodata.Dataset.")
+    return Dataset.from_arrays(X, Y, weights=weights, table=table)

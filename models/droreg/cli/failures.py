@@ -1,0 +1,41 @@
+"""Turn what can go wrong into a message and a non-zero exit."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from droreg.cli.options import flag
+from droreg.errors import InputError
+from droreg.settings import OptionError
+
+
+@contextmanager
+def reported() -> Iterator[None]:
+    """Report bad input and file errors without a traceback."""
+    from drodata import DataError
+
+    try:
+        yield
+    except OptionError as error:
+        raise click.ClickException(f"{flag(error.option)} {error.fault}") from error
+    except (DataError, InputError) as error:
+        raise click.ClickException(str(error)) from error
+    except BrokenPipeError:
+        raise  # click ends quietly when the reader has gone.
+    except OSError as error:
+        raise click.ClickException(f"{error.filename or 'Output'}: {error.strerror}.") from error
+
+
+def check_output(output: Path | None, *inputs: str | Path | None) -> None:
+    """Refuse, before any work, an output that cannot be written or that would replace an input."""
+    if output is None:
+        return
+    if not output.exists():
+        folder = output.resolve().parent
+        if not folder.is_dir() or not os.access(folder, os.W_OK):
+            raise InputError(f"Cannot write {output}: its folder is missing or read-only.")
+    elif any(path and Path(path).exists() and output.samefile(path) for path in inputs):
+        raise InputError(f"{output} is also an input. Choose another name for the output.")

@@ -1,0 +1,87 @@
+"""Fitted functions, in the data's units. They hold plain numbers and no model."""
+
+from typing import Annotated, Literal, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, model_validator
+
+from drodata import numeric_columns
+from droreg.aliases import Floats
+from droreg.planes import Planes
+
+
+def _finite_array(numbers: ArrayLike) -> Floats:
+    try:
+        array = np.array(numbers, dtype=np.float64)
+    except TypeError as error:
+        raise ValueError("must hold numbers") from error
+    if not np.isfinite(array).all():
+        raise ValueError("must hold finite numbers")
+    return array
+
+
+_Array = Annotated[Floats, PlainValidator(_finite_array), PlainSerializer(lambda array: array.tolist())]
+
+
+class _Fit(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    predictors: tuple[str, ...] = Field(min_length=1)
+    responses: tuple[str, ...] = Field(min_length=1)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Fit) and self.model_dump() == other.model_dump()
+
+    def predict(self, X: pd.DataFrame | ArrayLike) -> Floats:
+        """Return one column per response. A table's columns are matched by name, an array's by position."""
+        return self._evaluate(numeric_columns(X, self.predictors))
+
+    def _evaluate(self, X: Floats) -> Floats:
+        raise NotImplementedError
+
+    def _require_shapes(self, **shapes: tuple[int, ...]) -> Self:
+        for name, shape in shapes.items():
+            if getattr(self, name).shape != shape:
+                raise ValueError(f"{name} must have shape {shape}")
+        return self
+
+
+class LinearFit(_Fit):
+    """x ↦ intercept + coef'x. `coef` has a row per predictor and a column per response."""
+
+    kind: Literal["linear"] = "linear"
+    coef: _Array
+    intercept: _Array
+
+    @model_validator(mode="after")
+    def _shapes_agree(self) -> Self:
+        K = len(self.responses)
+        return self._require_shapes(coef=(len(self.predictors), K), intercept=(K,))
+
+    def _evaluate(self, X: Floats) -> Floats:
+        return self.intercept + X @ self.coef
+
+
+class ConvexFit(_Fit):
+    """x ↦ the largest of values[i] + ⟨slopes[i], x − points[i]⟩, or the smallest for a concave fit."""
+
+    kind: Literal["convex", "concave"]
+    points: _Array
+    values: _Array
+    slopes: _Array
+
+    @model_validator(mode="after")
+    def _shapes_agree(self) -> Self:
+        if len(self.responses) != 1:
+            raise ValueError("responses must be one name")
+        shape = (self.values.size, len(self.predictors))
+        return self._require_shapes(points=shape, slopes=shape, values=shape[:1])
+
+    def _evaluate(self, X: Floats) -> Floats:
+        sign = 1 if self.kind == "convex" else -1
+        return sign * Planes(self.points, sign * self.values, sign * self.slopes).envelope(X)[:, None]
+
+
+Fit = LinearFit | ConvexFit

@@ -1,0 +1,1 @@
+"""The models, in Pyomo. No solver code."""

@@ -1,0 +1,72 @@
+"""The two LPs of Chen and Paschalidis's Theorem II.3.
+
+Both give the conjugate h*(θ) = sup_z θ'z − ‖B̃z‖₁, where b_k is row k of B̃ = (−B', I). It is 0 if θ = B̃'w for
+some w in [−1, 1]^K. Otherwise it is infinite: the primal is unbounded and the dual infeasible.
+"""
+
+from typing import Literal
+
+import numpy as np
+import pyomo.core as pyo
+from numpy.typing import ArrayLike
+
+from droreg.aliases import Model
+from droreg.errors import InputError
+from droreg.formulations.signs import augmented
+from droreg.norms import finite_matrix
+
+
+def conjugate(B: ArrayLike, theta: ArrayLike, form: Literal["dual", "primal"] = "dual") -> Model:
+    """Return one of the LPs, for a p×K matrix B and a vector θ with p + K entries."""
+    B_tilde, theta = augmented(finite_matrix(B, "B")), np.asarray(theta, dtype=np.float64)
+    if theta.shape != B_tilde.shape[1:] or not np.isfinite(theta).all():
+        raise InputError(f"theta must be a vector of p + K = {B_tilde.shape[1]} finite numbers.")
+    if form not in _FORMS:
+        raise InputError(f"form must be 'dual' or 'primal', not {form!r}.")
+
+    model = pyo.ConcreteModel(name=f"conjugate_{form}")
+    model.conjugate_form = form
+    model.responses = pyo.RangeSet(0, len(B_tilde) - 1, doc="The rows k of B̃")
+    model.columns = pyo.RangeSet(0, len(theta) - 1, doc="The entries j of z = (x, y)")
+    model.b = pyo.Param(
+        model.responses, model.columns, initialize=lambda _, k, j: B_tilde.item(k, j), doc="B̃"
+    )
+    model.theta = pyo.Param(model.columns, initialize=lambda _, j: theta.item(j), mutable=True, doc="θ")
+    _FORMS[form](model)
+    return model
+
+
+def _primal(model: Model) -> None:
+    model.z = pyo.Var(model.columns, doc="A data point (x, y)")
+    model.r = pyo.Var(model.responses, doc="At least |b_k'z|")
+    model.absolute_residual = pyo.Constraint(
+        model.responses,
+        (-1, 1),
+        rule=lambda m, k, sign: m.r[k] + sign * sum(m.b[k, j] * m.z[j] for j in m.columns) >= 0,
+        doc="r_k ± b_k'z ≥ 0",
+    )
+    model.objective = pyo.Objective(
+        expr=sum(model.theta[j] * model.z[j] for j in model.columns) - sum(model.r.values()),
+        sense=pyo.maximize,
+        doc="θ'z − Σ_k r_k",
+    )
+
+
+def _dual(model: Model) -> None:
+    model.q = pyo.Var(model.responses, domain=pyo.NonPositiveReals, doc="The multiplier of r_k − b_k'z ≥ 0")
+    model.s = pyo.Var(model.responses, domain=pyo.NonPositiveReals, doc="The multiplier of r_k + b_k'z ≥ 0")
+    model.w = pyo.Expression(
+        model.responses, rule=lambda m, k: m.s[k] - m.q[k], doc="The certificate, θ = B̃'w"
+    )
+    model.reaches_theta = pyo.Constraint(
+        model.columns,
+        rule=lambda m, j: sum(m.b[k, j] * m.w[k] for k in m.responses) == m.theta[j],
+        doc="Σ_k b_k (s_k − q_k) = θ",
+    )
+    model.within_cube = pyo.Constraint(
+        model.responses, rule=lambda m, k: m.q[k] + m.s[k] == -1, doc="q_k + s_k = −1"
+    )
+    model.objective = pyo.Objective(expr=0, doc="Only feasibility is in question")
+
+
+_FORMS = {"dual": _dual, "primal": _primal}

@@ -1,0 +1,121 @@
+"""Blanchet, Glynn, Yan and Zhou's distributionally robust convex regression (DRCR).
+
+    minimise    mean |Y_i − g_i| + δ × max_i ‖ξ_i‖_*
+    subject to  g_j ≥ g_i + ⟨ξ_i, X_j − X_i⟩  for all points i and j,  or ≤ for a concave fit.
+
+The fit is the upper envelope of the planes g_i + ⟨ξ_i, x − X_i⟩, or the lower one for a concave fit.
+"""
+
+from collections.abc import Hashable
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pyomo.core as pyo
+from numpy.typing import ArrayLike
+
+from drodata import find_column, numeric_columns
+from droreg.aliases import Expression, Model
+from droreg.errors import InputError
+from droreg.formulations.convexity import AllPairs, Neighbours
+from droreg.formulations.points import locate_points
+from droreg.formulations.regression import add_loss, add_objective, penalty_spread, state_size
+from droreg.lazy import Lazy, norm_bound
+from droreg.lazy.norm_bounds import BoundedVector
+from droreg.norms import dual_order
+from droreg.settings import OptionError
+
+
+def drcr(model: Model) -> None:
+    """Declare the convex or the concave model, as the settings say."""
+    if len(model.responses) != 1:
+        raise InputError(f"A {model.name} fit takes one response, not {len(model.responses)}.")
+    response, bounds = model.responses.first(), _slope_bounds(model)
+    model.curvature = 1 if model.settings.model == "convex" else -1
+    model.location, model.point_of, observed_at = locate_points(model.sample)
+
+    def scaled_slope(m: Model, i: Hashable) -> BoundedVector:
+        factors = ((j, m.scale[j] / m.scale[response] / m.transport_cost[j]) for j in m.predictors)
+        return [factor * m.slope[i, j] for j, factor in factors], m.penalty
+
+    model.points = pyo.Set(initialize=list(model.location), dimen=1, doc="The distinct X_i, by row label")
+    model.value = pyo.Var(model.points, doc="g_i, the fit at a point, in the data's units")
+    model.slope = pyo.Var(
+        model.points, model.predictors, bounds=lambda _, i, j: bounds[j], doc="ξ_i, in the data's units"
+    )
+    if len(model.predictors) == 1:
+        model.secant = pyo.Var(model.points, doc="s_i, the slope of the chord to the next point")
+        model.convexity = Lazy(
+            Neighbours, doc="g_{i+1} − g_i = s_i (X_{i+1} − X_i), with s_i between ξ_i and ξ_{i+1}"
+        )
+    else:
+        model.convexity = Lazy(AllPairs, doc="g_j ≥ g_i + ⟨ξ_i, X_j − X_i⟩, or ≤ for a concave fit")
+    model.penalty = pyo.Var(domain=pyo.NonNegativeReals, doc="At least the steepest slope, max_i ‖ξ_i‖_*")
+    model.penalty_bound = norm_bound(
+        model.points,
+        rule=scaled_slope,
+        order=dual_order(model.settings.transport_norm),
+        doc="‖ξ_i‖_* ≤ penalty",
+    )
+    add_loss(model, lambda observation, _: model.value[observed_at[observation]])
+    add_objective(model)
+
+    model.residual, model.point_at = partial(_residual, model), partial(_point_at, model)
+    state_size(model, model.penalty, penalty_spread(model))
+    for point in model.points:
+        _state_point_size(model, point)
+
+
+def _slope_bounds(model: Model) -> dict[str, tuple[float, float]]:
+    """Return the range that the options leave each predictor's slope, in the data's units."""
+    settings, bounds = model.settings, {}
+    cap = np.inf if settings.max_slope is None else settings.max_slope
+    for j, scale in zip(model.predictors, model.units.slope_scale.ravel().tolist(), strict=True):
+        bounds[j] = -cap / scale, cap / scale
+    limits = [
+        *(("increasing", name, 0.0, None) for name in settings.increasing),
+        *(("decreasing", name, None, 0.0) for name in settings.decreasing),
+        *(("slope", name, low, high) for name, (low, high) in settings.slope.items()),
+    ]
+    for option, name, low, high in limits:
+        j = find_column(name, model.predictors, "predictors")
+        low = bounds[j][0] if low is None else max(low, bounds[j][0])
+        high = bounds[j][1] if high is None else min(high, bounds[j][1])
+        if not (low <= high and low < np.inf and high > -np.inf):
+            raise OptionError(option, f"leaves {j!r} no slope: it would be from {low:g} to {high:g}.")
+        bounds[j] = low, high
+    return bounds
+
+
+def _state_point_size(model: Model, point: Hashable) -> None:
+    y, slope_spread = model.units.y, model.units.slope_spread.ravel().tolist()
+    model.scaling_factor[model.value[point]], model.origin[model.value[point]] = (
+        1 / y.spread.item(),
+        y.centre.item(),
+    )
+    for j, spread in zip(model.predictors, slope_spread, strict=True):
+        model.scaling_factor[model.slope[point, j]] = 1 / spread
+    if len(slope_spread) == 1:
+        model.scaling_factor[model.secant[point]] = 1 / slope_spread[0]
+
+
+def _residual(model: Model, row: Hashable, response: str) -> Expression:
+    """Return y − fit for one row of `model.table`, in the data's units."""
+    return float(model.table.at[row, response]) - model.value[model.point_of[row]]
+
+
+def _point_at(model: Model, x: "dict[str, float] | pd.Series | ArrayLike") -> Hashable:
+    """Return the point at `x`, given by name or in the predictors' order. A new point has no loss."""
+    row = pd.DataFrame([x]) if isinstance(x, dict | pd.Series) else np.reshape(x, (1, -1))
+    location = tuple(numeric_columns(row, list(model.predictors))[0].tolist())
+    for point, known in model.location.items():
+        if known == location:
+            return point  # type: ignore[no-any-return]
+    point = f"at({', '.join(map(repr, location))})"
+    model.points.add(point)
+    model.location[point] = location
+    _state_point_size(model, point)  # Touching the new variables also creates them.
+    for block in (model.convexity, model.penalty_bound):
+        if block.is_listed:
+            block.list_rows()
+    return point

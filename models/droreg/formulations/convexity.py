@@ -1,0 +1,107 @@
+"""The rows that make values g_i and slopes ξ_i those of one convex function.
+
+`model.curvature` is 1 for a convex function and −1 for a concave one, which turns each inequality round.
+"""
+
+from collections.abc import Hashable
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from droreg.aliases import Floats, Ints, Model
+from droreg.formulations.points import locations
+from droreg.lazy import Family, Rows
+from droreg.planes import Planes, blocks
+
+_STARTING_NEIGHBOURS = 8
+_PAIRS_PER_POINT = 3
+
+
+class AllPairs(Family):
+    """g_j − g_i − ⟨ξ_i, X_j − X_i⟩ ≥ 0. The key is (i, j)."""
+
+    def __init__(self, model: Model) -> None:
+        self.variables = [*model.value.values(), *model.slope.values()]
+        self._points, self._curvature = list(model.points), model.curvature
+        self._X, self._spread = locations(model), model.units.x.spread
+
+    def __len__(self) -> int:
+        return len(self._X) * (len(self._X) - 1)
+
+    def batch(self, keys: Ints) -> Rows:
+        (i, j), (n, d) = keys.T, self._X.shape
+        columns = np.column_stack([j, i, n + d * i[:, None] + np.arange(d)])
+        coefficients = np.column_stack([np.ones(len(i)), -np.ones(len(i)), self._X[i] - self._X[j]])
+        return Rows.of(columns, self._curvature * coefficients, lower=0)
+
+    def every(self) -> Ints:
+        return np.argwhere(~np.eye(len(self._X), dtype=bool))
+
+    def start(self) -> Ints:
+        """Pair each point with its nearest neighbours."""
+        X = (self._X - self._X[0]) / self._spread
+        count = min(_STARTING_NEIGHBOURS + 1, len(X))
+        nearest = np.ravel(KDTree(X).query(X, count)[1])
+        keys = np.column_stack([np.repeat(np.arange(len(X)), count), nearest])
+        return keys[keys[:, 0] != keys[:, 1]]
+
+    def find(self, values: Floats, threshold: float) -> Ints:
+        """Return, for each plane i, the points j that it passes furthest above."""
+        n = len(self._X)
+        g, slopes = np.split(self._curvature * values, [n])
+        planes, count, found = Planes(self._X, g, slopes.reshape(n, -1)), min(_PAIRS_PER_POINT, n), []
+        for i in blocks(n, width=n):
+            slack = g - planes.heights(i, self._X)
+            slack[np.arange(len(i)), i] = np.inf
+            j = np.argpartition(slack, count - 1, axis=1)[:, :count]
+            is_tight = np.take_along_axis(slack, j, axis=1) < threshold
+            found.append(np.column_stack([i[is_tight.nonzero()[0]], j[is_tight]]))
+        return np.vstack(found)
+
+    def label(self, key: Ints) -> tuple[Hashable, ...]:
+        return self._points[key[0]], self._points[key[1]]
+
+
+class Neighbours(Family):
+    """With one predictor, three rows between each point i and the next one imply all the pairs:
+
+        chord   g_{i+1} − g_i − (X_{i+1} − X_i) s_i = 0
+        left    s_i − ξ_i ≥ 0
+        right   ξ_{i+1} − s_i ≥ 0
+
+    Pairs of neighbours would do in exact arithmetic. But across a tiny gap a pair holds within tolerance
+    whatever the slopes, which breaks the chain. Here the slopes are compared with each other.
+    """
+
+    _KINDS = ("chord", "left", "right")
+
+    def __init__(self, model: Model) -> None:
+        X = locations(model).ravel()
+        order, n = np.argsort(X), len(X)
+        self.variables = [*model.value.values(), *model.slope.values(), *model.secant.values()]
+        points = list(model.points)
+        self._points = [points[at] for at in order]
+
+        here, following = order[:-1], order[1:]
+        slope, secant, sign = n, 2 * n, model.curvature
+        rise = np.column_stack([np.ones(n - 1), -np.ones(n - 1), X[here] - X[following]])
+        self._rows = Rows.stack(
+            [
+                Rows.of(np.column_stack([following, here, secant + here]), rise, lower=0, upper=0),
+                Rows.of(np.column_stack([secant + here, slope + here]), [sign, -sign], lower=0),
+                Rows.of(np.column_stack([slope + following, secant + here]), [sign, -sign], lower=0),
+            ]
+        )
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def batch(self, keys: Ints) -> Rows:
+        return self._rows.take(keys)
+
+    def start(self) -> Ints:
+        return self.every()
+
+    def label(self, key: Ints) -> tuple[Hashable, ...]:
+        kind, link = divmod(key.item(), len(self._points) - 1)
+        return self._KINDS[kind], self._points[link]

@@ -1,0 +1,92 @@
+"""What every regression model shares: its data, its absolute loss, and
+
+minimise  loss + radius × penalty + extra_cost.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+import pyomo.core as pyo
+
+from droreg.aliases import Component, Expression, Floats, Model
+from droreg.lazy.expressions import dot
+from droreg.sample import Sample
+from droreg.settings import Settings
+from droreg.units import Units
+
+
+def new_model(sample: Sample, settings: Settings, radius: float) -> Model:
+    """Return a model that holds the data, and has no variables yet."""
+    data, units = sample.data, Units.of(sample, settings)
+    model = pyo.ConcreteModel(name=settings.model)
+    model.sample, model.settings, model.units, model.table = sample, settings, units, data.table
+
+    model.predictors = pyo.Set(initialize=data.predictors, doc="The columns of X")
+    model.responses = pyo.Set(initialize=data.responses, doc="The columns of Y")
+    model.columns = pyo.Set(initialize=data.predictors + data.responses, doc="The columns of z = (x, y)")
+    model.observations = pyo.RangeSet(0, len(sample) - 1, doc="The distinct rows, sorted")
+
+    def by_column(of_x: Floats, of_y: Floats) -> dict[str, float]:
+        return dict(zip(model.columns, np.append(of_x, of_y).tolist(), strict=True))
+
+    model.radius = pyo.Param(
+        initialize=radius, mutable=True, domain=pyo.NonNegativeReals, doc="The Wasserstein radius"
+    )
+    model.scale = pyo.Param(
+        model.columns, initialize=by_column(units.x.scale, units.y.scale), doc="Data units per scaled unit"
+    )
+    model.transport_cost = pyo.Param(
+        model.columns, initialize=by_column(units.x.cost, units.y.cost), doc="Cost of moving one scaled unit"
+    )
+    model.scaling_factor = pyo.Suffix(direction=pyo.Suffix.LOCAL, doc="1 / a variable's ordinary change")
+    model.origin = pyo.Suffix(direction=pyo.Suffix.LOCAL, doc="A value that a variable is usually near")
+    return model
+
+
+def add_loss(model: Model, fitted: Callable[[int, str], Expression]) -> None:
+    """Add the weighted mean absolute residual. `fitted(observation, response)` is in the data's units."""
+    sample, y = model.sample, model.units.y
+    observed = dict(zip(model.responses, sample.Y.T.tolist(), strict=True))
+    cells = model.observations, model.responses
+
+    model._above = above = pyo.Var(*cells, domain=pyo.NonNegativeReals, doc="How far y is above the fit")
+    model._below = below = pyo.Var(*cells, domain=pyo.NonNegativeReals, doc="How far y is below the fit")
+    model.residual_parts = pyo.Constraint(
+        *cells,
+        rule=lambda _, i, k: fitted(i, k) + above[i, k] - below[i, k] == observed[k][i],
+        doc="y − fit = above − below, so |y − fit| ≤ above + below",
+    )
+    weights = np.outer(sample.weights, 1 / y.scale).ravel().tolist()
+    model.loss = pyo.Expression(
+        expr=dot(weights * 2, [*above.values(), *below.values()]),
+        doc="The weighted mean of ‖y − fit‖₁, in scaled units",
+    )
+    spread = np.broadcast_to(y.spread, sample.Y.shape)
+    state_size(model, above, spread, origin=np.maximum(sample.Y - y.centre, 0))
+    state_size(model, below, spread, origin=np.maximum(y.centre - sample.Y, 0))
+
+
+def add_objective(model: Model) -> None:
+    """Add the objective, to a model that has its `loss` and `penalty`."""
+    model.extra_cost = pyo.Expression(expr=0, doc="Further objective terms, in scaled units")
+    model.objective = pyo.Objective(
+        expr=model.loss + model.radius * model.penalty + model.extra_cost,
+        doc="The worst-case expected loss, or the model's upper bound on it",
+    )
+    model.scaling_factor[model.objective] = 1 / model.units.loss_spread
+
+
+def state_size(
+    model: Model, variable: Component, spread: Floats | float, origin: Floats | float = 0.0
+) -> None:
+    """Tell the solver a variable's ordinary size. Arrays are in index order."""
+    members = list(variable.values())
+    for suffix, numbers in ((model.scaling_factor, 1 / spread), (model.origin, origin)):
+        suffix.update(zip(members, np.resize(numbers, len(members)).tolist(), strict=True))
+
+
+def penalty_spread(model: Model) -> float:
+    """Return an ordinary entry of the vector whose norm is the penalty."""
+    units = model.units
+    entries = units.slope_spread * units.slope_scale / units.x.cost[:, None]
+    return float(entries[entries > 0].min()) if entries.any() else 1.0

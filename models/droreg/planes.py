@@ -1,0 +1,64 @@
+"""The upper envelope of many planes, without ever holding planes × points numbers."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from droreg.aliases import Floats, Ints
+
+_BLOCK_ENTRIES = 2**18
+
+
+def blocks(count: int, width: int) -> Iterator[Ints]:
+    """Split range(count) into blocks small enough to be given `width` numbers each."""
+    step = max(_BLOCK_ENTRIES // max(width, 1), 1)
+    return (np.arange(start, min(start + step, count)) for start in range(0, count, step))
+
+
+class Planes:
+    """Plane i is values[i] + ⟨slopes[i], x − points[i]⟩."""
+
+    def __init__(self, points: Floats, values: Floats, slopes: Floats) -> None:
+        self._points, self._values, self._slopes = points, values, slopes
+        # Measuring from the middle of the data keeps the digits that a large offset in x would take.
+        self._centre = np.median(points, axis=0)
+        self._at_centre = values + np.einsum("ij,ij->i", slopes, self._centre - points)
+
+    def heights(self, planes: Ints | slice, X: Floats) -> Floats:
+        """Return the height of each of `planes` (down) at each row of X (across)."""
+        return self._at_centre[planes, None] + self._slopes[planes] @ (X - self._centre).T
+
+    def highest(self, X: Floats) -> Ints:
+        """Return the plane on top at each row of X."""
+        if X.shape[1] == 1:
+            lines, takeovers = _upper_hull(self._slopes[:, 0], self._at_centre)
+            return lines[np.searchsorted(takeovers, (X - self._centre)[:, 0])]
+        top = np.empty(len(X), dtype=np.intp)
+        for rows in blocks(len(X), width=len(self._values)):
+            top[rows] = self.heights(slice(None), X[rows]).argmax(axis=0)
+        return top
+
+    def envelope(self, X: Floats) -> Floats:
+        """Return the height of the plane on top at each row of X."""
+        top = self.highest(X)
+        return np.asarray(self._values[top] + np.einsum("ij,ij->i", self._slopes[top], X - self._points[top]))
+
+
+def _upper_hull(slopes: Floats, intercepts: Floats) -> tuple[Ints, Floats]:
+    """Return the lines that are ever on top, from left to right, and the x where each next one takes over."""
+    order = np.lexsort((intercepts, slopes))
+    order = order[np.append(np.diff(slopes[order]) > 0, True)]  # the highest of parallel lines
+    slope, intercept = slopes.tolist(), intercepts.tolist()
+    lines: list[int] = []
+    starts: list[float] = []
+    for line in order.tolist():
+        start = -np.inf
+        while lines:
+            start = (intercept[lines[-1]] - intercept[line]) / (slope[line] - slope[lines[-1]])
+            if start > starts[-1]:
+                break
+            lines.pop()
+            starts.pop()
+        lines.append(line)
+        starts.append(start)
+    return np.array(lines), np.array(starts[1:])

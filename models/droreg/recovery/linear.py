@@ -1,0 +1,48 @@
+"""Read a linear fit off a point, and make the point's other variables agree with it."""
+
+import numpy as np
+
+from droreg.aliases import Floats, Model
+from droreg.fits import LinearFit
+from droreg.formulations.signs import augmented, corner_norms
+from droreg.norms import column_norm, dual_order, vector_norms
+from droreg.recovery.residuals import set_residuals
+from droreg.solving.program import Point
+
+
+def decomp(model: Model, point: Point) -> LinearFit:
+    fit = _read_fit(model, point)
+    point[model.row_norm] = vector_norms(*_priced_B_tilde(model, fit))
+    return fit
+
+
+def mlr(model: Model, point: Point) -> LinearFit:
+    fit = _read_fit(model, point)
+    point[model.magnitude] = np.abs(fit.coef * model.units.slope_scale)
+    point[model.penalty] = column_norm(*_priced_B_tilde(model, fit))
+    return fit
+
+
+def exact(model: Model, point: Point) -> LinearFit:
+    fit = _read_fit(model, point)
+    point[model.penalty] = corner_norms(*_priced_B_tilde(model, fit)).max()
+    return fit
+
+
+def _read_fit(model: Model, point: Point) -> LinearFit:
+    sample = model.sample
+    coef = point[model.coef].reshape(len(model.predictors), -1)
+    set_residuals(model, point, fitted=point[model.level] + (sample.X - model.units.x.centre) @ coef)
+    return LinearFit(
+        predictors=sample.data.predictors,
+        responses=sample.data.responses,
+        coef=coef,
+        intercept=point[model.intercept],
+    )
+
+
+def _priced_B_tilde(model: Model, fit: LinearFit) -> tuple[Floats, float]:
+    """Return B̃ in scaled units with each column divided by its transport cost, and the dual order."""
+    units = model.units
+    B_tilde = augmented(fit.coef * units.slope_scale) / np.append(units.x.cost, units.y.cost)
+    return B_tilde, dual_order(model.settings.transport_norm)

@@ -1,0 +1,66 @@
+"""The nearest point of a small convex set, given one point that is in it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import nnls
+
+from droreg.aliases import Floats
+from droreg.norms import norm_gradient, vector_norms
+
+# The sets are often a single point or flat. This much room keeps rounding from emptying them.
+_ROOM = 1e-12
+_ALLOWED_VIOLATION = 1e-9
+_MAX_CUTS = 60
+
+
+@dataclass(frozen=True, eq=False)
+class Ball:
+    """‖prices ∘ z‖ ≤ radius, in the ℓp norm of a finite `order`."""
+
+    prices: Floats
+    order: float
+    radius: float
+
+    def norm(self, z: Floats) -> float:
+        return float(vector_norms(self.prices * z, self.order))
+
+
+def project(
+    target: Floats, inside: Floats, normals: Floats, limits: Floats, ball: Ball | None
+) -> Floats | None:
+    """Return the z nearest `target` with `normals @ z ≤ limits` and in the ball, or None if that failed.
+
+    A row that `inside` misses is widened to take it in.
+    """
+    limits = np.maximum(limits, normals @ inside)
+    for _ in range(_MAX_CUTS):
+        nearest = _project_on_rows(target, inside, normals, limits)
+        if nearest is None or ball is None or ball.norm(nearest) <= ball.radius * (1 + _ALLOWED_VIOLATION):
+            return nearest
+        tangent = ball.prices * norm_gradient(ball.prices * nearest, ball.order)
+        normals, limits = np.vstack([normals, tangent]), np.append(limits, max(ball.radius, tangent @ inside))
+    assert nearest is not None
+    assert ball is not None
+    # By convexity, this far along the way from `inside` is in the ball.
+    share = max(ball.radius - ball.norm(inside), 0) / (ball.norm(nearest) - ball.norm(inside))
+    return inside + share * (nearest - inside)
+
+
+def _project_on_rows(target: Floats, inside: Floats, normals: Floats, limits: Floats) -> Floats | None:
+    """Solve the least-distance problem through its dual, a nonnegative least squares (Lawson and Hanson)."""
+    reach, slack = float(np.linalg.norm(inside - target)), limits + _ROOM - normals @ target
+    if not reach or (slack >= 0).all():
+        return target
+    lengths = np.sqrt(np.einsum("ij,ij->i", normals, normals))
+    near = slack < reach * lengths  # The answer is no further off than `inside`, so no other row can bind.
+    system = -np.column_stack([normals[near], slack[near] / reach]).T / lengths[near]
+    goal = np.append(np.zeros(len(target)), 1.0)
+    try:
+        misfit = system @ nnls(system, goal, maxiter=100 * len(goal))[0] - goal
+    except RuntimeError:
+        return None
+    if not misfit[-1] < 0:
+        return None
+    nearest = target - reach * misfit[:-1] / misfit[-1]
+    return nearest if (normals @ nearest - limits).max() <= _ALLOWED_VIOLATION else None

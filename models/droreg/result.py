@@ -1,0 +1,92 @@
+"""The outcome of a solve."""
+
+import math
+import os
+from typing import Annotated, Any, Literal
+
+import pandas as pd
+from numpy.typing import ArrayLike
+from pydantic import BaseModel, ConfigDict, Field
+
+from droreg.aliases import Floats
+from droreg.errors import SolveError
+from droreg.fits import Fit
+from droreg.solving.status import Status
+
+
+class RadiusPath(BaseModel):
+    """The radii that cross-validation tried, and the held-out loss of each, in scaled units."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    radii: tuple[float, ...]
+    errors: tuple[float, ...]
+    folds: int
+
+
+class Result(BaseModel):
+    """How a solve ended. `objective`, `loss`, `penalty` and `fit` are None unless a point met every row.
+
+    objective = loss + radius × penalty + extra_cost, in scaled units. `gap` is its distance from the proven
+    bound, which `bound_source` says was computed from checked "duals" or taken from a MILP "solver".
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    status: Status
+    message: str
+    model: str
+    solver: str
+    objective: float | None = None
+    lower_bound: float | None = None
+    gap: float | None = None
+    bound_source: Literal["duals", "solver"] | None = None
+    max_violation: float | None = None
+    rounds: int = 0
+    iterations: int = 0
+    seconds: float = 0.0
+    notes: tuple[str, ...] = ()
+
+    loss: float | None = None
+    penalty: float | None = None
+    extra_cost: float | None = None
+    radius: float | None = None
+    n_samples: int | None = None
+    settings: dict[str, Any] = {}
+    path: RadiusPath | None = None
+    fit: Annotated[Fit, Field(discriminator="kind")] | None = None
+
+    def predict(self, X: pd.DataFrame | ArrayLike) -> Floats:
+        """Return a row for each row of X and a column per response, in the data's units."""
+        if self.fit is None:
+            raise SolveError(self)
+        return self.fit.predict(X)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the result as JSON, for `droreg.load`."""
+        from droreg.storage import save  # which imports this module
+
+        save(self, path)
+
+    def __str__(self) -> str:
+        from droreg.summary import summarise  # which imports this module
+
+        return summarise(self)
+
+    def __repr__(self) -> str:
+        return f"Result(model={self.model!r}, status='{self.status}', objective={self.objective})"
+
+
+class ConjugateResult(Result):
+    """The result of one of Theorem II.3's LPs. A feasible dual gives a `certificate` w, with θ = B̃'w."""
+
+    certificate: tuple[float, ...] | None = None
+
+    @property
+    def conjugate(self) -> float:
+        """h*(θ): 0, or infinity where the dual is infeasible or the primal unbounded."""
+        if self.status in (Status.INFEASIBLE, Status.UNBOUNDED):
+            return math.inf
+        if self.status is not Status.OPTIMAL or self.objective is None:
+            raise SolveError(self)
+        return self.objective

@@ -1,0 +1,150 @@
+"""Every option, defined once. The command's flags are made from these fields."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from droreg.errors import InputError
+
+LinearModel = Literal["decomp", "mlr", "exact"]
+ShapedModel = Literal["convex", "concave"]
+MODELS: tuple[str, ...] = (*get_args(LinearModel), *get_args(ShapedModel))
+
+_Finite = Annotated[float, Field(allow_inf_nan=False)]
+_Names = Annotated[
+    tuple[str, ...], BeforeValidator(lambda names: (names,) if isinstance(names, str) else names)
+]
+_SHAPED_ONLY = ("increasing", "decreasing", "slope", "max_slope")
+
+
+@dataclass(frozen=True)
+class Option:
+    """What an option takes, as an error says it, and how the command spells its value."""
+
+    takes: str
+    metavar: str = ""
+
+
+class OptionError(InputError):
+    """An option's value cannot be used."""
+
+    def __init__(self, option: str, fault: str) -> None:
+        super().__init__(option, fault)
+        self.option, self.fault = option, fault
+
+    def __str__(self) -> str:
+        return f"{self.option} {self.fault}"
+
+
+class SolveSettings(BaseModel):
+    """The options that `solve` takes."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", ser_json_inf_nan="strings", coerce_numbers_to_str=True
+    )
+
+    solver: Annotated[str, Option("a solver's name", "auto|highs")] = Field("auto", description="The solver.")
+    time_limit: Annotated[float | None, Option("a positive number of seconds", "SECONDS")] = Field(
+        None, gt=0, description="A limit on the whole call, cross-validation included."
+    )
+    tolerance: Annotated[float, Option("a number from 1e-8 to 0.01", "NUMBER")] = Field(
+        1e-6, ge=1e-8, le=0.01, description="The relative gap and violation that an optimum may have."
+    )
+    slopes: Annotated[
+        Literal["canonical", "solver"], Option("'canonical' or 'solver'", "canonical|solver")
+    ] = Field(
+        "canonical", description="Convex models: the optimal slopes nearest the trend, or the solver's own."
+    )
+
+    @classmethod
+    def checked(cls, options: Mapping[str, object]) -> Self:
+        """Validate options. An error names the option and what it takes."""
+        try:
+            return cls.model_validate(options)
+        except ValidationError as invalid:
+            error = invalid.errors()[0]
+            if isinstance(cause := error.get("ctx", {}).get("error"), OptionError):
+                raise cause from None
+            name = str(error["loc"][0])
+            if name not in cls.model_fields:
+                raise OptionError(
+                    name, f"is not an option. They are: {', '.join(cls.model_fields)}."
+                ) from None
+            raise OptionError(name, f"must be {cls.option(name).takes}, not {options[name]!r}.") from None
+
+    @classmethod
+    def option(cls, name: str) -> Option:
+        return next(note for note in cls.model_fields[name].metadata if isinstance(note, Option))
+
+
+class Settings(SolveSettings):
+    """The options that `build` and `fit` take."""
+
+    model: Annotated[LinearModel | ShapedModel, Option(f"one of {', '.join(MODELS)}")]
+    radius: Annotated[
+        Annotated[_Finite, Field(ge=0)] | Literal["cv", "rule"],
+        Option("a finite number of at least 0, 'cv' or 'rule'", "NUMBER|cv|rule"),
+    ] = Field("cv", description="The Wasserstein radius, in scaled units. 'rule' is for the convex models.")
+    norm: Annotated[float | None, Option("a number of at least 1, or inf", "1|2|inf|P")] = Field(
+        None, ge=1, description="The transport norm. The default is 2 for the linear models, else 1."
+    )
+    scale: Annotated[Literal["standard", "none"], Option("'standard' or 'none'", "standard|none")] = Field(
+        "standard", description="Whether each column is divided by its standard deviation."
+    )
+    cost: Annotated[
+        dict[str, Annotated[float, Field(gt=0)]], Option("a positive cost by column", "COL=C")
+    ] = Field(
+        {}, description="The cost of moving a column by one scaled unit, if not 1. inf pins the column."
+    )
+    intercept: Annotated[bool, Option("true or false")] = Field(
+        True, description="Linear models: whether there is an intercept."
+    )
+    increasing: Annotated[_Names, Option("names of predictors", "COL")] = Field(
+        (), description="Convex models: a predictor that the fit never falls in."
+    )
+    decreasing: Annotated[_Names, Option("names of predictors", "COL")] = Field(
+        (), description="Convex models: a predictor that the fit never rises in."
+    )
+    slope: Annotated[
+        dict[str, tuple[float | None, float | None]],
+        Option("a low and a high bound by predictor", "COL=LO:HI"),
+    ] = Field(
+        {}, description="Convex models: bounds on a slope, in the data's units. Either may be left out."
+    )
+    max_slope: Annotated[float | None, Option("a number of at least 0", "C")] = Field(
+        None, ge=0, description="Convex models: a cap on the size of every slope, in scaled units."
+    )
+    rows: Annotated[Literal["generated", "all"], Option("'generated' or 'all'", "generated|all")] = Field(
+        "generated", description="Generate rows as they are needed, or build all of them."
+    )
+    extend: Annotated[Callable[[Any], object] | None, Option("a function of the model", "FILE.py")] = Field(
+        None, exclude=True, description="Calls extend(model) on every model that is built, each fold's too."
+    )
+    cv: Annotated[int, Option("a whole number of at least 2", "FOLDS")] = Field(
+        5, ge=2, description="The number of cross-validation folds."
+    )
+    seed: Annotated[int, Option("a whole number from 0 to 2³² − 1", "N")] = Field(
+        0, ge=0, lt=2**32, description="Seeds the split into folds."
+    )
+
+    @property
+    def is_linear(self) -> bool:
+        return self.model in get_args(LinearModel)
+
+    @property
+    def transport_norm(self) -> float:
+        """`norm`, or the model's default."""
+        return self.norm or (2.0 if self.is_linear else 1.0)
+
+    @model_validator(mode="after")
+    def _suit_the_model(self) -> Self:
+        for name in _SHAPED_ONLY if self.is_linear else ():
+            if getattr(self, name) != Settings.model_fields[name].default:
+                raise OptionError(name, f"is for the convex and concave models, not {self.model}.")
+        if self.is_linear and self.radius == "rule":
+            raise OptionError("radius", f"'rule' is for the convex and concave models, not {self.model}.")
+        if not self.is_linear and not self.intercept:
+            raise OptionError("intercept", f"can be turned off only in the linear models, not {self.model}.")
+        return self

@@ -1,0 +1,91 @@
+"""A result, as text for people."""
+
+import textwrap
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from droreg.fits import ConvexFit, LinearFit
+from droreg.result import Result
+
+_LABEL_WIDTH = 14
+_PAGE_WIDTH = 100
+_MAX_ROWS = 40
+
+
+def summarise(result: Result) -> str:
+    """Say how the solve ended, then give its figures, then the fit."""
+    lines = [
+        textwrap.fill(
+            text, _PAGE_WIDTH, initial_indent=label.ljust(_LABEL_WIDTH), subsequent_indent=" " * _LABEL_WIDTH
+        )
+        for label, text in _facts(result)
+    ]
+    if result.fit is not None:
+        table = _coefficients(result.fit) if isinstance(result.fit, LinearFit) else _slopes(result.fit)
+        text = table.to_string(float_format="{:.6g}".format, line_width=_PAGE_WIDTH, max_rows=_MAX_ROWS)
+        lines += ["", *(line.rstrip() for line in text.splitlines())]
+    return "\n".join(lines)
+
+
+def _facts(result: Result) -> Iterator[tuple[str, str]]:
+    settings = result.settings
+    if result.fit is None:
+        yield "Model", result.model
+    else:
+        count = len(result.fit.predictors)
+        yield (
+            "Model",
+            (
+                f"{result.model} fit of {', '.join(result.fit.responses)} on "
+                f"{_counted(count, 'predictor')} and {_counted(result.n_samples or 0, 'row')}"
+            ),
+        )
+    yield "Status", f"{result.status}: {result.message}"
+    if result.radius is not None:
+        yield "Radius", f"{result.radius:.6g}{_radius_source(result)}"
+        yield "Transport", f"l{float(settings['norm']):g} norm, scale {settings['scale']}"
+    if result.objective is not None:
+        yield "Objective", f"{result.objective:.9g}{_objective_parts(result)}"
+    if result.lower_bound is not None:
+        source = "checked duals" if result.bound_source == "duals" else "the solver"
+        gap = "" if result.gap is None else f" (gap {result.gap:.1e})"
+        yield "Lower bound", f"{result.lower_bound:.9g}, from {source}{gap}"
+    if result.max_violation is not None:
+        yield "Violation", f"{result.max_violation:.1e}"
+    yield "Solver", f"{result.solver}, {_counted(result.rounds, 'round')}, {result.seconds:.2f} s"
+    for note in result.notes:
+        yield "Note", note
+
+
+def _radius_source(result: Result) -> str:
+    if path := result.path:
+        return f", the best of {len(path.radii)} by {path.folds}-fold cross-validation"
+    return ", by the rule n^(-2/max(d, 5))" if result.settings["radius"] == "rule" else ""
+
+
+def _objective_parts(result: Result) -> str:
+    if result.loss is None:
+        return ""
+    extra = f" + extra cost {result.extra_cost:.6g}" if result.extra_cost else ""
+    return f" = loss {result.loss:.6g} + radius * penalty {result.penalty:.6g}{extra}"
+
+
+def _coefficients(fit: LinearFit) -> pd.DataFrame:
+    rows = pd.Index(["(intercept)", *fit.predictors])
+    return pd.DataFrame(
+        np.vstack([fit.intercept, fit.coef]) + 0.0, rows, pd.Index(fit.responses, name="Coefficients")
+    )
+
+
+def _slopes(fit: ConvexFit) -> pd.DataFrame:
+    quantiles = np.quantile(fit.slopes, [0, 0.5, 1], axis=0).T + 0.0
+    title = f"Slopes at {_counted(len(fit.values), 'point')}"
+    return pd.DataFrame(
+        quantiles, pd.Index(fit.predictors), pd.Index(["lowest", "median", "highest"], name=title)
+    )
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
