@@ -37,7 +37,7 @@ def named_table(data: pd.DataFrame | ArrayLike, prefix: str) -> pd.DataFrame:
         raise DataError(f"{prefix.upper()} must have one or two dimensions, not {np.ndim(data)}.")
     table = pd.DataFrame(data)  # type: ignore[arg-type]
     width = table.shape[1]
-    if list(table.columns) == list(range(width)):
+    if _has_no_names(table):
         names = [prefix] if width == 1 else [f"{prefix}{position}" for position in range(width)]
     else:
         names = [str(name) for name in table.columns]
@@ -55,7 +55,7 @@ def require_distinct(names: Sequence[str]) -> None:
 def numeric_columns(data: pd.DataFrame | ArrayLike, names: Sequence[str]) -> NDArray[np.float64]:
     """Return the columns `names` as finite floats: by name if `data` names its columns, else by position."""
     table = named_table(data, "x")
-    if isinstance(data, pd.DataFrame) and list(data.columns) != list(range(data.shape[1])):
+    if isinstance(data, pd.DataFrame) and not _has_no_names(data):
         table = table[[find_column(name, table.columns) for name in names]]
     elif table.shape[1] != len(names):
         raise DataError(f"Expected {len(names)} columns ({', '.join(names)}), but got {table.shape[1]}.")
@@ -80,6 +80,10 @@ def numbers(column: "pd.Series[Any]", name: str) -> NDArray[np.float64]:
         others = f" ({faults.size} rows of this column are not finite numbers)" if faults.size > 1 else ""
         raise DataError(f"Column {name!r}, row {column.index[faults[0]]}: {fault}{others}.")
     return values
+
+
+def _has_no_names(table: pd.DataFrame) -> bool:
+    return table.columns.equals(pd.RangeIndex(table.shape[1]))
 
 
 def _plain(name: str) -> str:

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from statistics import multimode
@@ -30,8 +31,7 @@ class Layout:
 def find_layout(text: str) -> Layout:
     """Work out the layout from the first rows. Narrower rows above the header are taken for a title."""
     for separator in _SEPARATORS:
-        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-        rows = [[cell.strip() for cell in row] for row in islice(reader, _ROWS_EXAMINED)]
+        rows = list(islice(split_rows(text, separator), _ROWS_EXAMINED))
         widths = [_filled_width(row) for row in rows]
         usual_width = max(multimode(filter(None, widths)), default=0)
         if usual_width > 1:
@@ -44,6 +44,12 @@ def find_layout(text: str) -> Layout:
     settled = separator == ";" or not all(map(_GROUPED_THOUSANDS.fullmatch, commas))
     decimal = "," if commas and settled else "."
     return Layout(separator, decimal, rows[header], header + 1, max(map(len, rows[header:])))
+
+
+def split_rows(text: str, separator: str) -> Iterator[list[str]]:
+    """Yield the cells of each row, without the spaces around them."""
+    for row in csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True):
+        yield [cell.strip() for cell in row]
 
 
 def _filled_width(row: list[str]) -> int:

@@ -10,7 +10,7 @@ import pandas as pd
 from charset_normalizer import from_bytes
 
 from drodata.columns import DataError, require_distinct
-from drodata.layout import DECIMAL_COMMA, Layout, find_layout
+from drodata.layout import DECIMAL_COMMA, Layout, find_layout, split_rows
 
 _SAVED_INDEX_NAMES = ("", "Unnamed: 0")
 
@@ -47,7 +47,10 @@ def _cells(text: str, layout: Layout, missing: Sequence[str]) -> pd.DataFrame:
         low_memory=False,
     )
     first_row = layout.header_row + 1
-    cells = cells.set_axis(range(first_row, first_row + len(cells))).dropna(how="all")
+    cells = cells.set_axis(range(first_row, first_row + len(cells)))
+    if cells.isna().all(axis="columns").any():  # A row of "NA" is a row, and an empty one is not.
+        rows = enumerate(split_rows(text, layout.separator), start=1)
+        cells = cells.drop(index=[number for number, row in rows if not any(row)], errors="ignore")
     if cells.empty:
         raise DataError("the file has a header but no rows.")
     return cells

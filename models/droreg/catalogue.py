@@ -3,13 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from pyomo.common.gc_manager import PauseGC
-
 from droreg.aliases import Model
 from droreg.fits import Fit
 from droreg.formulations import convex, linear
 from droreg.formulations.regression import new_model
 from droreg.lazy.component import lazy_components
+from droreg.memory import collector_paused
 from droreg.recovery import convex as recover_convex
 from droreg.recovery import linear as recover_linear
 from droreg.recovery import slopes
@@ -40,7 +39,7 @@ FORMULATIONS = {
 
 def declare(sample: Sample, settings: Settings, radius: float) -> Model:
     """Return the model that the settings name, with the analyst's extension."""
-    with PauseGC():
+    with collector_paused():
         model = new_model(sample, settings, radius)
         FORMULATIONS[settings.model].declare(model)
         if settings.extend:

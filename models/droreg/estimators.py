@@ -36,7 +36,7 @@ class _DRORegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         y = _table(y, ensure_2d=False)
         result = api.fit(model, X, y, weights=sample_weight, table=table, **options)
         if result.status is Status.TIME_LIMIT and result.fit is not None:
-            warnings.warn(result.message.capitalize(), ConvergenceWarning, stacklevel=3)
+            warnings.warn(f"{result.status}: {result.message}", ConvergenceWarning, stacklevel=3)
         elif result.status is not Status.OPTIMAL:
             raise SolveError(result)
         self.result_, self.radius_ = result, result.radius
@@ -44,7 +44,7 @@ class _DRORegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return result.fit
 
     def predict(self, X: api.Table) -> Floats:
-        """Predict. Where both tables have named columns they are matched by name, and otherwise by position."""
+        """Predict. Columns are matched by name where both tables name them, and otherwise by position."""
         check_is_fitted(self, "result_")
         X = _table(X)
         if not (isinstance(X, pd.DataFrame) and hasattr(self, "feature_names_in_")):

@@ -26,7 +26,7 @@ class Planes:
 
     def heights(self, planes: Ints | slice, X: Floats) -> Floats:
         """Return the height of each of `planes` (down) at each row of X (across)."""
-        return self._at_centre[planes, None] + self._slopes[planes] @ (X - self._centre).T
+        return np.asarray(self._at_centre[planes, None] + self._slopes[planes] @ (X - self._centre).T)
 
     def highest(self, X: Floats) -> Ints:
         """Return the plane on top at each row of X."""

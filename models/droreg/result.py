@@ -53,6 +53,7 @@ class Result(BaseModel):
     radius: float | None = None
     n_samples: int | None = None
     settings: dict[str, Any] = {}
+    missing: tuple[str, ...] = ()  # The tokens that stood for missing values in the command's data.
     path: RadiusPath | None = None
     fit: Annotated[Fit, Field(discriminator="kind")] | None = None
 

@@ -38,8 +38,8 @@ def load(path: str | os.PathLike[str]) -> Result:
     try:
         result = Result.model_validate(document)
     except ValidationError as invalid:
-        error = invalid.errors()[0]
-        raise InputError(f"{path} is damaged. {'.'.join(map(str, error['loc']))}: {error['msg']}.") from None
+        fault = invalid.errors()[0]
+        raise InputError(f"{path} is damaged. {'.'.join(map(str, fault['loc']))}: {fault['msg']}.") from None
     if result.fit is None:
         raise InputError(f"{path} is damaged. It holds no fit.")
     return result

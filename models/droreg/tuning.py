@@ -17,7 +17,7 @@ from droreg.units import Units
 
 _GRID_POINTS = 10
 _GRID_DECADES = 3.6
-# Errors this close are equal but for the solver's tolerance, and the more robust radius is taken.
+# Losses this close, in ordinary residuals, count as equal, and the larger radius is taken.
 _TIE = 1e-6
 
 
@@ -27,23 +27,34 @@ def choose_radius(sample: Sample, settings: Settings, deadline: Deadline) -> tup
         return len(sample) ** (-2 / max(sample.X.shape[1], 5)), None
     if settings.radius != "cv":
         return settings.radius, None
-    radii = radius_grid(sample, settings)
+    units = Units.of(sample, settings)
+    radii = _grid(sample, units, settings.transport_norm)
     if len(sample) == 1:  # Nothing can be held out, and every radius gives the same fit.
         return float(radii[0]), None
     folds = _folds(sample, settings)
-    errors = np.sum([_held_out_loss(sample, *fold, radii, settings, deadline) for fold in folds], axis=0)
-    best = np.flatnonzero(errors <= errors.min() * (1 + _TIE))[0]
-    return float(radii[best]), RadiusPath(radii=radii.tolist(), errors=errors.tolist(), folds=len(folds))
+    predictions = np.empty((len(radii), *sample.Y.shape))
+    for train, test in folds:
+        predictions[:, test] = _held_out_predictions(sample, train, test, radii, settings, deadline)
+
+    def losses(Y: Floats) -> Floats:
+        return np.asarray(np.abs(Y - predictions) @ (1 / units.y.scale) @ sample.weights)
+
+    # Beyond every prediction, a response adds the same to each radius's loss, and a far one would drown it.
+    telling = losses(np.clip(sample.Y, predictions.min(axis=0), predictions.max(axis=0)))
+    best = np.flatnonzero(telling <= telling.min() + _TIE * units.loss_spread)[0]
+    return float(radii[best]), RadiusPath(
+        radii=radii.tolist(), errors=losses(sample.Y).tolist(), folds=len(folds)
+    )
 
 
-def radius_grid(sample: Sample, settings: Settings) -> Floats:
+def _grid(sample: Sample, units: Units, norm: float) -> Floats:
     """Return falling radii, from about the one at which slopes stop being worth their penalty.
 
     A slope of 1 gains at most its predictor's mean absolute deviation in loss, so that is the norm of those.
     """
-    x = Units.of(sample, settings).x
+    x = units.x
     gains = sample.weights @ np.abs(sample.X - x.centre) / x.scale * np.where(np.isinf(x.cost), 0, x.cost)
-    largest = float(vector_norms(gains, settings.transport_norm)) or 1.0
+    largest = float(vector_norms(gains, norm)) or 1.0
     return largest * np.logspace(0, -_GRID_DECADES, _GRID_POINTS)
 
 
@@ -55,12 +66,12 @@ def _folds(sample: Sample, settings: Settings) -> list[tuple[Ints, Ints]]:
     )
 
 
-def _held_out_loss(
+def _held_out_predictions(
     sample: Sample, train: Ints, test: Ints, radii: Floats, settings: Settings, deadline: Deadline
-) -> list[float]:
-    """Solve one model at each radius in turn, and return this fold's share of the loss on all the rows."""
+) -> list[Floats]:
+    """Solve one model at each radius in turn, and predict the held-out rows from each fit."""
     model = declare(sample.take(train), settings, float(radii[0]))
-    scale, session, losses = Units.of(sample, settings).y.scale, None, []
+    session, predictions = None, []
     for radius in radii.tolist():
         model.radius = radius
         if session is None or settings.extend:  # An extension's rows may depend on the radius.
@@ -70,9 +81,8 @@ def _held_out_loss(
         result = run(session, settings, deadline)
         if result.status is not Status.OPTIMAL:
             raise SolveError(_without_a_radius(result, sample))
-        residuals = (sample.Y[test] - result.predict(sample.X[test])) / scale
-        losses.append(float(sample.weights[test] @ np.abs(residuals).sum(axis=1)))
-    return losses
+        predictions.append(result.predict(sample.X[test]))
+    return predictions
 
 
 def _without_a_radius(fold: Result, sample: Sample) -> Result:

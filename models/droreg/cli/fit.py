@@ -68,7 +68,7 @@ def fit(
         notes.append(f"Left out for missing values: {dropped:,} of {len(table):,} rows.")
     if example:
         notes.append(f"Data: {example.credit}")
-    result = result.model_copy(update={"notes": tuple(notes)})
+    result = result.model_copy(update={"notes": tuple(notes), "missing": missing})
     click.echo(json.dumps(result.model_dump(mode="json")) if as_json else str(result))
     if output and result.fit:
         with reported():

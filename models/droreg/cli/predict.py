@@ -15,25 +15,33 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 @click.argument("saved_fit", metavar="FIT.json", type=click.Path(dir_okay=False, path_type=Path))
 @click.argument("data")
 @missing_option
+@click.option("--skip-missing", is_flag=True, help="Leave a prediction empty where a predictor is missing.")
 @click.option(
     "-o", "output", type=click.Path(dir_okay=False, writable=True, path_type=Path), help="Write the CSV here."
 )
-def predict(saved_fit: Path, data: str, missing: tuple[str, ...], output: Path | None) -> None:
+def predict(
+    saved_fit: Path, data: str, missing: tuple[str, ...], skip_missing: bool, output: Path | None
+) -> None:
     """Predict from a saved fit.
 
-    Writes CSV, with a column per response and a row per row of DATA. Predictors are matched by name.
+    Writes CSV, with a column per response and a row per row of DATA. Predictors are matched by name. The
+    --missing tokens that were given to `fit` still count.
     """
     with reported():
         import pandas as pd
 
+        from drodata import find_column
         from droreg.storage import load
 
         check_output(output, saved_fit, data)
         result = load(saved_fit)
         assert result.fit is not None
-        predictions = result.predict(read_data(data, missing)[0])
+        table = read_data(data, result.missing + missing)[0]
+        X = table[[find_column(name, table.columns) for name in result.fit.predictors]]
+        usable = X.dropna() if skip_missing else X
         header = [_as_text(name) for name in result.fit.responses]
-        text = pd.DataFrame(predictions, columns=header).to_csv(index=False, lineterminator="\n")
+        predictions = pd.DataFrame(result.predict(usable), usable.index, header).reindex(X.index)
+        text = predictions.to_csv(index=False, lineterminator="\n")
         if output:
             write_atomically(output, text)
         else:

@@ -48,13 +48,16 @@ def drcr(model: Model) -> None:
         model.convexity = Lazy(
             Neighbours, doc="g_{i+1} − g_i = s_i (X_{i+1} − X_i), with s_i between ξ_i and ξ_{i+1}"
         )
+        steepest = [model.points.first(), model.points.last()]
     else:
         model.convexity = Lazy(AllPairs, doc="g_j ≥ g_i + ⟨ξ_i, X_j − X_i⟩, or ≤ for a concave fit")
+        steepest = None
     model.penalty = pyo.Var(domain=pyo.NonNegativeReals, doc="At least the steepest slope, max_i ‖ξ_i‖_*")
     model.penalty_bound = norm_bound(
         model.points,
         rule=scaled_slope,
         order=dual_order(model.settings.transport_norm),
+        start=steepest,
         doc="‖ξ_i‖_* ≤ penalty",
     )
     add_loss(model, lambda observation, _: model.value[observed_at[observation]])

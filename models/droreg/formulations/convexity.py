@@ -43,7 +43,7 @@ class AllPairs(Family):
         count = min(_STARTING_NEIGHBOURS + 1, len(X))
         nearest = np.ravel(KDTree(X).query(X, count)[1])
         keys = np.column_stack([np.repeat(np.arange(len(X)), count), nearest])
-        return keys[keys[:, 0] != keys[:, 1]]
+        return np.asarray(keys[keys[:, 0] != keys[:, 1]])
 
     def find(self, values: Floats, threshold: float) -> Ints:
         """Return, for each plane i, the points j that it passes furthest above."""

@@ -15,10 +15,11 @@ from functools import partial
 import numpy as np
 import pyomo.core as pyo
 
-from droreg.aliases import Component, Expression, Model
+from droreg.aliases import Component, Expression, Floats, Model
 from droreg.formulations.regression import add_loss, add_objective, penalty_spread, state_size
 from droreg.formulations.signs import SignVectors
 from droreg.lazy import Lazy, norm_bound
+from droreg.lazy.batches import FINEST_SHARE
 from droreg.lazy.expressions import dot
 from droreg.lazy.norm_bounds import BoundedVector
 from droreg.norms import dual_order, vector_norms
@@ -123,7 +124,6 @@ def _dual_order(model: Model) -> float:
     return dual_order(model.settings.transport_norm)
 
 
-def _state_norm_size(model: Model, norm: Component, at_zero: np.ndarray) -> None:
+def _state_norm_size(model: Model, norm: Component, at_zero: Floats) -> None:
     origin = vector_norms(at_zero, _dual_order(model))
-    # Changes finer than this are lost beside the norm's constant entries.
-    state_size(model, norm, np.maximum(penalty_spread(model), 1e-5 * origin), origin)
+    state_size(model, norm, np.maximum(penalty_spread(model), FINEST_SHARE * origin), origin)

@@ -88,7 +88,7 @@ class SignVectors(Family):
         norms = corner_norms(self._by_response.vectors(values), self._order)
         slack = self._by_response.bounds.at(values)[0] - norms
         worst = np.argsort(slack, kind="stable")[:_SIGNS_PER_ROUND]
-        return worst[slack[worst] < threshold]
+        return np.asarray(worst[slack[worst] < threshold])
 
     def label(self, key: Ints) -> tuple[Hashable, ...]:
         return tuple(corners(np.atleast_1d(key), self._n_responses)[0].tolist())

@@ -15,10 +15,14 @@ Matrix: TypeAlias = "sparse.csr_array[np.float64, tuple[int, int]]"
 
 # A sum of floats is known to about this share of its terms' sizes, so less than that is no violation.
 ROUNDING = 4 * float(np.finfo(np.float64).eps)
+# A unit smaller than this share of a quantity would ask a solver for more digits than a float has.
+FINEST_SHARE = 1e-5
 
 
 def widened(matrix: Matrix, width: int) -> Matrix:
     """Return `matrix` with empty columns added on the right."""
+    if matrix.shape[1] == width:
+        return matrix
     return sparse.csr_array((matrix.data, matrix.indices, matrix.indptr), shape=(matrix.shape[0], width))
 
 
@@ -44,7 +48,7 @@ class Affine:
     constant: Floats
 
     def at(self, values: Floats) -> Floats:
-        return widened(self.matrix, len(values)) @ values + self.constant
+        return np.asarray(self.matrix @ values[: self.matrix.shape[1]] + self.constant)
 
     def take(self, positions: Ints) -> Self:
         return replace(self, matrix=self.matrix[positions], constant=self.constant[positions])
@@ -86,10 +90,10 @@ class Rows:
 
     def excess(self, values: Floats) -> Floats:
         """Return how far each row is violated beyond rounding. It is negative where the row has slack."""
-        matrix = widened(self.matrix, len(values))
-        activity = matrix @ values
+        values = values[: self.matrix.shape[1]]
+        activity = self.matrix @ values
         beyond = np.maximum(self.lower - activity, activity - self.upper)
-        return np.asarray(beyond - ROUNDING * (abs(matrix) @ np.abs(values)))
+        return np.asarray(beyond - ROUNDING * (abs(self.matrix) @ np.abs(values)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
-from pyomo.core.expr.numvalue import as_numeric
 from pyomo.core.expr import LinearExpression
+from pyomo.core.expr.numvalue import as_numeric
 from pyomo.repn import generate_standard_repn
 from scipy import sparse
 
@@ -41,7 +41,9 @@ def dot(coefficients: Sequence[float], variables: Sequence[Variable]) -> Express
 
 def to_affine(expressions: Iterable[tuple[object, Expression]], columns: Columns) -> Affine:
     """Compile (owner, expression) pairs. An error names the owner. Fixed variables count as constants."""
-    owners, coefficients, positions, constants, starts = [], [], [], [], [0]
+    coefficients: list[float] = []
+    positions: list[int] = []
+    owners, constants, starts = [], [], [0]
     for owner, expression in expressions:
         terms = generate_standard_repn(as_numeric(expression), quadratic=False)
         if not terms.is_linear():

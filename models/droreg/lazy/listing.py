@@ -33,8 +33,8 @@ def list_family(block: Component, family: Family) -> None:
         _add(block, "cone", labels, _cones(batch, bounds, family.variables))
         _add(block, "cone_side", labels, ((0, bound, None) for bound in bounds))
     else:
-        polyhedron = Polyhedron.around(batch, len(family.variables))
-        block.share = pyo.Var(range(len(polyhedron.shares)), domain=pyo.NonNegativeReals)
+        polyhedron = Polyhedron(batch, len(family.variables))
+        block.share = pyo.Var(range(polyhedron.n_shares), domain=pyo.NonNegativeReals)
         rows = polyhedron.first_rows()
         _add(block, "facet", range(len(rows)), _relations(rows, [*family.variables, *block.share.values()]))
 

@@ -6,12 +6,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from droreg.aliases import Component, Expression, Ints, Model
+from droreg.aliases import Component, Expression, Floats, Ints, Model
 from droreg.errors import InputError
 from droreg.lazy.batches import Norms
 from droreg.lazy.component import Lazy
 from droreg.lazy.expressions import Columns, to_affine
 from droreg.lazy.family import Family
+from droreg.norms import checked_order
 
 BoundedVector: TypeAlias = tuple[Sequence[Expression], Expression]
 
@@ -26,36 +27,52 @@ def to_norms(bounded: Iterable[BoundedVector], order: float, columns: Columns) -
 
 
 class NormBounds(Family):
-    """One norm bound for each member of a set, all present from the first round."""
+    """One norm bound for each member of a set."""
 
     def __init__(
-        self, model: Model, index: str | None, rule: Callable[..., BoundedVector], order: float
+        self,
+        model: Model,
+        index: str | None,
+        rule: Callable[..., BoundedVector],
+        order: float,
+        start: Sequence[Hashable] | None,
     ) -> None:
         self._members: list[tuple[Any, ...]] = [(m,) for m in model.component(index)] if index else [()]
         columns = Columns()
         self._norms = to_norms((rule(model, *member) for member in self._members), order, columns)
+        self._start = start
         self.variables = columns.variables
 
     def __len__(self) -> int:
         return len(self._members)
 
     def batch(self, keys: Ints) -> Norms:
-        return self._norms.take(np.ravel(keys))
+        return self._norms.take(keys)
 
     def start(self) -> Ints:
-        return self.every()
+        if self._start is None:
+            return self.every()
+        return np.flatnonzero([member in self._start for (member,) in self._members])
+
+    def find(self, values: Floats, threshold: float) -> Ints:
+        return np.flatnonzero(self._norms.excess(values) > -threshold)
 
     def label(self, key: Ints) -> tuple[Hashable, ...]:
         return self._members[key.item()]
 
 
 def norm_bound(
-    index: Component | None = None, *, rule: Callable[..., BoundedVector], order: float, doc: str = ""
+    index: Component | None = None,
+    *,
+    rule: Callable[..., BoundedVector],
+    order: float,
+    start: Sequence[Hashable] | None = None,
+    doc: str = "",
 ) -> Lazy:
     """Return a component that demands `‖entries‖ ≤ bound` in the ℓp norm with p = `order`.
 
     `rule(model, member)` returns `(entries, bound)` for each member of the model's set `index`. With no
-    index there is one bound, from `rule(model)`.
+    index there is one bound, from `rule(model)`. `start` limits the first round to some members.
     """
     name = None if index is None else index.local_name
-    return Lazy(partial(NormBounds, index=name, rule=rule, order=order), doc=doc)
+    return Lazy(partial(NormBounds, index=name, rule=rule, order=checked_order(order), start=start), doc=doc)

@@ -11,69 +11,80 @@ The right side is the largest of its tangents, one for each ratio a = v_j / t:
 At q = 1 there are only two, so the form is exact. Otherwise tangents are added where they are violated.
 """
 
-from dataclasses import dataclass
-from typing import Self
-
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
 
 from droreg.aliases import Floats, Ints
-from droreg.lazy.batches import Affine, Norms, Rows, fixed_width_matrix, widened
+from droreg.lazy.batches import Norms, Rows, fixed_width_matrix, widened
 from droreg.norms import vector_norms
 
+# Starting tangents save rounds, and a few norms can afford many more of them than thousands can.
+_FIRST_CUTS = 10_000
+_FIRST_RATIOS = 12
 
-@dataclass(frozen=True, eq=False)
+
 class Polyhedron:
-    """The linear form of some norm bounds. `shares` are the columns of its own nonnegative variables."""
+    """The linear form of some norm bounds. Its `n_shares` nonnegative variables take new columns."""
 
-    norms: Norms
-    shares: Ints
-
-    @classmethod
-    def around(cls, norms: Norms, first_free_column: int) -> Self:
-        needs_shares = norms.order < np.inf and norms.length > 1
-        return cls(norms, first_free_column + np.arange(len(norms) * norms.length * needs_shares))
+    def __init__(self, norms: Norms, first_free_column: int) -> None:
+        self.norms = norms
+        self._entries = np.arange(len(norms) * norms.length)
+        self.n_shares = len(self._entries) if norms.order < np.inf and norms.length > 1 else 0
+        # Every row combines some of these terms: the entries, then the bounds, then the shares.
+        shares = fixed_width_matrix(first_free_column + np.arange(self.n_shares)[:, None], 1.0)
+        parts = norms.entries.matrix, norms.bounds.matrix, shares
+        self._terms = sparse.vstack(
+            [widened(part, first_free_column + self.n_shares) for part in parts], format="csr"
+        )
+        self._constants = np.concatenate(
+            [norms.entries.constant, norms.bounds.constant, np.zeros(self.n_shares)]
+        )
+        self._bound_of = len(self._entries) + self._entries // norms.length
+        self._share_of = len(self._entries) + len(norms) + self._entries
 
     def first_rows(self) -> Rows:
-        """Return the whole form of a polyhedral norm, or a coarse one of a curved norm."""
-        norms = self.norms
-        entries = np.arange(len(norms) * norms.length)
-        if not self.shares.size:
-            bounds = norms.bounds.take(entries // norms.length)
-            sides = (norms.entries.times(np.full(len(entries), sign)) for sign in (1.0, -1.0))
-            return Rows.stack([_at_most(side, bounds) for side in sides])
-        mean_share = _terms(self.shares.reshape(len(norms), -1), 1 / norms.length)
-        even_ratio = np.full(len(entries), norms.length ** (-1 / norms.order))
-        tangents = [self._tangents(entries, sign * even_ratio) for sign in (1.0, -1.0)]
-        return Rows.stack([_at_most(mean_share, norms.bounds), *tangents])
+        """Return the whole form of a polyhedral norm. A curved one also needs tangents."""
+        length = self.norms.length
+        if not self.n_shares:
+            terms = np.column_stack([self._entries, self._bound_of])
+            return Rows.stack([self._at_most_zero(terms, [sign, -1]) for sign in (1, -1)])
+        terms = np.column_stack([self._share_of.reshape(-1, length), self._bound_of[::length]])
+        mean_share = self._at_most_zero(terms, np.append(np.full(length, 1 / length), -1))
+        return mean_share if self.norms.is_curved else Rows.stack([mean_share, self._tangents_at(np.ones(1))])
 
-    def cuts(self, values: Floats, tolerance: float) -> Rows:
-        """Return tangents that cut `values` off each curved norm that it violates."""
+    def first_cuts(self) -> Rows:
+        """Return tangents at a spread of ratios: the fewer the entries, the more of them."""
+        even = self.norms.length ** (-1 / self.norms.order)  # the ratio of equal entries
+        count = min(_FIRST_CUTS // (2 * self.n_shares), _FIRST_RATIOS)
+        return self._tangents_at(np.geomspace(even / 4, 1, count) if count > 2 else np.array([even]))
+
+    def cuts(self, values: Floats, tolerance: float) -> Rows | None:
+        """Return tangents that cut `values` off each curved norm that it violates, if there are any."""
         norms = self.norms
-        violated = np.flatnonzero(norms.excess(values) > tolerance)
+        violated = norms.excess(values) > tolerance
+        if not violated.any():
+            return None
         vectors = norms.vectors(values)[violated]
         sizes = np.maximum(vector_norms(vectors, norms.order), np.finfo(np.float64).tiny)
-        entries = violated[:, None] * norms.length + np.arange(norms.length)
-        tangents = self._tangents(entries.ravel(), (vectors / sizes[:, None]).ravel())
-        return tangents.take(tangents.excess(values) > tolerance)
+        entries = self._entries[np.repeat(violated, norms.length)]
+        tangents = self._tangents(entries, (vectors / sizes[:, None]).ravel())
+        cuts = tangents.take(tangents.excess(values) > tolerance)
+        return cuts if len(cuts) else None
+
+    def _tangents_at(self, sizes: Floats) -> Rows:
+        entries, ratios = np.meshgrid(self._entries, np.append(sizes, -sizes))
+        return self._tangents(entries.ravel(), ratios.ravel())
 
     def _tangents(self, entries: Ints, ratios: Floats) -> Rows:
-        norms, q = self.norms, self.norms.order
-        rise = norms.length * q * np.sign(ratios) * np.abs(ratios) ** (q - 1)
-        fall = norms.length * (q - 1) * np.abs(ratios) ** q
-        return _at_most(
-            norms.entries.take(entries).times(rise),
-            norms.bounds.take(entries // norms.length).times(fall),
-            _terms(self.shares[entries, None], 1.0),
+        n, q = self.norms.length, self.norms.order
+        rise = n * q * np.sign(ratios) * np.abs(ratios) ** (q - 1)
+        fall = n * (q - 1) * np.abs(ratios) ** q
+        terms = np.column_stack([entries, self._bound_of[entries], self._share_of[entries]])
+        return self._at_most_zero(terms, np.column_stack([rise, -fall, -np.ones(len(entries))]))
+
+    def _at_most_zero(self, terms: Ints, coefficients: ArrayLike) -> Rows:
+        combinations = widened(fixed_width_matrix(terms, coefficients), len(self._constants))
+        return Rows(
+            combinations @ self._terms, np.full(len(terms), -np.inf), -np.asarray(combinations @ self._constants)
         )
-
-
-def _terms(columns: Ints, coefficient: float) -> Affine:
-    return Affine(fixed_width_matrix(columns, coefficient), np.zeros(len(columns)))
-
-
-def _at_most(left: Affine, *right: Affine) -> Rows:
-    width = max(side.matrix.shape[1] for side in (left, *right))
-    matrix, upper = widened(left.matrix, width), -left.constant
-    for side in right:
-        matrix, upper = matrix - widened(side.matrix, width), upper + side.constant
-    return Rows(matrix, np.full(len(upper), -np.inf), upper)

@@ -11,6 +11,7 @@ import numpy as np
 
 from droreg.aliases import Floats, Ints, Mask, Model
 from droreg.formulations.points import locations
+from droreg.lazy.batches import widened
 from droreg.norms import dual_order
 from droreg.recovery.convex import steepest
 from droreg.recovery.projection import Ball, project
@@ -130,9 +131,9 @@ def _stated_rows(
 ) -> tuple[dict[int, list[tuple[Floats, Floats]]], Mask]:
     """Return each point's part of the model's own rows, and mark the points that some row ties together."""
     rows, (n, d) = session.scaling.rows(session.program.rows), columns.shape
-    activity = rows.matrix @ session.scaling.to_solver(point.values)[: rows.matrix.shape[1]]
+    activity = np.asarray(rows.matrix @ session.scaling.to_solver(point.values)[: rows.matrix.shape[1]])
     to_solver = unit / session.scaling.unit[columns]
-    on_slopes = rows.matrix[:, columns.ravel()]
+    on_slopes = widened(rows.matrix, len(point.values))[:, columns.ravel()]
     stated, is_tied = defaultdict(list), np.zeros(n, dtype=bool)
     for row in np.flatnonzero(np.diff(on_slopes.indptr)):
         terms = slice(*on_slopes.indptr[row : row + 2])

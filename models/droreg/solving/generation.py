@@ -12,8 +12,6 @@ from droreg.solving.program import Program
 from droreg.solving.relaxation import Relaxation
 from droreg.solving.scaling import Scaling
 
-# Above the solver's tolerance, so that every new row moves the solution.
-_VIOLATED = 2 * SOLVER_TOLERANCE
 _CUT = "cut"
 
 
@@ -29,24 +27,24 @@ class Generator:
 
     def add_violated(self, values: Floats) -> int:
         """Add constraints that `values`, in the solver's units, violate. Return how many there were."""
-        cuts = [polyhedron.cuts(values, _VIOLATED) for polyhedron in self._curved]
+        # A row that is violated no more than those the solver already has would not move it.
+        tolerance = 2 * float(self._relaxation.rows.excess(values).max(initial=SOLVER_TOLERANCE))
+        cuts = [rows for polyhedron in self._curved if (rows := polyhedron.cuts(values, tolerance))]
         added = sum(map(len, cuts))
         if added:
-            self._relaxation.add_rows(Rows.stack(cuts), [_CUT] * added)
+            self._add_cuts(Rows.stack(cuts))
         in_model_units = self._scaling.to_model(values)
         for number, attached in enumerate(self._families):
             keys = self._new(number, attached.find(in_model_units))
             if len(keys):
-                violated = keys[self._scaling.excess(attached.batch(keys), in_model_units) > _VIOLATED]
+                violated = keys[self._scaling.excess(attached.batch(keys), in_model_units) > tolerance]
                 self._add(number, violated)
                 added += len(violated)
         return added
 
     def _new(self, number: int, keys: Ints) -> Ints:
-        held = self._relaxation.tags, self._norm_tags
-        return keys[
-            np.array([tag not in held[0] and tag not in held[1] for tag in _tags(number, keys)], dtype=bool)
-        ]
+        is_held = [tag in self._relaxation.tags or tag in self._norm_tags for tag in _tags(number, keys)]
+        return np.asarray(keys[~np.array(is_held, dtype=bool)])
 
     def _add(self, number: int, keys: Ints) -> None:
         if not len(keys):
@@ -60,11 +58,15 @@ class Generator:
 
     def _add_norms(self, norms: Norms) -> None:
         relaxation = self._relaxation
-        polyhedron = Polyhedron.around(norms, relaxation.width)
-        relaxation.add_nonnegative_columns(len(polyhedron.shares))
+        polyhedron = Polyhedron(norms, relaxation.width)
+        relaxation.add_nonnegative_columns(polyhedron.n_shares)
         relaxation.add_rows(polyhedron.first_rows())
         if norms.is_curved:
             self._curved.append(polyhedron)
+            self._add_cuts(polyhedron.first_cuts())
+
+    def _add_cuts(self, cuts: Rows) -> None:
+        self._relaxation.add_rows(cuts, [_CUT] * len(cuts))
 
 
 def _tags(number: int, keys: Ints) -> list[Hashable]:

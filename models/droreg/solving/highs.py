@@ -11,6 +11,9 @@ from droreg.solving.backend import SOLVER_TOLERANCE, Answer
 from droreg.solving.status import Status
 
 _DEVEX = 1
+# Past both of these, interior point and crossover reach a first basis sooner than the simplex method.
+_INTERIOR_NONZEROS = 100_000
+_INTERIOR_ROW_LENGTH = 3
 _OPTIONS: dict[str, bool | int | float] = {
     "output_flag": False,
     "primal_feasibility_tolerance": SOLVER_TOLERANCE,
@@ -19,6 +22,7 @@ _OPTIONS: dict[str, bool | int | float] = {
     "mip_rel_gap": 1e-9,
     "mip_abs_gap": 1e-9,
     "small_matrix_value": 1e-12,
+    "ipm_iteration_limit": 300,  # On badly scaled rows it can go on for ever.
     # Steepest-edge weights are computed afresh after every change of rows, which costs more than it saves.
     "simplex_dual_edge_weight_strategy": _DEVEX,
 }
@@ -28,8 +32,6 @@ _STATUSES = {
     HighsModelStatus.kUnbounded: Status.UNBOUNDED,
     HighsModelStatus.kUnboundedOrInfeasible: Status.UNBOUNDED,
     HighsModelStatus.kTimeLimit: Status.TIME_LIMIT,
-    # HiGHS says this of an optimal basis whose solution misses a tolerance. Verification decides.
-    HighsModelStatus.kUnknown: Status.OPTIMAL,
 }
 
 
@@ -43,6 +45,7 @@ class Highs:
             _accepted(self._highs.setOptionValue(name, value))
         # Python acts on Ctrl-C only while it runs Python code, so give it some.
         self._highs.cbSimplexInterrupt.subscribe(lambda _: None)
+        self._highs.cbIpmInterrupt.subscribe(lambda _: None)
         self._highs.cbMipInterrupt.subscribe(lambda _: None)
 
     def add_columns(self, lower: Floats, upper: Floats, integer: Mask) -> None:
@@ -74,22 +77,36 @@ class Highs:
         highs = self._highs
         # The limit applies to the time of all the solves on one object.
         highs.setOptionValue("time_limit", highs.getRunTime() + seconds)
-        was_warm = highs.getBasis().valid
-        highs.run()
-        if was_warm and highs.getModelStatus() not in (
-            HighsModelStatus.kOptimal,
-            HighsModelStatus.kTimeLimit,
-        ):
-            highs.clearSolver()  # An old basis can be too ill-conditioned to go on from.
-            highs.run()
+        # An old basis can be too ill-conditioned to go on from, so any other ending is tried afresh.
+        trusted = HighsModelStatus.kOptimal, HighsModelStatus.kTimeLimit
+        if highs.getBasis().valid and self._run("choose") in trusted:
+            return self._answer()
+        for method in self._cold_methods():
+            highs.clearSolver()
+            if self._run(method) in _STATUSES:
+                break
         return self._answer()
+
+    def _cold_methods(self) -> tuple[str, ...]:
+        """Return the methods to try in turn, the likely faster first."""
+        if self._has_integers:
+            return ("choose",)
+        is_large = self._highs.getNumNz() > max(
+            _INTERIOR_NONZEROS, _INTERIOR_ROW_LENGTH * self._highs.getNumRow()
+        )
+        return ("ipm", "simplex") if is_large else ("simplex", "ipm")
+
+    def _run(self, method: str) -> HighsModelStatus:
+        self._highs.setOptionValue("solver", method)
+        self._highs.run()
+        return self._highs.getModelStatus()
 
     def _answer(self) -> Answer:
         model_status, info = self._highs.getModelStatus(), self._highs.getInfo()
         solution = self._highs.getSolution()
         status = _STATUSES.get(model_status, Status.ERROR)
-        if status is Status.OPTIMAL and not solution.value_valid:
-            status = Status.ERROR
+        if model_status == HighsModelStatus.kUnknown and solution.value_valid:
+            status = Status.OPTIMAL  # The solution misses one of HiGHS's tolerances. Verification decides.
         is_feasible = info.primal_solution_status == highspy.SolutionStatus.kSolutionStatusFeasible
         has_point = status is Status.OPTIMAL or (status is Status.TIME_LIMIT and is_feasible)
         return Answer(

@@ -17,6 +17,10 @@ from droreg.solving.status import Status
 
 # Half-widths in the solver's units. Past the last, rounding is larger than the solver's tolerance.
 _BOXES = (1e2, 1e4, 1e6, 1e8)
+# Duals that prove nothing are too coarse. Larger costs make the solver's tolerance on them finer.
+_MAGNIFICATIONS = (1.0, 1e3, 1e6)
+# At first, though, costs stay below this, past which simplex codes lose their way.
+_LARGEST_COST = 1e6
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,19 +54,13 @@ class Session:
 
     def search(self, deadline: Deadline) -> Search:
         """Minimise the objective over every row."""
-        cost = self.program.cost
-        self._set_cost(cost, self.scaling.objective_unit / max(np.count_nonzero(cost), 1))
-        search = self._converge(deadline, Search(Status.OPTIMAL))
-        # Rows that are not there yet may be all that bounds the objective. A box lets the loop find them.
-        boxed = search
-        for half_width in _BOXES:
-            if search.status is not Status.UNBOUNDED:
-                return search
-            with self._relaxation.confined(*self._box(half_width)):
-                boxed = self._converge(deadline, search)
-            search = self._converge(deadline, replace(boxed, proof=None))
-        if search.status is Status.UNBOUNDED and boxed.status is not Status.OPTIMAL:
-            return replace(boxed, proof=None)
+        cost, search = self.program.cost, Search(Status.OPTIMAL)
+        largest = float(np.abs(cost * self.scaling.unit).max(initial=0.0))
+        for magnification in _MAGNIFICATIONS:
+            self._set_cost(cost, max(self._ordinary_cost, largest / _LARGEST_COST) / magnification)
+            search = self._converge_or_diverge(deadline, search)
+            if search.status is not Status.OPTIMAL or search.proof:
+                break
         return search
 
     def minimise(self, columns: Ints, point: Point, held: Mask, deadline: Deadline) -> Search:
@@ -74,9 +72,26 @@ class Session:
         with self._relaxation.confined(*map(self.scaling.to_solver, bounds)):
             return replace(self._converge(deadline, Search(Status.OPTIMAL)), proof=None)
 
+    @property
+    def _ordinary_cost(self) -> float:
+        """One term's share of an ordinary objective."""
+        return self.scaling.objective_unit / max(int(np.count_nonzero(self.program.cost)), 1)
+
     def _set_cost(self, cost: Floats, cost_unit: float) -> None:
         self._cost_unit = cost_unit
-        self._relaxation.set_cost(cost * self.scaling.unit / cost_unit)
+        self._relaxation.set_cost(cost * self.scaling.unit / self._cost_unit)
+
+    def _converge_or_diverge(self, deadline: Deadline, search: Search) -> Search:
+        """Rows that are not there yet may be all that bounds the objective. A box lets the loop find them."""
+        search = boxed = self._converge(deadline, search)
+        for half_width in _BOXES:
+            if search.status is not Status.UNBOUNDED:
+                return search
+            with self._relaxation.confined(*self._box(half_width)):
+                boxed = replace(self._converge(deadline, search), proof=None)
+            search = self._converge(deadline, boxed)
+        is_in_doubt = search.status is Status.UNBOUNDED and boxed.status is not Status.OPTIMAL
+        return boxed if is_in_doubt else search
 
     def _box(self, half_width: float) -> tuple[Floats, Floats]:
         lower, upper = self.scaling.to_solver(self.program.lower), self.scaling.to_solver(self.program.upper)
@@ -108,7 +123,13 @@ class Session:
             source, bound, rounding = "solver", answer.bound, 0.0
         elif answer.duals is not None:
             source = "duals"
-            bound, rounding = dual_bound(self._relaxation, values, answer.duals, origin / self.scaling.unit)
+            bound, rounding = dual_bound(
+                self._relaxation,
+                values,
+                answer.duals,
+                origin / self.scaling.unit,
+                self._ordinary_cost / self._cost_unit,
+            )
         else:
             return None
         at_origin = float(self.program.cost @ origin) + self.program.offset

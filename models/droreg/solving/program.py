@@ -14,6 +14,7 @@ from droreg.lazy import Affine, Batch, Family, Rows
 from droreg.lazy.batches import Matrix
 from droreg.lazy.component import lazy_components, stated_components
 from droreg.lazy.expressions import Columns, to_affine
+from droreg.memory import collector_paused
 
 _UNDERSTOOD = {
     *(pyo.Block, pyo.Constraint, pyo.Objective, pyo.Var, pyo.Param, pyo.Expression),
@@ -91,6 +92,7 @@ class Point:
         return replace(self, values=self.values.copy())
 
 
+@collector_paused()
 def compile_model(model: Model) -> Program:
     """Read the model as it is now."""
     if unknown := set(model.collect_ctypes(active=True)) - _UNDERSTOOD:
@@ -142,7 +144,7 @@ def _rows(constraints: Sequence[Component], columns: Columns) -> Rows:
     lower = np.array([-np.inf if side is None else side for side, _, _ in relations], dtype=np.float64)
     upper = np.array([np.inf if side is None else side for _, _, side in relations], dtype=np.float64)
     if (faulty := np.isnan(lower) | np.isnan(upper)).any():
-        raise InputError(f"{constraints[faulty.argmax()]} holds a number that is NaN or infinite.")
+        raise InputError(f"{constraints[int(faulty.argmax())]} holds a number that is NaN or infinite.")
     return Rows(bodies.matrix, lower - bodies.constant, upper - bodies.constant)
 
 

@@ -29,7 +29,9 @@ class Proof:
     rounding: float = 0.0
 
 
-def dual_bound(relaxation: Relaxation, values: Floats, duals: Floats, origin: Floats) -> tuple[float, float]:
+def dual_bound(
+    relaxation: Relaxation, values: Floats, duals: Floats, origin: Floats, ordinary_cost: float
+) -> tuple[float, float]:
     """Return the bound, and its rounding once `origin` is added to the values. The bound may be −∞."""
     rows = relaxation.rows
     matrix = widened(rows.matrix, relaxation.width)
@@ -38,7 +40,9 @@ def dual_bound(relaxation: Relaxation, values: Floats, duals: Floats, origin: Fl
     reduced = relaxation.cost - matrix.T @ duals
     term_sizes = np.abs(relaxation.cost) + abs(matrix).T @ np.abs(duals)
 
-    reach = np.where(np.abs(reduced) <= _NEGLIGIBLE * (1 + term_sizes), 1 + np.abs(values), np.inf)
+    reach = np.where(
+        np.abs(reduced) <= _NEGLIGIBLE * (ordinary_cost + term_sizes), 1 + np.abs(values), np.inf
+    )
     lowest, highest = (
         np.maximum(relaxation.lower, values - reach),
         np.minimum(relaxation.upper, values + reach),

@@ -1,7 +1,7 @@
 """The change of units between a model and its solver: x = origin + unit × x'.
 
 A model states them in two suffixes, `scaling_factor` (Pyomo's convention, 1 / unit) and `origin`. In the
-solver's units each row has a largest coefficient of 1, and so every tolerance has one meaning.
+solver's units each row has a largest continuous coefficient of 1, and so every tolerance has one meaning.
 """
 
 from dataclasses import dataclass
@@ -9,19 +9,24 @@ from typing import Self
 
 import numpy as np
 
-from droreg.aliases import Component, Floats, Model
+from droreg.aliases import Component, Floats, Mask, Model
 from droreg.lazy import Affine, Batch, Norms, Rows
-from droreg.lazy.batches import Matrix, scale_rows, widened
+from droreg.lazy.batches import FINEST_SHARE, Matrix, scale_rows
 from droreg.solving.program import Program
 
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    """`objective_unit` is an ordinary amount of objective, outliers aside. Gaps are judged against it."""
+    """`objective_unit` is an ordinary amount of objective, outliers aside. Gaps are judged against it.
+
+    `prices` say how many of those one unit of each column costs.
+    """
 
     unit: Floats
     origin: Floats
     objective_unit: float
+    prices: Floats
+    integer: Mask
 
     @classmethod
     def of(cls, model: Model, program: Program) -> Self:
@@ -31,22 +36,30 @@ class Scaling:
         unit[program.integer], origin[program.integer] = 1.0, 0.0
         unit = _infer_missing_units(unit, program.rows.matrix)
         factor = float(_suffix_values(model, "scaling_factor", [program.objective], np.nan)[0])
-        largest_cost = float(np.abs(program.cost * unit).max(initial=0.0))
-        return cls(unit, origin, (largest_cost or 1.0) if np.isnan(factor) else 1 / factor)
+        costs = np.abs(program.cost * unit)
+        objective_unit = (float(costs.max(initial=0.0)) or 1.0) if np.isnan(factor) else 1 / factor
+        return cls(unit, origin, objective_unit, costs / objective_unit, program.integer)
 
     def to_solver(self, values: Floats) -> Floats:
         return (values - self.origin) / self.unit
 
     def to_model(self, values: Floats) -> Floats:
         """Convert the model's columns, and leave out those that the solve added."""
-        return self.origin + self.unit * values[: len(self.unit)]
+        converted = self.origin + self.unit * values[: len(self.unit)]
+        return np.where(self.integer, converted.round(), converted)
 
     def sizes(self, batch: Batch) -> Floats:
         """Return what each constraint is divided by."""
-        matrix = batch.matrix if isinstance(batch, Rows) else batch.bounds.matrix
-        sizes = _largest_in_rows(self._in_solver_columns(matrix))
-        if isinstance(batch, Norms):  # A constant bound is its own unit.
-            sizes = np.where(sizes > 0, sizes, np.abs(batch.bounds.constant))
+        if isinstance(batch, Rows):
+            # A big M on a binary must not set the scale of the continuous terms beside it.
+            sizes = _largest_in_rows(_times_columns(batch.matrix, self.unit * ~self.integer))
+        else:
+            # The dearer a norm's bound, the more finely the norm has to be met.
+            bounds = self._in_solver_columns(batch.bounds.matrix)
+            prices = _largest_in_rows(_times_columns(bounds.sign(), self.prices))
+            sizes = _largest_in_rows(bounds) / np.clip(prices, 1, 1 / FINEST_SHARE)
+            at_origin = np.abs(batch.bounds.at(self.origin))
+            sizes = np.where(sizes > 0, np.maximum(sizes, FINEST_SHARE * at_origin), at_origin)
         return np.where(sizes > 0, sizes, 1.0)
 
     def excess(self, batch: Batch, values: Floats) -> Floats:
@@ -55,7 +68,7 @@ class Scaling:
 
     def rows(self, rows: Rows) -> Rows:
         sizes = self.sizes(rows)
-        at_origin = widened(rows.matrix, len(self.origin)) @ self.origin
+        at_origin = rows.matrix @ self.origin[: rows.matrix.shape[1]]
         matrix = scale_rows(self._in_solver_columns(rows.matrix), 1 / sizes)
         return Rows(matrix, (rows.lower - at_origin) / sizes, (rows.upper - at_origin) / sizes)
 

@@ -58,7 +58,7 @@ def _violations(program: Program, scaling: Scaling, values: Floats) -> Iterator[
         yield float(outside.max()), f"the domain of {program.columns.variables[outside.argmax()]}"
     if len(program.rows):
         excess = scaling.excess(program.rows, values)
-        yield float(excess.max()), str(program.constraints[excess.argmax()])
+        yield float(excess.max()), str(program.constraints[int(excess.argmax())])
     for attached in program.families:
         if len(keys := attached.find(values)):
             yield float(scaling.excess(attached.batch(keys), values).max()), attached.name
