@@ -43,7 +43,6 @@ def _cells(text: str, layout: Layout, missing: Sequence[str]) -> pd.DataFrame:
         skip_blank_lines=False,
         skipinitialspace=True,
         na_values=list(missing),
-        float_precision="round_trip",
         low_memory=False,
     )
     first_row = layout.header_row + 1

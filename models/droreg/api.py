@@ -36,8 +36,9 @@ def build(
     part of `model.table`. The options are the fields of `Settings`.
     """
     settings = Settings.checked({"model": model, "radius": radius, **options})
-    sample = Sample.of(_dataset(X, Y, weights, table))
-    return declare(sample, settings, choose_radius(sample, settings, Deadline(settings.time_limit))[0])
+    data = _dataset(X, Y, weights, table)
+    sample = Sample.of(data)
+    return declare(sample, settings, choose_radius(data, sample, settings, Deadline(settings.time_limit))[0])
 
 
 def solve(model: Model, solver: str | None = None, **options: Any) -> Result:
@@ -66,9 +67,10 @@ def fit(
     """Choose the radius, build and solve, under one time limit. The radius is cross-validated by default."""
     settings = Settings.checked({"model": model, **options})
     deadline = Deadline(settings.time_limit)
-    sample = Sample.of(_dataset(X, Y, weights, table))
+    data = _dataset(X, Y, weights, table)
+    sample = Sample.of(data)
     try:
-        radius, path = choose_radius(sample, settings, deadline)
+        radius, path = choose_radius(data, sample, settings, deadline)
     except SolveError as failure:
         return failure.result
     result = run(Session(declare(sample, settings, radius), settings.solver), settings, deadline)

@@ -1,5 +1,6 @@
 """Run a session to a verified `Result`."""
 
+import json
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -115,6 +116,6 @@ def _regression_fields(model: Model, settings: SolveSettings, has_values: bool) 
     return {
         "radius": pyo.value(model.radius),
         "n_samples": len(model.table),
-        "settings": used.model_dump(mode="json"),
+        "settings": json.loads(used.model_dump_json()),  # This route spells out infinities.
         **{name: pyo.value(model.component(name)) for name in parts},
     }

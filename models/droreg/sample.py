@@ -38,10 +38,6 @@ class Sample:
     def __len__(self) -> int:
         return len(self.weights)
 
-    def take(self, observations: Ints) -> Self:
-        """Return the sample made of some observations, with their original rows."""
-        return self.of(self.data.take(np.isin(self.observation_of, observations)))
-
 
 def starts_a_run(rows: Floats) -> Mask:
     """Mark each row that differs from the one before it."""

@@ -1,10 +1,19 @@
 """Every option, defined once. The command's flags are made from these fields."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_serializer,
+    model_validator,
+)
 
 from droreg.errors import InputError
 
@@ -25,6 +34,15 @@ class Option:
 
     takes: str
     metavar: str = ""
+
+
+def _splits(cv: object) -> object:
+    if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
+        raise ValueError("neither a splitter nor splits")
+    return cv
+
+
+_Splits = Annotated[Any, AfterValidator(_splits)]
 
 
 class OptionError(InputError):
@@ -122,9 +140,10 @@ class Settings(SolveSettings):
     extend: Annotated[Callable[[Any], object] | None, Option("a function of the model", "FILE.py")] = Field(
         None, exclude=True, description="Calls extend(model) on every model that is built, each fold's too."
     )
-    cv: Annotated[int, Option("a whole number of at least 2", "FOLDS")] = Field(
-        5, ge=2, description="The number of cross-validation folds."
-    )
+    cv: Annotated[
+        Annotated[int, Field(ge=2)] | _Splits,
+        Option("a whole number of at least 2, or in Python a splitter or a list of splits", "FOLDS"),
+    ] = Field(5, description="The number of cross-validation folds.")
     seed: Annotated[int, Option("a whole number from 0 to 2³² − 1", "N")] = Field(
         0, ge=0, lt=2**32, description="Seeds the split into folds."
     )
@@ -137,6 +156,10 @@ class Settings(SolveSettings):
     def transport_norm(self) -> float:
         """`norm`, or the model's default."""
         return self.norm or (2.0 if self.is_linear else 1.0)
+
+    @field_serializer("cv", when_used="json")
+    def _name_the_splitter(self, cv: object) -> int | str:
+        return cv if isinstance(cv, int) else type(cv).__name__
 
     @model_validator(mode="after")
     def _suit_the_model(self) -> Self:

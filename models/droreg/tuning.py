@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from droreg.aliases import Floats, Ints
+from drodata import Dataset
+from droreg.aliases import Floats
 from droreg.catalogue import declare
 from droreg.errors import SolveError
+from droreg.folds import Fold, make_folds
 from droreg.norms import vector_norms
 from droreg.result import RadiusPath, Result
 from droreg.running import run
@@ -21,7 +23,9 @@ _GRID_DECADES = 3.6
 _TIE = 1e-6
 
 
-def choose_radius(sample: Sample, settings: Settings, deadline: Deadline) -> tuple[float, RadiusPath | None]:
+def choose_radius(
+    data: Dataset, sample: Sample, settings: Settings, deadline: Deadline
+) -> tuple[float, RadiusPath | None]:
     """Return the radius, with the path that led to it. A fold without an optimum raises `SolveError`."""
     if settings.radius == "rule":
         return len(sample) ** (-2 / max(sample.X.shape[1], 5)), None
@@ -29,22 +33,17 @@ def choose_radius(sample: Sample, settings: Settings, deadline: Deadline) -> tup
         return settings.radius, None
     units = Units.of(sample, settings)
     radii = _grid(sample, units, settings.transport_norm)
-    if len(sample) == 1:  # Nothing can be held out, and every radius gives the same fit.
+    if len(sample) == 1:  # Nothing can be held out.
         return float(radii[0]), None
-    folds = _folds(sample, settings)
-    predictions = np.empty((len(radii), *sample.Y.shape))
-    for train, test in folds:
-        predictions[:, test] = _held_out_predictions(sample, train, test, radii, settings, deadline)
 
-    def losses(Y: Floats) -> Floats:
-        return np.asarray(np.abs(Y - predictions) @ (1 / units.y.scale) @ sample.weights)
-
-    # Beyond every prediction, a response adds the same to each radius's loss, and a far one would drown it.
-    telling = losses(np.clip(sample.Y, predictions.min(axis=0), predictions.max(axis=0)))
+    folds = make_folds(data, sample, settings)
+    try:
+        losses = [_losses(fold.test, _predictions(fold, radii, settings, deadline), units) for fold in folds]
+    except SolveError as failure:
+        raise SolveError(_without_a_radius(failure.result, sample)) from None
+    whole, telling = np.average(losses, axis=0, weights=[fold.weight for fold in folds])
     best = np.flatnonzero(telling <= telling.min() + _TIE * units.loss_spread)[0]
-    return float(radii[best]), RadiusPath(
-        radii=radii.tolist(), errors=losses(sample.Y).tolist(), folds=len(folds)
-    )
+    return float(radii[best]), RadiusPath(radii=radii.tolist(), errors=whole.tolist(), folds=len(folds))
 
 
 def _grid(sample: Sample, units: Units, norm: float) -> Floats:
@@ -58,20 +57,9 @@ def _grid(sample: Sample, units: Units, norm: float) -> Floats:
     return largest * np.logspace(0, -_GRID_DECADES, _GRID_POINTS)
 
 
-def _folds(sample: Sample, settings: Settings) -> list[tuple[Ints, Ints]]:
-    from sklearn.model_selection import KFold  # slow to import
-
-    return list(
-        KFold(min(settings.cv, len(sample)), shuffle=True, random_state=settings.seed).split(sample.X)
-    )
-
-
-def _held_out_predictions(
-    sample: Sample, train: Ints, test: Ints, radii: Floats, settings: Settings, deadline: Deadline
-) -> list[Floats]:
+def _predictions(fold: Fold, radii: Floats, settings: Settings, deadline: Deadline) -> Floats:
     """Solve one model at each radius in turn, and predict the held-out rows from each fit."""
-    model = declare(sample.take(train), settings, float(radii[0]))
-    session, predictions = None, []
+    model, session, predictions = declare(fold.train, settings, float(radii[0])), None, []
     for radius in radii.tolist():
         model.radius = radius
         if session is None or settings.extend:  # An extension's rows may depend on the radius.
@@ -80,9 +68,18 @@ def _held_out_predictions(
             session.reread_objective()
         result = run(session, settings, deadline)
         if result.status is not Status.OPTIMAL:
-            raise SolveError(_without_a_radius(result, sample))
-        predictions.append(result.predict(sample.X[test]))
-    return predictions
+            raise SolveError(result)
+        predictions.append(result.predict(fold.test.X))
+    return np.array(predictions)
+
+
+def _losses(test: Sample, predictions: Floats, units: Units) -> list[Floats]:
+    """Return the loss at each radius, and the part of it that tells the radii apart.
+
+    Beyond every prediction, a response adds the same to each loss, and a far one would drown the rest.
+    """
+    within_reach = np.clip(test.Y, predictions.min(axis=0), predictions.max(axis=0))
+    return [np.abs(Y - predictions) @ (1 / units.y.scale) @ test.weights for Y in (test.Y, within_reach)]
 
 
 def _without_a_radius(fold: Result, sample: Sample) -> Result:

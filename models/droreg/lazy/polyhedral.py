@@ -86,5 +86,7 @@ class Polyhedron:
     def _at_most_zero(self, terms: Ints, coefficients: ArrayLike) -> Rows:
         combinations = widened(fixed_width_matrix(terms, coefficients), len(self._constants))
         return Rows(
-            combinations @ self._terms, np.full(len(terms), -np.inf), -np.asarray(combinations @ self._constants)
+            combinations @ self._terms,
+            np.full(len(terms), -np.inf),
+            -np.asarray(combinations @ self._constants),
         )

@@ -39,7 +39,10 @@ def project(
         if nearest is None or ball is None or ball.norm(nearest) <= ball.radius * (1 + _ALLOWED_VIOLATION):
             return nearest
         tangent = ball.prices * norm_gradient(ball.prices * nearest, ball.order)
-        normals, limits = np.vstack([normals, tangent]), np.append(limits, max(ball.radius, float(tangent @ inside)))
+        normals, limits = (
+            np.vstack([normals, tangent]),
+            np.append(limits, max(ball.radius, float(tangent @ inside))),
+        )
     assert nearest is not None
     assert ball is not None
     # By convexity, this far along the way from `inside` is in the ball.

@@ -1,5 +1,7 @@
 """HiGHS, which keeps its simplex basis from one solve to the next."""
 
+import threading
+
 import highspy
 import numpy as np
 from highspy import HighsModelStatus
@@ -8,6 +10,7 @@ from droreg.aliases import Floats, Ints, Mask
 from droreg.errors import InputError
 from droreg.lazy import Rows
 from droreg.solving.backend import SOLVER_TOLERANCE, Answer
+from droreg.solving.interrupts import deferred_interrupt
 from droreg.solving.status import Status
 
 _DEVEX = 1
@@ -43,10 +46,13 @@ class Highs:
         self._has_integers = False
         for name, value in _OPTIONS.items():
             _accepted(self._highs.setOptionValue(name, value))
-        # Python acts on Ctrl-C only while it runs Python code, so give it some.
-        self._highs.cbSimplexInterrupt.subscribe(lambda _: None)
-        self._highs.cbIpmInterrupt.subscribe(lambda _: None)
-        self._highs.cbMipInterrupt.subscribe(lambda _: None)
+        self._ctrl_c = ctrl_c = threading.Event()
+        for callback in (
+            self._highs.cbSimplexInterrupt,
+            self._highs.cbIpmInterrupt,
+            self._highs.cbMipInterrupt,
+        ):
+            callback.subscribe(lambda event: event.interrupt(ctrl_c.is_set()))
 
     def add_columns(self, lower: Floats, upper: Floats, integer: Mask) -> None:
         integers = (self._highs.getNumCol() + np.flatnonzero(integer)).astype(np.int32)
@@ -98,7 +104,8 @@ class Highs:
 
     def _run(self, method: str) -> HighsModelStatus:
         self._highs.setOptionValue("solver", method)
-        self._highs.run()
+        with deferred_interrupt(self._ctrl_c):
+            self._highs.run()
         return self._highs.getModelStatus()
 
     def _answer(self) -> Answer:
