@@ -1,0 +1,41 @@
+"""Small seeded data, and a fit that must be optimal."""
+
+import numpy as np
+import pandas as pd
+
+import droreg
+
+LINEAR = ["decomp", "mlr", "exact"]
+MODELS = [*LINEAR, "convex", "concave"]
+NORMS = [1, 2, np.inf, 3, 1.5]
+
+
+def linear_data(seed=0, n=30, p=4, K=3):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((n, p)) * rng.uniform(0.5, 3, p) + rng.uniform(-2, 2, p)
+    Y = X @ rng.standard_normal((p, K)) + rng.standard_t(3, (n, K)) + 5
+    return pd.DataFrame(X).add_prefix("x"), pd.DataFrame(Y).add_prefix("y")
+
+
+def convex_data(seed=0, n=25, d=2, sign=1):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((n, d)) * rng.uniform(0.5, 2, d)
+    y = sign * ((X**2).sum(axis=1) + X[:, 0] + 0.5 * rng.standard_normal(n))
+    return pd.DataFrame(X).add_prefix("x"), pd.DataFrame({"y0": y})
+
+
+def data_for(model, seed=0, tied=False, **sizes):
+    if model in LINEAR:
+        X, Y = linear_data(seed, **sizes)
+    else:
+        X, Y = convex_data(seed, sign=1 if model == "convex" else -1, **sizes)
+    return ((X / 2).round(), Y.round()) if tied else (X, Y)
+
+
+def optimal(result):
+    assert result.status == "optimal", result.message
+    return result
+
+
+def fit(model, X, Y=None, **options):
+    return optimal(droreg.fit(model, X, Y, **options))

@@ -1,0 +1,74 @@
+import inspect
+import itertools
+import pickle
+
+import numpy as np
+import pytest
+from pytest import approx
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import QuantileRegressor
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import droreg
+from droreg import DROConvexRegressor, DROLinearRegressor
+from droreg.solving import deadline
+from samples import convex_data, fit, linear_data
+
+
+@parametrize_with_checks([DROLinearRegressor(radius=0.01, norm=1), DROConvexRegressor(radius=0.01)])
+def test_scikit_learn_conventions(estimator, check):
+    check(estimator)
+
+
+def test_matches_scikit_learns_lasso_median_regression():
+    X, Y = linear_data(K=1, n=31)
+    ours = DROLinearRegressor(radius=0.2, norm="inf", scale="none").fit(X, Y["y0"])
+    theirs = QuantileRegressor(alpha=0.1).fit(X, Y["y0"])  # Its loss is half the absolute error.
+    assert ours.coef_ == approx(theirs.coef_)
+    assert ours.intercept_ == approx(theirs.intercept_)
+    assert ours.predict(X) == approx(theirs.predict(X))
+
+
+def test_linear_defaults_are_those_of_fit():
+    X, Y = linear_data()
+    estimator = DROLinearRegressor().fit(X, Y)
+    assert estimator.result_.fit == fit("mlr", X, Y).fit
+    assert estimator.predict(X[X.columns[::-1]]) == approx(
+        X.to_numpy() @ estimator.coef_.T + estimator.intercept_
+    )
+
+
+def test_convex_estimator_passes_its_options_on():
+    X, y = convex_data()
+    options = {"radius": 0.02, "increasing": ["x1"], "max_slope": 0.5}
+    weights = np.arange(len(X))
+    estimator = pickle.loads(pickle.dumps(DROConvexRegressor("concave", **options).fit(X, y["y0"], weights)))
+    assert estimator.result_.fit == fit("concave", X, y, weights=weights, **options).fit
+    assert estimator.predict(X.sort_values("x0")[lambda table: table.index > 0]) == approx(estimator.values_)
+
+
+def test_every_setting_is_a_parameter_with_the_same_default():
+    parameters = {}
+    for estimator in (DROLinearRegressor, DROConvexRegressor):
+        parameters |= inspect.signature(estimator).parameters
+    for name, field in droreg.Settings.model_fields.items():
+        if name not in ("model", "norm"):
+            assert parameters[name].default == (None if field.default == {} else field.default)
+
+
+def test_a_failure_raises():
+    def impossible(model):
+        model.coef["x0", "y0"].bounds = 1, 0
+
+    with pytest.raises(droreg.SolveError, match="infeasible"):
+        DROLinearRegressor(radius=0.1, extend=impossible).fit(*linear_data())
+    with pytest.raises(droreg.InputError, match="shape must be one of convex, concave"):
+        DROConvexRegressor("mlr").fit(*convex_data())
+
+
+def test_a_time_limit_that_left_a_fit_warns(monkeypatch):
+    monkeypatch.setattr(deadline, "perf_counter", itertools.count().__next__)
+    X, y = convex_data(n=80)
+    with pytest.warns(ConvergenceWarning, match="not proven best"):
+        estimator = DROConvexRegressor(radius=0.01, time_limit=3).fit(X, y["y0"])
+    assert estimator.result_.status == "time_limit"

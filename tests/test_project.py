@@ -1,0 +1,78 @@
+"""Packaging, import rules, the docs' code and the scripts."""
+
+import configparser
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+import droreg
+from droreg.cli import main
+from droreg.cli.options import flag
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def modules_after(statement):
+    code = f"import sys; {statement}; print(*sys.modules)"
+    return subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    ).stdout.split()
+
+
+def test_every_package_goes_into_the_wheel():
+    setup = configparser.ConfigParser()
+    setup.read(ROOT / "setup.cfg")
+    found = {
+        ".".join(file.parent.relative_to(top.parent).parts)
+        for top in (ROOT / "models" / "droreg", ROOT / "drodata")
+        for file in top.rglob("*.py")
+    }
+    assert set(setup["options"]["packages"].split()) == found
+
+
+def test_help_loads_no_heavy_library():
+    assert not {"numpy", "pandas", "pyomo", "sklearn"} & set(modules_after("import droreg.cli"))
+
+
+def test_drodata_stands_alone():
+    assert "droreg" not in modules_after("import drodata")
+
+
+def test_solving_knows_no_regression():
+    modules = modules_after("import droreg.solving.loop, droreg.solving.verification")
+    assert not {"drodata", "droreg.formulations", "droreg.recovery", "droreg.settings"} & set(modules)
+
+
+def test_every_public_name_resolves():
+    assert [name for name in droreg.__all__ if getattr(droreg, name).__name__ != name] == []
+
+
+def test_reference_lists_every_option():
+    page = (ROOT / "docs" / "reference.md").read_text()
+    assert [
+        name for name in droreg.Settings.model_fields if name != "model" and f"`{flag(name)}" not in page
+    ] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_code_in_the_docs_runs(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    namespace = {}
+    for language, code in re.findall(r"```(\w+)\n(.*?)```", page.read_text(), re.DOTALL):
+        if language == "python":
+            exec(code, namespace)
+        for line in re.findall(r"^droreg (.*)", code, re.MULTILINE) if language == "sh" else ():
+            run = CliRunner().invoke(main, shlex.split(line, comments=True))
+            assert run.exit_code == 0, run.output
+
+
+def test_benchmark_finds_the_baselines_optimum():
+    command = [sys.executable, ROOT / "scripts" / "benchmark_convex.py", "--n", "60", "--seeds", "2"]
+    run = subprocess.run(command, capture_output=True, text=True)
+    assert (run.returncode, len(run.stdout.splitlines())) == (0, 3), run.stderr

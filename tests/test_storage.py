@@ -1,0 +1,78 @@
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pytest import approx
+
+import droreg
+from samples import MODELS, data_for, fit
+
+SAVED = Path(__file__).parent / "saved"
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_loaded_fit_is_the_saved_one(model, tmp_path):
+    X, Y = data_for(model)
+    result = fit(model, X, Y, norm=np.inf, cost={"x0": np.inf}, cv=2, extend=lambda model: None)
+    result.save(tmp_path / "fit.json")
+    loaded = droreg.load(tmp_path / "fit.json")
+    assert loaded == result
+    assert str(loaded) == str(result)
+    assert np.array_equal(loaded.predict(2 * X), result.predict(2 * X))
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("linear", [[-3, 2], [2, -0.5], [7, -3]]),
+        ("convex", [[4], [0.5], [7]]),
+        ("concave", [[-4], [-0.5], [-7]]),
+    ],
+)
+def test_version_1_files_open(name, expected):
+    """They hold exact fits of (2x + 1, −x), x² and −x² at x = −2, …, 2."""
+    path = SAVED / f"v1-{name}.json"
+    result = droreg.load(path)
+    assert result.predict([-2, 0.5, 3]) == approx(np.array(expected))
+    assert (
+        json.loads(path.read_text()).items()
+        <= (result.model_dump(mode="json") | {"format": "droreg-fit", "version": 1}).items()
+    )
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda d: json.dumps(d)[:-9], "not JSON"),
+        (lambda d: "[]", "not a saved fit"),
+        (lambda d: json.dumps(d | {"version": 2}), "version 2.*upgrade"),
+        (lambda d: json.dumps(d | {"fit": None}), "holds no fit"),
+        (lambda d: json.dumps(d | {"fit": d["fit"] | {"coef": [[1]]}}), r"coef must have shape \(1, 2\)"),
+        (lambda d: json.dumps(d | {"fit": d["fit"] | {"intercept": [None, 1]}}), "intercept.*finite"),
+        (lambda d: json.dumps(d | {"fit": d["fit"] | {"intercept": {}}}), "intercept.*numbers"),
+    ],
+)
+def test_damaged_and_newer_files_are_refused(damage, message, tmp_path):
+    (tmp_path / "fit.json").write_text(damage(json.loads((SAVED / "v1-linear.json").read_text())))
+    with pytest.raises(droreg.InputError, match=message):
+        droreg.load(tmp_path / "fit.json")
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
+    def disk_full(_):
+        raise OSError(28, "No space left on device")
+
+    path = tmp_path / "fit.json"
+    path.write_text("old")
+    monkeypatch.setattr(os, "fsync", disk_full)
+    with pytest.raises(OSError, match=r"fit\.json"):
+        droreg.load(SAVED / "v1-linear.json").save(path)
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("fit.json", "old")]
+
+
+def test_a_result_without_a_fit_is_not_saved(tmp_path):
+    with pytest.raises(droreg.SolveError, match="time_limit"):
+        droreg.fit("mlr", *data_for("mlr"), time_limit=1e-9).save(tmp_path / "fit.json")
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,97 @@
+import numpy as np
+import pyomo.environ as pyo
+import pytest
+from pytest import approx
+from sklearn.model_selection import KFold, TimeSeriesSplit
+
+import droreg
+from samples import data_for, fit, linear_data
+
+
+def fresh_fit_errors(model, X, Y, weights, radii, **options):
+    order = np.argsort(X["x0"].to_numpy())
+    X, Y, weights = X.iloc[order], Y.iloc[order], weights[order]
+    scale = np.sqrt(np.average((Y - np.average(Y, 0, weights)) ** 2, 0, weights))
+    errors = np.zeros(len(radii))
+    for train, test in KFold(3, shuffle=True, random_state=4).split(X):
+        for at, radius in enumerate(radii):
+            result = fit(
+                model, X.iloc[train], Y.iloc[train], weights=weights[train], radius=radius, **options
+            )
+            errors[at] += weights[test] @ np.abs((Y.iloc[test] - result.predict(X.iloc[test])) / scale).sum(
+                axis=1
+            )
+    return errors / weights.sum()
+
+
+def cap_that_follows_the_radius(model):
+    model.cap = pyo.Constraint(expr=model.coef["x0", "y0"] >= 10 * model.radius)
+
+
+@pytest.mark.parametrize(
+    ("model", "options"), [("mlr", {}), ("convex", {}), ("mlr", {"extend": cap_that_follows_the_radius})]
+)
+def test_path_equals_fresh_fits_in_each_fold(model, options):
+    X, Y = data_for(model)
+    weights = np.random.default_rng(0).uniform(1, 2, len(X))  # Unequal weights make each fit unique.
+    result = fit(model, X, Y, weights=weights, cv=3, seed=4, **options)
+    expected = fresh_fit_errors(model, X, Y, weights, result.path.radii, **options)
+    assert result.path.errors == approx(expected, rel=1e-3)
+    assert expected[result.path.radii.index(result.radius)] == approx(expected.min(), rel=1e-3)
+    assert result.fit == fit(model, X, Y, weights=weights, radius=result.radius, **options).fit
+
+
+def test_a_splitter_sees_the_rows_as_given():
+    seen = []
+    fit(
+        "mlr",
+        *linear_data(),
+        cv=TimeSeriesSplit(2),
+        extend=lambda model: seen.append(list(model.table.index)),
+    )
+    assert seen == [list(range(end)) for end in (10, 20, 30)]
+
+
+@pytest.mark.parametrize("cv", [1, 2.5, "many", [], [([0], [])], [([0], [99])], KFold(50)])
+def test_unusable_splits_are_refused(cv):
+    with pytest.raises(droreg.InputError, match=r"^cv "):
+        droreg.fit("mlr", *linear_data(), cv=cv)
+
+
+def test_one_model_is_built_per_fold():
+    sizes = []
+    fit("mlr", *linear_data(), extend=lambda model: sizes.append(len(model.table)))
+    assert sizes == [24] * 5 + [30]
+
+
+def test_folds_depend_on_the_seed_and_not_on_row_order():
+    X, Y = data_for("convex", tied=True)
+    path = fit("convex", X, Y).path
+    assert fit("convex", X[::-1], Y[::-1]).path == path
+    assert fit("convex", X, Y, seed=1).path != path
+
+
+def test_noise_gets_a_large_radius_and_signal_a_small_one():
+    rng = np.random.default_rng(0)
+    X, noise = rng.standard_normal((40, 15)), rng.standard_normal(40)
+    assert fit("mlr", X, noise).radius > 5 * fit("mlr", X, X.sum(axis=1) + 0.1 * noise).radius
+
+
+def test_grid_follows_unscaled_predictors():
+    X, Y = linear_data()
+    plain, large = (fit("mlr", unit * X, Y, scale="none", norm=np.inf, cv=2) for unit in (1, 1000))
+    assert large.path.radii == approx(1000 * np.array(plain.path.radii))
+
+
+def test_build_can_cross_validate():
+    X, Y = linear_data()
+    assert droreg.build("mlr", X, Y, radius="cv", cv=2).radius.value == fit("mlr", X, Y, cv=2).radius
+
+
+def test_an_infeasible_fold_is_the_result():
+    def impossible(model):
+        model.coef["x0", "y0"].bounds = 1, 0
+
+    result = droreg.fit("mlr", *linear_data(), extend=impossible)
+    assert (result.status, result.fit, result.radius) == ("infeasible", None, None)
+    assert str(result).count("in cross-validation") == 1

@@ -1,0 +1,86 @@
+"""A solver that claims an optimum is not believed."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyomo.environ as pyo
+import pytest
+
+import droreg
+from droreg.solving.highs import Highs
+from droreg.solving.solvers import SOLVERS
+from samples import data_for, fit, linear_data
+
+
+def solve_with(monkeypatch, backend, model):
+    monkeypatch.setitem(SOLVERS, "faulty", backend)
+    return droreg.solve(model, "faulty")
+
+
+def tampering(change):
+    class Tampering(Highs):
+        def solve(self, seconds):
+            return change(super().solve(seconds))
+
+    return Tampering
+
+
+def nudge_first_column(amount):
+    return tampering(
+        lambda answer: replace(answer, values=answer.values + amount * (np.arange(len(answer.values)) == 0))
+    )
+
+
+def without_an_intercept(**options):
+    """Its first column is a coefficient that can move without breaking any row."""
+    return droreg.build("mlr", *linear_data(), radius=0.1, intercept=False, **options)
+
+
+def test_feasible_but_worse_point_is_caught(monkeypatch):
+    best = droreg.solve(without_an_intercept())
+    result = solve_with(monkeypatch, nudge_first_column(1e-3), without_an_intercept())
+    assert result.status == "unverified"
+    assert "from the proven bound" in result.message
+    assert result.max_violation < 1e-9
+    assert result.lower_bound <= best.objective < result.objective
+
+
+def test_worse_point_is_caught_beside_a_far_outlier(monkeypatch):
+    X, Y = linear_data(K=1)
+    Y.iloc[0] = 1e12
+    best = fit("mlr", X, Y, radius=0, intercept=False)
+    result = solve_with(
+        monkeypatch, nudge_first_column(0.1), droreg.build("mlr", X, Y, radius=0, intercept=False)
+    )
+    assert result.objective == pytest.approx(best.objective, rel=1e-10)
+    assert result.status == "unverified"
+
+
+@pytest.mark.parametrize("name", ["mlr", "exact", "convex"])
+def test_optimum_of_another_objective_is_caught(monkeypatch, name):
+    class Distracted(Highs):
+        def set_cost(self, cost):
+            super().set_cost(cost * np.random.default_rng(0).uniform(0.2, 5, len(cost)))
+
+    X, Y = data_for(name)
+    result = solve_with(monkeypatch, Distracted, droreg.build(name, X, Y, radius=0.1))
+    best = fit(name, X, Y, radius=0.1).objective
+    assert result.status == "unverified"
+    assert result.objective > best
+    assert result.lower_bound is None or result.lower_bound <= best
+
+
+@pytest.mark.parametrize("factor", [0, 0.5, 1.01, -1])
+def test_wrong_duals_prove_nothing(monkeypatch, factor):
+    backend = tampering(lambda answer: replace(answer, duals=factor * answer.duals))
+    result = solve_with(monkeypatch, backend, without_an_intercept())
+    assert result.status == "unverified"
+    assert result.lower_bound is None or result.lower_bound < result.objective
+
+
+def test_point_that_breaks_a_row_is_withheld_and_the_row_named(monkeypatch):
+    model = without_an_intercept()
+    model.pin = pyo.Constraint(expr=model.coef["x0", "y0"] == 1)
+    result = solve_with(monkeypatch, nudge_first_column(1e-3), model)
+    assert (result.status, result.fit, result.objective) == ("unverified", None, None)
+    assert "violates pin" in result.message
