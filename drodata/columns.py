@@ -15,6 +15,14 @@ class DataError(ValueError):
     """The data cannot be used as given. The message names the cause."""
 
 
+class CellError(DataError):
+    """A cell is not a finite number."""
+
+    def __init__(self, message: str, is_missing: bool = False) -> None:
+        super().__init__(message)
+        self.is_missing = is_missing
+
+
 def find_column(name: str, columns: Iterable[str], among: str = "columns") -> str:
     """Return the column called `name`, overlooking letter case and stray spaces if that leaves just one."""
     names = list(columns)
@@ -31,13 +39,18 @@ def find_column(name: str, columns: Iterable[str], among: str = "columns") -> st
     raise DataError(f"{name!r} is not one of the {among}. {hint}")
 
 
+def has_names(data: object) -> bool:
+    """Whether `data` is a table whose columns are more than numbered."""
+    return isinstance(data, pd.DataFrame) and not data.columns.equals(pd.RangeIndex(data.shape[1]))
+
+
 def named_table(data: pd.DataFrame | ArrayLike, prefix: str) -> pd.DataFrame:
     """Return `data` as a table whose columns have distinct text names: `x0`, `x1`, … if it had none."""
     if not isinstance(data, pd.DataFrame | pd.Series) and np.ndim(data) not in (1, 2):
         raise DataError(f"{prefix.upper()} must have one or two dimensions, not {np.ndim(data)}.")
     table = pd.DataFrame(data)  # type: ignore[arg-type]
     width = table.shape[1]
-    if _has_no_names(table):
+    if not has_names(table):
         names = [prefix] if width == 1 else [f"{prefix}{position}" for position in range(width)]
     else:
         names = [str(name) for name in table.columns]
@@ -55,7 +68,7 @@ def require_distinct(names: Sequence[str]) -> None:
 def numeric_columns(data: pd.DataFrame | ArrayLike, names: Sequence[str]) -> NDArray[np.float64]:
     """Return the columns `names` as finite floats: by name if `data` names its columns, else by position."""
     table = named_table(data, "x")
-    if isinstance(data, pd.DataFrame) and not _has_no_names(data):
+    if has_names(data):
         table = table[[find_column(name, table.columns) for name in names]]
     elif table.shape[1] != len(names):
         raise DataError(f"Expected {len(names)} columns ({', '.join(names)}), but got {table.shape[1]}.")
@@ -72,18 +85,15 @@ def numbers(column: "pd.Series[Any]", name: str) -> NDArray[np.float64]:
     if faults.size:
         cell = column.iloc[faults[0]]
         if pd.isna(cell):
-            fault = "the value is missing (NaN)"
+            fault = "the value is missing or NaN"
         elif np.isinf(values[faults[0]]):
             fault = "the value is infinite"
         else:
             fault = f"{cell!r} is not a number"
         others = f" ({faults.size} rows of this column are not finite numbers)" if faults.size > 1 else ""
-        raise DataError(f"Column {name!r}, row {column.index[faults[0]]}: {fault}{others}.")
+        message = f"Column {name!r}, row {column.index[faults[0]]}: {fault}{others}."
+        raise CellError(message, is_missing=bool(pd.isna(cell)))
     return values
-
-
-def _has_no_names(table: pd.DataFrame) -> bool:
-    return table.columns.equals(pd.RangeIndex(table.shape[1]))
 
 
 def _plain(name: str) -> str:

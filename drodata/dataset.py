@@ -96,6 +96,8 @@ class Dataset:
     ) -> Self:
         """Pair the rows of `X`, `Y` and the further columns in `table` by position. `X` gives the labels."""
         parts = {"X": named_table(X, "x"), "Y": named_table(Y, "y")}
+        if parts["Y"].columns.isin(parts["X"].columns).any():
+            parts["Y"] = named_table(Y, "response")  # This changes only names that were made up.
         predictors, responses = tuple(parts["X"].columns), tuple(parts["Y"].columns)
         _check_roles(predictors, responses)
         if table is not None:

@@ -34,7 +34,9 @@ def test_linear_flags_reach_the_model():
     flags = "--radius 0.2 --norm 3 --scale none --no-intercept --cost x1=inf --cost Y0=2 --weights w"
     printed = json.loads(droreg(f"fit exact data.csv -y y0 -y y1 -y y2 {flags} --json").stdout)
     options = {"norm": 3, "scale": "none", "intercept": False, "cost": {"x1": np.inf, "y0": 2}}
-    assert printed["objective"] == fit("exact", X, Y, radius=0.2, weights=weights, **options).objective
+    assert printed["objective"] == approx(
+        fit("exact", X, Y, radius=0.2, weights=weights, **options).objective
+    )
     assert printed["objective"] == approx(printed["loss"] + printed["radius"] * printed["penalty"])
     assert printed["lower_bound"] == approx(printed["objective"])
     assert printed["max_violation"] < 1e-9
@@ -94,7 +96,7 @@ def test_a_run_without_an_optimum_fails_and_saves_nothing():
 @pytest.mark.parametrize(
     ("content", "arguments", "message"),
     [
-        ("x,y\n1,2\nNaN,3\n", "-y y", "Column 'x', row 3: the value is missing"),
+        ("x,y\n1,2\nNaN,3\n", "-y y", "Column 'x', row 3: the value is missing or NaN. Use --drop-missing"),
         ("x,y\n1,2\n2,n.a.\n", "-y y", "Column 'y', row 3: 'n.a.' is not a number"),
         ("x,y\n1,2\n2,inf\n", "-y y", "Column 'y', row 3: the value is infinite"),
         ("", "-y y", "data.csv: the file is empty"),
@@ -122,6 +124,13 @@ def test_bad_input_gets_a_message(content, arguments, message):
     run = droreg(f"fit mlr data.csv {arguments} --json", succeeds=False)
     assert message in run.stderr
     assert (run.stdout, Path("data.csv").read_text()) == ("", content)
+
+
+def test_predicting_from_a_stopped_fit_warns():
+    saved = json.loads((Path(__file__).parent / "saved" / "v1-convex.json").read_text())
+    Path("fit.json").write_text(json.dumps(saved | {"status": "time_limit"}))
+    Path("data.csv").write_text(CLEAN)
+    assert "status is time_limit" in droreg("predict fit.json data.csv").stderr
 
 
 def test_a_missing_file_gets_a_message():

@@ -72,6 +72,12 @@ def test_code_in_the_docs_runs(page, tmp_path, monkeypatch):
             assert run.exit_code == 0, run.output
 
 
+def test_size_benchmark_runs():
+    command = [sys.executable, ROOT / "scripts" / "benchmark_sizes.py", "--quick"]
+    run = subprocess.run(command, capture_output=True, text=True)
+    assert (run.returncode, len(run.stdout.splitlines())) == (0, 4), run.stderr
+
+
 def test_benchmark_finds_the_baselines_optimum():
     command = [sys.executable, ROOT / "scripts" / "benchmark_convex.py", "--n", "60", "--seeds", "2"]
     run = subprocess.run(command, capture_output=True, text=True)

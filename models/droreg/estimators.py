@@ -2,7 +2,8 @@
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Self, get_args
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar, Self, get_args
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
+from drodata.columns import has_names
 from droreg import api
 from droreg.aliases import Floats, Model
 from droreg.errors import SolveError
@@ -18,13 +20,25 @@ from droreg.settings import LinearModel, OptionError, ShapedModel
 from droreg.solving.status import Status
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class _DRORegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    _model_parameter: str
-    _models: tuple[str, ...]
+    _model_parameter: ClassVar[str]
+    _models: ClassVar[tuple[str, ...]]
 
-    def _fit(
-        self, X: api.Table, y: api.Table, sample_weight: ArrayLike | None, table: pd.DataFrame | None
-    ) -> Any:
+    cost: Mapping[str, float] | None = None
+    rows: str = "generated"
+    time_limit: float | None = None
+    tolerance: float = 1e-6
+    seed: int = 0
+
+    def fit(
+        self,
+        X: api.Table,
+        y: api.Table,
+        sample_weight: ArrayLike | None = None,
+        table: pd.DataFrame | None = None,
+    ) -> Self:
+        """Fit. `table` holds further columns for `extend` to read from `model.table`."""
         options = {name: value for name, value in self.get_params(deep=False).items() if value is not None}
         model = options.pop(self._model_parameter, None)
         if model not in self._models:
@@ -33,27 +47,39 @@ class _DRORegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             )
         X = _table(X)
         validate_data(self, X, y, skip_check_array=True)
-        y = _table(y, ensure_2d=False)
+        y = self._responses(X, y)
+
         result = api.fit(model, X, y, weights=sample_weight, table=table, **options)
         if result.status is Status.TIME_LIMIT and result.fit is not None:
-            warnings.warn(f"{result.status}: {result.message}", ConvergenceWarning, stacklevel=3)
+            warnings.warn(f"{result.status}: {result.message}", ConvergenceWarning, stacklevel=2)
         elif result.status is not Status.OPTIMAL:
             raise SolveError(result)
         self.result_, self.radius_ = result, result.radius
-        self._has_flat_response = np.ndim(y) == 1
-        return result.fit
+        self._knows_names, self._has_flat_response = has_names(X), np.ndim(y) == 1
+        self._expose(result.fit)
+        return self
 
     def predict(self, X: api.Table) -> Floats:
         """Predict. Columns are matched by name where both tables name them, and otherwise by position."""
         check_is_fitted(self, "result_")
         X = _table(X)
-        if not (isinstance(X, pd.DataFrame) and hasattr(self, "feature_names_in_")):
+        if not (self._knows_names and has_names(X)):
             validate_data(self, X, reset=False, skip_check_array=True)
-            X = X.set_axis(range(X.shape[1]), axis="columns") if isinstance(X, pd.DataFrame) else X
+            X = np.asarray(X)
         predictions = self.result_.predict(X)
         return predictions[:, 0] if self._has_flat_response else predictions
 
+    def _responses(self, X: Any, y: Any) -> Any:
+        y = _table(y, ensure_2d=False)
+        # A target that is named like a feature, as a shifted column is, has to give up its name.
+        is_namesake = has_names(X) and pd.DataFrame(y).columns.isin(X.columns).any()
+        return np.asarray(y) if is_namesake else y
 
+    def _expose(self, fit: Any) -> None:
+        raise NotImplementedError
+
+
+@dataclass(eq=False, repr=False)
 class DROLinearRegressor(_DRORegressor):
     """Wasserstein distributionally robust linear regression, of one response or several.
 
@@ -63,49 +89,19 @@ class DROLinearRegressor(_DRORegressor):
 
     _model_parameter, _models = "formulation", get_args(LinearModel)
 
-    def __init__(
-        self,
-        formulation: str = "mlr",
-        radius: float | str = "cv",
-        norm: float | str = 2,
-        scale: str = "standard",
-        solver: str = "auto",
-        cv: object = 5,
-        extend: Callable[[Model], object] | None = None,
-        *,
-        intercept: bool = True,
-        cost: Mapping[str, float] | None = None,
-        rows: str = "generated",
-        time_limit: float | None = None,
-        tolerance: float = 1e-6,
-        seed: int = 0,
-    ) -> None:
-        self.formulation = formulation
-        self.radius = radius
-        self.norm = norm
-        self.scale = scale
-        self.solver = solver
-        self.cv = cv
-        self.extend = extend
-        self.intercept = intercept
-        self.cost = cost
-        self.rows = rows
-        self.time_limit = time_limit
-        self.tolerance = tolerance
-        self.seed = seed
+    formulation: str = "mlr"
+    radius: float | str = "cv"
+    norm: float | str = 2
+    scale: str = "standard"
+    solver: str = "auto"
+    cv: object = 5
+    extend: Callable[[Model], object] | None = None
+    _: KW_ONLY
+    intercept: bool = True
 
-    def fit(
-        self,
-        X: api.Table,
-        y: api.Table,
-        sample_weight: ArrayLike | None = None,
-        table: pd.DataFrame | None = None,
-    ) -> Self:
-        """Fit. `table` holds further columns for `extend` to read from `model.table`."""
-        fit = self._fit(X, y, sample_weight, table)
+    def _expose(self, fit: Any) -> None:
         responses = 0 if self._has_flat_response else slice(None)
         self.coef_, self.intercept_ = fit.coef.T[responses], fit.intercept[responses]
-        return self
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -113,6 +109,7 @@ class DROLinearRegressor(_DRORegressor):
         return tags
 
 
+@dataclass(eq=False, repr=False)
 class DROConvexRegressor(_DRORegressor):
     """Wasserstein distributionally robust convex or concave regression.
 
@@ -122,62 +119,28 @@ class DROConvexRegressor(_DRORegressor):
 
     _model_parameter, _models = "shape", get_args(ShapedModel)
 
-    def __init__(
-        self,
-        shape: str = "convex",
-        radius: float | str = "cv",
-        norm: float | str = 1,
-        scale: str = "standard",
-        solver: str = "auto",
-        cv: object = 5,
-        extend: Callable[[Model], object] | None = None,
-        *,
-        increasing: str | Sequence[str] = (),
-        decreasing: str | Sequence[str] = (),
-        slope: Mapping[str, tuple[float | None, float | None]] | None = None,
-        max_slope: float | None = None,
-        slopes: str = "canonical",
-        cost: Mapping[str, float] | None = None,
-        rows: str = "generated",
-        time_limit: float | None = None,
-        tolerance: float = 1e-6,
-        seed: int = 0,
-    ) -> None:
-        self.shape = shape
-        self.radius = radius
-        self.norm = norm
-        self.scale = scale
-        self.solver = solver
-        self.cv = cv
-        self.extend = extend
-        self.increasing = increasing
-        self.decreasing = decreasing
-        self.slope = slope
-        self.max_slope = max_slope
-        self.slopes = slopes
-        self.cost = cost
-        self.rows = rows
-        self.time_limit = time_limit
-        self.tolerance = tolerance
-        self.seed = seed
+    shape: str = "convex"
+    radius: float | str = "cv"
+    norm: float | str = 1
+    scale: str = "standard"
+    solver: str = "auto"
+    cv: object = 5
+    extend: Callable[[Model], object] | None = None
+    _: KW_ONLY
+    increasing: str | Sequence[str] = ()
+    decreasing: str | Sequence[str] = ()
+    slope: Mapping[str, tuple[float | None, float | None]] | None = None
+    max_slope: float | None = None
+    slopes: str = "canonical"
 
-    def fit(
-        self,
-        X: api.Table,
-        y: api.Table,
-        sample_weight: ArrayLike | None = None,
-        table: pd.DataFrame | None = None,
-    ) -> Self:
-        """Fit. `table` holds further columns for `extend` to read from `model.table`."""
-        if y is not None and np.ndim(_table(y, ensure_2d=False)) == 2:
-            y = (
-                y.iloc[:, 0]
-                if isinstance(y, pd.DataFrame) and y.shape[1] == 1
-                else column_or_1d(y, warn=True)
-            )
-        fit = self._fit(X, y, sample_weight, table)
+    def _responses(self, X: Any, y: Any) -> Any:
+        y = super()._responses(X, y)
+        if isinstance(y, pd.DataFrame):
+            return y.squeeze("columns")
+        return y if y.ndim == 1 else column_or_1d(y, warn=True)
+
+    def _expose(self, fit: Any) -> None:
         self.points_, self.values_, self.slopes_ = fit.points, fit.values, fit.slopes
-        return self
 
 
 def _table(data: Any, ensure_2d: bool = True) -> Any:

@@ -14,6 +14,7 @@ from droreg.settings import Settings, SolveSettings
 from droreg.solving.deadline import Deadline
 from droreg.solving.loop import Search, Session
 from droreg.solving.program import Point, load
+from droreg.solving.proof import Proof
 from droreg.solving.status import Status
 from droreg.solving.verification import Verdict, verify
 
@@ -41,22 +42,20 @@ def run(session: Session, settings: SolveSettings, deadline: Deadline) -> Result
     load(program.columns, accepted.point if accepted else None)
 
     status, message = _ending(search, candidate.verdict if candidate else None)
-    fields: dict[str, Any] = {"rounds": search.rounds, "iterations": search.iterations}
-    if search.proof:
-        fields |= {"lower_bound": search.proof.bound, "bound_source": search.proof.source}
-    if accepted:
-        verdict = accepted.verdict
-        fields |= {"objective": verdict.objective, "gap": verdict.gap, "max_violation": verdict.violation}
-        fields |= {"fit": accepted.fit, "notes": accepted.notes}
-    if program.sense < 0:  # The proof bounds a maximum from above, and only a feasible point from below.
-        fields["lower_bound"] = fields.get("objective")
-    fields |= {"status": status, "message": message, "model": model.name, "solver": session.solver}
-
+    fields: dict[str, Any] = {
+        "status": status,
+        "message": message,
+        "model": model.name,
+        "solver": session.solver,
+        "rounds": search.rounds,
+        "iterations": search.iterations,
+        **_evidence(search.proof, accepted, maximises=program.sense < 0),
+    }
+    if form := getattr(model, "conjugate_form", None):
+        certificate = tuple(map(pyo.value, model.w.values())) if accepted and form == "dual" else None
+        return ConjugateResult(**fields, certificate=certificate, seconds=deadline.elapsed)
     if is_regression(model):
         fields |= _regression_fields(model, settings, has_values=accepted is not None)
-    elif form := getattr(model, "conjugate_form", None):
-        certificate = [pyo.value(w) for w in model.w.values()] if accepted and form == "dual" else None
-        return ConjugateResult(**fields, certificate=certificate, seconds=deadline.elapsed)  # type: ignore[arg-type]
     return Result(**fields, seconds=deadline.elapsed)
 
 
@@ -108,6 +107,24 @@ def _ending(search: Search, verdict: Verdict | None) -> tuple[Status, str]:
     else:
         fault = f"its point is {verdict.gap:.1e} from the proven bound"
     return Status.UNVERIFIED, f"the solver finished, but {fault}."
+
+
+def _evidence(proof: Proof | None, accepted: _Candidate | None, maximises: bool) -> dict[str, Any]:
+    """Return the figures behind the status. A maximum is bounded from below only by a feasible point."""
+    lower_bounds = [proof.bound] if proof and not maximises else []
+    fields: dict[str, Any] = {"bound_source": proof.source if proof else None}
+    if accepted:
+        verdict = accepted.verdict
+        if proof or maximises:  # Rounding can put a bound a hair above the objective.
+            lower_bounds.append(verdict.objective)
+        fields |= {
+            "objective": verdict.objective,
+            "gap": None if verdict.gap is None else max(verdict.gap, 0.0),
+            "max_violation": verdict.violation,
+            "fit": accepted.fit,
+            "notes": accepted.notes,
+        }
+    return fields | {"lower_bound": min(lower_bounds, default=None)}
 
 
 def _regression_fields(model: Model, settings: SolveSettings, has_values: bool) -> dict[str, Any]:

@@ -13,14 +13,18 @@ from droreg.settings import OptionError
 
 
 @contextmanager
-def reported() -> Iterator[None]:
-    """Report bad input and file errors without a traceback."""
-    from drodata import DataError
+def reported(if_missing: str = "", if_text: str = "") -> Iterator[None]:
+    """Report bad input and file errors without a traceback, and with advice on a bad cell."""
+    from drodata.columns import CellError, DataError
 
     try:
         yield
     except OptionError as error:
         raise click.ClickException(f"{flag(error.option)} {error.fault}") from error
+    except CellError as error:
+        raise click.ClickException(
+            f"{error} {if_missing if error.is_missing else if_text}".strip()
+        ) from error
     except (DataError, InputError) as error:
         raise click.ClickException(str(error)) from error
     except BrokenPipeError:

@@ -13,6 +13,9 @@ from droreg.cli.failures import check_output, reported
 from droreg.cli.options import given_options, settings_flags
 from droreg.settings import MODELS
 
+_IF_MISSING = "Use --drop-missing to leave out such rows."
+_IF_TEXT = "Mend the cell, declare it with --missing, or choose the predictors with -x."
+
 
 @click.command()
 @click.argument("model", type=click.Choice(MODELS, case_sensitive=False), metavar="MODEL")
@@ -49,7 +52,7 @@ def fit(
     The exit code is 0 only for a verified optimum.
     """
     # Whatever an extension prints must not get into the JSON.
-    with reported(), redirect_stdout(sys.stderr):
+    with reported(_IF_MISSING, _IF_TEXT), redirect_stdout(sys.stderr):
         from drodata import Dataset
         from droreg import api
 
@@ -69,10 +72,12 @@ def fit(
     if example:
         notes.append(f"Data: {example.credit}")
     result = result.model_copy(update={"notes": tuple(notes), "missing": missing})
-    click.echo(json.dumps(result.model_dump(mode="json")) if as_json else str(result))
-    if output and result.fit:
-        with reported():
-            result.save(output)
+    with reported():
+        try:
+            if output and result.fit:
+                result.save(output)
+        finally:
+            click.echo(json.dumps(result.model_dump(mode="json")) if as_json else str(result))
     if result.status != "optimal":
         raise click.ClickException(f"{result.status}: {result.message}")
 

@@ -27,7 +27,7 @@ def predict(
     Writes CSV, with a column per response and a row per row of DATA. Predictors are matched by name. The
     --missing tokens that were given to `fit` still count.
     """
-    with reported():
+    with reported(if_missing="Use --skip-missing to leave such predictions empty."):
         import pandas as pd
 
         from drodata import find_column
@@ -36,6 +36,8 @@ def predict(
         check_output(output, saved_fit, data)
         result = load(saved_fit)
         assert result.fit is not None
+        if result.status != "optimal":
+            click.echo(f"Warning: this fit's status is {result.status}: {result.message}", err=True)
         table = read_data(data, result.missing + missing)[0]
         X = table[[find_column(name, table.columns) for name in result.fit.predictors]]
         usable = X.dropna() if skip_missing else X

@@ -92,10 +92,8 @@ def _slope_bounds(model: Model) -> dict[str, tuple[float, float]]:
 
 def _state_point_size(model: Model, point: Hashable) -> None:
     y, slope_spread = model.units.y, model.units.slope_spread.ravel().tolist()
-    model.scaling_factor[model.value[point]], model.origin[model.value[point]] = (
-        1 / y.spread.item(),
-        y.centre.item(),
-    )
+    model.scaling_factor[model.value[point]] = 1 / y.spread.item()
+    model.origin[model.value[point]] = y.centre.item()
     for j, spread in zip(model.predictors, slope_spread, strict=True):
         model.scaling_factor[model.slope[point, j]] = 1 / spread
     if len(slope_spread) == 1:
@@ -111,9 +109,10 @@ def _point_at(model: Model, x: "dict[str, float] | pd.Series | ArrayLike") -> Ha
     """Return the point at `x`, given by name or in the predictors' order. A new point has no loss."""
     row = pd.DataFrame([x]) if isinstance(x, dict | pd.Series) else np.reshape(x, (1, -1))
     location = tuple(numeric_columns(row, list(model.predictors))[0].tolist())
+    point: Hashable
     for point, known in model.location.items():
         if known == location:
-            return point  # type: ignore[no-any-return]
+            return point
     point = f"at({', '.join(map(repr, location))})"
     model.points.add(point)
     model.location[point] = location
