@@ -63,6 +63,13 @@ def test_canonical_slopes_predict_better_than_a_vertex():
     assert errors["canonical"] < 0.7 * errors["solver"]
 
 
+def test_unscaled_columns_of_very_different_sizes_get_canonical_slopes():
+    rng = np.random.default_rng(0)
+    X = rng.lognormal(sigma=1.5, size=(80, 1)) * rng.lognormal(sigma=0.3, size=(80, 3)) * [1e4, 1e6, 1e2]
+    y = X.prod(axis=1) ** 0.3 * rng.lognormal(sigma=0.1, size=80)
+    assert fit("concave", X, y, radius=0.05, scale="none").notes == ()
+
+
 def test_an_analysts_row_on_one_point_bounds_its_slope():
     X, y = convex_data()
     model = droreg.build("convex", X, y, radius=0.01)

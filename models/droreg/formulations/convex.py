@@ -109,8 +109,8 @@ def _point_at(model: Model, x: "dict[str, float] | pd.Series | ArrayLike") -> Ha
     """Return the point at `x`, given by name or in the predictors' order. A new point has no loss."""
     row = pd.DataFrame([x]) if isinstance(x, dict | pd.Series) else np.reshape(x, (1, -1))
     location = tuple(numeric_columns(row, list(model.predictors))[0].tolist())
-    point: Hashable
-    for point, known in model.location.items():
+    known_points: dict[Hashable, tuple[float, ...]] = model.location
+    for point, known in known_points.items():
         if known == location:
             return point
     point = f"at({', '.join(map(repr, location))})"

@@ -60,10 +60,11 @@ def _project_on_rows(target: Floats, inside: Floats, normals: Floats, limits: Fl
     system = -np.column_stack([normals[near], slack[near] / reach]).T / lengths[near]
     goal = np.append(np.zeros(len(target)), 1.0)
     try:
-        misfit = system @ nnls(system, goal, maxiter=100 * len(goal))[0] - goal
+        multipliers = nnls(system, goal, maxiter=100 * len(goal))[0]
     except RuntimeError:
         return None
-    if not misfit[-1] < 0:
-        return None
-    nearest = target - reach * misfit[:-1] / misfit[-1]
+    # The multipliers of nearly opposite rows are huge and cancel, so only which rows bind is taken from them.
+    binding = np.flatnonzero(near)[multipliers > 0]
+    step = np.linalg.lstsq(normals[binding] / lengths[binding, None], slack[binding] / lengths[binding])[0]
+    nearest = np.asarray(target + step, dtype=np.float64)
     return nearest if (normals @ nearest - limits).max() <= _ALLOWED_VIOLATION else None
