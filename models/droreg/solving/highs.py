@@ -104,6 +104,8 @@ class Highs:
 
     def _run(self, method: str) -> HighsModelStatus:
         self._highs.setOptionValue("solver", method)
+        # Before interior point, presolve gains nothing, and on a large LP it ignores Ctrl-C for a minute.
+        self._highs.setOptionValue("presolve", "off" if method == "ipm" else "choose")
         with deferred_interrupt(self._ctrl_c):
             self._highs.run()
         return self._highs.getModelStatus()
