@@ -1,9 +1,13 @@
 """Small seeded data, and a fit that must be optimal."""
 
+import functools
+
 import numpy as np
 import pandas as pd
 
+import drodata
 import droreg
+import reference
 
 LINEAR = ["decomp", "mlr", "exact"]
 MODELS = [*LINEAR, "convex", "concave"]
@@ -39,3 +43,15 @@ def optimal(result):
 
 def fit(model, X, Y=None, **options):
     return optimal(droreg.fit(model, X, Y, **options))
+
+
+def real_data(model):
+    """Small enough for Gurobi's free licence, even as a whole file."""
+    example = drodata.example("linnerud" if model in LINEAR else "stackloss")
+    return (example.X, example.Y) if model in LINEAR else (example.X.iloc[:, :2], example.Y)
+
+
+@functools.cache
+def real_optimum(model, norm, radius=0.05):
+    formulation = reference.linear if model in LINEAR else reference.convex
+    return formulation(model, *real_data(model), radius, p=norm)

@@ -113,7 +113,7 @@ def test_a_run_without_an_optimum_fails_and_saves_nothing():
         (CLEAN, "-y y --time-limit soon", "--time-limit must be a positive number"),
         (CLEAN, "-y y --cost x", "--cost must be written COL=C"),
         (CLEAN, "-y y --slope x=0:1", "--slope is for the convex"),
-        (CLEAN, "-y y --extend absent.py", "no file absent.py"),
+        (CLEAN, "-y y --extend absent.py", "no extension file absent.py"),
         (CLEAN, "-y y --extend data.csv", "data.csv, line 1: NameError"),
         (CLEAN, "-y y -o data.csv", "also an input"),
         (CLEAN, "-y y -o absent/fit.json", "folder is missing"),

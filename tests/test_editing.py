@@ -100,7 +100,14 @@ def test_components_are_documented(name):
 @pytest.mark.parametrize(
     ("component", "message"),
     [
-        (lambda m: pyo.Constraint(expr=m.intercept["y0"] ** 2 <= 1), "mine is not linear"),
+        (lambda m: pyo.Constraint(expr=m.intercept["y0"] ** 3 <= 1), "mine is not linear or quadratic"),
+        (lambda m: pyo.Constraint(expr=m.intercept["y0"] ** 2 >= 1), "mine is quadratic but not convex"),
+        (lambda m: pyo.Constraint(expr=m.intercept["y0"] ** 2 == 1), "mine is quadratic but not convex"),
+        (
+            lambda m: pyo.Constraint(expr=m.level["y0"] * m.level["y1"] <= 1),
+            "mine is quadratic but not convex",
+        ),
+        (lambda m: pyo.Constraint(expr=(m.level["y0"], m.level["y1"], 1)), "mine"),
         (
             lambda m: pyo.Constraint(expr=float("nan") * m.intercept["y0"] <= 1),
             "mine holds a number that is NaN",

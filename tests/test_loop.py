@@ -12,6 +12,8 @@ from pytest import approx
 import droreg
 from droreg.lazy import Family, Lazy, Rows, norm_bound
 from droreg.solving import deadline
+from droreg.solving.compiling import compile_model
+from droreg.solving.controls import Controls
 from droreg.solving.deadline import Deadline
 from droreg.solving.loop import Session
 from samples import convex_data, fit, linear_data, optimal
@@ -134,10 +136,10 @@ def test_time_limit_covers_cross_validation(ticking_clock):
 
 def test_basis_is_kept_between_searches():
     model = droreg.build("convex", *convex_data(n=150, d=3), radius=0.01)
-    session = Session(model, "highs")
+    session = Session(compile_model(model), Controls("highs"))
     cold = session.search(Deadline())
     model.radius = 0.0101
-    session.reread_objective()
+    session.program = compile_model(model)
     assert cold.rounds > 2
     assert session.search(Deadline()).iterations < cold.iterations / 20
 
@@ -147,7 +149,7 @@ def test_ctrl_c_ends_a_solve_and_the_process_can_solve_again(request):
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
     model = droreg.build("convex", *convex_data(n=1500, d=4), radius=0.001)
-    session = Session(model, "highs")
+    session = Session(compile_model(model), Controls("highs"))
     threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         session.search(Deadline())

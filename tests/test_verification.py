@@ -7,8 +7,8 @@ import pyomo.environ as pyo
 import pytest
 
 import droreg
-from droreg.solving.highs import Highs
-from droreg.solving.solvers import SOLVERS
+from droreg.solving.solvers.highs import Highs
+from droreg.solving.solvers.table import SOLVERS
 from samples import data_for, fit, linear_data
 
 
@@ -19,8 +19,8 @@ def solve_with(monkeypatch, backend, model):
 
 def tampering(change):
     class Tampering(Highs):
-        def solve(self, seconds):
-            return change(super().solve(seconds))
+        def solve(self, problem, seconds):
+            return change(super().solve(problem, seconds))
 
     return Tampering
 
@@ -71,11 +71,25 @@ def test_optimum_of_another_objective_is_caught(monkeypatch, name):
 
 
 @pytest.mark.parametrize("factor", [0, 0.5, 1.01, -1])
-def test_wrong_duals_prove_nothing(monkeypatch, factor):
-    backend = tampering(lambda answer: replace(answer, duals=factor * answer.duals))
-    result = solve_with(monkeypatch, backend, without_an_intercept())
+def test_wrong_duals_never_prove_too_much(monkeypatch, factor):
+    class WrongTwice(nudge_first_column(1e-3)):
+        def solve(self, problem, seconds):
+            answer = super().solve(problem, seconds)
+            return replace(answer, duals=factor * answer.duals)
+
+    best = droreg.solve(without_an_intercept())
+    result = solve_with(monkeypatch, WrongTwice, without_an_intercept())
     assert result.status == "unverified"
-    assert result.lower_bound is None or result.lower_bound < result.objective
+    assert result.lower_bound is None or result.lower_bound <= best.objective
+    with pytest.raises(droreg.SolveError):
+        _ = result.duals
+
+
+def test_duals_with_few_digits_are_repaired(monkeypatch):
+    backend = tampering(lambda answer: replace(answer, duals=answer.duals.round(6)))
+    result = solve_with(monkeypatch, backend, without_an_intercept())
+    assert result.status == "optimal"
+    assert result.lower_bound <= droreg.solve(without_an_intercept()).objective
 
 
 def test_point_that_breaks_a_row_is_withheld_and_the_row_named(monkeypatch):

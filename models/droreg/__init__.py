@@ -7,12 +7,15 @@ if TYPE_CHECKING:
     from droreg.api import build as build
     from droreg.api import fit as fit
     from droreg.api import solve as solve
+    from droreg.configuration import read_config as read_config
     from droreg.errors import InputError as InputError
     from droreg.errors import SolveError as SolveError
     from droreg.estimators import DROConvexRegressor as DROConvexRegressor
     from droreg.estimators import DROLinearRegressor as DROLinearRegressor
+    from droreg.exporting import write as write
     from droreg.formulations.conjugate import conjugate as conjugate
     from droreg.formulations.signs import kappa as kappa
+    from droreg.importing import verify as verify
     from droreg.norms import column_norm as column_norm
     from droreg.result import Result as Result
     from droreg.settings import Settings as Settings
@@ -34,7 +37,10 @@ _HOMES = {
     "fit": "api",
     "kappa": "formulations.signs",
     "load": "storage",
+    "read_config": "configuration",
     "solve": "api",
+    "verify": "importing",
+    "write": "exporting",
 }
 
 if not TYPE_CHECKING:

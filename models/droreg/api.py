@@ -7,14 +7,14 @@ from numpy.typing import ArrayLike
 
 from drodata import Dataset
 from droreg.aliases import Model
-from droreg.catalogue import declare
+from droreg.catalogue import declare, solve_settings
 from droreg.errors import InputError, SolveError
+from droreg.reporting import report
 from droreg.result import Result
-from droreg.running import is_regression, run
+from droreg.running import Runner
 from droreg.sample import Sample
-from droreg.settings import Settings, SolveSettings
+from droreg.settings import Settings
 from droreg.solving.deadline import Deadline
-from droreg.solving.loop import Session
 from droreg.tuning import choose_radius
 
 Table: TypeAlias = pd.DataFrame | ArrayLike
@@ -47,12 +47,9 @@ def solve(model: Model, solver: str | None = None, **options: Any) -> Result:
     The options are the fields of `SolveSettings`. Those not given are the ones given to `build`.
     Infeasibility and a time limit are outcomes, not errors: look at `status`.
     """
-    inherited = (
-        model.settings.model_dump(include=set(SolveSettings.model_fields)) if is_regression(model) else {}
-    )
-    settings = SolveSettings.checked(inherited | options | ({"solver": solver} if solver else {}))
+    settings = solve_settings(model, options | ({"solver": solver} if solver else {}))
     deadline = Deadline(settings.time_limit)
-    return run(Session(model, settings.solver), settings, deadline)
+    return report(Runner(model, settings).run(deadline), settings, deadline)
 
 
 def fit(
@@ -73,7 +70,7 @@ def fit(
         radius, path = choose_radius(data, sample, settings, deadline)
     except SolveError as failure:
         return failure.result
-    result = run(Session(declare(sample, settings, radius), settings.solver), settings, deadline)
+    result = report(Runner(declare(sample, settings, radius), settings).run(deadline), settings, deadline)
     return result.model_copy(update={"path": path})
 
 

@@ -1,6 +1,6 @@
 """The regression models, by name."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from droreg.aliases import Model
@@ -13,7 +13,7 @@ from droreg.recovery import convex as recover_convex
 from droreg.recovery import linear as recover_linear
 from droreg.recovery import slopes
 from droreg.sample import Sample
-from droreg.settings import Settings
+from droreg.settings import Settings, SolveSettings
 from droreg.solving.deadline import Deadline
 from droreg.solving.loop import Session
 from droreg.solving.program import Point
@@ -35,6 +35,17 @@ FORMULATIONS = {
     "convex": Formulation(convex.drcr, recover_convex.drcr, slopes.canonical),
     "concave": Formulation(convex.drcr, recover_convex.drcr, slopes.canonical),
 }
+
+
+def is_regression(model: Model) -> bool:
+    """Whether `droreg.build` made the model."""
+    return isinstance(getattr(model, "settings", None), Settings)
+
+
+def solve_settings(model: Model, options: Mapping[str, object]) -> SolveSettings:
+    """Return the options, and for the rest those that the model was built with."""
+    built = model.settings.model_dump(include=set(SolveSettings.model_fields)) if is_regression(model) else {}
+    return SolveSettings.checked({**built, **options})
 
 
 def declare(sample: Sample, settings: Settings, radius: float) -> Model:

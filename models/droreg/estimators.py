@@ -30,6 +30,10 @@ class _DRORegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     time_limit: float | None = None
     tolerance: float = 1e-6
     seed: int = 0
+    solver_options: Mapping[str, object] | None = None
+    cone: str = "auto"
+    threads: int | None = None
+    tee: bool = False
 
     def fit(
         self,
@@ -95,7 +99,7 @@ class DROLinearRegressor(_DRORegressor):
     scale: str = "standard"
     solver: str = "auto"
     cv: object = 5
-    extend: Callable[[Model], object] | None = None
+    extend: Callable[[Model], object] | str | None = None
     _: KW_ONLY
     intercept: bool = True
 
@@ -125,7 +129,7 @@ class DROConvexRegressor(_DRORegressor):
     scale: str = "standard"
     solver: str = "auto"
     cv: object = 5
-    extend: Callable[[Model], object] | None = None
+    extend: Callable[[Model], object] | str | None = None
     _: KW_ONLY
     increasing: str | Sequence[str] = ()
     decreasing: str | Sequence[str] = ()

@@ -31,9 +31,10 @@ def vector_norms(vectors: Floats, order: float) -> Floats:
     return np.asarray(largest[..., 0] * np.linalg.norm(shrunk, order, axis=-1))
 
 
-def norm_gradient(vector: Floats, order: float) -> Floats:
-    """Return a subgradient of the ℓp norm, for a finite p, at a vector that is not zero."""
-    return np.asarray(np.sign(vector) * (np.abs(vector) / vector_norms(vector, order)) ** (order - 1))
+def norm_gradient(vectors: Floats, order: float) -> Floats:
+    """Return subgradients of the ℓp norm along the last axis, for a finite p."""
+    sizes = np.maximum(vector_norms(vectors, order), np.finfo(np.float64).tiny)[..., None]
+    return np.asarray(np.sign(vectors) * (np.abs(vectors) / sizes) ** (order - 1))
 
 
 def column_norm(matrix: ArrayLike, order: float = 2) -> float:

@@ -6,11 +6,13 @@ from typing import Annotated, Any, Literal
 
 import pandas as pd
 from numpy.typing import ArrayLike
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, InstanceOf
 
+from droreg import tables
 from droreg.aliases import Floats
-from droreg.errors import SolveError
+from droreg.errors import InputError, SolveError
 from droreg.fits import Fit
+from droreg.solving.sensitivity import Sensitivity
 from droreg.solving.status import Status
 
 
@@ -31,12 +33,15 @@ class Result(BaseModel):
     bound, which `bound_source` says was computed from checked "duals" or taken from a MILP "solver".
     """
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", protected_namespaces=())
 
     status: Status
     message: str
     model: str
     solver: str
+    model_class: str | None = None
+    cone: str | None = None
+    conflict: tuple[str, ...] = ()
     objective: float | None = None
     lower_bound: float | None = None
     gap: float | None = None
@@ -56,6 +61,31 @@ class Result(BaseModel):
     missing: tuple[str, ...] = ()  # The tokens that stood for missing values in the command's data.
     path: RadiusPath | None = None
     fit: Annotated[Fit, Field(discriminator="kind")] | None = None
+    sensitivity: InstanceOf[Sensitivity] | None = Field(default=None, exclude=True)
+
+    @property
+    def slacks(self) -> pd.DataFrame:
+        """How far each constraint is from its nearer side."""
+        return tables.slacks(self._sensitivity(), self.fit)
+
+    @property
+    def duals(self) -> pd.DataFrame:
+        """How the objective changes as each constraint's side rises."""
+        return tables.duals(self._sensitivity(needs_duals=True), self.fit)
+
+    @property
+    def reduced_costs(self) -> pd.DataFrame:
+        """Each variable's value, and how the objective changes as the bound that it rests on rises."""
+        return tables.reduced_costs(self._sensitivity(needs_duals=True), self.fit)
+
+    def _sensitivity(self, needs_duals: bool = False) -> Sensitivity:
+        if self.objective is None or (needs_duals and self.status is not Status.OPTIMAL):
+            raise SolveError(self)
+        if self.sensitivity is None:
+            raise InputError("A saved fit keeps no slacks or duals. Solve the model for them.")
+        if needs_duals and self.bound_source != "duals":
+            raise InputError("There are no duals with integer variables. Fix those, and solve again.")
+        return self.sensitivity
 
     def predict(self, X: pd.DataFrame | ArrayLike) -> Floats:
         """Return a row for each row of X and a column per response, in the data's units."""
@@ -68,6 +98,9 @@ class Result(BaseModel):
         from droreg.storage import save  # which imports this module
 
         save(self, path)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Result) and self.model_dump() == other.model_dump()
 
     def __str__(self) -> str:
         from droreg.summary import summarise  # which imports this module

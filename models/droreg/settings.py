@@ -1,6 +1,9 @@
 """Every option, defined once. The command's flags are made from these fields."""
 
-from collections.abc import Callable, Iterable, Mapping
+import difflib
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -16,6 +19,7 @@ from pydantic import (
 )
 
 from droreg.errors import InputError
+from droreg.extension import Extension
 
 LinearModel = Literal["decomp", "mlr", "exact"]
 ShapedModel = Literal["convex", "concave"]
@@ -25,6 +29,8 @@ _Finite = Annotated[float, Field(allow_inf_nan=False)]
 _Names = Annotated[
     tuple[str, ...], BeforeValidator(lambda names: (names,) if isinstance(names, str) else names)
 ]
+_SolverName = Annotated[str, AfterValidator(str.lower)]
+_CREDENTIAL = re.compile("password|secret|token|key|access|licen[sc]e", re.IGNORECASE)
 _SHAPED_ONLY = ("increasing", "decreasing", "slope", "max_slope")
 
 
@@ -43,6 +49,10 @@ def _splits(cv: object) -> object:
 
 
 _Splits = Annotated[Any, AfterValidator(_splits)]
+_Extend = Annotated[
+    Callable[[Any], object],
+    BeforeValidator(lambda given: Extension(given) if isinstance(given, str | os.PathLike) else given),
+]
 
 
 class OptionError(InputError):
@@ -56,6 +66,26 @@ class OptionError(InputError):
         return f"{self.option} {self.fault}"
 
 
+def unknown_option(name: str, known: Sequence[str]) -> OptionError:
+    likely = difflib.get_close_matches(name, known, n=1)
+    advice = f"Did you mean {likely[0]}?" if likely else f"They are: {', '.join(known)}."
+    return OptionError(name, f"is not an option. {advice}")
+
+
+def with_native_tables(options: dict[str, Any]) -> dict[str, Any]:
+    """File bare native options under the chosen solver, so that no other solver is ever given them."""
+    given = options.get("solver_options")
+    if not isinstance(given, Mapping):
+        return options
+    tables = {name: table for name, table in given.items() if isinstance(table, Mapping)}
+    if bare := {name: value for name, value in given.items() if name not in tables}:
+        solver = str(options.get("solver", "auto")).lower()
+        if solver == "auto":
+            raise OptionError("solver_options", "needs a named solver, since each has its own words.")
+        tables[solver] = {**tables.get(solver, {}), **bare}
+    return options | {"solver_options": tables}
+
+
 class SolveSettings(BaseModel):
     """The options that `solve` takes."""
 
@@ -63,7 +93,21 @@ class SolveSettings(BaseModel):
         frozen=True, extra="forbid", ser_json_inf_nan="strings", coerce_numbers_to_str=True
     )
 
-    solver: Annotated[str, Option("a solver's name", "auto|highs")] = Field("auto", description="The solver.")
+    solver: Annotated[_SolverName, Option("a solver's name", "NAME")] = Field(
+        "auto", description="auto, highs, clarabel, glpk, gurobi, ipopt, or any other that Pyomo knows."
+    )
+    solver_options: Annotated[
+        dict[_SolverName, dict[str, bool | int | float | str]],
+        Option("native options by name, or a table of them for each solver", "KEY=VALUE"),
+    ] = Field({}, description="An option in the solver's own words.")
+    cone: Annotated[
+        Literal["auto", "native", "cuts", "lifted"],
+        Option("'auto', 'native', 'cuts' or 'lifted'", "native|cuts|lifted"),
+    ] = Field("auto", description="The form of a curved norm.")
+    threads: Annotated[int | None, Option("a whole number of at least 1", "N")] = Field(
+        None, ge=1, le=1024, description="The most threads that the solver may use."
+    )
+    tee: Annotated[bool, Option("true or false")] = Field(False, description="Show the solver's own log.")
     time_limit: Annotated[float | None, Option("a positive number of seconds", "SECONDS")] = Field(
         None, gt=0, description="A limit on the whole call, cross-validation included."
     )
@@ -76,6 +120,18 @@ class SolveSettings(BaseModel):
         "canonical", description="Convex models: the optimal slopes nearest the trend, or the solver's own."
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _file_native_options(cls, options: dict[str, Any]) -> dict[str, Any]:
+        return with_native_tables(options)
+
+    @field_serializer("solver_options", when_used="json")
+    def _hide_credentials(self, tables: Mapping[str, Mapping[str, object]]) -> dict[str, object]:
+        return {
+            solver: {name: "hidden" if _CREDENTIAL.search(name) else value for name, value in table.items()}
+            for solver, table in tables.items()
+        }
+
     @classmethod
     def checked(cls, options: Mapping[str, object]) -> Self:
         """Validate options. An error names the option and what it takes."""
@@ -83,13 +139,11 @@ class SolveSettings(BaseModel):
             return cls.model_validate(options)
         except ValidationError as invalid:
             error = invalid.errors()[0]
-            if isinstance(cause := error.get("ctx", {}).get("error"), OptionError):
-                raise cause from None
+            if isinstance(cause := error.get("ctx", {}).get("error"), InputError):
+                raise cause from cause.__cause__
             name = str(error["loc"][0])
             if name not in cls.model_fields:
-                raise OptionError(
-                    name, f"is not an option. They are: {', '.join(cls.model_fields)}."
-                ) from None
+                raise unknown_option(name, list(cls.model_fields)) from None
             raise OptionError(name, f"must be {cls.option(name).takes}, not {options[name]!r}.") from None
 
     @classmethod
@@ -137,7 +191,7 @@ class Settings(SolveSettings):
     rows: Annotated[Literal["generated", "all"], Option("'generated' or 'all'", "generated|all")] = Field(
         "generated", description="Generate rows as they are needed, or build all of them."
     )
-    extend: Annotated[Callable[[Any], object] | None, Option("a function of the model", "FILE.py")] = Field(
+    extend: Annotated[_Extend | None, Option("a function of the model, or a Python file", "FILE.py")] = Field(
         None, exclude=True, description="Calls extend(model) on every model that is built, each fold's too."
     )
     cv: Annotated[

@@ -12,6 +12,7 @@ from droreg.result import Result
 _LABEL_WIDTH = 14
 _PAGE_WIDTH = 100
 _MAX_ROWS = 40
+_FORMS = {"native": " with native cones", "cuts": " with cuts", "lifted": " with a lifted norm"}
 
 
 def summarise(result: Result) -> str:
@@ -54,9 +55,15 @@ def _facts(result: Result) -> Iterator[tuple[str, str]]:
         yield "Lower bound", f"{result.lower_bound:.9g}, from {source}{gap}"
     if result.max_violation is not None:
         yield "Violation", f"{result.max_violation:.1e}"
-    yield "Solver", f"{result.solver}, {_counted(result.rounds, 'round')}, {result.seconds:.2f} s"
+    yield "Solver", f"{_method(result)}, {_counted(result.rounds, 'round')}, {result.seconds:.2f} s"
     for note in result.notes:
         yield "Note", note
+
+
+def _method(result: Result) -> str:
+    picked = result.settings.get("solver") == "auto" and result.model_class
+    choice = f" (picked for this {result.model_class})" if picked else ""
+    return result.solver + choice + _FORMS.get(result.cone or "", "")
 
 
 def _radius_source(result: Result) -> str:

@@ -8,12 +8,12 @@ from droreg.catalogue import declare
 from droreg.errors import SolveError
 from droreg.folds import Fold, make_folds
 from droreg.norms import vector_norms
+from droreg.reporting import report
 from droreg.result import RadiusPath, Result
-from droreg.running import run
+from droreg.running import Runner
 from droreg.sample import Sample
 from droreg.settings import Settings
 from droreg.solving.deadline import Deadline
-from droreg.solving.loop import Session
 from droreg.solving.status import Status
 from droreg.units import Units
 
@@ -59,17 +59,17 @@ def _grid(sample: Sample, units: Units, norm: float) -> Floats:
 
 def _predictions(fold: Fold, radii: Floats, settings: Settings, deadline: Deadline) -> Floats:
     """Solve one model at each radius in turn, and predict the held-out rows from each fit."""
-    model, session, predictions = declare(fold.train, settings, float(radii[0])), None, []
+    model, runner, predictions = declare(fold.train, settings, float(radii[0])), None, []
     for radius in radii.tolist():
         model.radius = radius
-        if session is None or settings.extend:  # An extension's rows may depend on the radius.
-            session = Session(model, settings.solver)
+        if runner is None or settings.extend:  # An extension's rows may depend on the radius.
+            runner = Runner(model, settings)
         else:
-            session.reread_objective()
-        result = run(session, settings, deadline)
-        if result.status is not Status.OPTIMAL:
-            raise SolveError(result)
-        predictions.append(result.predict(fold.test.X))
+            runner.reread_objective()
+        attempt = runner.run(deadline)
+        if attempt.status is not Status.OPTIMAL or not (attempt.accepted and attempt.accepted.fit):
+            raise SolveError(report(attempt, settings, deadline))
+        predictions.append(attempt.accepted.fit.predict(fold.test.X))
     return np.array(predictions)
 
 
@@ -90,6 +90,7 @@ def _without_a_radius(fold: Result, sample: Sample) -> Result:
         message=f"in cross-validation, at radius {fold.radius:.3g}, {cause}",
         model=fold.model,
         solver=fold.solver,
+        conflict=fold.conflict,
         seconds=fold.seconds,
         n_samples=len(sample.data),
         settings=fold.settings,

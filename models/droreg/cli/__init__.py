@@ -2,12 +2,15 @@
 
 import click
 
+from droreg.cli.export import export
 from droreg.cli.fit import fit
 from droreg.cli.predict import predict
+from droreg.cli.solvers import solvers
+from droreg.cli.verify import verify
 
 
 @click.group(
-    commands=[fit, predict],
+    commands=[fit, predict, export, verify, solvers],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="droreg")

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from droreg.cli.options import flag
-from droreg.errors import InputError
+from droreg.errors import InputError, SolveError
 from droreg.settings import OptionError
 
 
@@ -25,7 +25,7 @@ def reported(if_missing: str = "", if_text: str = "") -> Iterator[None]:
         raise click.ClickException(
             f"{error} {if_missing if error.is_missing else if_text}".strip()
         ) from error
-    except (DataError, InputError) as error:
+    except (DataError, InputError, SolveError) as error:
         raise click.ClickException(str(error)) from error
     except BrokenPipeError:
         raise  # click ends quietly when the reader has gone.
@@ -41,5 +41,9 @@ def check_output(output: Path | None, *inputs: str | Path | None) -> None:
         folder = output.resolve().parent
         if not folder.is_dir() or not os.access(folder, os.W_OK):
             raise InputError(f"Cannot write {output}: its folder is missing or read-only.")
-    elif any(path and Path(path).exists() and output.samefile(path) for path in inputs):
-        raise InputError(f"{output} is also an input. Choose another name for the output.")
+    if any(_is_same_file(output, Path(path)) for path in inputs if path):
+        raise InputError(f"{output} is also an input, or another output. Choose another name.")
+
+
+def _is_same_file(one: Path, other: Path) -> bool:
+    return one.samefile(other) if one.exists() and other.exists() else one.resolve() == other.resolve()

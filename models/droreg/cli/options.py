@@ -1,11 +1,12 @@
 """The command's flags, made from the fields of `Settings`."""
 
-from collections.abc import Mapping
+import tomllib
+from collections.abc import Collection, Mapping
 from typing import Any, get_origin
 
 import click
 
-from droreg.cli.extension import load_extension
+from droreg.configuration import read_config
 from droreg.settings import OptionError, Settings
 
 _FIELDS = {name: field for name, field in Settings.model_fields.items() if name != "model"}
@@ -14,44 +15,61 @@ _FIELDS = {name: field for name, field in Settings.model_fields.items() if name 
 def flag(name: str) -> str:
     """Return the flag for a field."""
     negation = "no-" if name in _FIELDS and _FIELDS[name].default is True else ""
-    return f"--{negation}{name.replace('_', '-')}"
+    return f"--{negation}{name.replace('_', '-').replace('options', 'option')}"
 
 
-def settings_flags() -> list[click.Parameter]:
-    """Return a flag for each field: the model's options first, then the solver's."""
-    names = sorted(_FIELDS, key=lambda name: name not in Settings.__annotations__)
-    return [_option(name) for name in names]
+def settings_flags(only: Collection[str] = _FIELDS, helps: Mapping[str, str] = {}) -> list[click.Parameter]:
+    """Return a flag for each field, the model's first and then the solver's, and `--config`."""
+    names = sorted(only, key=lambda name: name not in Settings.__annotations__)
+    config = click.Option(["--config"], metavar="FILE.toml", help="Options from a file. Flags override them.")
+    return [*(_option(name, helps.get(name)) for name in names), config]
 
 
 def given_options(flags: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the flags that were given, in the shapes that `Settings` takes."""
-    options = {name: value for name, value in flags.items() if value not in (None, ())}
-    for name in ("cost", "slope"):
-        if name in options:
-            options[name] = dict(_assignment(name, text) for text in options[name])
-    if "extend" in options:
-        options["extend"] = load_extension(options["extend"])
+    """Return the options of `--config` and of the flags that were given, as `Settings` takes them."""
+    options = read_config(flags["config"]) if flags["config"] else {}
+    for name in _FIELDS:
+        if (value := flags.get(name)) in (None, ()):
+            continue
+        if get_origin(_FIELDS[name].annotation) is dict:
+            earlier = options.get(name)
+            value = (earlier if isinstance(earlier, dict) else {}) | dict(_assignment(name, t) for t in value)
+        options[name] = value
     return options
 
 
-def _option(name: str) -> click.Option:
-    field = _FIELDS[name]
-    if field.default is True:
-        return click.Option(
-            [flag(name), name], is_flag=True, flag_value=False, default=None, help=f"Fit with no {name}."
-        )
+def input_files(flags: Mapping[str, Any], options: Mapping[str, Any]) -> tuple[str | None, ...]:
+    return flags["config"], options.get("extend")
+
+
+def _option(name: str, text: str | None) -> click.Option:
+    field, spelling = _FIELDS[name], [flag(name), name]
+    if isinstance(field.default, bool):
+        text = f"Fit with no {name}." if field.default else field.description
+        return click.Option(spelling, is_flag=True, flag_value=not field.default, default=None, help=text)
+    default = "" if field.default in (None, (), {}) else f"  [default: {field.default}]"
     return click.Option(
-        [flag(name), name],
+        spelling,
         metavar=Settings.option(name).metavar,
         multiple=get_origin(field.annotation) in (tuple, dict),
-        help=f"{field.description}  [default: {field.default}]"
-        if field.default not in (None, (), {})
-        else field.description,
+        help=text or f"{field.description}{default}",
     )
 
 
 def _assignment(name: str, text: str) -> tuple[str, object]:
-    column, equals, value = text.rpartition("=")
+    # A column's name may hold "=", and so may a native option's value.
+    key, equals, value = text.partition("=") if name == "solver_options" else text.rpartition("=")
     if not equals or (name == "slope" and value.count(":") != 1):
         raise OptionError(name, f"must be written {Settings.option(name).metavar}, not {text!r}.")
-    return column, [side.strip() or None for side in value.split(":")] if name == "slope" else value
+    if name == "slope":
+        return key, [side.strip() or None for side in value.split(":")]
+    return key, _typed(value) if name == "solver_options" else value
+
+
+def _typed(text: str) -> object:
+    """Read a number or a truth value as TOML does. Anything else is text."""
+    try:
+        value = tomllib.loads(f"value = {text}")["value"]
+    except ValueError:
+        return text
+    return value if isinstance(value, int | float) else text

@@ -6,9 +6,8 @@ import click
 
 from droreg.cli.data import missing_option, read_data
 from droreg.cli.failures import check_output, reported
+from droreg.cli.output import OUTPUT_FILE, as_text
 from droreg.files import write_atomically
-
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 @click.command()
@@ -16,9 +15,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 @click.argument("data")
 @missing_option
 @click.option("--skip-missing", is_flag=True, help="Leave a prediction empty where a predictor is missing.")
-@click.option(
-    "-o", "output", type=click.Path(dir_okay=False, writable=True, path_type=Path), help="Write the CSV here."
-)
+@click.option("-o", "output", type=OUTPUT_FILE, help="Write the CSV here.")
 def predict(
     saved_fit: Path, data: str, missing: tuple[str, ...], skip_missing: bool, output: Path | None
 ) -> None:
@@ -41,15 +38,10 @@ def predict(
         table = read_data(data, result.missing + missing)[0]
         X = table[[find_column(name, table.columns) for name in result.fit.predictors]]
         usable = X.dropna() if skip_missing else X
-        header = [_as_text(name) for name in result.fit.responses]
+        header = [as_text(name) for name in result.fit.responses]
         predictions = pd.DataFrame(result.predict(usable), usable.index, header).reindex(X.index)
         text = predictions.to_csv(index=False, lineterminator="\n")
         if output:
             write_atomically(output, text)
         else:
             click.echo(text, nl=False)
-
-
-def _as_text(name: str) -> str:
-    """Keep a spreadsheet from running a column's name as a formula."""
-    return f"'{name}" if name.startswith(_FORMULA_STARTS) else name

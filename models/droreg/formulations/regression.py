@@ -51,7 +51,7 @@ def add_loss(model: Model, fitted: Callable[[int, str], Expression]) -> None:
 
     model._above = above = pyo.Var(*cells, domain=pyo.NonNegativeReals, doc="How far y is above the fit")
     model._below = below = pyo.Var(*cells, domain=pyo.NonNegativeReals, doc="How far y is below the fit")
-    model.residual_parts = pyo.Constraint(
+    model._residual_parts = pyo.Constraint(
         *cells,
         rule=lambda _, i, k: fitted(i, k) + above[i, k] - below[i, k] == observed[k][i],
         doc="y − fit = above − below, so |y − fit| ≤ above + below",

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from droreg.aliases import Floats, Ints, Model
 from droreg.errors import InputError
-from droreg.lazy import Family, Norms
+from droreg.lazy import Affine, Family, Norms
 from droreg.lazy.expressions import Columns
 from droreg.lazy.norm_bounds import BoundedVector, to_norms
 from droreg.norms import checked_order, column_norm, dual_order, finite_matrix, vector_norms
@@ -71,15 +72,20 @@ class SignVectors(Family):
     ) -> None:
         self._n_responses = len(model.responses)
         self._count = count_corners(self._n_responses)
-        self._model, self._rule, self._order, self._columns = model, rule, order, Columns()
-        self._by_response = self._state(np.eye(self._n_responses, dtype=np.intp))
-        self.variables = self._columns.variables
+        self._order, columns = order, Columns()
+        unit_vectors = np.eye(self._n_responses, dtype=np.intp).tolist()
+        self._by_response = to_norms((rule(model, s) for s in unit_vectors), order, columns)
+        self.variables = columns.variables
 
     def __len__(self) -> int:
         return self._count
 
     def batch(self, keys: Ints) -> Norms:
-        return self._state(corners(keys, self._n_responses))
+        entries, bounds = self._by_response.entries, self._by_response.bounds
+        signs = corners(keys, self._n_responses).astype(np.float64)
+        sums = sparse.kron(sparse.csr_array(signs), sparse.eye_array(self._by_response.length), format="csr")
+        summed = Affine(sums @ entries.matrix, np.asarray(sums @ entries.constant))
+        return Norms(summed, bounds.take(np.zeros_like(keys)), self._order)
 
     def start(self) -> Ints:
         return np.array([0])
@@ -92,6 +98,3 @@ class SignVectors(Family):
 
     def label(self, key: Ints) -> tuple[Hashable, ...]:
         return tuple(corners(np.atleast_1d(key), self._n_responses)[0].tolist())
-
-    def _state(self, signs: Ints) -> Norms:
-        return to_norms((self._rule(self._model, s) for s in signs.tolist()), self._order, self._columns)

@@ -32,11 +32,24 @@ def scale_rows(matrix: Matrix, factors: Floats) -> Matrix:
     return sparse.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
-def fixed_width_matrix(columns: Ints, coefficients: ArrayLike) -> Matrix:
-    """Return the matrix whose row r has `coefficients[r]` in `columns[r]`."""
+def scale_columns(matrix: Matrix, factors: Floats) -> Matrix:
+    """Return `matrix` with each column multiplied by its factor."""
+    scaled = matrix.copy()
+    scaled.data *= factors[scaled.indices]
+    return scaled
+
+
+def stacked(matrices: Sequence[Matrix]) -> Matrix:
+    """Return the matrices one above the other, as wide as the widest."""
+    width = max(matrix.shape[1] for matrix in matrices)
+    return sparse.vstack([widened(matrix, width) for matrix in matrices], format="csr")
+
+
+def fixed_width_matrix(columns: Ints, coefficients: ArrayLike, width: int = 0) -> Matrix:
+    """Return the matrix whose row r has `coefficients[r]` in `columns[r]`. It is at least `width` wide."""
     count, terms = columns.shape
     data = np.broadcast_to(np.asarray(coefficients, dtype=np.float64), columns.shape).flatten()
-    shape = (count, int(columns.max(initial=-1)) + 1)
+    shape = (count, int(columns.max(initial=width - 1)) + 1)
     return sparse.csr_array((data, columns.flatten(), np.arange(count + 1) * terms), shape=shape)
 
 
@@ -47,13 +60,20 @@ class Affine:
     matrix: Matrix
     constant: Floats
 
+    @classmethod
+    def stack(cls, parts: Sequence["Affine"]) -> Self:
+        return cls(
+            stacked([part.matrix for part in parts]), np.concatenate([part.constant for part in parts])
+        )
+
     def at(self, values: Floats) -> Floats:
         return np.asarray(self.matrix @ values[: self.matrix.shape[1]] + self.constant)
 
     def take(self, positions: Ints) -> Self:
         return replace(self, matrix=self.matrix[positions], constant=self.constant[positions])
 
-    def times(self, factors: Floats) -> Self:
+    def times(self, factors: Floats | float) -> Self:
+        factors = np.broadcast_to(factors, self.constant.shape)
         return replace(self, matrix=scale_rows(self.matrix, factors), constant=self.constant * factors)
 
 
@@ -75,9 +95,8 @@ class Rows:
 
     @classmethod
     def stack(cls, batches: Sequence["Rows"]) -> Self:
-        width = max(batch.matrix.shape[1] for batch in batches)
         return cls(
-            sparse.vstack([widened(batch.matrix, width) for batch in batches], format="csr"),
+            stacked([batch.matrix for batch in batches]),
             np.concatenate([batch.lower for batch in batches]),
             np.concatenate([batch.upper for batch in batches]),
         )

@@ -1,6 +1,7 @@
 """Between Pyomo's linear expressions and sparse arrays."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeAlias
 
 import numpy as np
 from pyomo.core.expr import LinearExpression
@@ -10,7 +11,10 @@ from scipy import sparse
 
 from droreg.aliases import Expression, Ints, Variable
 from droreg.errors import InputError
-from droreg.lazy.batches import Affine
+from droreg.lazy.batches import Affine, Rows
+
+# (coefficient, column, column) for each quadratic term of some expressions.
+Products: TypeAlias = dict[int, list[tuple[float, int, int]]]
 
 
 class Columns:
@@ -39,15 +43,29 @@ def dot(coefficients: Sequence[float], variables: Sequence[Variable]) -> Express
     return LinearExpression(linear_coefs=coefficients, linear_vars=variables)
 
 
-def to_affine(expressions: Iterable[tuple[object, Expression]], columns: Columns) -> Affine:
-    """Compile (owner, expression) pairs. An error names the owner. Fixed variables count as constants."""
+def to_affine(
+    expressions: Iterable[tuple[object, Expression]], columns: Columns, products: Products | None = None
+) -> Affine:
+    """Compile (owner, expression) pairs. An error names the owner. Fixed variables count as constants.
+
+    Quadratic terms are an error too, unless `products` is there to collect them by the expression's position.
+    """
     coefficients: list[float] = []
     positions: list[int] = []
-    owners, constants, starts = [], [], [0]
+    owners: list[object] = []
+    constants, starts = [], [0]
     for owner, expression in expressions:
-        terms = generate_standard_repn(as_numeric(expression), quadratic=False)
-        if not terms.is_linear():
-            raise InputError(f"{owner} is not linear in the variables, so droreg cannot solve this model.")
+        terms = generate_standard_repn(as_numeric(expression), quadratic=products is not None)
+        if terms.nonlinear_expr is not None:
+            allowed = "linear" if products is None else "linear or quadratic"
+            raise InputError(f"{owner} is not {allowed} in the variables, so droreg cannot solve this model.")
+        if products is not None and terms.quadratic_vars:
+            products[len(owners)] = [
+                (coefficient, columns.position(first), columns.position(second))
+                for coefficient, (first, second) in zip(
+                    terms.quadratic_coefs, terms.quadratic_vars, strict=True
+                )
+            ]
         owners.append(owner)
         coefficients.extend(terms.linear_coefs)
         positions.extend(map(columns.position, terms.linear_vars))
@@ -69,3 +87,10 @@ def to_expressions(affine: Affine, variables: Sequence[Variable]) -> Iterator[Ex
     terms = [variables[column] for column in matrix.indices.tolist()]
     for start, end, constant in zip(starts, starts[1:], affine.constant.tolist(), strict=False):
         yield dot(coefficients[start:end], terms[start:end]) + constant
+
+
+def to_relations(rows: Rows, variables: Sequence[Variable]) -> Iterator[Expression]:
+    """Yield each row as the argument of a Pyomo constraint."""
+    bodies = to_expressions(Affine(rows.matrix, np.zeros(len(rows))), variables)
+    for lower, body, upper in zip(rows.lower.tolist(), bodies, rows.upper.tolist(), strict=True):
+        yield (body, upper) if lower == upper else (lower, body, upper)

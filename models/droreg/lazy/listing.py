@@ -2,15 +2,14 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 
-import numpy as np
 import pyomo.core as pyo
 
 from droreg.aliases import Component, Expression, Variable
 from droreg.errors import InputError
-from droreg.lazy.batches import Affine, Norms, Rows
-from droreg.lazy.expressions import to_expressions
+from droreg.lazy.batches import Norms, Rows
+from droreg.lazy.expressions import to_expressions, to_relations
 from droreg.lazy.family import Family
-from droreg.lazy.polyhedral import Polyhedron
+from droreg.lazy.forms import Polyhedron
 
 MAX_LISTED = 5_000_000
 
@@ -27,16 +26,16 @@ def list_family(block: Component, family: Family) -> None:
     keys = family.every()
     batch, labels = family.batch(keys), [family.label(key) or (0,) for key in keys]
     if isinstance(batch, Rows):
-        _add(block, "row", labels, _relations(batch, family.variables))
+        _add(block, "row", labels, to_relations(batch, family.variables))
     elif batch.is_curved:
         bounds = list(to_expressions(batch.bounds, family.variables))
         _add(block, "cone", labels, _cones(batch, bounds, family.variables))
         _add(block, "cone_side", labels, ((0, bound, None) for bound in bounds))
     else:
         polyhedron = Polyhedron(batch, len(family.variables))
-        block.share = pyo.Var(range(polyhedron.n_shares), domain=pyo.NonNegativeReals)
-        rows = polyhedron.first_rows()
-        _add(block, "facet", range(len(rows)), _relations(rows, [*family.variables, *block.share.values()]))
+        block.share = pyo.Var(range(polyhedron.columns.size), domain=pyo.NonNegativeReals)
+        rows = polyhedron.facets().rows
+        _add(block, "facet", range(len(rows)), to_relations(rows, [*family.variables, *block.share.values()]))
 
 
 def _add(block: Component, name: str, labels: Sequence[Hashable], relations: Iterator[Expression]) -> None:
@@ -44,12 +43,6 @@ def _add(block: Component, name: str, labels: Sequence[Hashable], relations: Ite
     block.add_component(name, constraint)
     for label, relation in zip(labels, relations, strict=True):
         constraint[label] = relation
-
-
-def _relations(rows: Rows, variables: Sequence[Variable]) -> Iterator[Expression]:
-    bodies = to_expressions(Affine(rows.matrix, np.zeros(len(rows))), variables)
-    for lower, body, upper in zip(rows.lower.tolist(), bodies, rows.upper.tolist(), strict=True):
-        yield (body, upper) if lower == upper else (lower, body, upper)
 
 
 def _cones(norms: Norms, bounds: Sequence[Expression], variables: Sequence[Variable]) -> Iterator[Expression]:

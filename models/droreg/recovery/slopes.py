@@ -6,11 +6,13 @@ of the least-squares plane through the fitted values. The objective stays as it 
 """
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 
 from droreg.aliases import Floats, Ints, Mask, Model
 from droreg.formulations.points import locations
+from droreg.lazy import Batch, Norms, Rows
 from droreg.lazy.batches import widened
 from droreg.norms import dual_order
 from droreg.recovery.convex import steepest
@@ -24,13 +26,28 @@ from droreg.solving.status import Status
 # A penalty that costs less than this, in ordinary residuals, is within the solver's tolerance of free.
 _FREE_PENALTY = 1e-9
 _RANK_TOLERANCE = 1e-10
+_OWN_FAMILIES = ("convexity", "penalty_bound")  # `_Room` keeps to these.
+_MAX_ROUNDS = 50
 
 
 def canonical(session: Session, point: Point, deadline: Deadline) -> tuple[Point, int]:
     """Return the point with canonical slopes, and how many points had to keep the solver's."""
-    model = session.model
-    point = _with_least_bound(session, point, deadline).copy()
-    room = _Room(session, point)
+    start = _with_least_bound(session, point, deadline)
+    rows, is_pinned = session.program.rows, (session.program.cost != 0) | session.program.integer
+    for _ in range(_MAX_ROUNDS):
+        point, kept = _nearest_slopes(session, start.copy(), rows, is_pinned, deadline)
+        if not (broken := list(_broken_lazy_constraints(session, start, point))):
+            break
+        rows = Rows.stack([rows, *(batch for batch in broken if isinstance(batch, Rows))])
+        for norms in (batch for batch in broken if isinstance(batch, Norms)):
+            is_pinned[np.append(norms.entries.matrix.indices, norms.bounds.matrix.indices)] = True
+    return point, kept
+
+
+def _nearest_slopes(
+    session: Session, point: Point, rows: Rows, is_pinned: Mask, deadline: Deadline
+) -> tuple[Point, int]:
+    room = _Room(session, point, rows, is_pinned)
     slopes = np.where(room.is_held[:, None], room.current, np.clip(room.trend, room.lower, room.upper))
     kept = int(room.is_held.sum())
     for i in room.points_with_rows():
@@ -39,13 +56,24 @@ def canonical(session: Session, point: Point, deadline: Deadline) -> tuple[Point
         )
         kept += nearest is None
         slopes[i] = room.current[i] if nearest is None else np.clip(nearest, room.lower[i], room.upper[i])
-    point[model.slope] = slopes * room.unit
+    point[session.program.model.slope] = slopes * room.unit
     return point, kept
+
+
+def _broken_lazy_constraints(session: Session, before: Point, after: Point) -> Iterator[Batch]:
+    """Yield those of the analyst's that the new slopes violate more than the solver's did."""
+    scaling = session.scaling
+    for attached in session.program.families:
+        if attached.name not in _OWN_FAMILIES and len(keys := attached.find(after.values)):
+            batch = attached.batch(keys)
+            allowed = np.maximum(scaling.excess(batch, before.values), 0) + session.controls.accuracy
+            if len(broken := np.flatnonzero(scaling.excess(batch, after.values) > allowed)):
+                yield batch.take(broken)
 
 
 def _with_least_bound(session: Session, point: Point, deadline: Deadline) -> Point:
     """At radius 0 the solver leaves the slope bound anywhere. Minimise it, given the fitted values."""
-    model, program, scaling = session.model, session.program, session.scaling
+    model, program, scaling = session.program.model, session.program, session.scaling
     bound = program.columns.of([model.penalty])
     if (program.cost * scaling.unit)[bound].item() > _FREE_PENALTY * scaling.objective_unit:
         return point
@@ -61,8 +89,8 @@ class _Room:
     Slopes here are in scaled units, over one common factor that makes them about 1.
     """
 
-    def __init__(self, session: Session, point: Point) -> None:
-        model, program = session.model, session.program
+    def __init__(self, session: Session, point: Point, rows: Rows, is_pinned: Mask) -> None:
+        model, program = session.program.model, session.program
         units, X = model.units, locations(model)
         scale = units.slope_scale.ravel()
         common = float((units.slope_spread.ravel() * scale).min())
@@ -88,8 +116,8 @@ class _Room:
             lower, upper = np.maximum(lower, before[:, None]), np.minimum(upper, after[:, None])
         self.lower, self.upper = np.minimum(lower, self.current), np.maximum(upper, self.current)
 
-        self._stated, is_tied = _stated_rows(session, point, columns, self.unit)
-        self.is_held: Mask = is_tied | ((program.cost[columns] != 0) | program.integer[columns]).any(axis=1)
+        self._stated, is_tied = _stated_rows(session, rows, point, columns, self.unit)
+        self.is_held: Mask = is_tied | is_pinned[columns].any(axis=1)
 
     def points_with_rows(self) -> list[int]:
         """Return the free points that have more than bounds to keep."""
@@ -127,10 +155,10 @@ def _adjoining_secants(x: Floats, secants: Floats, curvature: int) -> tuple[Floa
 
 
 def _stated_rows(
-    session: Session, point: Point, columns: Ints, unit: Floats
+    session: Session, rows: Rows, point: Point, columns: Ints, unit: Floats
 ) -> tuple[dict[int, list[tuple[Floats, Floats]]], Mask]:
-    """Return each point's part of the model's own rows, and mark the points that some row ties together."""
-    rows, (n, d) = session.scaling.rows(session.program.rows), columns.shape
+    """Return each point's part of the rows, and mark the points that some row ties together."""
+    rows, (n, d) = session.scaling.rows(rows), columns.shape
     activity = np.asarray(rows.matrix @ session.scaling.to_solver(point.values)[: rows.matrix.shape[1]])
     to_solver = unit / session.scaling.unit[columns]
     on_slopes = widened(rows.matrix, len(point.values))[:, columns.ravel()]

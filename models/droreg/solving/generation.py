@@ -1,38 +1,50 @@
 """Bring a program's lazy constraints into its relaxation as they are needed."""
 
-from collections.abc import Hashable
+from dataclasses import dataclass
 
 import numpy as np
 
 from droreg.aliases import Floats, Ints
 from droreg.lazy import Norms, Rows
-from droreg.lazy.polyhedral import Polyhedron
-from droreg.solving.backend import SOLVER_TOLERANCE
+from droreg.lazy.forms import Polyhedron, form_of
+from droreg.lazy.forms.polyhedral import Tangents
+from droreg.solving.controls import Controls
 from droreg.solving.program import Program
-from droreg.solving.relaxation import Relaxation
+from droreg.solving.relaxation import Relaxation, Source, sources_of
 from droreg.solving.scaling import Scaling
+from droreg.solving.solvers.backend import SOLVER_TOLERANCE
 
-_CUT = "cut"
+
+@dataclass(frozen=True, eq=False)
+class _Curved:
+    """Norms that are met by cuts, with each one's source and what it was divided by."""
+
+    polyhedron: Polyhedron
+    sources: list[Source]
+    sizes: Floats
 
 
 class Generator:
     """Adds the families' first rows when it is made, and more at each call of `add_violated`."""
 
-    def __init__(self, program: Program, scaling: Scaling, relaxation: Relaxation) -> None:
+    def __init__(
+        self, program: Program, scaling: Scaling, relaxation: Relaxation, controls: Controls
+    ) -> None:
         self._families, self._scaling, self._relaxation = program.families, scaling, relaxation
-        self._norm_tags: set[Hashable] = set()
-        self._curved: list[Polyhedron] = []
+        self._controls = controls
+        self._curved: list[_Curved] = []
         for number, attached in enumerate(self._families):
-            self._add(number, attached.family.start())
+            self._add(number, attached.start)
 
     def add_violated(self, values: Floats) -> int:
         """Add constraints that `values`, in the solver's units, violate. Return how many there were."""
         # A row that is violated no more than those the solver already has would not move it.
-        tolerance = 2 * float(self._relaxation.rows.excess(values).max(initial=SOLVER_TOLERANCE))
-        cuts = [rows for polyhedron in self._curved if (rows := polyhedron.cuts(values, tolerance))]
-        added = sum(map(len, cuts))
-        if added:
-            self._add_cuts(Rows.stack(cuts))
+        tolerance = 2 * float(self._relaxation.problem.rows.excess(values).max(initial=SOLVER_TOLERANCE))
+        added = 0
+        for curved in self._curved:
+            tangents = curved.polyhedron.separating_tangents(values, tolerance)
+            self._add_cuts(curved, tangents)
+            added += len(tangents)
         in_model_units = self._scaling.to_model(values)
         for number, attached in enumerate(self._families):
             keys = self._new(number, attached.find(in_model_units))
@@ -43,31 +55,36 @@ class Generator:
         return added
 
     def _new(self, number: int, keys: Ints) -> Ints:
-        is_held = [tag in self._relaxation.tags or tag in self._norm_tags for tag in _tags(number, keys)]
+        is_held = [source in self._relaxation.held for source in sources_of(number, keys)]
         return np.asarray(keys[~np.array(is_held, dtype=bool)])
 
     def _add(self, number: int, keys: Ints) -> None:
         if not len(keys):
             return
-        batch = self._families[number].batch(keys)
+        batch, sources = self._families[number].batch(keys), sources_of(number, keys)
+        sizes = self._scaling.sizes(batch)
         if isinstance(batch, Rows):
-            self._relaxation.add_rows(self._scaling.rows(batch), _tags(number, keys))
+            self._relaxation.add_rows(self._scaling.rows(batch), sources, 1 / sizes, removable=True)
         else:
-            self._add_norms(self._scaling.norms(batch))
-            self._norm_tags.update(_tags(number, keys))
+            self._add_norms(self._scaling.norms(batch), sources, sizes)
 
-    def _add_norms(self, norms: Norms) -> None:
+    def _add_norms(self, norms: Norms, sources: list[Source], sizes: Floats) -> None:
         relaxation = self._relaxation
-        polyhedron = Polyhedron(norms, relaxation.width)
-        relaxation.add_nonnegative_columns(polyhedron.n_shares)
-        relaxation.add_rows(polyhedron.first_rows())
-        if norms.is_curved:
-            self._curved.append(polyhedron)
-            self._add_cuts(polyhedron.first_cuts())
+        form = form_of(norms, self._controls.cone, relaxation.problem.width, self._controls.accuracy)
+        relaxation.add_columns_of(form)
+        facets = form.facets()
+        owners = [sources[owner] for owner in facets.owners.tolist()]
+        relaxation.add_rows(facets.rows, owners, facets.shifts / sizes[facets.owners], removable=False)
+        if norms.is_curved and isinstance(form, Polyhedron):
+            self._curved.append(_Curved(form, sources, sizes))
+            self._add_cuts(self._curved[-1], form.first_tangents())
 
-    def _add_cuts(self, cuts: Rows) -> None:
-        self._relaxation.add_rows(cuts, [_CUT] * len(cuts))
-
-
-def _tags(number: int, keys: Ints) -> list[Hashable]:
-    return [(number, key.tobytes()) for key in np.asarray(keys, dtype=np.intp)]
+    def _add_cuts(self, curved: _Curved, tangents: Tangents) -> None:
+        if not len(tangents):
+            return
+        cuts, places = curved.polyhedron.cuts(tangents), (tangents.owners, tangents.entries, tangents.ratios)
+        sources = [
+            curved.sources[owner]._replace(tangent=(entry, ratio))
+            for owner, entry, ratio in zip(*(place.tolist() for place in places), strict=True)
+        ]
+        self._relaxation.add_rows(cuts.rows, sources, cuts.shifts / curved.sizes[cuts.owners], removable=True)

@@ -4,15 +4,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from droreg.aliases import Floats, Ints, Mask, Model
-from droreg.solving.backend import Answer
+from droreg.aliases import Floats, Ints, Mask
+from droreg.solving.controls import Controls
 from droreg.solving.deadline import Deadline
 from droreg.solving.generation import Generator
-from droreg.solving.program import Point, compile_model
-from droreg.solving.proof import Proof, dual_bound
-from droreg.solving.relaxation import Relaxation
+from droreg.solving.prices import Prices
+from droreg.solving.problem import Problem
+from droreg.solving.program import Point, Program
+from droreg.solving.proof import Multipliers, Proof
+from droreg.solving.relaxation import Relaxation, Snapshot
 from droreg.solving.scaling import Scaling
-from droreg.solving.solvers import SOLVERS, choose_solver
+from droreg.solving.solvers.backend import Answer
+from droreg.solving.solvers.table import backend_for
 from droreg.solving.status import Status
 
 # Half-widths in the solver's units. Past the last, rounding is larger than the solver's tolerance.
@@ -25,32 +28,32 @@ _LARGEST_COST = 1e6
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    """Where the loop stopped. `OPTIMAL` here only means that no violated row was left."""
+    """Where the loop stopped. `OPTIMAL` here only means that no violated row was left.
+
+    `claim` is the last answer that may prove a bound, with the problem that it answers.
+    """
 
     status: Status
     point: Point | None = None
-    proof: Proof | None = None
+    claim: tuple[Answer, Snapshot] | None = None
     rounds: int = 0
     iterations: int = 0
     message: str = ""
+    proof: Proof | None = None
+    prices: Prices | None = None
 
 
 class Session:
     """One model in one solver. Its rows and basis last from one search to the next."""
 
-    def __init__(self, model: Model, solver: str) -> None:
-        self.solver = choose_solver(solver)
-        self.model = model
-        self.program = program = compile_model(model)
-        self.scaling = scaling = Scaling.of(model, program)
+    def __init__(self, program: Program, controls: Controls) -> None:
+        self.program, self.controls = program, controls
+        self.scaling = scaling = Scaling.of(program)
         lower, upper = scaling.to_solver(program.lower), scaling.to_solver(program.upper)
-        backend = SOLVERS[self.solver]()
-        self._relaxation = Relaxation(backend, lower, upper, program.integer, scaling.rows(program.rows))
-        self._generator = Generator(program, scaling, self._relaxation)
-
-    def reread_objective(self) -> None:
-        """Take up a change to the model that touched nothing but its objective."""
-        self.program = self.program.with_current_objective()
+        problem = Problem(np.zeros(len(lower)), lower, upper, program.integer, scaling.rows(program.rows))
+        backend = backend_for(controls.solver)(controls)
+        self.relaxation = Relaxation(backend, problem, 1 / scaling.sizes(program.rows))
+        self._generator = Generator(program, scaling, self.relaxation, controls)
 
     def search(self, deadline: Deadline) -> Search:
         """Minimise the objective over every row."""
@@ -58,7 +61,7 @@ class Session:
         largest = float(np.abs(cost * self.scaling.unit).max(initial=0.0))
         for magnification in _MAGNIFICATIONS:
             self._set_cost(cost, max(self._ordinary_cost, largest / _LARGEST_COST) / magnification)
-            search = self._converge_or_diverge(deadline, search)
+            search = self._proven(self._converge_or_diverge(deadline, search))
             if search.status is not Status.OPTIMAL or search.proof:
                 break
         return search
@@ -69,8 +72,8 @@ class Session:
         cost[columns] = 1.0
         self._set_cost(cost, float(self.scaling.unit[columns].max()))
         bounds = (np.where(held, point.values, bound) for bound in (self.program.lower, self.program.upper))
-        with self._relaxation.confined(*map(self.scaling.to_solver, bounds)):
-            return replace(self._converge(deadline, Search(Status.OPTIMAL)), proof=None)
+        with self.relaxation.confined(*map(self.scaling.to_solver, bounds)):
+            return self._converge(deadline, Search(Status.OPTIMAL))
 
     @property
     def _ordinary_cost(self) -> float:
@@ -79,7 +82,7 @@ class Session:
 
     def _set_cost(self, cost: Floats, cost_unit: float) -> None:
         self._cost_unit = cost_unit
-        self._relaxation.set_cost(cost * self.scaling.unit / self._cost_unit)
+        self.relaxation.set_cost(cost * self.scaling.unit / self._cost_unit)
 
     def _converge_or_diverge(self, deadline: Deadline, search: Search) -> Search:
         """Rows that are not there yet may be all that bounds the objective. A box lets the loop find them."""
@@ -87,8 +90,10 @@ class Session:
         for half_width in _BOXES:
             if search.status is not Status.UNBOUNDED:
                 return search
-            with self._relaxation.confined(*self._box(half_width)):
-                boxed = replace(self._converge(deadline, search), proof=None)
+            with self.relaxation.confined(*self._box(half_width)):
+                boxed = replace(self._converge(deadline, search), claim=None)
+            if boxed.status is Status.UNBOUNDED:  # In a box, that can only have meant "or infeasible".
+                boxed = replace(boxed, status=Status.INFEASIBLE)
             search = self._converge(deadline, boxed)
         is_in_doubt = search.status is Status.UNBOUNDED and boxed.status is not Status.OPTIMAL
         return boxed if is_in_doubt else search
@@ -99,39 +104,43 @@ class Session:
         return np.maximum(lower, centre - half_width), np.minimum(upper, centre + half_width)
 
     def _converge(self, deadline: Deadline, search: Search) -> Search:
+        relaxation = self.relaxation
         while not deadline.has_passed:
-            answer = self._relaxation.backend.solve(deadline.remaining)
+            answer = relaxation.backend.solve(relaxation.problem, deadline.remaining)
             search = self._after(search, answer)
             if answer.status is not Status.OPTIMAL or answer.values is None:
-                return search
-            self._relaxation.prune(answer.values)
+                break
+            if relaxation.backend.abilities.warm_starts:  # Other solvers move too far from round to round.
+                relaxation.prune(answer.values)
             if not self._generator.add_violated(answer.values):
                 return search
-        return replace(search, status=Status.TIME_LIMIT)
+        return replace(search, status=Status.TIME_LIMIT) if deadline.has_passed else search
 
     def _after(self, search: Search, answer: Answer) -> Search:
-        point, proof = (search.point, search.proof) if answer.status is Status.TIME_LIMIT else (None, None)
+        point, claim = (search.point, search.claim) if answer.status is Status.TIME_LIMIT else (None, None)
         if answer.values is not None:
             point = Point(self.program.columns, self.scaling.to_model(answer.values))
-            proof = self._proof(answer, answer.values) or proof
+        if answer.duals is not None or answer.bound is not None:
+            claim = answer, self.relaxation.now
         rounds, iterations = search.rounds + 1, search.iterations + answer.iterations
-        return Search(answer.status, point, proof, rounds, iterations, answer.message)
+        return Search(answer.status, point, claim, rounds, iterations, answer.message)
 
-    def _proof(self, answer: Answer, values: Floats) -> Proof | None:
-        origin = self.scaling.origin
+    def _proven(self, search: Search) -> Search:
+        """Return the search with the bound that its claim proves, if any."""
+        if search.claim is None:
+            return search
+        (answer, snapshot), scaling, unit = search.claim, self.scaling, self._cost_unit
+        at_origin = float(self.program.cost @ scaling.origin) + self.program.offset
         if answer.bound is not None:
-            source, bound, rounding = "solver", answer.bound, 0.0
-        elif answer.duals is not None:
-            source = "duals"
-            bound, rounding = dual_bound(
-                self._relaxation,
-                values,
-                answer.duals,
-                origin / self.scaling.unit,
-                self._ordinary_cost / self._cost_unit,
-            )
+            proof, prices = Proof(at_origin + answer.bound * unit, "solver"), None
         else:
-            return None
-        at_origin = float(self.program.cost @ origin) + self.program.offset
-        proof = Proof(at_origin + bound * self._cost_unit, source, rounding * self._cost_unit)
-        return proof if np.isfinite(bound) else None
+            assert answer.values is not None
+            assert answer.duals is not None
+            found = Multipliers(snapshot.problem, answer.values, answer.duals, self._ordinary_cost / unit)
+            found = found.repaired(allowance=self.controls.accuracy * scaling.objective_unit / unit)
+            rounding = found.rounding(scaling.origin / scaling.unit)
+            proof = Proof(at_origin + found.bound * unit, "duals", rounding * unit)
+            reduced = found.reduced[: len(scaling.unit)] / scaling.unit
+            per_unit = self.program.sense * unit
+            prices = Prices(snapshot.sources, per_unit * found.duals * snapshot.shifts, per_unit * reduced)
+        return replace(search, proof=proof, prices=prices) if np.isfinite(proof.bound) else search

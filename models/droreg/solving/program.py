@@ -1,25 +1,22 @@
-"""A Pyomo model, compiled to arrays in the model's own units."""
+"""A Pyomo model as arrays, in the model's own units."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from functools import cached_property
+from itertools import groupby
+from typing import Self, TypeAlias
 
 import numpy as np
-import pyomo.core as pyo
 from scipy import sparse
 
-from droreg.aliases import Component, Floats, Ints, Mask, Model, Variable
+from droreg.aliases import Component, Floats, Ints, Mask, Model
 from droreg.errors import InputError
-from droreg.lazy import Affine, Batch, Family, Rows
+from droreg.lazy import Affine, Batch, Family, Norms, Rows
 from droreg.lazy.batches import Matrix
-from droreg.lazy.component import lazy_components, stated_components
-from droreg.lazy.expressions import Columns, to_affine
-from droreg.memory import collector_paused
+from droreg.lazy.expressions import Columns
 
-_UNDERSTOOD = {
-    *(pyo.Block, pyo.Constraint, pyo.Objective, pyo.Var, pyo.Param, pyo.Expression),
-    *(pyo.Set, pyo.RangeSet, pyo.SetOf, pyo.Suffix, pyo.BuildAction, pyo.BuildCheck),
-}
+# A component's name, and an index in it.
+Identity: TypeAlias = tuple[str, tuple[Hashable, ...]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,12 +27,29 @@ class AttachedFamily:
     family: Family
     columns: Ints
 
+    @cached_property
+    def start(self) -> Ints:
+        return self.family.start()
+
+    @cached_property
+    def sample(self) -> Batch | None:
+        """One of its constraints, if it has any."""
+        keys = self.start if len(self.start) or not len(self.family) else self.family.every()
+        return self.batch(keys[:1]) if len(keys) else None
+
+    def identify(self, keys: Ints) -> list[Identity]:
+        return [(self.name, self.family.label(key)) for key in keys]
+
     def find(self, values: Floats, threshold: float = 0.0) -> Ints:
         return self.family.find(values[self.columns], threshold)
 
     def batch(self, keys: Ints) -> Batch:
         batch = self.family.batch(keys)
+        if len(batch) != len(keys):
+            raise InputError(f"{self.name} gave {len(batch)} constraints for {len(keys)} keys.")
         if isinstance(batch, Rows):
+            if np.isnan([batch.lower, batch.upper]).any():
+                raise InputError(f"{self.name} has a bound that is NaN.")
             return replace(batch, matrix=self._renumbered(batch.matrix))
         entries, bounds = (
             Affine(self._renumbered(part.matrix), part.constant) for part in (batch.entries, batch.bounds)
@@ -54,9 +68,21 @@ class AttachedFamily:
 
 
 @dataclass(frozen=True, eq=False)
-class Program:
-    """Minimise `cost @ x + offset` over bounds, rows and families. `sense` is −1 if the model maximises."""
+class Epigraph:
+    """The column that stands for the quadratic part of an objective, ‖roots‖²."""
 
+    column: int
+    roots: Affine
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """Minimise `cost @ x + offset` over bounds, rows and families. `sense` is −1 if the model maximises.
+
+    `is_folded` marks fixed variables that had to be read as constants, and so are missing from the rows.
+    """
+
+    model: Model
     columns: Columns
     objective: Component
     sense: float
@@ -65,14 +91,48 @@ class Program:
     lower: Floats
     upper: Floats
     integer: Mask
+    is_folded: Mask
     constraints: Sequence[Component]
     rows: Rows
     families: Sequence[AttachedFamily]
+    epigraph: Epigraph | None
 
-    def with_current_objective(self) -> Self:
-        """Read the objective again. It must hold no new variable."""
-        cost, offset = _cost(self.objective, self.columns)
-        return replace(self, cost=cost, offset=offset)
+    @property
+    def curved_orders(self) -> set[float]:
+        samples = (attached.sample for attached in self.families)
+        return {sample.order for sample in samples if isinstance(sample, Norms) and sample.is_curved}
+
+    @property
+    def model_class(self) -> str:
+        """LP, SOCP or POW (which has power cones), after MI if some variables are integer."""
+        orders = self.curved_orders
+        return "MI" * bool(self.integer.any()) + ("POW" if orders - {2} else "SOCP" if orders else "LP")
+
+    @cached_property
+    def constraint_names(self) -> tuple[str, ...]:
+        """The names of the families and of the components that the rows come from."""
+        names = [name for name, _ in identify(self.constraints)] + [family.name for family in self.families]
+        return tuple(dict.fromkeys(name for name in names if not name.startswith("_")))
+
+    @cached_property
+    def private_columns(self) -> Mask:
+        """Mark the variables whose names start with an underscore, which reports leave out."""
+        is_private = np.array(
+            [name.startswith("_") for name, _ in identify(self.columns.variables)], dtype=bool
+        )
+        if self.epigraph:
+            is_private[self.epigraph.column] = True
+        return is_private
+
+    @cached_property
+    def private_rows(self) -> Mask:
+        """Mark the rows of the constraints whose names start with an underscore."""
+        return np.array([name.startswith("_") for name, _ in identify(self.constraints)], dtype=bool)
+
+    def settle(self, values: Floats) -> None:
+        """Give the epigraph its true value, so that `cost @ values + offset` is the objective."""
+        if self.epigraph:
+            values[self.epigraph.column] = np.square(self.epigraph.roots.at(values)).sum()
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,39 +152,6 @@ class Point:
         return replace(self, values=self.values.copy())
 
 
-@collector_paused()
-def compile_model(model: Model) -> Program:
-    """Read the model as it is now."""
-    if unknown := set(model.collect_ctypes(active=True)) - _UNDERSTOOD:
-        raise InputError(f"droreg cannot solve a model with {unknown.pop().__name__} components.")
-    objectives = list(stated_components(model, pyo.Objective))
-    if len(objectives) != 1:
-        raise InputError(
-            f"The model needs one active objective and has {len(objectives)}. Add terms to extra_cost."
-        )
-    columns = Columns(stated_components(model, pyo.Var))
-    constraints = list(stated_components(model, pyo.Constraint))
-    rows = _rows(constraints, columns)
-    lazy = [(block.name, block.family()) for block in lazy_components(model) if not block.is_ordinary]
-    families = [AttachedFamily(name, family, columns.of(family.variables)) for name, family in lazy]
-
-    cost, offset = _cost(objectives[0], columns)
-    lower, upper = np.array([_bounds(variable) for variable in columns.variables]).reshape(-1, 2).T
-    return Program(
-        columns=columns,
-        objective=objectives[0],
-        sense=float(objectives[0].sense),
-        cost=cost,
-        offset=offset,
-        lower=lower,
-        upper=upper,
-        integer=np.array([variable.is_integer() for variable in columns.variables], dtype=bool),
-        constraints=constraints,
-        rows=rows,
-        families=families,
-    )
-
-
 def load(columns: Columns, point: Point | None) -> None:
     """Put a point's values on the model. With no point, clear them, so that old ones cannot pass for new."""
     values = [None] * len(columns) if point is None else point.values.tolist()
@@ -133,28 +160,21 @@ def load(columns: Columns, point: Point | None) -> None:
             variable.set_value(value, skip_validation=True)
 
 
-def _cost(objective: Component, columns: Columns) -> tuple[Floats, float]:
-    goal = to_affine([(objective, objective.expr)], columns).times(np.array([float(objective.sense)]))
-    return goal.matrix.toarray()[0], float(goal.constant[0])
+def suffix_values(model: Model, name: str, components: Sequence[Component], default: float) -> Floats:
+    """Return each component's entry in one of the model's suffixes, or else its parent's."""
+    entries = {id(component): value for component, value in (model.component(name) or {}).items()}
+    return np.array(
+        [entries.get(id(data), entries.get(id(data.parent_component()), default)) for data in components],
+        dtype=np.float64,
+    )
 
 
-def _rows(constraints: Sequence[Component], columns: Columns) -> Rows:
-    relations = [constraint.to_bounded_expression(evaluate_bounds=True) for constraint in constraints]
-    bodies = to_affine(zip(constraints, (body for _, body, _ in relations), strict=True), columns)
-    lower = np.array([-np.inf if side is None else side for side, _, _ in relations], dtype=np.float64)
-    upper = np.array([np.inf if side is None else side for _, _, side in relations], dtype=np.float64)
-    if (faulty := np.isnan(lower) | np.isnan(upper)).any():
-        raise InputError(f"{constraints[int(faulty.argmax())]} holds a number that is NaN or infinite.")
-    return Rows(bodies.matrix, lower - bodies.constant, upper - bodies.constant)
-
-
-def _bounds(variable: Variable) -> tuple[float, float]:
-    if not (variable.is_continuous() or variable.is_integer()):
-        raise InputError(f"The domain of {variable} is neither a range of reals nor one of integers.")
-    lower, upper = variable.bounds
-    lower, upper = -np.inf if lower is None else lower, np.inf if upper is None else upper
-    if not variable.fixed:
-        return lower, upper
-    if variable.value is None or not np.isfinite(variable.value):
-        raise InputError(f"{variable} is fixed, but not at a finite number.")
-    return max(lower, variable.value), min(upper, variable.value)
+def identify(members: Iterable[Component]) -> list[Identity]:
+    """Return the identity of each variable or constraint."""
+    identities = []
+    for _, group in groupby(members, key=lambda member: id(member.parent_component())):
+        siblings = list(group)
+        name = siblings[0].parent_component().name
+        indices = (member.index() for member in siblings)
+        identities += [(name, () if i is None else i if type(i) is tuple else (i,)) for i in indices]
+    return identities

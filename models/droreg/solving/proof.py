@@ -6,18 +6,24 @@ For any multipliers y, and reduced costs r = c − A'y, every feasible x has
 
 Where that side or bound is infinite, y_i is set to zero, and r_j has to be zero already. In floating point
 it never quite is, so an r_j as small as rounding is charged for a move of x_j by its own size plus one unit.
+A cone counts as one column: its ray along which r falls fastest.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import splu
 
-from droreg.aliases import Floats
-from droreg.lazy.batches import ROUNDING, widened
-from droreg.solving.backend import SOLVER_TOLERANCE
-from droreg.solving.relaxation import Relaxation
+from droreg.aliases import Floats, Mask
+from droreg.lazy.batches import ROUNDING, Matrix, scale_rows
+from droreg.norms import dual_order, norm_gradient
+from droreg.solving.problem import Problem
+from droreg.solving.solvers.backend import SOLVER_TOLERANCE
 
 _NEGLIGIBLE = 10 * SOLVER_TOLERANCE
+_REPAIRS = 4
+_DAMPING = 1e-14
 
 
 @dataclass(frozen=True)
@@ -29,24 +35,62 @@ class Proof:
     rounding: float = 0.0
 
 
-def dual_bound(
-    relaxation: Relaxation, values: Floats, duals: Floats, origin: Floats, ordinary_cost: float
-) -> tuple[float, float]:
-    """Return the bound, and its rounding once `origin` is added to the values. The bound may be −∞."""
-    rows = relaxation.rows
-    matrix = widened(rows.matrix, relaxation.width)
-    sides = np.where(duals > 0, rows.lower, rows.upper)
-    duals, sides = (np.where(np.isfinite(sides), array, 0.0) for array in (duals, sides))
-    reduced = relaxation.cost - matrix.T @ duals
-    term_sizes = np.abs(relaxation.cost) + abs(matrix).T @ np.abs(duals)
+class Multipliers:
+    """Duals of a problem's rows, and the bound that they prove near `values`. It may be −∞."""
 
-    reach = np.where(
-        np.abs(reduced) <= _NEGLIGIBLE * (ordinary_cost + term_sizes), 1 + np.abs(values), np.inf
-    )
-    lowest, highest = (
-        np.maximum(relaxation.lower, values - reach),
-        np.minimum(relaxation.upper, values + reach),
-    )
-    bound = duals @ sides + reduced @ np.where(reduced > 0, lowest, highest)
-    sizes = np.abs(values) + np.abs(np.append(origin, np.zeros(len(values) - len(origin))))
-    return float(bound), float(ROUNDING * term_sizes @ sizes)
+    def __init__(self, problem: Problem, values: Floats, duals: Floats, ordinary_cost: float) -> None:
+        self._problem, self._values, self._ordinary_cost = problem, values, ordinary_cost
+        matrix = problem.matrix
+        sides = np.where(duals > 0, problem.rows.lower, problem.rows.upper)
+        self.duals, sides = (np.where(np.isfinite(sides), array, 0.0) for array in (duals, sides))
+        reduced = problem.cost - matrix.T @ self.duals
+        self._rays = _rays(problem, reduced)
+        self.reduced: Floats = np.asarray(self._rays @ reduced)
+        term_sizes = np.abs(problem.cost) + abs(matrix).T @ np.abs(self.duals)
+        self._term_sizes: Floats = np.asarray(abs(self._rays) @ term_sizes)
+
+        is_rounding = np.abs(self.reduced) <= _NEGLIGIBLE * (ordinary_cost + self._term_sizes)
+        reach = np.where(is_rounding, 1 + np.abs(values), np.inf)
+        lowest, highest = np.maximum(problem.lower, values - reach), np.minimum(problem.upper, values + reach)
+        self.bound = float(self.duals @ sides + self.reduced @ np.where(self.reduced > 0, lowest, highest))
+        self._is_stray: Mask = np.isinf(np.where(self.reduced > 0, problem.lower, problem.upper))
+        self._charge = float(np.abs(self.reduced[self._is_stray]) @ reach[self._is_stray])
+
+    def rounding(self, origin: Floats) -> float:
+        """Return the bound's rounding error once `origin` is added to the values."""
+        sizes = np.abs(self._values) + np.abs(np.append(origin, np.zeros(len(self._values) - len(origin))))
+        return float(ROUNDING * self._term_sizes @ sizes)
+
+    def repaired(self, allowance: float) -> "Multipliers":
+        """Return better duals nearby, if the bound is charged more than `allowance` for these.
+
+        Interior-point solvers, and those that print few digits, leave reduced costs that should be zero.
+        Each step removes them by the least relative change of the duals and the other reduced costs.
+        """
+        tried = [self]
+        while len(tried) <= _REPAIRS and tried[-1]._charge > allowance:
+            try:
+                duals = tried[-1].duals + tried[-1]._correction()
+            except RuntimeError:  # The system is singular.
+                break
+            tried.append(Multipliers(self._problem, self._values, duals, self._ordinary_cost))
+        return max(tried, key=lambda multipliers: multipliers.bound)
+
+    def _correction(self) -> Floats:
+        rows = self._problem.rows
+        freedom = np.abs(self.duals) + self._ordinary_cost * (rows.lower == rows.upper)
+        weighted = scale_rows(self._problem.matrix @ self._rays.T, freedom)
+        normal = weighted.T @ weighted + sparse.diags_array(np.where(self._is_stray, 0.0, self.reduced**2))
+        damping = _DAMPING * normal.diagonal() + (_DAMPING * self._ordinary_cost) ** 2
+        system = sparse.csc_array(normal + sparse.diags_array(damping))
+        factors = splu(system, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+        return np.asarray(freedom * (weighted @ factors.solve(self.reduced * self._is_stray)))
+
+
+def _rays(problem: Problem, reduced: Floats) -> Matrix:
+    """Return each column's direction as a row. A cone's head has its steepest ray, and its tail none."""
+    rows, entries = np.arange(problem.width), np.ones(problem.width)
+    for cones in problem.cones:
+        rows[cones.tails] = cones.heads[:, None]
+        entries[cones.tails] = -norm_gradient(reduced[cones.tails], dual_order(cones.order))
+    return sparse.csr_array((entries, (rows, np.arange(problem.width))), shape=(problem.width,) * 2)

@@ -1,81 +1,118 @@
-"""The linear program that a solver holds, with our own copy to check its answers against."""
+"""The problem that a solver holds, with our own copy to check its answers against."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
-from droreg.aliases import Floats, Mask
+from droreg.aliases import Floats, Ints, Mask
 from droreg.lazy import Rows
-from droreg.solving.backend import Backend
+from droreg.lazy.forms import Form
+from droreg.solving.problem import Problem
+from droreg.solving.solvers.backend import Backend
 
 _CLEAR_SLACK = 1e-6
 _IDLE_ROUNDS = 2
 
 
-class Relaxation:
-    """Minimise `cost @ x` within bounds and the rows so far. Every edit is passed to the solver."""
+class Source(NamedTuple):
+    """The lazy constraint that a row is, or is part of. A cut also has its entry and its ratio."""
 
-    def __init__(self, backend: Backend, lower: Floats, upper: Floats, integer: Mask, rows: Rows) -> None:
+    family: int
+    key: int | tuple[int, ...]
+    tangent: tuple[int, float] | None = None
+
+
+def sources_of(family: int, keys: Ints) -> list[Source]:
+    return [Source(family, key if type(key) is int else tuple(key)) for key in keys.tolist()]
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """A problem, and where its rows came from. The model's stated rows are first, and have no source.
+
+    A row's side moves by `shifts[row]` when that of its constraint moves by one of the model's units.
+    """
+
+    problem: Problem
+    sources: Sequence[Source | None]
+    shifts: Floats
+
+    def keys_of(self, family: int) -> Ints:
+        """Return the keys that a family has here, in order."""
+        keys = {source.key for source in self.sources if source and source.family == family}
+        return np.array(sorted(keys), dtype=np.intp)
+
+
+class Relaxation:
+    """The rows so far. Every edit replaces `now`, and is passed to the solver."""
+
+    def __init__(self, backend: Backend, problem: Problem, shifts: Floats) -> None:
         self.backend = backend
-        self.cost, self.lower, self.upper, self.rows = np.zeros(len(lower)), lower, upper, rows
-        self.tags: set[Hashable] = set()
-        self._row_tags: list[Hashable] = [None] * len(rows)
-        self._idle_rounds = np.zeros(len(rows), dtype=np.intp)
+        self.now = Snapshot(problem, [None] * len(shifts), shifts)
+        self.held: set[Source | None] = set()
+        self._idle_rounds = np.zeros(len(shifts), dtype=np.intp)
+        self._is_removable: Mask = np.zeros(len(shifts), dtype=bool)
         self._objective_at_last_prune = -np.inf
-        backend.add_columns(lower, upper, integer)
-        backend.add_rows(rows)
+        backend.load(problem)
 
     @property
-    def width(self) -> int:
-        return len(self.cost)
+    def problem(self) -> Problem:
+        return self.now.problem
 
-    def add_nonnegative_columns(self, count: int) -> None:
-        lower, upper = np.zeros(count), np.full(count, np.inf)
-        self.backend.add_columns(lower, upper, np.zeros(count, dtype=bool))
-        self.cost = np.append(self.cost, np.zeros(count))
-        self.lower, self.upper = np.append(self.lower, lower), np.append(self.upper, upper)
+    def add_columns_of(self, form: Form) -> None:
+        lower, upper = form.lower.ravel(), np.full(form.lower.size, np.inf)
+        self.backend.add_columns(lower, upper, np.zeros(len(lower), dtype=bool))
+        for cones in form.cones:
+            self.backend.add_cones(cones)
+        self._edit(self.problem.with_columns_of(form))
 
-    def add_rows(self, rows: Rows, tags: Sequence[Hashable] | None = None) -> None:
-        """Add rows. Those with tags may be pruned later, and their tags are in `tags` until they are."""
+    def add_rows(self, rows: Rows, sources: Sequence[Source], shifts: Floats, removable: bool) -> None:
         self.backend.add_rows(rows)
-        self.rows = Rows.stack([self.rows, rows])
-        self._row_tags.extend(tags or [None] * len(rows))
-        self.tags.update(tags or ())
+        problem = replace(self.problem, rows=Rows.stack([self.problem.rows, rows]))
+        self.now = Snapshot(problem, [*self.now.sources, *sources], np.append(self.now.shifts, shifts))
+        self.held.update(sources)
         self._idle_rounds = np.append(self._idle_rounds, np.zeros(len(rows), dtype=np.intp))
+        self._is_removable = np.append(self._is_removable, np.full(len(rows), removable))
 
     def prune(self, values: Floats) -> None:
-        """Remove tagged rows that stay slack. Doing so only after the objective rose rules out cycling."""
-        is_slack = self.rows.excess(values) < -_CLEAR_SLACK
+        """Remove rows that stay slack. Doing so only after the objective rose rules out cycling."""
+        is_slack = self.problem.rows.excess(values) < -_CLEAR_SLACK
         self._idle_rounds = np.where(is_slack, self._idle_rounds + 1, 0)
-        objective = float(self.cost @ values)
+        objective = float(self.problem.cost @ values)
         if objective <= self._objective_at_last_prune + _CLEAR_SLACK * (1 + abs(objective)):
             return
         self._objective_at_last_prune = objective
-        remove = (self._idle_rounds >= _IDLE_ROUNDS) & np.array(
-            [tag is not None for tag in self._row_tags], dtype=bool
-        )
-        if remove.any():
-            self.backend.remove_rows(np.flatnonzero(remove))
-            self.tags.difference_update(self._row_tags[at] for at in np.flatnonzero(remove))
-            self._row_tags = [self._row_tags[at] for at in np.flatnonzero(~remove)]
-            self.rows, self._idle_rounds = self.rows.take(~remove), self._idle_rounds[~remove]
+        keep = (self._idle_rounds < _IDLE_ROUNDS) | ~self._is_removable
+        if not keep.all():
+            self.backend.remove_rows(np.flatnonzero(~keep))
+            self.held.difference_update(compress(self.now.sources, ~keep))
+            problem = replace(self.problem, rows=self.problem.rows.take(keep))
+            self.now = Snapshot(problem, list(compress(self.now.sources, keep)), self.now.shifts[keep])
+            self._idle_rounds, self._is_removable = self._idle_rounds[keep], self._is_removable[keep]
 
     def set_cost(self, cost: Floats) -> None:
         """Set the costs of the first columns. The others cost nothing."""
-        self.cost = np.append(cost, np.zeros(self.width - len(cost)))
+        self._edit(replace(self.problem, cost=np.append(cost, np.zeros(self.problem.width - len(cost)))))
         self._objective_at_last_prune = -np.inf
-        self.backend.set_cost(self.cost)
+        self.backend.set_cost(self.problem.cost)
 
     @contextmanager
     def confined(self, lower: Floats, upper: Floats) -> Iterator[None]:
         """Replace the bounds of the first columns for a while."""
-        before = self.lower[: len(lower)], self.upper[: len(upper)]
+        before = self.problem.lower[: len(lower)], self.problem.upper[: len(upper)]
         self._set_bounds(lower, upper)
         yield
         self._set_bounds(*before)
 
     def _set_bounds(self, lower: Floats, upper: Floats) -> None:
-        self.lower = np.append(lower, self.lower[len(lower) :])
-        self.upper = np.append(upper, self.upper[len(upper) :])
         self.backend.set_bounds(lower, upper)
+        rest = slice(len(lower), None)
+        lower, upper = np.append(lower, self.problem.lower[rest]), np.append(upper, self.problem.upper[rest])
+        self._edit(replace(self.problem, lower=lower, upper=upper))
+
+    def _edit(self, problem: Problem) -> None:
+        self.now = replace(self.now, problem=problem)

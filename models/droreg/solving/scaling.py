@@ -9,10 +9,10 @@ from typing import Self
 
 import numpy as np
 
-from droreg.aliases import Component, Floats, Mask, Model
+from droreg.aliases import Floats, Mask
 from droreg.lazy import Affine, Batch, Norms, Rows
-from droreg.lazy.batches import FINEST_SHARE, Matrix, scale_rows
-from droreg.solving.program import Program
+from droreg.lazy.batches import FINEST_SHARE, Matrix, scale_columns, scale_rows
+from droreg.solving.program import Program, suffix_values
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,13 +29,15 @@ class Scaling:
     integer: Mask
 
     @classmethod
-    def of(cls, model: Model, program: Program) -> Self:
-        variables = program.columns.variables
-        unit = 1 / _suffix_values(model, "scaling_factor", variables, np.nan)
-        origin = _suffix_values(model, "origin", variables, 0.0)
+    def of(cls, program: Program) -> Self:
+        model, variables = program.model, program.columns.variables
+        unit = 1 / suffix_values(model, "scaling_factor", variables, np.nan)
+        origin = suffix_values(model, "origin", variables, 0.0)
         unit[program.integer], origin[program.integer] = 1.0, 0.0
         unit = _infer_missing_units(unit, program.rows.matrix)
-        factor = float(_suffix_values(model, "scaling_factor", [program.objective], np.nan)[0])
+        factor = float(suffix_values(model, "scaling_factor", [program.objective], np.nan)[0])
+        if program.epigraph and not np.isnan(factor):
+            unit[program.epigraph.column] = 1 / factor
         costs = np.abs(program.cost * unit)
         objective_unit = (float(costs.max(initial=0.0)) or 1.0) if np.isnan(factor) else 1 / factor
         return cls(unit, origin, objective_unit, costs / objective_unit, program.integer)
@@ -52,11 +54,11 @@ class Scaling:
         """Return what each constraint is divided by."""
         if isinstance(batch, Rows):
             # A big M on a binary must not set the scale of the continuous terms beside it.
-            sizes = _largest_in_rows(_times_columns(batch.matrix, self.unit * ~self.integer))
+            sizes = _largest_in_rows(scale_columns(batch.matrix, self.unit * ~self.integer))
         else:
             # The dearer a norm's bound, the more finely the norm has to be met.
             bounds = self._in_solver_columns(batch.bounds.matrix)
-            prices = _largest_in_rows(_times_columns(bounds.sign(), self.prices))
+            prices = _largest_in_rows(scale_columns(bounds.sign(), self.prices))
             sizes = _largest_in_rows(bounds) / np.clip(prices, 1, 1 / FINEST_SHARE)
             at_origin = np.abs(batch.bounds.at(self.origin))
             sizes = np.where(sizes > 0, np.maximum(sizes, FINEST_SHARE * at_origin), at_origin)
@@ -81,16 +83,7 @@ class Scaling:
         return Norms(entries.times(np.repeat(factors, norms.length)), bounds.times(factors), norms.order)
 
     def _in_solver_columns(self, matrix: Matrix) -> Matrix:
-        return _times_columns(matrix, self.unit)
-
-
-def _suffix_values(model: Model, name: str, components: list[Component], default: float) -> Floats:
-    suffix = model.component(name) or {}
-    entries = {id(component): value for component, value in suffix.items()}
-    return np.array(
-        [entries.get(id(data), entries.get(id(data.parent_component()), default)) for data in components],
-        dtype=np.float64,
-    )
+        return scale_columns(matrix, self.unit)
 
 
 def _infer_missing_units(unit: Floats, matrix: Matrix) -> Floats:
@@ -98,7 +91,7 @@ def _infer_missing_units(unit: Floats, matrix: Matrix) -> Floats:
     unit = unit.copy()
     rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
     while np.isnan(unit).any():
-        known_sizes = _largest_in_rows(_times_columns(matrix, np.nan_to_num(unit)))[rows]
+        known_sizes = _largest_in_rows(scale_columns(matrix, np.nan_to_num(unit)))[rows]
         usable = np.isnan(unit)[matrix.indices] & (known_sizes > 0) & (matrix.data != 0)
         if not usable.any():
             break
@@ -106,12 +99,6 @@ def _infer_missing_units(unit: Floats, matrix: Matrix) -> Floats:
         logs = np.log(known_sizes[usable] / np.abs(matrix.data[usable]))
         unit[columns] = np.exp(np.bincount(position, logs) / np.bincount(position))
     return np.nan_to_num(unit, nan=1.0)
-
-
-def _times_columns(matrix: Matrix, factors: Floats) -> Matrix:
-    scaled = matrix.copy()
-    scaled.data *= factors[scaled.indices]
-    return scaled
 
 
 def _largest_in_rows(matrix: Matrix) -> Floats:

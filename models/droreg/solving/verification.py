@@ -32,6 +32,7 @@ def verify(
 ) -> Verdict:
     """Recompute the objective and the worst violation, and compare the objective with the bound."""
     values = point.values
+    program.settle(values)
     objective = float(program.cost @ values) + program.offset
     violation, culprit = max(_violations(program, scaling, values), key=lambda found: found[0])
     is_feasible = violation <= tolerance

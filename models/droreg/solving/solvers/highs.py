@@ -1,6 +1,8 @@
 """HiGHS, which keeps its simplex basis from one solve to the next."""
 
+import errno
 import threading
+from pathlib import Path
 
 import highspy
 import numpy as np
@@ -9,22 +11,24 @@ from highspy import HighsModelStatus
 from droreg.aliases import Floats, Ints, Mask
 from droreg.errors import InputError
 from droreg.lazy import Rows
-from droreg.solving.backend import SOLVER_TOLERANCE, Answer
-from droreg.solving.interrupts import deferred_interrupt
+from droreg.solving.controls import Controls
+from droreg.solving.problem import Problem
+from droreg.solving.solvers.backend import SOLVER_TOLERANCE, Abilities, Answer, Backend
+from droreg.solving.solvers.interrupts import deferred_interrupt
 from droreg.solving.status import Status
 
+SMALLEST_COEFFICIENT = 1e-12  # HiGHS drops any that is no larger.
 _DEVEX = 1
 # Past both of these, interior point and crossover reach a first basis sooner than the simplex method.
 _INTERIOR_NONZEROS = 100_000
 _INTERIOR_ROW_LENGTH = 3
 _OPTIONS: dict[str, bool | int | float] = {
-    "output_flag": False,
+    "log_to_console": False,
     "primal_feasibility_tolerance": SOLVER_TOLERANCE,
     "dual_feasibility_tolerance": SOLVER_TOLERANCE,
     "mip_feasibility_tolerance": SOLVER_TOLERANCE,
-    "mip_rel_gap": 1e-9,
     "mip_abs_gap": 1e-9,
-    "small_matrix_value": 1e-12,
+    "small_matrix_value": SMALLEST_COEFFICIENT,
     "ipm_iteration_limit": 300,  # On badly scaled rows it can go on for ever.
     # Steepest-edge weights are computed afresh after every change of rows, which costs more than it saves.
     "simplex_dual_edge_weight_strategy": _DEVEX,
@@ -38,14 +42,26 @@ _STATUSES = {
 }
 
 
-class Highs:
-    """A `Backend` on highspy."""
+class Highs(Backend):
+    abilities = Abilities(integers=True, warm_starts=True)
+    how_to_install = "pip install highspy"
 
-    def __init__(self) -> None:
+    def __init__(self, controls: Controls) -> None:
+        super().__init__(controls)
         self._highs = highspy.Highs()  # type: ignore[no-untyped-call]
         self._has_integers = False
-        for name, value in _OPTIONS.items():
+        common = {
+            "output_flag": controls.tee,
+            "threads": controls.threads or 0,
+            "mip_rel_gap": controls.accuracy,
+        }
+        for name, value in (_OPTIONS | common).items():
             _accepted(self._highs.setOptionValue(name, value))
+        for name, native in controls.native_options.items():
+            if self._highs.setOptionValue(name, str(native)) == highspy.HighsStatus.kError:
+                raise self._refusal(name)
+        # Through `print`, the log goes wherever Python's own output does.
+        self._highs.cbLogging.subscribe(lambda event: print(event.message, end="", flush=True))
         self._ctrl_c = ctrl_c = threading.Event()
         for callback in (
             self._highs.cbSimplexInterrupt,
@@ -53,6 +69,9 @@ class Highs:
             self._highs.cbMipInterrupt,
         ):
             callback.subscribe(lambda event: event.interrupt(ctrl_c.is_set()))
+
+    def version(self) -> str:
+        return self._highs.version()
 
     def add_columns(self, lower: Floats, upper: Floats, integer: Mask) -> None:
         integers = (self._highs.getNumCol() + np.flatnonzero(integer)).astype(np.int32)
@@ -79,10 +98,12 @@ class Highs:
         columns = np.arange(len(lower), dtype=np.int32)
         _accepted(self._highs.changeColsBounds(len(columns), columns, lower, upper))
 
-    def solve(self, seconds: float) -> Answer:
+    def solve(self, problem: Problem, seconds: float) -> Answer:
         highs = self._highs
+        if self.controls.threads:  # The pool of an earlier solve may have another size, which is an error.
+            highspy.Highs.resetGlobalScheduler(True)
         # The limit applies to the time of all the solves on one object.
-        highs.setOptionValue("time_limit", highs.getRunTime() + seconds)
+        self._suggest("time_limit", highs.getRunTime() + seconds)
         # An old basis can be too ill-conditioned to go on from, so any other ending is tried afresh.
         trusted = HighsModelStatus.kOptimal, HighsModelStatus.kTimeLimit
         if highs.getBasis().valid and self._run("choose") in trusted:
@@ -92,6 +113,18 @@ class Highs:
             if self._run(method) in _STATUSES:
                 break
         return self._answer()
+
+    def write(self, problem: Problem, column_names: list[str], row_names: list[str], path: Path) -> None:
+        """Write a problem, less its cones, in the format that the path's suffix names."""
+        self.load(problem)
+        for name_one, names in (
+            (self._highs.passColName, column_names),
+            (self._highs.passRowName, row_names),
+        ):
+            for position, name in enumerate(names):
+                name_one(position, name)
+        if self._highs.writeModel(str(path)) == highspy.HighsStatus.kError:
+            raise OSError(errno.EIO, "HiGHS could not write it", path)
 
     def _cold_methods(self) -> tuple[str, ...]:
         """Return the methods to try in turn, the likely faster first."""
@@ -103,12 +136,16 @@ class Highs:
         return ("ipm", "simplex") if is_large else ("simplex", "ipm")
 
     def _run(self, method: str) -> HighsModelStatus:
-        self._highs.setOptionValue("solver", method)
+        self._suggest("solver", method)
         # Before interior point, presolve gains nothing, and on a large LP it ignores Ctrl-C for a minute.
-        self._highs.setOptionValue("presolve", "off" if method == "ipm" else "choose")
+        self._suggest("presolve", "off" if method == "ipm" else "choose")
         with deferred_interrupt(self._ctrl_c):
             self._highs.run()
         return self._highs.getModelStatus()
+
+    def _suggest(self, option: str, value: float | str) -> None:
+        if option not in self.controls.native_options:
+            self._highs.setOptionValue(option, value)
 
     def _answer(self) -> Answer:
         model_status, info = self._highs.getModelStatus(), self._highs.getInfo()

@@ -1,0 +1,56 @@
+"""`droreg export`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from droreg.cli.data import IF_MISSING, IF_TEXT, model_and_data, read_dataset
+from droreg.cli.failures import check_output, reported
+from droreg.cli.options import given_options, input_files, settings_flags
+from droreg.cli.output import OUTPUT_FILE
+
+_HELP = {
+    "radius": "The Wasserstein radius, in scaled units.  [required]",
+    "rows": "The whole problem, or a relaxation with only the rows that a solve generates.  [default: all]",
+    "cone": "The form of the l2 norm.  [default: lifted, or cuts with --rows generated]",
+}
+
+
+@click.command()
+@model_and_data
+@click.option("-o", "output", type=OUTPUT_FILE, required=True, help="A .lp or .mps file, or either with .gz.")
+def export(model: str, data: str, output: Path, **flags: Any) -> None:
+    """Write a model as an LP or MPS file.
+
+    MODEL and DATA are as for `fit`. A side file, named like the output with .json added, maps the file's
+    names back to columns and units.
+    """
+    with reported(IF_MISSING, IF_TEXT):
+        from droreg import api, exporting
+        from droreg.legend import legend_path
+        from droreg.solving.compiling import compile_model
+
+        options = given_options(flags)
+        if "radius" not in options:
+            raise click.UsageError("Give --radius. An export has no default.")
+        exporting.file_format(output)
+        for path in (output, legend_path(output)):
+            check_output(path, data, *input_files(flags, options))
+        dataset, notes = read_dataset(data, flags)
+        rows = options.pop("rows", "all")
+        if options["radius"] == "cv":  # Refuse what cannot be written before the long search for a radius.
+            others = {name: value for name, value in options.items() if name != "radius"}
+            trial = api.build(model, dataset, radius=0, **others)
+            exporting.checked_style(compile_model(trial), rows, trial.settings)
+        built = api.build(model, dataset, **options)
+        reading = {name: flags[name] for name in ("weights", "missing", "drop_missing")}
+        legend = exporting.export(built, output, rows, built.settings, **reading)
+
+    size = f"{legend.n_rows:,} rows, {legend.n_columns:,} columns and {legend.n_nonzeros:,} nonzeros"
+    click.echo(f"Wrote {output}, the {legend.kind}, with {size}.\nIts names are in {legend_path(output)}.")
+    for note in notes:
+        click.echo(note)
+
+
+export.params.extend(settings_flags(helps=_HELP))

@@ -1,0 +1,81 @@
+"""Turn an attempt into a `Result`, and leave its values on the model."""
+
+import json
+from typing import Any
+
+import pyomo.core as pyo
+
+from droreg.aliases import Model
+from droreg.catalogue import is_regression
+from droreg.judging import Attempt
+from droreg.result import ConjugateResult, Result
+from droreg.settings import SolveSettings
+from droreg.solving.deadline import Deadline
+from droreg.solving.program import load
+from droreg.solving.sensitivity import fill_suffixes, sensitivity
+from droreg.solving.status import Status
+
+
+def report(attempt: Attempt, settings: SolveSettings, deadline: Deadline) -> Result:
+    """Duals reach the result, and the model's suffixes, only once they have proved the optimum."""
+    session, search, accepted = attempt.session, attempt.search, attempt.accepted
+    program, model = session.program, session.program.model
+    prices = search.prices if attempt.status is Status.OPTIMAL else None
+    load(program.columns, accepted.point if accepted else None)
+    found = sensitivity(program, accepted.point.values, session.relaxation.now, prices) if accepted else None
+    fill_suffixes(model, found if prices else None)
+
+    fields: dict[str, Any] = {
+        "status": attempt.status,
+        "message": attempt.message,
+        "notes": attempt.notes,
+        "conflict": attempt.conflict,
+        "model": model.name,
+        "model_class": program.model_class,
+        "solver": session.controls.solver,
+        "cone": session.controls.cone if program.curved_orders else None,
+        "rounds": search.rounds,
+        "iterations": search.iterations,
+        "sensitivity": found,
+        **_evidence(attempt),
+    }
+    if form := getattr(model, "conjugate_form", None):
+        certificate = tuple(map(pyo.value, model.w.values())) if accepted and form == "dual" else None
+        return ConjugateResult(**fields, certificate=certificate, seconds=deadline.elapsed)
+    if is_regression(model):
+        fields |= _regression_fields(model, settings, has_values=accepted is not None)
+    return Result(**fields, seconds=deadline.elapsed)
+
+
+def recorded_settings(model: Model, settings: SolveSettings) -> dict[str, Any]:
+    """Return the options that a regression model was built and solved with, as JSON holds them."""
+    used = model.settings.model_copy(update={**dict(settings), "norm": model.settings.transport_norm})
+    return dict(json.loads(used.model_dump_json()))  # This route spells out infinities.
+
+
+def _evidence(attempt: Attempt) -> dict[str, Any]:
+    """Return the figures behind the status. A maximum is bounded from below only by a feasible point."""
+    proof, accepted, maximises = attempt.search.proof, attempt.accepted, attempt.session.program.sense < 0
+    lower_bounds = [proof.bound] if proof and not maximises else []
+    fields: dict[str, Any] = {"bound_source": proof.source if proof else None}
+    if accepted:
+        verdict = accepted.verdict
+        if proof or maximises:  # Rounding can put a bound a hair above the objective.
+            lower_bounds.append(verdict.objective)
+        fields |= {
+            "objective": verdict.objective,
+            "gap": None if verdict.gap is None else max(verdict.gap, 0.0),
+            "max_violation": verdict.violation,
+            "fit": accepted.fit,
+        }
+    return fields | {"lower_bound": min(lower_bounds, default=None)}
+
+
+def _regression_fields(model: Model, settings: SolveSettings, has_values: bool) -> dict[str, Any]:
+    parts = ("loss", "penalty", "extra_cost") if has_values else ()
+    return {
+        "radius": pyo.value(model.radius),
+        "n_samples": len(model.table),
+        "settings": recorded_settings(model, settings),
+        **{name: pyo.value(model.component(name)) for name in parts},
+    }

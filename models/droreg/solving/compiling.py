@@ -1,0 +1,184 @@
+"""Read a Pyomo model into a `Program`."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+import numpy as np
+import pyomo.core as pyo
+
+from droreg.aliases import Component, Expression, Floats, Model, Variable
+from droreg.errors import InputError
+from droreg.lazy import Affine, Family, Rows
+from droreg.lazy.batches import fixed_width_matrix, widened
+from droreg.lazy.component import lazy_components, stated_components
+from droreg.lazy.expressions import Columns, Products, to_affine
+from droreg.memory import collector_paused
+from droreg.solving.program import AttachedFamily, Epigraph, Program, identify, suffix_values
+from droreg.solving.quadratic import Quadratic, QuadraticBound, QuadraticBounds, at_most_zero, squares_at_most
+
+_UNDERSTOOD = {
+    *(pyo.Block, pyo.Constraint, pyo.Objective, pyo.Var, pyo.Param, pyo.Expression),
+    *(pyo.Set, pyo.RangeSet, pyo.SetOf, pyo.Suffix, pyo.BuildAction, pyo.BuildCheck),
+}
+
+
+@collector_paused()
+def compile_model(model: Model) -> Program:
+    """Read the model as it is now."""
+    if unknown := set(model.collect_ctypes(active=True)) - _UNDERSTOOD:
+        raise InputError(f"droreg cannot solve a model with {unknown.pop().__name__} components.")
+    variables = list(stated_components(model, pyo.Var))
+    # A fixed variable has a reduced cost only as a column. As a constant, though, it may be multiplied.
+    if fixed := [variable for variable in variables if variable.fixed]:
+        with suppress(InputError):
+            return _compile(model, variables, as_columns=fixed)
+    return _compile(model, variables, as_columns=[])
+
+
+def with_current_objective(program: Program) -> Program:
+    """Read a linear objective again. It must hold no new variable."""
+    goal = to_affine([(program.objective, program.objective.expr)], program.columns).times(program.sense)
+    return replace(program, cost=goal.matrix.toarray()[0], offset=goal.constant.item())
+
+
+def _compile(model: Model, variables: Sequence[Variable], as_columns: Sequence[Variable]) -> Program:
+    objective, columns = _only_objective(model), Columns(variables)
+    constraints = list(stated_components(model, pyo.Constraint))
+    products: Products = {}
+    goal_products: Products = {}
+    with _unfixed(as_columns):
+        rows = _rows(constraints, columns, products)
+        lazy = [(block.name, block.family()) for block in lazy_components(model) if not block.is_ordinary]
+        families = [AttachedFamily(name, family, columns.of(family.variables)) for name, family in lazy]
+        goal = to_affine([(objective, objective.expr)], columns, goal_products)
+        is_folded = [variable.fixed for variable in columns.variables]
+
+    lower, upper = np.array([_bounds(variable) for variable in columns.variables]).reshape(-1, 2).T
+    is_linear = ~np.isin(np.arange(len(rows)), list(products))
+    if products:
+        quadratic = _quadratic_bounds(model, columns, lower, constraints, rows, products)
+        families += [AttachedFamily(name, family, np.arange(len(columns))) for name, family in quadratic]
+    program = Program(
+        model=model,
+        columns=columns,
+        objective=objective,
+        sense=float(objective.sense),
+        cost=float(objective.sense) * goal.matrix.toarray()[0],
+        offset=float(objective.sense) * goal.constant.item(),
+        lower=lower,
+        upper=upper,
+        integer=np.array([v.is_integer() and not v.fixed for v in columns.variables], dtype=bool),
+        is_folded=np.array(is_folded, dtype=bool),
+        constraints=[constraint for constraint, linear in zip(constraints, is_linear, strict=True) if linear],
+        rows=rows.take(is_linear),
+        families=families,
+        epigraph=None,
+    )
+    if goal_products:
+        return _with_epigraph(program, _quadratic(objective, goal_products[0], goal, program.sense))
+    return program
+
+
+def _only_objective(model: Model) -> Component:
+    objectives = list(stated_components(model, pyo.Objective))
+    if len(objectives) != 1:
+        raise InputError(
+            f"The model needs one active objective and has {len(objectives)}. Add terms to extra_cost."
+        )
+    return objectives[0]
+
+
+@contextmanager
+def _unfixed(variables: Sequence[Variable]) -> Iterator[None]:
+    try:
+        for variable in variables:
+            variable.fixed = False
+        yield
+    finally:
+        for variable in variables:
+            variable.fixed = True
+
+
+def _rows(constraints: Sequence[Component], columns: Columns, products: Products) -> Rows:
+    relations = [_relation(constraint) for constraint in constraints]
+    bodies = to_affine(zip(constraints, (body for _, body, _ in relations), strict=True), columns, products)
+    lower = np.array([-np.inf if side is None else side for side, _, _ in relations], dtype=np.float64)
+    upper = np.array([np.inf if side is None else side for _, _, side in relations], dtype=np.float64)
+    if (faulty := np.isnan(lower) | np.isnan(upper)).any():
+        raise InputError(f"{constraints[int(faulty.argmax())]} holds a number that is NaN or infinite.")
+    return Rows(bodies.matrix, lower - bodies.constant, upper - bodies.constant)
+
+
+def _relation(constraint: Component) -> tuple[float | None, Expression, float | None]:
+    try:
+        lower, body, upper = constraint.to_bounded_expression(evaluate_bounds=True)
+    except ValueError as error:  # For one, a range between variables.
+        raise InputError(str(error)) from None
+    return lower, body, upper
+
+
+def _bounds(variable: Variable) -> tuple[float, float]:
+    if not (variable.is_continuous() or variable.is_integer()):
+        raise InputError(f"The domain of {variable} is neither a range of reals nor one of integers.")
+    lower, upper = variable.bounds
+    lower, upper = -np.inf if lower is None else lower, np.inf if upper is None else upper
+    if not variable.fixed:
+        return lower, upper
+    if variable.value is None or not np.isfinite(variable.value):
+        raise InputError(f"{variable} is fixed, but not at a finite number.")
+    if variable.is_integer() and variable.value != round(variable.value):
+        raise InputError(f"{variable} is an integer variable, but is fixed at {variable.value}.")
+    return max(lower, variable.value), min(upper, variable.value)
+
+
+def _quadratic(
+    owner: Component, terms: list[tuple[float, int, int]], linear: Affine, sign: float
+) -> Quadratic:
+    table = np.array(terms, dtype=np.float64)
+    return Quadratic(owner, sign * table[:, 0], table[:, 1:].astype(np.intp), linear.times(sign))
+
+
+def _quadratic_bounds(
+    model: Model,
+    columns: Columns,
+    lower: Floats,
+    constraints: Sequence[Component],
+    rows: Rows,
+    products: Products,
+) -> list[tuple[str, Family]]:
+    units = 1 / suffix_values(model, "scaling_factor", columns.variables, 1.0)
+    groups: dict[tuple[str, int], dict[tuple[Hashable, ...], QuadraticBound]] = defaultdict(dict)
+    for row, terms in products.items():
+        sides = [
+            (sign, side) for sign, side in ((1, rows.upper[row]), (-1, rows.lower[row])) if np.isfinite(side)
+        ]
+        for sign, side in sides:  # Of two sides, one is sure to be refused as not convex.
+            linear = Affine(widened(rows.matrix[[row]], len(columns)), np.array([-side]))
+            bound = at_most_zero(_quadratic(constraints[row], terms, linear, sign), lower, units)
+            [(name, index)] = identify([constraints[row]])
+            groups[name, bound.norm.length][index] = replace(bound, multiple=sign * bound.multiple)
+    return [(name, QuadraticBounds(columns.variables[:], members)) for (name, _), members in groups.items()]
+
+
+def _with_epigraph(program: Program, goal: Quadratic) -> Program:
+    """Return the program with one more column, which is at least the squares in its objective."""
+    roots, rest = goal.squares()
+    squares = pyo.Var(name="squares", domain=pyo.NonNegativeReals)
+    squares.construct()
+    column = program.columns.position(squares)
+    size = 1 / suffix_values(program.model, "scaling_factor", [program.objective], 1.0).item()
+    bound = squares_at_most(roots, Affine(fixed_width_matrix(np.array([[column]]), 1), np.zeros(1)), size)
+    family = QuadraticBounds(program.columns.variables, {(): bound})
+    return replace(
+        program,
+        cost=np.append(rest.matrix.toarray()[0], 1.0),
+        offset=rest.constant.item(),
+        lower=np.append(program.lower, 0.0),
+        upper=np.append(program.upper, np.inf),
+        integer=np.append(program.integer, False),
+        is_folded=np.append(program.is_folded, True),
+        families=[*program.families, AttachedFamily("_squares_bound", family, np.arange(column + 1))],
+        epigraph=Epigraph(column, roots),
+    )

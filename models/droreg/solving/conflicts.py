@@ -1,0 +1,107 @@
+"""Check that a program is infeasible, and find constraints that conflict.
+
+HiGHS does both, whichever solver was asked. The conflict is narrowed by halving (Junker's QuickXplain), which
+needs nothing but feasibility, and so works with integer variables too.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from droreg.aliases import Ints
+from droreg.solving.controls import Controls
+from droreg.solving.deadline import Deadline
+from droreg.solving.loop import Session
+from droreg.solving.problem import Problem
+from droreg.solving.solvers.highs import Highs
+from droreg.solving.status import Status
+
+_REFEREE = Controls(solver="highs", cone="cuts")
+# The search may take this long, or as long as the solve did.
+_SECONDS = 5.0
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """HiGHS's own `status`. If that is infeasible, no member of `conflict` can be spared, or it is empty."""
+
+    status: Status
+    conflict: tuple[str, ...] = ()
+
+
+class _Undecided(Exception):
+    pass
+
+
+def diagnose(session: Session, deadline: Deadline) -> Diagnosis:
+    """Look again at a program for which the session found no point."""
+    deadline = Deadline(min(deadline.remaining, max(_SECONDS, deadline.elapsed)))
+    if (session.controls.solver, session.controls.cone) != (_REFEREE.solver, _REFEREE.cone):
+        session = Session(session.program, _REFEREE)
+    if (status := session.search(deadline).status) is not Status.INFEASIBLE:
+        return Diagnosis(status)
+    suspects = _Suspects(session, deadline)
+    try:
+        return Diagnosis(status, tuple(map(suspects.name, sorted(suspects.conflict().tolist()))))
+    except _Undecided:
+        return Diagnosis(status)
+
+
+class _Suspects:
+    """Numbers the stated rows, then the families, then the variables' bounds. Private ones always hold."""
+
+    def __init__(self, session: Session, deadline: Deadline) -> None:
+        self._program = program = session.program
+        self._problem, self._deadline = session.relaxation.problem, deadline
+        self._first_family = len(program.rows)
+        self._first_column = self._first_family + len(program.families)
+        sources = session.relaxation.now.sources
+        self._of_row = [self._first_family + s.family if s else row for row, s in enumerate(sources)]
+        is_bounded = np.isfinite(program.lower) | np.isfinite(program.upper)
+        self._is_suspect = np.concatenate(
+            [
+                ~program.private_rows,
+                np.array([not attached.name.startswith("_") for attached in program.families], dtype=bool),
+                is_bounded & ~program.private_columns,
+                np.zeros(self._problem.width - len(is_bounded), dtype=bool),
+            ]
+        )
+
+    def name(self, suspect: int) -> str:
+        if suspect < self._first_family:
+            return str(self._program.constraints[suspect])
+        if suspect < self._first_column:
+            return self._program.families[suspect - self._first_family].name
+        variable = self._program.columns.variables[suspect - self._first_column]
+        return f"the {'fixed value' if variable.fixed else 'bounds'} of {variable}"
+
+    def conflict(self) -> Ints:
+        # Where there is a choice, the earlier suspects are blamed. An analyst's rows come last in a model.
+        suspects = np.flatnonzero(self._is_suspect)
+        rows, others = suspects[suspects < self._first_family], suspects[suspects >= self._first_family]
+        return self._narrow(suspects[:0], np.append(rows[::-1], others[::-1]), may_suffice=True)
+
+    def _narrow(self, given: Ints, suspects: Ints, may_suffice: bool) -> Ints:
+        """Return the fewest `suspects` that conflict with those `given`."""
+        if may_suffice and not self._can_hold(given):
+            return suspects[:0]
+        if len(suspects) <= 1:
+            return suspects
+        first, second = np.array_split(suspects, 2)
+        second = self._narrow(np.append(given, first), second, may_suffice=True)
+        return np.append(self._narrow(np.append(given, second), first, may_suffice=bool(len(second))), second)
+
+    def _can_hold(self, suspects: Ints) -> bool:
+        holds, whole = ~self._is_suspect, self._problem
+        holds[suspects] = True
+        is_bounded = holds[self._first_column :]
+        lower, upper = np.where(is_bounded, whole.lower, -np.inf), np.where(is_bounded, whole.upper, np.inf)
+        part = Problem(
+            np.zeros(whole.width), lower, upper, whole.integer, whole.rows.take(holds[self._of_row])
+        )
+        highs = Highs(_REFEREE)
+        highs.load(part)
+        status = highs.solve(part, self._deadline.remaining).status
+        if self._deadline.has_passed or status in (Status.TIME_LIMIT, Status.ERROR):
+            raise _Undecided
+        return status is Status.OPTIMAL

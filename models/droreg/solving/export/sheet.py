@@ -1,0 +1,86 @@
+"""Restate a layout in the part of the LP and MPS formats on which readers agree."""
+
+from dataclasses import dataclass, replace
+from itertools import compress
+
+import numpy as np
+
+from droreg.aliases import Ints
+from droreg.lazy import Rows
+from droreg.lazy.batches import fixed_width_matrix, scale_rows
+from droreg.lazy.forms.form import Cones
+from droreg.solving.export.layout import Layout
+from droreg.solving.problem import Problem
+from droreg.solving.solvers.highs import SMALLEST_COEFFICIENT
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """Has no objective constant, no free or empty row and no unused column.
+
+    Columns are in the order in which an LP file first names them, so that a reader numbers them the same in
+    either format. `origins` are their positions in the layout.
+    """
+
+    problem: Problem
+    column_names: list[str]
+    row_names: list[str]
+    cone_names: list[str]
+    origins: Ints
+
+
+def sheet_of(layout: Layout) -> Sheet:
+    problem, row_names, column_names = layout.problem, layout.row_names, layout.column_names
+    if (
+        is_free := np.isinf(problem.rows.lower) & np.isinf(problem.rows.upper) & (problem.rows.lower < 0)
+    ).any():
+        problem, row_names = (
+            replace(problem, rows=problem.rows.take(~is_free)),
+            list(compress(row_names, ~is_free)),
+        )
+    problem.rows.matrix.data[np.abs(problem.rows.matrix.data) <= SMALLEST_COEFFICIENT] = 0
+    problem.rows.matrix.eliminate_zeros()
+    if not row_names:
+        problem = replace(problem, rows=Rows.of(np.zeros((1, 0), dtype=np.intp), 0.0, upper=0))
+        row_names = layout.names.of("nothing", [()])
+    if layout.program.offset or not problem.cost.any() or not np.diff(problem.rows.matrix.indptr).all():
+        problem = _with_constant(problem, layout.program.offset)
+        column_names = column_names + layout.names.of("constant", [()])
+
+    matrix = problem.matrix
+    matrix.sort_indices()
+    mentions = np.concatenate(
+        [np.flatnonzero(problem.cost), matrix.indices, np.flatnonzero(problem.lower > problem.upper)]
+    )
+    first = np.full(problem.width, len(mentions))
+    np.minimum.at(first, mentions, np.arange(len(mentions)))
+    order = np.argsort(first)[: np.count_nonzero(first < len(mentions))]
+    return Sheet(
+        _reordered(problem, order), [column_names[c] for c in order], row_names, layout.cone_names, order
+    )
+
+
+def _with_constant(problem: Problem, offset: float) -> Problem:
+    """Add a column that is fixed at the objective's constant, and put it on both sides of each empty row."""
+    rows, constant = problem.rows, np.array([offset])
+    is_empty = (np.diff(rows.matrix.indptr) == 0).astype(np.float64)
+    problem = problem.with_columns(constant, constant)
+    problem.cost[-1] = 1.0
+    column = scale_rows(fixed_width_matrix(np.full((len(rows), 1), problem.width - 1), 1), is_empty)
+    return replace(
+        problem,
+        rows=Rows(problem.matrix + column, rows.lower + offset * is_empty, rows.upper + offset * is_empty),
+    )
+
+
+def _reordered(problem: Problem, order: Ints) -> Problem:
+    position = np.zeros(problem.width, dtype=np.intp)
+    position[order] = np.arange(len(order))
+    return Problem(
+        problem.cost[order],
+        problem.lower[order],
+        problem.upper[order],
+        problem.integer[order],
+        replace(problem.rows, matrix=problem.matrix[:, order]),
+        tuple(Cones(position[cones.heads], position[cones.tails], cones.order) for cones in problem.cones),
+    )

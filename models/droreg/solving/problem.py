@@ -1,0 +1,46 @@
+"""What a solver or a file is given: arrays, with every constraint spelt out."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from droreg.aliases import Floats, Mask
+from droreg.lazy import Rows
+from droreg.lazy.batches import Matrix, widened
+from droreg.lazy.forms.form import Cones, Form
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Minimise `cost @ x` within bounds, rows and cones. No two cones share a column."""
+
+    cost: Floats
+    lower: Floats
+    upper: Floats
+    integer: Mask
+    rows: Rows
+    cones: tuple[Cones, ...] = ()
+
+    @property
+    def width(self) -> int:
+        return len(self.cost)
+
+    @property
+    def matrix(self) -> Matrix:
+        return widened(self.rows.matrix, self.width)
+
+    def with_columns(self, lower: Floats, upper: Floats) -> Self:
+        """Add continuous columns that cost nothing."""
+        return replace(
+            self,
+            cost=np.append(self.cost, np.zeros(len(lower))),
+            lower=np.append(self.lower, lower),
+            upper=np.append(self.upper, upper),
+            integer=np.append(self.integer, np.zeros(len(lower), dtype=bool)),
+        )
+
+    def with_columns_of(self, form: Form) -> Self:
+        """Add a form's columns and cones."""
+        lower = form.lower.ravel()
+        return replace(self.with_columns(lower, np.full(len(lower), np.inf)), cones=self.cones + form.cones)

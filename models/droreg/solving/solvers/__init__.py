@@ -1,0 +1,1 @@
+"""The solvers, one to a file, and the table of them."""

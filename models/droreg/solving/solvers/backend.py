@@ -1,0 +1,97 @@
+"""What the loop needs from a solver."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+from droreg.aliases import Floats, Ints, Mask
+from droreg.errors import InputError
+from droreg.lazy import Rows
+from droreg.lazy.forms.form import Cones
+from droreg.solving.controls import Controls
+from droreg.solving.problem import Problem
+from droreg.solving.status import Status
+
+# Solvers are asked to meet rows and reduced costs this closely, in the units of `Scaling`.
+SOLVER_TOLERANCE = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    """What a solver claims. None of it is trusted until it is verified.
+
+    `UNBOUNDED` includes "unbounded or infeasible". `duals` are ∂objective/∂bound for each row. With
+    integer columns there are none, and `bound` is the solver's own lower bound.
+    """
+
+    status: Status
+    values: Floats | None = None
+    duals: Floats | None = None
+    bound: float | None = None
+    iterations: int = 0
+    message: str = ""
+
+
+@dataclass(frozen=True)
+class Abilities:
+    """What a solver can take, and whether it goes on from its last solution after an edit."""
+
+    integers: bool = False
+    second_order_cones: bool = False
+    power_cones: bool = False
+    warm_starts: bool = False
+
+    def takes_cone(self, order: float) -> bool:
+        return self.second_order_cones if order == 2 else self.power_cones
+
+
+class Backend(ABC):
+    """A solver, for one problem that starts empty and is edited between solves.
+
+    `solve` is given the whole problem, so a solver that keeps no copy of its own can ignore the edits.
+    """
+
+    abilities: ClassVar[Abilities]
+    how_to_install: ClassVar[str]
+
+    def __init__(self, controls: Controls) -> None:
+        self.controls = controls
+
+    @abstractmethod
+    def version(self) -> str | None:
+        """Return the solver's version, or None if it is not installed."""
+
+    def remark(self) -> str:
+        """Say what limits this installation has, if any."""
+        return ""
+
+    @abstractmethod
+    def solve(self, problem: Problem, seconds: float) -> Answer: ...
+
+    def load(self, problem: Problem) -> None:
+        """Give an empty backend the columns, rows and costs of a problem."""
+        self.add_columns(problem.lower, problem.upper, problem.integer)
+        self.add_rows(problem.rows)
+        self.set_cost(problem.cost)
+
+    def add_columns(self, lower: Floats, upper: Floats, integer: Mask) -> None:
+        return
+
+    def add_rows(self, rows: Rows) -> None:
+        return
+
+    def add_cones(self, cones: Cones) -> None:
+        return
+
+    def remove_rows(self, positions: Ints) -> None:
+        return
+
+    def set_cost(self, cost: Floats) -> None:
+        return
+
+    def set_bounds(self, lower: Floats, upper: Floats) -> None:
+        return
+
+    def _refusal(self, option: str) -> InputError:
+        value = self.controls.native_options[option]
+        return InputError(f"{self.controls.solver} has no option {option!r}, or it cannot be {value!r}.")

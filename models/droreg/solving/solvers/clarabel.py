@@ -1,0 +1,121 @@
+"""Clarabel, an interior-point solver for cones. It takes  Ax + s = b,  with s in a product of cones."""
+
+import threading
+from typing import Any
+
+import clarabel
+import numpy as np
+from scipy import sparse
+
+from droreg.aliases import Floats
+from droreg.lazy.batches import Matrix, fixed_width_matrix, stacked
+from droreg.lazy.forms.form import Cones
+from droreg.solving.controls import Controls
+from droreg.solving.problem import Problem
+from droreg.solving.solvers.backend import SOLVER_TOLERANCE, Abilities, Answer, Backend
+from droreg.solving.solvers.interrupts import deferred_interrupt
+from droreg.solving.status import Status
+
+_STATUSES = {
+    "PrimalInfeasible": Status.INFEASIBLE,
+    "AlmostPrimalInfeasible": Status.INFEASIBLE,
+    "DualInfeasible": Status.UNBOUNDED,
+    "AlmostDualInfeasible": Status.UNBOUNDED,
+    "MaxTime": Status.TIME_LIMIT,
+    "Solved": Status.OPTIMAL,
+    "AlmostSolved": Status.OPTIMAL,  # Verification decides.
+}
+_Block = tuple[Matrix, Floats, list[Any]]
+
+
+class Clarabel(Backend):
+    abilities = Abilities(second_order_cones=True, power_cones=True)
+    how_to_install = "pip install clarabel"
+
+    def __init__(self, controls: Controls) -> None:
+        super().__init__(controls)
+        self._settings = settings = clarabel.DefaultSettings()
+        settings.verbose, settings.max_threads = controls.tee, controls.threads or 0
+        settings.tol_feas = settings.tol_gap_abs = settings.tol_gap_rel = SOLVER_TOLERANCE / 10
+        for name, value in controls.native_options.items():
+            try:
+                setattr(settings, name, value)
+            except (AttributeError, TypeError, OverflowError):
+                raise self._refusal(name) from None
+
+    def version(self) -> str:
+        return str(clarabel.__version__)
+
+    def solve(self, problem: Problem, seconds: float) -> Answer:
+        # Bounds are rows like any other.
+        matrix = stacked([problem.matrix, sparse.eye_array(problem.width, format="csr")])
+        lower, upper = (
+            np.append(problem.rows.lower, problem.lower),
+            np.append(problem.rows.upper, problem.upper),
+        )
+        equal = lower == upper
+        equal, above, below = map(
+            np.flatnonzero, (equal, ~equal & (upper < np.inf), ~equal & (lower > -np.inf))
+        )
+        blocks: list[_Block] = [
+            (matrix[equal], upper[equal], [clarabel.ZeroConeT(len(equal))]),
+            (matrix[above], upper[above], [clarabel.NonnegativeConeT(len(above))]),
+            (-matrix[below], -lower[below], [clarabel.NonnegativeConeT(len(below))]),
+        ]
+        for cones in problem.cones:
+            width = max(block[0].shape[1] for block in blocks)
+            blocks += [_second_order(cones)] if cones.order == 2 else _powers(cones, width)
+
+        solution = self._run(problem.cost, blocks, seconds)
+        status = _STATUSES.get(str(solution.status), Status.ERROR)
+        values: Floats | None = None
+        duals: Floats | None = None
+        if status is Status.OPTIMAL:
+            rows = np.concatenate([equal, above, below])
+            signs = np.repeat([-1.0, 1.0], [len(equal) + len(above), len(below)])
+            duals = np.zeros(len(lower))
+            np.add.at(duals, rows, signs * solution.z[: len(rows)])
+            duals = duals[: len(problem.rows)]
+        if status in (Status.OPTIMAL, Status.TIME_LIMIT):
+            values = np.clip(solution.x[: problem.width], problem.lower, problem.upper)
+        return Answer(
+            status, values, duals, None, solution.iterations, f"Clarabel reported: {solution.status}."
+        )
+
+    def _run(self, cost: Floats, blocks: list[_Block], seconds: float) -> Any:
+        matrices, sides, cones = zip(*blocks, strict=True)
+        A = stacked(matrices).tocsc()
+        width = A.shape[1]
+        if "time_limit" not in self.controls.native_options:
+            self._settings.time_limit = seconds
+        solver = clarabel.DefaultSolver(
+            sparse.csc_array((width, width)),
+            np.append(cost, np.zeros(width - len(cost))),
+            A,
+            np.concatenate(sides),
+            [cone for block in cones for cone in block],
+            self._settings,
+        )
+        ctrl_c = threading.Event()
+        solver.set_termination_callback(lambda _: ctrl_c.is_set())
+        with deferred_interrupt(ctrl_c):
+            return solver.solve()
+
+
+def _second_order(cones: Cones) -> _Block:
+    members = np.column_stack([cones.heads, cones.tails])
+    kinds = [clarabel.SecondOrderConeT(members.shape[1])] * len(members)
+    return fixed_width_matrix(members.reshape(-1, 1), -1), np.zeros(members.size), kinds
+
+
+def _powers(cones: Cones, first_free_column: int) -> list[_Block]:
+    """‖v‖_q ≤ t holds when shares that sum to t have  share_j^(1/q) t^(1 − 1/q) ≥ |v_j|."""
+    count, length = cones.tails.shape
+    shares = first_free_column + np.arange(cones.tails.size).reshape(count, length)
+    sums = fixed_width_matrix(np.column_stack([shares, cones.heads]), np.append(np.ones(length), -1))
+    triples = np.stack(np.broadcast_arrays(shares, cones.heads[:, None], cones.tails), axis=-1)
+    kinds = [clarabel.PowerConeT(1 / cones.order)] * shares.size
+    return [
+        (sums, np.zeros(count), [clarabel.ZeroConeT(count)]),
+        (fixed_width_matrix(triples.reshape(-1, 1), -1), np.zeros(triples.size), kinds),
+    ]

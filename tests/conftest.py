@@ -1,0 +1,45 @@
+import os
+import shutil
+import tempfile
+
+import pytest
+
+from droreg.solving.solvers.survey import survey
+
+SOLVERS = ["highs", "clarabel", "glpk", "gurobi", "ipopt", "cbc"]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--every-solver", action="store_true", help="Fail, not skip, where a solver is missing.")
+
+
+def pytest_configure(config):
+    if "IDAES_DATA" not in os.environ and shutil.which("ipopt"):  # Importing idaes creates this folder.
+        folder = tempfile.TemporaryDirectory()
+        os.environ["IDAES_DATA"] = folder.name
+        config.add_cleanup(folder.cleanup)
+
+
+@pytest.fixture(scope="session")
+def need(request):
+    """`need(name)` returns the name if that solver is installed."""
+    installed = {solver.name for solver in survey() if solver.version}
+    give_up = pytest.fail if request.config.getoption("--every-solver") else pytest.skip
+
+    def check(name):
+        if name not in installed:
+            give_up(f"{name} is not installed")
+        return name
+
+    return check
+
+
+@pytest.fixture(params=SOLVERS)
+def solver(request, need):
+    return need(request.param)
+
+
+@pytest.fixture(params=["highs", "glpk", "gurobi", "cbc"])
+def lp_solver(request, need):
+    """One that takes integers, and reads LP and MPS files."""
+    return need(request.param)

@@ -1,0 +1,55 @@
+"""Each solver reads a file by itself, with its default options, and writes its own kind of solution file."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import highspy
+
+
+def solve_file(reader, path):
+    """Return the optimum, and the path of the solution."""
+    solution = Path(f"{path}.sol")
+    return _READERS[reader](str(path), solution), solution
+
+
+def _highs(path, solution):
+    highs = highspy.Highs()
+    highs.setOptionValue("output_flag", False)
+    assert highs.readModel(path) != highspy.HighsStatus.kError
+    highs.run()
+    assert highs.getModelStatus() == highspy.HighsModelStatus.kOptimal
+    highs.writeSolution(str(solution), 0)
+    return highs.getObjectiveValue()
+
+
+def _gurobi(path, solution):
+    import gurobipy
+
+    with gurobipy.Env(params={"OutputFlag": 0}) as env, gurobipy.read(path, env) as model:
+        model.optimize()
+        assert model.Status == gurobipy.GRB.OPTIMAL
+        model.write(str(solution))
+        return model.ObjVal
+
+
+def _glpk(path, solution):
+    log = _run("glpsol", "--lp" if ".lp" in path else "--freemps", path, "-w", solution)
+    text = solution.read_text()
+    assert "OPTIMAL" in text, log
+    return float(re.search(r"^s .* (\S+)$", text, re.MULTILINE)[1])
+
+
+def _cbc(path, solution):
+    log = _run("cbc", path, "solve", "solution", solution)
+    assert "###" not in log, log  # which starts its complaints about names
+    return float(re.fullmatch(r"Optimal - objective value (\S+)", solution.read_text().splitlines()[0])[1])
+
+
+def _run(*command):
+    run = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert run.returncode == 0, run.stdout
+    return run.stdout
+
+
+_READERS = {"highs": _highs, "gurobi": _gurobi, "glpk": _glpk, "cbc": _cbc}
