@@ -15,26 +15,25 @@ STEP = 1e-4
 
 def limited_linear(norm):
     """Each entry of `side` is the side of one binding limit. The columns have very different sizes."""
-    X, Y = linear_data(n=20, K=2)
-    model = droreg.build("mlr", X * [1, 100, 1, 1], Y * [1, 50], radius=0.1, norm=norm)
-    sides = {"budget": -4, "floor": 2, "pin": 300, "band": 1.5, "ball": 40, "disc": 9}
+    X, Y = linear_data(n=12, p=2, K=5)
+    model = droreg.build("mlr", X * [1, 100], Y * [1, 1, 50, 1, 1], radius=0.1, norm=norm)
+    sides = {"budget": -12, "floor": 30, "pin": 900, "band": 4, "ball": 1}
     model.side = side = pyo.Param(sides, initialize=sides, mutable=True)
     coef = model.coef
     model.budget = pyo.Constraint(expr=3 * coef["x0", "y0"] + 1 <= side["budget"])
-    model.floor = pyo.Constraint(expr=1000 * coef["x1", "y0"] - 20 >= side["floor"])
-    model.pin = pyo.Constraint(expr=model.intercept["y1"] == side["pin"])
-    model.band = pyo.Constraint(expr=(side["band"], coef["x2", "y0"], 1000))
+    model.floor = pyo.Constraint(expr=1000 * coef["x1", "y1"] - 20 >= side["floor"])
+    model.pin = pyo.Constraint(expr=model.intercept["y2"] == side["pin"])
+    model.band = pyo.Constraint(expr=(side["band"], coef["x0", "y3"], 1000))
     model.ball = norm_bound(
-        rule=lambda m: ([m.coef["x0", "y1"] - 200, m.coef["x2", "y1"]], m.side["ball"]), order=1
+        rule=lambda m: ([m.coef["x0", "y4"] - 6, 100 * m.coef["x1", "y4"] - 6], m.side["ball"]), order=norm
     )
     model.loose = pyo.Constraint(expr=model.intercept["y0"] <= 1000)
     return model
 
 
-def rate(model, read, write):
+def rate(model, middle, write):
     """Return the central difference of the optimum in one number."""
-    middle, optima = read(), []
-    step = STEP * max(abs(middle), 1)
+    step, optima = STEP * max(abs(middle), 1), []
     for value in (middle + step, middle - step):
         write(value)
         optima.append(optimal(droreg.solve(model, tolerance=1e-8)).objective)
@@ -43,7 +42,7 @@ def rate(model, read, write):
 
 
 def side_rate(model, name):
-    return rate(model, model.side[name], model.side[name].set_value)
+    return rate(model, model.side[name].value, model.side[name].set_value)
 
 
 @pytest.mark.parametrize("norm", [1, 2])
@@ -52,7 +51,7 @@ def test_duals_are_finite_differences(solver, norm):
     duals = optimal(droreg.solve(model, solver)).duals["dual"]
     for name in ("budget", "floor", "pin", "band", "ball"):
         expected = side_rate(model, name)
-        assert abs(expected) > 1e-5
+        assert abs(expected) > 1e-5, name
         assert duals[name] == approx(expected, rel=2e-3), name
     assert duals["loose"] == approx(0, abs=1e-9)
 
@@ -70,17 +69,16 @@ def test_reduced_costs_are_finite_differences(solver, name):
     fixed.fix(-300)
     table = optimal(droreg.solve(model, solver)).reduced_costs
     for variable, write in ((bounded, bounded.setlb), (fixed, fixed.fix)):
-        value = table.at[variable.name, "value"]
-        expected = rate(model, lambda value=round(value): value, write)
+        expected = rate(model, round(table.at[variable.name, "value"]), write)
         assert abs(expected) > 1e-5
         assert table.at[variable.name, "reduced_cost"] == approx(expected, rel=1e-3)
 
 
 @pytest.mark.parametrize("sign", [1, -1])
 def test_dual_and_slack_of_a_quadratic_constraint(solver, sign):
-    model = limited_linear(norm=1)
+    model = droreg.build("mlr", *linear_data(n=20, K=1), radius=0.1, norm=1)
     squares = (model.coef["x3", "y0"] - 10) ** 2 + model.intercept["y0"] ** 2 - model.coef["x2", "y0"]
-    model.side["disc"] = 9 * sign
+    model.side = pyo.Param(["disc"], initialize=9 * sign, mutable=True)
     model.disc = pyo.Constraint(
         expr=squares <= model.side["disc"] if sign > 0 else -squares >= model.side["disc"]
     )

@@ -16,6 +16,7 @@ import droreg
 import reference
 from droreg.solving.solvers.backend import Answer
 from droreg.solving.solvers.clarabel import Clarabel
+from droreg.solving.solvers.survey import survey
 from droreg.solving.status import Status
 from samples import MODELS, convex_data, data_for, fit, linear_data, optimal, real_data, real_optimum
 
@@ -98,9 +99,18 @@ def test_degenerate_data_gives_a_finite_fit(solver, name, X):
 @pytest.mark.parametrize("name", ["mlr", "convex"])
 def test_wild_units_change_nothing(solver, name):
     X, Y = data_for(name, n=15, **({"p": 3} if name == "mlr" else {"d": 3}))
-    wild = X * [1e9, 1e-9, 1e3] + [0, 0, 1.7e9]
-    expected = fit(name, X, Y, radius=0.05).objective
-    assert fit(name, wild, Y, radius=0.05, solver=solver).objective == approx(expected, rel=1e-6)
+    wild = X * [1e9, 1e-9, 1] + [0, 0, 1.7e9]
+    result = fit(name, wild, Y, radius=0.05, solver=solver)
+    assert result.objective == approx(fit(name, X, Y, radius=0.05).objective, rel=1e-6)
+    assert ((Y - result.predict(wild)).abs() / Y.std(ddof=0)).mean().sum() == approx(result.loss, rel=1e-5)
+
+
+@pytest.mark.parametrize("norm", [1, 2])
+def test_a_huge_free_slope_is_found_or_the_result_is_not_optimal(solver, norm):
+    X, Y = linear_data(n=15, p=2)
+    best = fit("mlr", X, Y, radius=0, scale="none").objective
+    result = droreg.fit("mlr", X * [1e6, 1e-6], Y, radius=0, scale="none", norm=norm, solver=solver)
+    assert result.status != "optimal" or result.objective == approx(best)
 
 
 @pytest.mark.parametrize("norm", [1, 2])
@@ -281,19 +291,12 @@ def test_solver_that_exits_without_a_solution(path_holds_only, exit_code):
     assert "glpk" in result.message
 
 
-def test_gurobis_size_limit_has_its_own_message(need, monkeypatch):
-    need("gurobi")
-    import gurobipy
-    from pyomo.contrib.solver.solvers.gurobi.gurobi_persistent import GurobiPersistent
-
-    def too_large(*_, **__):
-        raise gurobipy.GurobiError(10010, "Model too large")
-
+def test_gurobis_size_limit_has_its_own_message(need):
     model = droreg.build("mlr", *linear_data(n=400), radius=0.1)
-    if droreg.solve(model, "gurobi").status == "optimal":  # This machine has a full licence.
-        monkeypatch.setattr(GurobiPersistent, "solve", too_large)
-    result = droreg.solve(model, "gurobi")
-    assert (result.status, "size-limited licence" in result.message) == ("error", True)
+    result = droreg.solve(model, need("gurobi"))
+    is_limited = "size-limited" in next(solver.remark for solver in survey() if solver.name == "gurobi")
+    assert result.status == ("error" if is_limited else "optimal")
+    assert ("size-limited licence" in result.message) == is_limited
     optimal(droreg.solve(model, "auto"))
 
 

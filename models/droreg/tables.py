@@ -1,6 +1,6 @@
 """A result's slacks, duals and reduced costs, as tables that state their units."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 import pandas as pd
 from pyomo.core.base.component_namer import index_repr
@@ -36,7 +36,12 @@ def _rates(members: Sequence[Identity], fit: Fit | None) -> list[str]:
     return [f"{objective} per unit ({unit})" for unit in _units(members, fit)]
 
 
+def _subscript(index: tuple[Hashable, ...]) -> str:
+    """Spell an index as Pyomo does, so that a component's `name` finds its row."""
+    return str(index_repr(index if len(index) > 1 else index[0])) if index else ""
+
+
 def _table(members: Sequence[Identity], units: list[str], **numbers: Floats) -> pd.DataFrame:
-    names = pd.Index([name + (index_repr(index) if index else "") for name, index in members], name="name")
+    names = pd.Index([name + _subscript(index) for name, index in members], name="name")
     columns = {name: column + 0.0 for name, column in numbers.items()}  # Adding zero turns −0 into 0.
-    return pd.DataFrame({"component": [name for name, _ in members], **columns, "unit": units}, names)
+    return pd.DataFrame({**columns, "unit": units}, names)

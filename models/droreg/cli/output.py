@@ -40,8 +40,7 @@ def write_sensitivity(result: "Result", path: Path) -> None:
     import pandas as pd
 
     table = pd.concat([result.duals.assign(slack=result.slacks["slack"].to_numpy()), result.reduced_costs])
-    columns = ["component", "slack", "dual", "value", "reduced_cost", "unit"]
-    table = table.assign(component=table["component"].map(as_text))[columns].rename(index=as_text)
+    table = table[["slack", "dual", "value", "reduced_cost", "unit"]].rename(index=as_text)
     write_atomically(path, table.to_csv(lineterminator="\n"))
 
 

@@ -115,9 +115,9 @@ def _add_linear_fit(model: Model) -> None:
 
 def _residual(model: Model, row: Hashable, response: str) -> Expression:
     """Return y − fit for one row of `model.table`, in the data's units."""
-    cells = model.table.loc[row]
-    fit = model.intercept[response] + sum(float(cells[j]) * model.coef[j, response] for j in model.predictors)
-    return float(cells[response]) - fit
+    centred = (model.table.loc[row, list(model.predictors)].to_numpy(float) - model.units.x.centre).tolist()
+    fit = model.level[response] + dot(centred, [model.coef[j, response] for j in model.predictors])
+    return float(model.table.at[row, response]) - fit
 
 
 def _dual_order(model: Model) -> float:

@@ -68,7 +68,8 @@ def add_loss(model: Model, fitted: Callable[[int, str], Expression]) -> None:
 
 def add_objective(model: Model) -> None:
     """Add the objective, to a model that has its `loss` and `penalty`."""
-    model.extra_cost = pyo.Expression(expr=0, doc="Further objective terms, in scaled units")
+    # An empty sum, not 0: `+=` on 0 gives the very variable that is added, which would replace this.
+    model.extra_cost = pyo.Expression(expr=dot([], []), doc="Further objective terms, in scaled units")
     model.objective = pyo.Objective(
         expr=model.loss + model.radius * model.penalty + model.extra_cost,
         doc="The worst-case expected loss, or the model's upper bound on it",

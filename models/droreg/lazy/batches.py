@@ -39,6 +39,14 @@ def scale_columns(matrix: Matrix, factors: Floats) -> Matrix:
     return scaled
 
 
+def largest_in_rows(matrix: Matrix) -> Floats:
+    """Return the size of each row's largest coefficient."""
+    largest = np.zeros(matrix.shape[0])
+    filled = np.diff(matrix.indptr) > 0
+    largest[filled] = np.maximum.reduceat(np.abs(matrix.data), matrix.indptr[:-1][filled])
+    return largest
+
+
 def stacked(matrices: Sequence[Matrix]) -> Matrix:
     """Return the matrices one above the other, as wide as the widest."""
     width = max(matrix.shape[1] for matrix in matrices)

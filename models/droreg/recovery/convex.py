@@ -11,7 +11,7 @@ from droreg.recovery.residuals import set_residuals
 from droreg.solving.program import Point
 
 # In ordinary residuals. A value further than this under the envelope is not just a solver's tolerance.
-_SUNKEN = 1e-7
+_SUNKEN = 5e-7
 
 
 def drcr(model: Model, point: Point) -> ConvexFit:

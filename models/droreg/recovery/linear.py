@@ -7,6 +7,7 @@ from droreg.fits import LinearFit
 from droreg.formulations.signs import augmented, corner_norms
 from droreg.norms import column_norm, dual_order, vector_norms
 from droreg.recovery.residuals import set_residuals
+from droreg.solving.compiling import variable_bounds
 from droreg.solving.program import Point
 
 
@@ -32,12 +33,15 @@ def exact(model: Model, point: Point) -> LinearFit:
 def _read_fit(model: Model, point: Point) -> LinearFit:
     sample = model.sample
     coef = point[model.coef].reshape(len(model.predictors), -1)
-    set_residuals(model, point, fitted=point[model.level] + (sample.X - model.units.x.centre) @ coef)
+    # Far from x = 0, a solver's tolerance on the intercept would spoil the fit. So it follows the level.
+    level, at_centre = point[model.level], model.units.x.centre @ coef
+    lower, upper = np.transpose([variable_bounds(variable) for variable in model.intercept.values()])
+    intercept = np.clip(level - at_centre, lower, upper)
+    level = np.where(intercept == level - at_centre, level, intercept + at_centre)
+    point[model.intercept], point[model.level] = intercept, level
+    set_residuals(model, point, fitted=level + (sample.X - model.units.x.centre) @ coef)
     return LinearFit(
-        predictors=sample.data.predictors,
-        responses=sample.data.responses,
-        coef=coef,
-        intercept=point[model.intercept],
+        predictors=sample.data.predictors, responses=sample.data.responses, coef=coef, intercept=intercept
     )
 
 

@@ -15,7 +15,7 @@ from droreg.lazy.batches import fixed_width_matrix, widened
 from droreg.lazy.component import lazy_components, stated_components
 from droreg.lazy.expressions import Columns, Products, to_affine
 from droreg.memory import collector_paused
-from droreg.solving.program import AttachedFamily, Epigraph, Program, identify, suffix_values
+from droreg.solving.program import AttachedFamily, Program, identify, suffix_values
 from droreg.solving.quadratic import Quadratic, QuadraticBound, QuadraticBounds, at_most_zero, squares_at_most
 
 _UNDERSTOOD = {
@@ -55,7 +55,7 @@ def _compile(model: Model, variables: Sequence[Variable], as_columns: Sequence[V
         goal = to_affine([(objective, objective.expr)], columns, goal_products)
         is_folded = [variable.fixed for variable in columns.variables]
 
-    lower, upper = np.array([_bounds(variable) for variable in columns.variables]).reshape(-1, 2).T
+    lower, upper = np.array([variable_bounds(variable) for variable in columns.variables]).reshape(-1, 2).T
     is_linear = ~np.isin(np.arange(len(rows)), list(products))
     if products:
         quadratic = _quadratic_bounds(model, columns, lower, constraints, rows, products)
@@ -119,7 +119,8 @@ def _relation(constraint: Component) -> tuple[float | None, Expression, float | 
     return lower, body, upper
 
 
-def _bounds(variable: Variable) -> tuple[float, float]:
+def variable_bounds(variable: Variable) -> tuple[float, float]:
+    """Return the range that a variable's domain, bounds and fixing leave it."""
     if not (variable.is_continuous() or variable.is_integer()):
         raise InputError(f"The domain of {variable} is neither a range of reals nor one of integers.")
     lower, upper = variable.bounds
@@ -169,7 +170,9 @@ def _with_epigraph(program: Program, goal: Quadratic) -> Program:
     squares.construct()
     column = program.columns.position(squares)
     size = 1 / suffix_values(program.model, "scaling_factor", [program.objective], 1.0).item()
-    bound = squares_at_most(roots, Affine(fixed_width_matrix(np.array([[column]]), 1), np.zeros(1)), size)
+    bound = squares_at_most(
+        program.objective, roots, Affine(fixed_width_matrix(np.array([[column]]), 1), np.zeros(1)), size
+    )
     family = QuadraticBounds(program.columns.variables, {(): bound})
     return replace(
         program,
@@ -180,5 +183,5 @@ def _with_epigraph(program: Program, goal: Quadratic) -> Program:
         integer=np.append(program.integer, False),
         is_folded=np.append(program.is_folded, True),
         families=[*program.families, AttachedFamily("_squares_bound", family, np.arange(column + 1))],
-        epigraph=Epigraph(column, roots),
+        epigraph=column,
     )

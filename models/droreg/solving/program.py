@@ -68,18 +68,11 @@ class AttachedFamily:
 
 
 @dataclass(frozen=True, eq=False)
-class Epigraph:
-    """The column that stands for the quadratic part of an objective, ‖roots‖²."""
-
-    column: int
-    roots: Affine
-
-
-@dataclass(frozen=True, eq=False)
 class Program:
     """Minimise `cost @ x + offset` over bounds, rows and families. `sense` is −1 if the model maximises.
 
     `is_folded` marks fixed variables that had to be read as constants, and so are missing from the rows.
+    `epigraph` is the column that stands for the squares in a quadratic objective.
     """
 
     model: Model
@@ -95,7 +88,7 @@ class Program:
     constraints: Sequence[Component]
     rows: Rows
     families: Sequence[AttachedFamily]
-    epigraph: Epigraph | None
+    epigraph: int | None
 
     @property
     def curved_orders(self) -> set[float]:
@@ -120,8 +113,8 @@ class Program:
         is_private = np.array(
             [name.startswith("_") for name, _ in identify(self.columns.variables)], dtype=bool
         )
-        if self.epigraph:
-            is_private[self.epigraph.column] = True
+        if self.epigraph is not None:
+            is_private[self.epigraph] = True
         return is_private
 
     @cached_property
@@ -130,9 +123,12 @@ class Program:
         return np.array([name.startswith("_") for name, _ in identify(self.constraints)], dtype=bool)
 
     def settle(self, values: Floats) -> None:
-        """Give the epigraph its true value, so that `cost @ values + offset` is the objective."""
-        if self.epigraph:
-            values[self.epigraph.column] = np.square(self.epigraph.roots.at(values)).sum()
+        """Give the epigraph the value that makes `cost @ values + offset` the objective as it is written."""
+        if self.epigraph is not None:
+            before = [variable.value for variable in self.columns.variables]
+            _assign(self.columns, values.tolist())
+            values[self.epigraph] += self.sense * self.objective() - (self.cost @ values + self.offset)
+            _assign(self.columns, before)
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,7 +150,10 @@ class Point:
 
 def load(columns: Columns, point: Point | None) -> None:
     """Put a point's values on the model. With no point, clear them, so that old ones cannot pass for new."""
-    values = [None] * len(columns) if point is None else point.values.tolist()
+    _assign(columns, [None] * len(columns) if point is None else point.values.tolist())
+
+
+def _assign(columns: Columns, values: Sequence[float | None]) -> None:
     for variable, value in zip(columns.variables, values, strict=True):
         if not variable.fixed:
             variable.set_value(value, skip_validation=True)

@@ -16,12 +16,13 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 from droreg.aliases import Floats, Mask
-from droreg.lazy.batches import ROUNDING, Matrix, scale_rows
+from droreg.lazy.batches import ROUNDING, Matrix, largest_in_rows, scale_rows
 from droreg.norms import dual_order, norm_gradient
 from droreg.solving.problem import Problem
 from droreg.solving.solvers.backend import SOLVER_TOLERANCE
 
 _NEGLIGIBLE = 10 * SOLVER_TOLERANCE
+_LARGE_COEFFICIENT = 1e4
 _REPAIRS = 4
 _DAMPING = 1e-14
 
@@ -49,12 +50,25 @@ class Multipliers:
         term_sizes = np.abs(problem.cost) + abs(matrix).T @ np.abs(self.duals)
         self._term_sizes: Floats = np.asarray(abs(self._rays) @ term_sizes)
 
-        is_rounding = np.abs(self.reduced) <= _NEGLIGIBLE * (ordinary_cost + self._term_sizes)
+        is_rounding = np.abs(self.reduced) <= _NEGLIGIBLE * (
+            ordinary_cost / self._leverage() + self._term_sizes
+        )
         reach = np.where(is_rounding, 1 + np.abs(values), np.inf)
         lowest, highest = np.maximum(problem.lower, values - reach), np.minimum(problem.upper, values + reach)
         self.bound = float(self.duals @ sides + self.reduced @ np.where(self.reduced > 0, lowest, highest))
         self._is_stray: Mask = np.isinf(np.where(self.reduced > 0, problem.lower, problem.upper))
         self._charge = float(np.abs(self.reduced[self._is_stray]) @ reach[self._is_stray])
+
+    def _leverage(self) -> Floats:
+        """Return how much more a column's reduced cost weighs than its size says.
+
+        A norm can have entries far larger than its bound. There, a tiny dual cancels a large reduced cost.
+        """
+        matrix, duals = self._problem.matrix, np.abs(self.duals)
+        factors = np.maximum(largest_in_rows(matrix) / _LARGE_COEFFICIENT, 1)
+        reaches = abs(self._rays) @ abs(matrix).sign().T
+        weights, plain = np.asarray(reaches @ (duals * factors)), np.asarray(reaches @ duals)
+        return np.divide(weights, plain, out=np.ones(len(plain)), where=plain > 0)
 
     def rounding(self, origin: Floats) -> float:
         """Return the bound's rounding error once `origin` is added to the values."""

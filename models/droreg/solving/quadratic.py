@@ -21,6 +21,8 @@ from droreg.lazy.batches import Matrix, fixed_width_matrix
 
 # An eigenvalue or a remainder this small, relative to the terms that it came from, is rounding.
 _NEGLIGIBLE = 1e-12
+# A squared constant this many times the whole leaves it eight digits.
+_LARGEST_CONSTANT = 1e8
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,10 +82,15 @@ class QuadraticBound:
     multiple: float
 
 
-def squares_at_most(roots: Affine, limit: Affine, size: float) -> QuadraticBound:
+def squares_at_most(owner: object, roots: Affine, limit: Affine, size: float) -> QuadraticBound:
     """Return ‖roots‖² ≤ limit. `size` is an ordinary value of either side."""
     if not limit.matrix.nnz and limit.constant.item() > 0:
         size = limit.constant.item()
+    if roots.constant @ roots.constant > _LARGEST_CONSTANT * size:
+        raise InputError(
+            f"{owner} squares numbers so large that multiplying it out loses its digits. "
+            "Give each squared difference a variable of its own."
+        )
     entries = Affine.stack([roots.times(2 * np.sqrt(size)), Affine(limit.matrix, limit.constant - size)])
     return QuadraticBound(Norms(entries, Affine(limit.matrix, limit.constant + size), 2.0), 1 / (4 * size))
 
@@ -98,9 +105,8 @@ def at_most_zero(quadratic: Quadratic, lower: Floats, units: Floats) -> Quadrati
         head = fixed_width_matrix(pairs[is_head, :1], np.sqrt(-coefficients[is_head]))
         return QuadraticBound(Norms(entries, Affine(head, np.zeros(1)), 2.0), 1.0)
     roots, rest = quadratic.squares()
-    return squares_at_most(
-        roots, rest.times(-1.0), float(np.asarray(roots.matrix.power(2) @ units**2).mean())
-    )
+    size = float(np.asarray(roots.matrix.power(2) @ units**2).mean())
+    return squares_at_most(quadratic.owner, roots, rest.times(-1.0), size)
 
 
 class QuadraticBounds(Family):

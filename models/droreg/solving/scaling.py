@@ -11,7 +11,7 @@ import numpy as np
 
 from droreg.aliases import Floats, Mask
 from droreg.lazy import Affine, Batch, Norms, Rows
-from droreg.lazy.batches import FINEST_SHARE, Matrix, scale_columns, scale_rows
+from droreg.lazy.batches import FINEST_SHARE, Matrix, largest_in_rows, scale_columns, scale_rows
 from droreg.solving.program import Program, suffix_values
 
 
@@ -36,8 +36,8 @@ class Scaling:
         unit[program.integer], origin[program.integer] = 1.0, 0.0
         unit = _infer_missing_units(unit, program.rows.matrix)
         factor = float(suffix_values(model, "scaling_factor", [program.objective], np.nan)[0])
-        if program.epigraph and not np.isnan(factor):
-            unit[program.epigraph.column] = 1 / factor
+        if program.epigraph is not None and not np.isnan(factor):
+            unit[program.epigraph] = 1 / factor
         costs = np.abs(program.cost * unit)
         objective_unit = (float(costs.max(initial=0.0)) or 1.0) if np.isnan(factor) else 1 / factor
         return cls(unit, origin, objective_unit, costs / objective_unit, program.integer)
@@ -54,14 +54,14 @@ class Scaling:
         """Return what each constraint is divided by."""
         if isinstance(batch, Rows):
             # A big M on a binary must not set the scale of the continuous terms beside it.
-            sizes = _largest_in_rows(scale_columns(batch.matrix, self.unit * ~self.integer))
+            sizes = largest_in_rows(scale_columns(batch.matrix, self.unit * ~self.integer))
         else:
             # The dearer a norm's bound, the more finely the norm has to be met.
             bounds = self._in_solver_columns(batch.bounds.matrix)
-            prices = _largest_in_rows(scale_columns(bounds.sign(), self.prices))
-            sizes = _largest_in_rows(bounds) / np.clip(prices, 1, 1 / FINEST_SHARE)
+            prices = largest_in_rows(scale_columns(bounds.sign(), self.prices))
+            sizes = largest_in_rows(bounds) / np.clip(prices, 1, 1 / FINEST_SHARE)
             at_origin = np.abs(batch.bounds.at(self.origin))
-            sizes = np.where(sizes > 0, np.maximum(sizes, FINEST_SHARE * at_origin), at_origin)
+            sizes = np.maximum(sizes, np.where(prices > 0, FINEST_SHARE, 1) * at_origin)
         return np.where(sizes > 0, sizes, 1.0)
 
     def excess(self, batch: Batch, values: Floats) -> Floats:
@@ -91,7 +91,7 @@ def _infer_missing_units(unit: Floats, matrix: Matrix) -> Floats:
     unit = unit.copy()
     rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
     while np.isnan(unit).any():
-        known_sizes = _largest_in_rows(scale_columns(matrix, np.nan_to_num(unit)))[rows]
+        known_sizes = largest_in_rows(scale_columns(matrix, np.nan_to_num(unit)))[rows]
         usable = np.isnan(unit)[matrix.indices] & (known_sizes > 0) & (matrix.data != 0)
         if not usable.any():
             break
@@ -99,10 +99,3 @@ def _infer_missing_units(unit: Floats, matrix: Matrix) -> Floats:
         logs = np.log(known_sizes[usable] / np.abs(matrix.data[usable]))
         unit[columns] = np.exp(np.bincount(position, logs) / np.bincount(position))
     return np.nan_to_num(unit, nan=1.0)
-
-
-def _largest_in_rows(matrix: Matrix) -> Floats:
-    largest = np.zeros(matrix.shape[0])
-    filled = np.diff(matrix.indptr) > 0
-    largest[filled] = np.maximum.reduceat(np.abs(matrix.data), matrix.indptr[:-1][filled])
-    return largest

@@ -8,10 +8,11 @@ _LABEL_LENGTH = 24
 _COMPONENT_LENGTH = 40
 _NAME_LENGTH = 88  # CBC stops at 100, and suffixes take some.
 _PLAIN = re.compile(r"[A-Za-z0-9_]+")
-# Readers take these for a keyword, a section or the start of a number.
-_MISREAD = re.compile(
-    r"[^a-z]|inf|nan|e(\d|\.|$)|(min|max)(imi[sz]e|imum)?$|(bound|bin|gen|int|semi|range|row|column)\w*$"
-    r"|(s\.?t\.?|subject|such|to|that|free|end|endata|sos\d?|obj|objsense|rhs|name|marker)$",
+# Readers take names that start like this for numbers, and these words for part of the format.
+_NUMBER = re.compile(r"[^a-z]|inf|nan|e(\d|\.|$)", re.IGNORECASE)
+_KEYWORD = re.compile(
+    r"(min|max)(imi[sz]e|imum)?|(bound|gen|general|integer|semi|range|row|column)s?|bin|binary|binaries"
+    r"|s\.?t\.?|subject|such|to|that|free|end|endata|sos\d?|obj|objsense|rhs|name|marker|lazy|user",
     re.IGNORECASE,
 )
 
@@ -45,7 +46,7 @@ class Names:
 
     def of(self, component: str, indices: Iterable[tuple[Hashable, ...]], suffix: str = "") -> list[str]:
         stem, token = self.components[component.lstrip("_")], self.labels.__getitem__
-        stem = f"x.{stem}" if _MISREAD.match(stem) else stem
+        stem = f"x.{stem}" if _NUMBER.match(stem) or _KEYWORD.fullmatch(stem) else stem
         names = (f"{stem}({','.join(map(token, index))})" if index else stem for index in indices)
         return [
             _unique((name if len(name) <= _NAME_LENGTH else stem) + suffix, self._counts) for name in names

@@ -81,6 +81,6 @@ def _reordered(problem: Problem, order: Ints) -> Problem:
         problem.lower[order],
         problem.upper[order],
         problem.integer[order],
-        replace(problem.rows, matrix=problem.matrix[:, order]),
+        Rows(problem.matrix[:, order], problem.rows.lower + 0.0, problem.rows.upper + 0.0),  # −0 becomes 0.
         tuple(Cones(position[cones.heads], position[cones.tails], cones.order) for cones in problem.cones),
     )

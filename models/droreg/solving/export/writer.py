@@ -19,6 +19,8 @@ from droreg.solving.solvers.highs import Highs
 
 Format = Literal["lp", "mps"]
 _COMMENT = {"lp": "\\", "mps": "*"}
+# CBC takes HiGHS's short names for variables, and so drops integrality. glpsol knows no `semi`, even empty.
+_SECTIONS = {b"bin": b"binary\n", b"gen": b"general\n", b"semi": b""}
 _CHUNK = 2**24
 
 
@@ -46,8 +48,7 @@ def _lp(text: mmap.mmap, sheet: Sheet) -> Iterator[bytes]:
     for name, head, tail in _cones(sheet):
         squares = "".join(f"  + {entry} ^ 2\n" for entry in tail)
         yield f" {name}: [ - {head} ^ 2\n{squares}  ] <= 0\n".encode()
-    # glpsol knows no section of semi-continuous variables, not even an empty one.
-    yield from (line for line in text[bounds:].splitlines(keepends=True) if line.rstrip() != b"semi")
+    yield from (_SECTIONS.get(line.rstrip(), line) for line in text[bounds:].splitlines(keepends=True))
 
 
 def _mps(text: mmap.mmap, sheet: Sheet) -> Iterator[bytes]:

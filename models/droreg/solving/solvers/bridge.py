@@ -20,11 +20,10 @@ from pyomo.contrib.solver.common.base import SolverBase
 from pyomo.opt import TerminationCondition as Ending
 from pyomo.solvers.plugins.solvers.persistent_solver import PersistentSolver
 
-from droreg.aliases import Component, Expression, Floats, Ints, Mask, Variable
+from droreg.aliases import Component, Floats, Ints, Mask, Variable
 from droreg.lazy import Rows
 from droreg.lazy.batches import scale_columns
 from droreg.lazy.expressions import dot, to_relations
-from droreg.lazy.forms.form import Cones
 from droreg.memory import collector_paused
 from droreg.solving.controls import Controls
 from droreg.solving.problem import Problem
@@ -57,7 +56,7 @@ class Bridge(Backend):
     def __init__(self, controls: Controls) -> None:
         super().__init__(controls)
         self._model = model = pyo.ConcreteModel()
-        model.x, model.row, model.cone = pyo.VarList(), pyo.ConstraintList(), pyo.ConstraintList()
+        model.x, model.row = pyo.VarList(), pyo.ConstraintList()
         model.objective = pyo.Objective(expr=0)
         self._columns: list[Variable] = []
         self._rows: list[Component | None] = []
@@ -75,12 +74,6 @@ class Bridge(Backend):
         elif self.controls.threads:  # Nearly all take this word, and the others complain of it.
             return {"threads": self.controls.threads}
         return {}
-
-    def _cone(self, head: Variable, tail: list[Variable]) -> Expression:
-        return sum(entry**2 for entry in tail) <= head**2
-
-    def _failure(self, error: Exception) -> str:
-        return f"{type(error).__name__}: {error}".strip()
 
     def version(self) -> str | None:
         with _pyomo_alone(tee=False):
@@ -107,10 +100,6 @@ class Bridge(Backend):
         relations = to_relations(stretched.take(is_stated), self._columns)
         self._rows += [self._model.row.add(next(relations)) if stated else None for stated in is_stated]
 
-    def add_cones(self, cones: Cones) -> None:
-        for head, tail in zip(cones.heads.tolist(), cones.tails.tolist(), strict=True):
-            self._model.cone.add(self._cone(self._columns[head], [self._columns[entry] for entry in tail]))
-
     def remove_rows(self, positions: Ints) -> None:
         for position in positions[::-1].tolist():
             if (row := self._rows.pop(position)) is not None:
@@ -136,7 +125,7 @@ class Bridge(Backend):
             except subprocess.TimeoutExpired:
                 answer = Answer(Status.TIME_LIMIT)
             except Exception as error:  # Each interface has its own errors.
-                answer = Answer(Status.ERROR, message=f"{self.controls.solver}: {self._failure(error)}")
+                answer = Answer(Status.ERROR, message=f"{self.controls.solver}: {error}".strip())
         self._heed_complaints(log.getvalue() + answer.message)
         return answer
 
@@ -151,7 +140,8 @@ class Bridge(Backend):
         return self._solver.solve(self._model, options=options, tee=True, load_solutions=False, **limit)
 
     def _answer(self, problem: Problem, results: Any) -> Answer:
-        ending = results.solver.termination_condition
+        if (ending := results.solver.termination_condition) == Ending.userInterrupt:
+            raise KeyboardInterrupt
         status, message = _STATUSES.get(ending, Status.ERROR), f"{self.controls.solver} reported: {ending}."
         has_integers = bool(problem.integer.any())
         if not (status is Status.OPTIMAL or (status is Status.TIME_LIMIT and has_integers)):

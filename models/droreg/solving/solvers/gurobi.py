@@ -1,49 +1,161 @@
-"""Gurobi, through Pyomo's persistent interface, which passes on only the edits."""
+"""Gurobi, through gurobipy's matrix interface. It keeps its basis from one solve to the next."""
 
+import signal
+from dataclasses import replace
+from functools import cached_property
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
-import pyomo.environ as pyo
 
+from droreg.aliases import Floats, Ints, Mask
+from droreg.errors import InputError
 from droreg.lazy import Rows
+from droreg.lazy.batches import widened
+from droreg.lazy.forms.form import Cones
 from droreg.solving.controls import Controls
 from droreg.solving.problem import Problem
-from droreg.solving.solvers.backend import SOLVER_TOLERANCE, Abilities
-from droreg.solving.solvers.bridge import Bridge
+from droreg.solving.solvers.backend import SOLVER_TOLERANCE, Abilities, Answer, Backend
+from droreg.solving.status import Status
 
 _SIZE_LIMIT_EXCEEDED = 10010
 _FREE_VARIABLES = 2000
-_NO_ROWS = Rows.of(np.zeros((0, 1), dtype=np.intp), 0.0)
 _LIMITS = "size-limited licence, which stops at 2,000 variables or rows, or at 200 variables with a cone"
+_OPTIONS = {
+    "FeasibilityTol": SOLVER_TOLERANCE,
+    "OptimalityTol": SOLVER_TOLERANCE,
+    "IntFeasTol": SOLVER_TOLERANCE,
+    "BarQCPConvTol": SOLVER_TOLERANCE,
+    "QCPDual": 1,
+}
+_INTERRUPTED = 11
+_STATUSES = {
+    2: Status.OPTIMAL,
+    3: Status.INFEASIBLE,
+    4: Status.UNBOUNDED,  # or infeasible
+    5: Status.UNBOUNDED,
+    9: Status.TIME_LIMIT,
+    13: Status.OPTIMAL,  # It missed a tolerance. Verification decides.
+}
 
 
-class Gurobi(Bridge):
+class Gurobi(Backend):
     abilities = Abilities(integers=True, second_order_cones=True, warm_starts=True)
     how_to_install = "pip install gurobipy"
-    _stretch = 1.0
 
-    def _interface(self) -> Any:
-        return pyo.SolverFactory("gurobi_persistent_v2")
+    def __init__(self, controls: Controls) -> None:
+        super().__init__(controls)
+        self._columns: list[Any] = []
+        self._rows: list[list[Any]] = []  # Gurobi's constraints have one side, so a row may take two.
 
-    def _options(self, seconds: float) -> dict[str, object]:
-        return super()._options(seconds) | {
-            "FeasibilityTol": SOLVER_TOLERANCE,
-            "OptimalityTol": SOLVER_TOLERANCE,
-            "IntFeasTol": SOLVER_TOLERANCE,
-            "BarQCPConvTol": SOLVER_TOLERANCE,
-            "MIPGap": self.controls.accuracy,
-            "QCPDual": 1,
+    @cached_property
+    def _api(self) -> Any:
+        return import_module("gurobipy")
+
+    @cached_property
+    def _model(self) -> Any:
+        controls, environment = self.controls, self._api.Env(empty=True)
+        common = {
+            "OutputFlag": int(controls.tee),
+            "Threads": controls.threads or 0,
+            "MIPGap": controls.accuracy,
         }
+        # Licence options only take effect before the environment starts.
+        for name, value in (common | _OPTIONS | dict(controls.native_options)).items():
+            try:
+                environment.setParam(name, value)
+            except (self._api.GurobiError, TypeError, ValueError, AttributeError):
+                raise self._refusal(name) from None
+        try:
+            return self._api.Model(env=environment.start())
+        except self._api.GurobiError as error:
+            raise InputError(f"Gurobi is installed, but cannot start: {error}") from None
+
+    def version(self) -> str | None:
+        return ".".join(map(str, self._api.gurobi.version())) if find_spec("gurobipy") else None
 
     def remark(self) -> str:
-        """No call says which licence is in use, so try one variable more than the free one allows."""
-        probe, width = Gurobi(Controls("gurobi")), _FREE_VARIABLES + 1
-        problem = Problem(np.ones(width), np.zeros(width), np.ones(width), np.zeros(width, bool), _NO_ROWS)
-        probe.load(problem)
-        message = probe.solve(problem, np.inf).message
-        return f"has the {_LIMITS}" if _LIMITS in message else ""
+        """No call says which licence is in use, so this tries one variable more than the free one allows."""
+        try:
+            self._model.addMVar(_FREE_VARIABLES + 1)
+            self._model.optimize()
+        except (self._api.GurobiError, InputError) as error:
+            return f"has the {_LIMITS}" if _is_size_limit(error) else f"does not work. {error}"
+        return ""
 
-    def _failure(self, error: Exception) -> str:
-        if getattr(error, "errno", None) == _SIZE_LIMIT_EXCEEDED:
-            return f"the model is too large for its {_LIMITS}. Get a full licence, or choose another solver."
-        return super()._failure(error)
+    def add_columns(self, lower: Floats, upper: Floats, integer: Mask) -> None:
+        self._columns += self._model.addMVar(
+            len(lower), lower, upper, vtype=np.where(integer, "I", "C")
+        ).tolist()
+
+    def add_rows(self, rows: Rows) -> None:
+        matrix, is_equal = widened(rows.matrix, len(self._columns)), rows.lower == rows.upper
+        added: list[list[Any]] = [[] for _ in range(len(rows))]
+        for sense, sides, applies in (
+            ("=", rows.upper, is_equal),
+            ("<", rows.upper, ~is_equal),
+            (">", rows.lower, ~is_equal),
+        ):
+            if len(chosen := np.flatnonzero(applies & np.isfinite(sides))):
+                constraints = self._model.addMConstr(matrix[chosen], self._columns, sense, sides[chosen])
+                for row, constraint in zip(chosen.tolist(), constraints.tolist(), strict=True):
+                    added[row].append(constraint)
+        self._rows += added
+
+    def add_cones(self, cones: Cones) -> None:
+        for head, tail in zip(cones.heads.tolist(), cones.tails.tolist(), strict=True):
+            members, squares = [self._columns[column] for column in (head, *tail)], self._api.QuadExpr()
+            squares.addTerms([-1.0] + [1.0] * len(tail), members, members)
+            self._model.addQConstr(squares, "<", 0.0)
+
+    def remove_rows(self, positions: Ints) -> None:
+        gone = set(positions.tolist())
+        self._model.remove([constraint for row in gone for constraint in self._rows[row]])
+        self._rows = [constraints for row, constraints in enumerate(self._rows) if row not in gone]
+
+    def set_cost(self, cost: Floats) -> None:
+        self._set("Obj", cost)
+
+    def set_bounds(self, lower: Floats, upper: Floats) -> None:
+        self._set("LB", lower)
+        self._set("UB", upper)
+
+    def _set(self, attribute: str, numbers: Floats) -> None:
+        self._model.setAttr(attribute, self._columns[: len(numbers)], numbers.tolist())
+
+    def solve(self, problem: Problem, seconds: float) -> Answer:
+        model = self._model
+        if "timelimit" not in map(str.lower, self.controls.native_options):
+            model.setParam("TimeLimit", seconds)
+        try:
+            model.optimize()
+        except self._api.GurobiError as error:
+            advice = (
+                f"The model is too large for Gurobi's {_LIMITS}. Get a full one, or choose another solver."
+            )
+            return Answer(
+                Status.ERROR, message=advice if _is_size_limit(error) else f"Gurobi reported: {error}"
+            )
+        if model.Status == _INTERRUPTED:  # Gurobi takes Ctrl-C for itself.
+            signal.raise_signal(signal.SIGINT)
+        status = _STATUSES.get(model.Status, Status.ERROR)
+        answer = Answer(
+            status, iterations=int(model.IterCount), message=f"Gurobi reported status {model.Status}."
+        )
+        if not model.SolCount or status not in (Status.OPTIMAL, Status.TIME_LIMIT):
+            return replace(answer, status=Status.ERROR) if status is Status.OPTIMAL else answer
+        answer = replace(answer, values=np.array(model.getAttr("X", self._columns)))
+        return replace(answer, bound=model.ObjBound) if model.IsMIP else replace(answer, duals=self._duals())
+
+    def _duals(self) -> Floats | None:
+        try:
+            duals = self._model.getAttr("Pi", [constraint for row in self._rows for constraint in row])
+        except self._api.GurobiError:  # With cones, it cannot always work them out.
+            return None
+        rows = np.repeat(np.arange(len(self._rows)), list(map(len, self._rows)))
+        return np.bincount(rows, duals, len(self._rows)).astype(np.float64)
+
+
+def _is_size_limit(error: Exception) -> bool:
+    return getattr(error, "errno", None) == _SIZE_LIMIT_EXCEEDED

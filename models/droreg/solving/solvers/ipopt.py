@@ -4,8 +4,12 @@ import math
 from importlib.util import find_spec
 from typing import Any
 
-from droreg.aliases import Expression, Variable
-from droreg.solving.solvers.backend import SOLVER_TOLERANCE, Abilities
+import numpy as np
+import pyomo.environ as pyo
+
+from droreg.lazy.forms.form import Cones
+from droreg.solving.problem import Problem
+from droreg.solving.solvers.backend import SOLVER_TOLERANCE, Abilities, Answer
 from droreg.solving.solvers.bridge import Bridge
 
 
@@ -30,10 +34,22 @@ class Ipopt(Bridge):
             "bound_relax_factor": 0,
             "mu_strategy": "adaptive",
             "max_iter": 1000,
+            "mumps_pivot_order": 0,  # The default ordering is random, and so a rerun would differ.
             **limit,
         }
 
-    def _cone(self, head: Variable, tail: list[Variable]) -> Expression:
-        """This form is convex where the head is positive, and behaves best near the apex."""
-        head.value = 1.0
-        return sum(entry**2 for entry in tail) / head <= head
+    def add_cones(self, cones: Cones) -> None:
+        """x'x / t ≤ t is convex where t is positive, and behaves best near the apex."""
+        for head, tail in zip(cones.heads.tolist(), cones.tails.tolist(), strict=True):
+            t = self._columns[head]
+            t.value = 1.0
+            self._model.row.add(sum(self._columns[entry] ** 2 for entry in tail) / t <= t)
+
+    def solve(self, problem: Problem, seconds: float) -> Answer:
+        """Ipopt refuses more equations than variables, even consistent ones. Spares make up the count."""
+        is_used = (abs(problem.matrix).sum(axis=0) > 0) & (problem.lower < problem.upper)
+        shortfall = np.count_nonzero(problem.rows.lower == problem.rows.upper) + 1 - np.count_nonzero(is_used)
+        if shortfall > 0 and self._model.component("spare") is None:
+            self._model.spare = pyo.Var(range(shortfall), bounds=(-1, 1))
+            self._model.row.add(sum(self._model.spare.values()) <= 1)
+        return super().solve(problem, seconds)

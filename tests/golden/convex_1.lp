@@ -1,0 +1,36 @@
+\ Written by droreg. The .json file beside this one explains its names and units.
+min
+ obj: +0.5 penalty +0.33333333333333331 above(0,u) +0.33333333333333331 above(1,u) +0.33333333333333331 above(2,u) +0.33333333333333331 below(0,u) +0.33333333333333331 below(1,u) +0.33333333333333331 below(2,u) 
+st
+ residual_parts(0,u): +1 above(0,u) -1 below(0,u) +1 value(0) = +1
+ residual_parts(1,u): +1 above(1,u) -1 below(1,u) +1 value(1) = +3
+ residual_parts(2,u): +1 above(2,u) -1 below(2,u) +1 value(2) = +2
+ convexity(0,1): -1 value(0) +1 value(1) -1 slope(0,a) +2 slope(0,b) >= +0
+ convexity(0,2): -1 value(0) +1 value(2) -3 slope(0,a) +1 slope(0,b) >= +0
+ convexity(1,0): +1 value(0) -1 value(1) +1 slope(1,a) -2 slope(1,b) >= +0
+ convexity(1,2): -1 value(1) +1 value(2) -2 slope(1,a) -1 slope(1,b) >= +0
+ convexity(2,0): +1 value(0) -1 value(2) +3 slope(2,a) -1 slope(2,b) >= +0
+ convexity(2,1): +1 value(1) -1 value(2) +2 slope(2,a) +1 slope(2,b) >= +0
+ penalty_bound(0,0): -1 penalty +1 slope(0,a) <= +0
+ penalty_bound(0,1): -1 penalty +1 slope(0,b) <= +0
+ penalty_bound(0,2): -1 penalty -1 slope(0,a) <= +0
+ penalty_bound(0,3): -1 penalty -1 slope(0,b) <= +0
+ penalty_bound(1,0): -1 penalty +1 slope(1,a) <= +0
+ penalty_bound(1,1): -1 penalty +1 slope(1,b) <= +0
+ penalty_bound(1,2): -1 penalty -1 slope(1,a) <= +0
+ penalty_bound(1,3): -1 penalty -1 slope(1,b) <= +0
+ penalty_bound(2,0): -1 penalty +1 slope(2,a) <= +0
+ penalty_bound(2,1): -1 penalty +1 slope(2,b) <= +0
+ penalty_bound(2,2): -1 penalty -1 slope(2,a) <= +0
+ penalty_bound(2,3): -1 penalty -1 slope(2,b) <= +0
+bounds
+ value(0) free
+ value(1) free
+ value(2) free
+ slope(0,a) free
+ slope(0,b) free
+ slope(1,a) free
+ slope(1,b) free
+ slope(2,a) free
+ slope(2,b) free
+end
