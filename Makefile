@@ -9,7 +9,7 @@ demo: .venv/installed
 	$(BIN)/droreg fit concave example:engel --increasing income
 
 test: .venv/installed-test
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check

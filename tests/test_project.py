@@ -13,6 +13,7 @@ from click.testing import CliRunner
 import droreg
 from droreg.cli import main
 from droreg.cli.options import flag
+from readers import solve_file
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -82,3 +83,13 @@ def test_benchmark_finds_the_baselines_optimum():
     command = [sys.executable, ROOT / "scripts" / "benchmark_convex.py", "--n", "60", "--seeds", "2"]
     run = subprocess.run(command, capture_output=True, text=True)
     assert (run.returncode, len(run.stdout.splitlines())) == (0, 3), run.stderr
+
+
+def test_export_benchmark_writes_one_problem_both_ways(tmp_path):
+    command = [sys.executable, ROOT / "scripts" / "benchmark_export.py", "--n", "20", "--keep", tmp_path]
+    subprocess.run(command, capture_output=True, check=True)
+    files = [
+        tmp_path / f"{script}.{form}" for script in ("bare_pyomo", "with_droreg") for form in ("lp", "mps")
+    ]
+    optima = [solve_file("highs", file)[0] for file in files]
+    assert optima == pytest.approx([optima[0]] * 4)

@@ -1,6 +1,7 @@
 """Ipopt, through idaes-pse where that is installed, since it knows where its own build of Ipopt is."""
 
 import math
+import os
 from importlib.util import find_spec
 from typing import Any
 
@@ -11,6 +12,8 @@ from droreg.lazy.forms.form import Cones
 from droreg.solving.problem import Problem
 from droreg.solving.solvers.backend import SOLVER_TOLERANCE, Abilities, Answer
 from droreg.solving.solvers.bridge import Bridge
+
+_THREADS = "OMP_NUM_THREADS"
 
 
 class Ipopt(Bridge):
@@ -34,9 +37,18 @@ class Ipopt(Bridge):
             "bound_relax_factor": 0,
             "mu_strategy": "adaptive",
             "max_iter": 1000,
-            "mumps_pivot_order": 0,  # The default ordering is random, and so a rerun would differ.
             **limit,
         }
+
+    def _run(self, seconds: float) -> Any:
+        """Only its linear algebra has threads. With more than one, a rerun differs in the last digits."""
+        before = os.environ.get(_THREADS)
+        os.environ[_THREADS] = str(self.controls.threads or 1)
+        try:
+            return super()._run(seconds)
+        finally:
+            del os.environ[_THREADS]
+            os.environ.update({} if before is None else {_THREADS: before})
 
     def add_cones(self, cones: Cones) -> None:
         """x'x / t ≤ t is convex where t is positive, and behaves best near the apex."""
