@@ -77,9 +77,8 @@ def main(n: int, keep: str | None) -> None:
                 ).result()
                 for export in (bare_pyomo, with_droreg)
             )
-            click.echo(
-                f"{form:6}  {theirs:7.1f}  {ours:8.1f}  {ours / theirs:5.2f}  {their_peak:9.0f}  {our_peak:10.0f}"
-            )
+            times = f"{theirs:7.1f}  {ours:8.1f}  {ours / theirs:5.2f}"
+            click.echo(f"{form:6}  {times}  {their_peak:9.0f}  {our_peak:10.0f}")
 
 
 if __name__ == "__main__":
