@@ -68,7 +68,7 @@ class Multipliers:
         factors = np.maximum(largest_in_rows(matrix) / _LARGE_COEFFICIENT, 1)
         reaches = abs(self._rays) @ abs(matrix).sign().T
         weights, plain = np.asarray(reaches @ (duals * factors)), np.asarray(reaches @ duals)
-        return np.divide(weights, plain, out=np.ones(len(plain)), where=plain > 0)
+        return np.asarray(np.divide(weights, plain, out=np.ones(len(plain)), where=plain > 0))
 
     def rounding(self, origin: Floats) -> float:
         """Return the bound's rounding error once `origin` is added to the values."""
