@@ -87,7 +87,11 @@ def state_size(
 
 
 def penalty_spread(model: Model) -> float:
-    """Return an ordinary entry of the vector whose norm is the penalty."""
-    units = model.units
+    """Return an ordinary entry of the vector in the penalty: the largest that the radius makes affordable."""
+    units, radius = model.units, model.radius.value
     entries = units.slope_spread * units.slope_scale / units.x.cost[:, None]
-    return float(entries[entries > 0].min()) if entries.any() else 1.0
+    if not entries.any():
+        return 1.0
+    return float(
+        np.clip(units.loss_spread / radius if radius else np.inf, entries[entries > 0].min(), entries.max())
+    )

@@ -17,10 +17,11 @@ from droreg.solving.scaling import Scaling
 from droreg.solving.solvers.backend import Answer
 from droreg.solving.solvers.table import backend_for
 from droreg.solving.status import Status
+from droreg.solving.verification import is_closed
 
 # Half-widths in the solver's units. Past the last, rounding is larger than the solver's tolerance.
 _BOXES = (1e2, 1e4, 1e6, 1e8)
-# Duals that prove nothing are too coarse. Larger costs make the solver's tolerance on them finer.
+# Duals that prove too little are too coarse. Larger costs make the solver's tolerance on them finer.
 _MAGNIFICATIONS = (1.0, 1e3, 1e6)
 # At first, though, costs stay below this, past which simplex codes lose their way.
 _LARGEST_COST = 1e6
@@ -59,12 +60,16 @@ class Session:
         """Minimise the objective over every row."""
         cost, search = self.program.cost, Search(Status.OPTIMAL)
         largest = float(np.abs(cost * self.scaling.unit).max(initial=0.0))
+        searches = []
         for magnification in _MAGNIFICATIONS:
             self._set_cost(cost, max(self._ordinary_cost, largest / _LARGEST_COST) / magnification)
             search = self._proven(self._converge_or_diverge(deadline, search))
-            if search.status is not Status.OPTIMAL or search.proof:
+            if self._is_closed(search):
+                return search
+            searches.append(search)
+            if search.status is not Status.OPTIMAL:
                 break
-        return search
+        return next((earlier for earlier in searches if earlier.proof), search)
 
     def minimise(self, columns: Ints, point: Point, held: Mask, deadline: Deadline) -> Search:
         """Minimise the sum of some columns, while the `held` ones keep their values in `point`."""
@@ -74,6 +79,10 @@ class Session:
         bounds = (np.where(held, point.values, bound) for bound in (self.program.lower, self.program.upper))
         with self.relaxation.confined(*map(self.scaling.to_solver, bounds)):
             return self._converge(deadline, Search(Status.OPTIMAL))
+
+    def _is_closed(self, search: Search) -> bool:
+        point, proof, tolerance = search.point, search.proof, self.controls.tolerance
+        return bool(point and proof and is_closed(self.program, self.scaling, point.values, proof, tolerance))
 
     @property
     def _ordinary_cost(self) -> float:

@@ -39,12 +39,19 @@ def verify(
     if proof is None:
         return Verdict(program.sense * objective, violation, culprit, None, is_feasible, is_optimal=False)
 
+    is_optimal = is_feasible and is_closed(program, scaling, values, proof, tolerance)
+    return Verdict(
+        program.sense * objective, violation, culprit, objective - proof.bound, is_feasible, is_optimal
+    )
+
+
+def is_closed(program: Program, scaling: Scaling, values: Floats, proof: Proof, tolerance: float) -> bool:
+    """Whether the objective at `values` is within tolerance of the bound."""
+    objective = float(program.cost @ values) + program.offset
     # Far outliers add a constant to the objective that would hide any error, so it does not count.
     moved = abs(float(program.cost @ (values - scaling.origin)))
     size = min(abs(objective), scaling.objective_unit + moved) + _ABSOLUTE_SHARE * scaling.objective_unit
-    gap = objective - proof.bound
-    is_closed = abs(gap) <= tolerance * size + proof.rounding
-    return Verdict(program.sense * objective, violation, culprit, gap, is_feasible, is_feasible and is_closed)
+    return abs(objective - proof.bound) <= tolerance * size + proof.rounding
 
 
 def _violations(program: Program, scaling: Scaling, values: Floats) -> Iterator[tuple[float, str]]:

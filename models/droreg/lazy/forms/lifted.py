@@ -43,9 +43,12 @@ class Lifted(Form):
     def _planar(self, a: Ints, b: Ints, along: Ints, across: Ints) -> list[Facets]:
         angles = np.pi / 2.0 ** np.arange(2, self._turns + 2)
         cos, sin = np.cos(angles), np.sin(angles)
-        parts = [self._zero((cos, along[..., :-1]), (sin, across), (-1, along[..., 1:]))]
+        # `across` halves at each turn. In units that shrink too, CBC's own scaling keeps its accuracy.
+        unit = np.sqrt(0.5) ** np.arange(self._turns)
+        parts = [self._zero((cos, along[..., :-1]), (sin * unit, across), (-1, along[..., 1:]))]
+        keep, give = (cos * unit)[:-1] / unit[1:], sin[:-1] / unit[1:]
         for sign in (1, -1):
-            turned = (sign * cos[:-1], across[..., :-1]), (-sign * sin[:-1], along[..., :-2])
+            turned = (sign * keep, across[..., :-1]), (-sign * give, along[..., :-2])
             parts += [
                 self._at_most_zero((sign, a), (-1, along[..., 0])),
                 self._at_most_zero((sign, b), (-1, across[..., 0])),
