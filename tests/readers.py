@@ -1,4 +1,7 @@
-"""Each solver reads a file by itself, with its default options, and writes its own kind of solution file."""
+"""Each solver reads a file by itself, and writes its own kind of solution file.
+
+Options are the defaults, but for CBC's integer preprocessing, which can cut off the optimum.
+"""
 
 import re
 import subprocess
@@ -41,7 +44,7 @@ def _glpk(path, solution):
 
 
 def _cbc(path, solution):
-    log = _run("cbc", path, "solve", "solution", solution)
+    log = _run("cbc", path, "preprocess", "off", "solve", "solution", solution)
     assert "###" not in log, log  # which starts its complaints about names
     return float(re.fullmatch(r"Optimal - objective value (\S+)", solution.read_text().splitlines()[0])[1])
 

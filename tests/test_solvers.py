@@ -17,6 +17,7 @@ import reference
 from droreg.solving.solvers.backend import Answer
 from droreg.solving.solvers.clarabel import Clarabel
 from droreg.solving.solvers.survey import survey
+from droreg.solving.solvers.table import SOLVERS
 from droreg.solving.status import Status
 from samples import MODELS, convex_data, data_for, fit, linear_data, optimal, real_data, real_optimum
 
@@ -300,8 +301,9 @@ def test_gurobis_size_limit_has_its_own_message(need):
     optimal(droreg.solve(model, "auto"))
 
 
-@pytest.mark.parametrize("name", ["appsi_highs", "gurobi_persistent", "gurobi_direct", "ipopt_v2"])
-def test_other_pyomo_interfaces_work_by_name(need, name):
+@pytest.mark.parametrize("name", ["cbc", "appsi_highs", "gurobi_persistent", "gurobi_direct", "ipopt_v2"])
+def test_other_pyomo_solvers_work_by_name_alone(need, name, monkeypatch):
     need(name.removeprefix("appsi_").partition("_")[0])
+    monkeypatch.delitem(SOLVERS, "cbc")
     result = fit("convex", *real_data("convex"), radius=0.05, solver=name)
     assert result.objective == approx(real_optimum("convex", 1), rel=1e-6)

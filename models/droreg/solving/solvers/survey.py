@@ -7,7 +7,7 @@ from droreg.solving.solvers.backend import Abilities
 from droreg.solving.solvers.table import SOLVERS, backend_for
 
 # These have no entry of their own, and are listed only where they are found.
-_OTHERS = ("cbc", "scip", "cplex", "xpress", "mosek")
+_OTHERS = ("scip", "cplex", "xpress", "mosek")
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from pyomo.opt import SolverFactory
 from droreg.errors import InputError
 from droreg.solving.solvers.backend import Backend
 from droreg.solving.solvers.bridge import Bridge
+from droreg.solving.solvers.cbc import Cbc
 from droreg.solving.solvers.clarabel import Clarabel
 from droreg.solving.solvers.glpk import Glpk
 from droreg.solving.solvers.gurobi import Gurobi
@@ -19,6 +20,7 @@ SOLVERS: dict[str, type[Backend]] = {
     "glpk": Glpk,
     "gurobi": Gurobi,
     "ipopt": Ipopt,
+    "cbc": Cbc,
 }
 
 
