@@ -6,7 +6,7 @@ import numpy as np
 
 from droreg.aliases import Floats, Ints
 
-_BLOCK_ENTRIES = 2**18
+_BLOCK_ENTRIES = 2**17
 
 
 def blocks(count: int, width: int) -> Iterator[Ints]:
@@ -27,6 +27,14 @@ class Planes:
     def heights(self, planes: Ints | slice, X: Floats) -> Floats:
         """Return the height of each of `planes` (down) at each row of X (across)."""
         return np.asarray(self._at_centre[planes, None] + self._slopes[planes] @ (X - self._centre).T)
+
+    def clearances(self) -> Iterator[tuple[Ints, Floats]]:
+        """Yield blocks of planes (down), and how far above them the value at each point lies (across)."""
+        ones = np.ones(len(self._values))
+        planes = np.column_stack([-self._slopes, -self._at_centre, ones])
+        points = np.vstack([(self._points - self._centre).T, ones, self._values])
+        for block in blocks(len(ones), width=len(ones)):
+            yield block, planes[block] @ points
 
     def highest(self, X: Floats) -> Ints:
         """Return the plane on top at each row of X."""

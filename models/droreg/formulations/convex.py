@@ -64,6 +64,9 @@ def drcr(model: Model) -> None:
     add_objective(model)
 
     model.residual, model.point_at = partial(_residual, model), partial(_point_at, model)
+    model.linking = pyo.Suffix(direction=pyo.Suffix.LOCAL, doc="Variables that tie the points together")
+    for variable in (model.value, model.penalty):
+        model.linking.set_value(variable, 1, expand=False)
     state_size(model, model.penalty, penalty_spread(model))
     for point in model.points:
         _state_point_size(model, point)

@@ -3,7 +3,7 @@
 `model.curvature` is 1 for a convex function and −1 for a concave one, which turns each inequality round.
 """
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 from droreg.aliases import Floats, Ints, Model
 from droreg.formulations.points import locations
 from droreg.lazy import Family, Rows
-from droreg.planes import Planes, blocks
+from droreg.planes import Planes
 
 _STARTING_NEIGHBOURS = 8
 _PAIRS_PER_POINT = 3
@@ -47,16 +47,33 @@ class AllPairs(Family):
 
     def find(self, values: Floats, threshold: float) -> Ints:
         """Return, for each plane i, the points j that it passes furthest above."""
-        n = len(self._X)
-        g, slopes = np.split(self._curvature * values, [n])
-        planes, count, found = Planes(self._X, g, slopes.reshape(n, -1)), min(_PAIRS_PER_POINT, n), []
-        for i in blocks(n, width=n):
-            slack = g - planes.heights(i, self._X)
-            slack[np.arange(len(i)), i] = np.inf
+        count, found = min(_PAIRS_PER_POINT, len(self._X)), [np.zeros((0, 2), dtype=np.intp)]
+        for i, slack in self._slacks(values):
+            is_short = slack.min(axis=1) < threshold
+            i, slack = i[is_short], slack[is_short]
             j = np.argpartition(slack, count - 1, axis=1)[:, :count]
             is_tight = np.take_along_axis(slack, j, axis=1) < threshold
             found.append(np.column_stack([i[is_tight.nonzero()[0]], j[is_tight]]))
         return np.vstack(found)
+
+    def nearest(self, values: Floats, held: Ints) -> Ints:
+        """Return one more point for each plane. More would mostly say the same, and slow the solver."""
+        n, found = len(self._X), []
+        places = np.sort(held.reshape(-1, 2) @ [n, 1])
+        for i, slack in self._slacks(values):
+            first, last = np.searchsorted(places, [i[0] * n, (i[-1] + 1) * n])
+            np.put(slack, places[first:last] - i[0] * n, np.inf)
+            j = slack.argmin(axis=1)
+            found.append(np.column_stack([i, j])[slack[i - i[0], j] < np.inf])
+        return np.vstack(found)
+
+    def _slacks(self, values: Floats) -> Iterator[tuple[Ints, Floats]]:
+        """Yield some planes i, and their slack at every point j."""
+        n = len(self._X)
+        g, slopes = np.split(self._curvature * values, [n])
+        for i, slack in Planes(self._X, g, slopes.reshape(n, -1)).clearances():
+            slack[i - i[0], i] = np.inf
+            yield i, slack
 
     def label(self, key: Ints) -> tuple[Hashable, ...]:
         return self._points[key[0]], self._points[key[1]]

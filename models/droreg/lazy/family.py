@@ -40,6 +40,18 @@ class Family(ABC):
         keys = self.every()
         return keys[self.batch(keys).excess(values) > -threshold]
 
+    def nearest(self, values: Floats, held: Ints) -> Ints:
+        """Return keys that are not `held` and have little slack at `values`, the worst violated among them.
+
+        An interior-point solver needs rows before they are violated, and is quicker if this is overridden.
+        """
+        keys = self.find(values, 0.0)
+        if not len(keys) or not len(held):
+            return keys
+        both = np.concatenate([held, keys])
+        first = np.unique(both, axis=0, return_index=True)[1]
+        return np.asarray(both[first[first >= len(held)]])
+
     def label(self, key: Ints) -> tuple[Hashable, ...]:
         """Return a key's index in the Pyomo constraint that lists the family."""
         return tuple(np.atleast_1d(key).tolist())

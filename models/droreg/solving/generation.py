@@ -1,10 +1,11 @@
 """Bring a program's lazy constraints into its relaxation as they are needed."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from droreg.aliases import Floats, Ints
+from droreg.aliases import Floats, Ints, Mask
 from droreg.lazy import Norms, Rows
 from droreg.lazy.forms import Polyhedron, form_of
 from droreg.lazy.forms.polyhedral import Tangents
@@ -33,6 +34,7 @@ class Generator:
         self._families, self._scaling, self._relaxation = program.families, scaling, relaxation
         self._controls = controls
         self._curved: list[_Curved] = []
+        self._keys: list[list[Ints]] = [[] for _ in self._families]
         for number, attached in enumerate(self._families):
             self._add(number, attached.start)
 
@@ -40,6 +42,8 @@ class Generator:
         """Add constraints that `values`, in the solver's units, violate. Return how many there were."""
         # A row that is violated no more than those the solver already has would not move it.
         tolerance = 2 * float(self._relaxation.problem.rows.excess(values).max(initial=SOLVER_TOLERANCE))
+        if self._relaxation.backend.abilities.takes_rows_in:  # It has seen them all, and done what it can.
+            tolerance = max(tolerance, self._controls.tolerance)
         added = 0
         for curved in self._curved:
             tangents = curved.polyhedron.separating_tangents(values, tolerance)
@@ -54,6 +58,27 @@ class Generator:
                 added += len(violated)
         return added
 
+    def add_nearby(self, values: Floats, choose: Callable[[Rows], Mask]) -> list[Rows]:
+        """Offer rows that are nearly violated, then add and return the chosen. New norms have to wait."""
+        added, in_model_units = [], self._scaling.to_model(values)
+        for curved in self._curved:
+            if len(tangents := curved.polyhedron.separating_tangents(values, SOLVER_TOLERANCE)):
+                cuts = curved.polyhedron.cuts(tangents).rows
+                chosen = choose(cuts)
+                self._add_cuts(curved, tangents.take(chosen))
+                added.append(cuts.take(chosen))
+        for number, attached in enumerate(self._families):
+            held = np.concatenate(self._keys[number] or [attached.start])
+            if not isinstance(attached.sample, Rows) or len(held) == len(attached.family):
+                continue
+            keys = attached.family.nearest(in_model_units[attached.columns], held)
+            if len(keys) and isinstance(batch := attached.batch(keys), Rows):
+                rows = self._scaling.rows(batch)
+                chosen = choose(rows)
+                added.append(rows.take(chosen))
+                self._add_rows(number, keys[chosen], added[-1], self._scaling.sizes(batch)[chosen])
+        return [rows for rows in added if len(rows)]
+
     def _new(self, number: int, keys: Ints) -> Ints:
         is_held = [source in self._relaxation.held for source in sources_of(number, keys)]
         return np.asarray(keys[~np.array(is_held, dtype=bool)])
@@ -61,12 +86,18 @@ class Generator:
     def _add(self, number: int, keys: Ints) -> None:
         if not len(keys):
             return
-        batch, sources = self._families[number].batch(keys), sources_of(number, keys)
+        batch = self._families[number].batch(keys)
         sizes = self._scaling.sizes(batch)
         if isinstance(batch, Rows):
-            self._relaxation.add_rows(self._scaling.rows(batch), sources, 1 / sizes, removable=True)
+            self._add_rows(number, keys, self._scaling.rows(batch), sizes)
         else:
-            self._add_norms(self._scaling.norms(batch), sources, sizes)
+            self._add_norms(self._scaling.norms(batch), sources_of(number, keys), sizes)
+
+    def _add_rows(self, number: int, keys: Ints, rows: Rows, sizes: Floats) -> None:
+        if len(keys):
+            self._relaxation.add_rows(rows, sources_of(number, keys), 1 / sizes, removable=True)
+        if len(keys) and self._relaxation.backend.abilities.takes_rows_in:  # Such a solver's rows all stay.
+            self._keys[number].append(keys)
 
     def _add_norms(self, norms: Norms, sources: list[Source], sizes: Floats) -> None:
         relaxation = self._relaxation

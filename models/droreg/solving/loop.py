@@ -10,7 +10,7 @@ from droreg.solving.deadline import Deadline
 from droreg.solving.generation import Generator
 from droreg.solving.prices import Prices
 from droreg.solving.problem import Problem
-from droreg.solving.program import Point, Program
+from droreg.solving.program import Point, Program, suffix_values
 from droreg.solving.proof import Multipliers, Proof
 from droreg.solving.relaxation import Relaxation, Snapshot
 from droreg.solving.scaling import Scaling
@@ -25,6 +25,8 @@ _BOXES = (1e2, 1e4, 1e6, 1e8)
 _MAGNIFICATIONS = (1.0, 1e3, 1e6)
 # At first, though, costs stay below this, past which simplex codes lose their way.
 _LARGEST_COST = 1e6
+# With more linking columns than this, repairing duals would take longer than solving again.
+_LARGEST_REPAIR = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,9 +54,12 @@ class Session:
         self.scaling = scaling = Scaling.of(program)
         lower, upper = scaling.to_solver(program.lower), scaling.to_solver(program.upper)
         problem = Problem(np.zeros(len(lower)), lower, upper, program.integer, scaling.rows(program.rows))
+        linking = np.flatnonzero(suffix_values(program.model, "linking", program.columns.variables, 0))
+        problem = replace(problem, linking=linking, n_stated=len(program.rows))
         backend = backend_for(controls.solver)(controls)
         self.relaxation = Relaxation(backend, problem, 1 / scaling.sizes(program.rows))
         self._generator = Generator(program, scaling, self.relaxation, controls)
+        backend.nearby_rows = self._generator.add_nearby
 
     def search(self, deadline: Deadline) -> Search:
         """Minimise the objective over every row."""
@@ -146,7 +151,8 @@ class Session:
             assert answer.values is not None
             assert answer.duals is not None
             found = Multipliers(snapshot.problem, answer.values, answer.duals, self._ordinary_cost / unit)
-            found = found.repaired(allowance=self.controls.accuracy * scaling.objective_unit / unit)
+            if search.status is Status.OPTIMAL and len(snapshot.problem.linking) <= _LARGEST_REPAIR:
+                found = found.repaired(allowance=self.controls.accuracy * scaling.objective_unit / unit)
             rounding = found.rounding(scaling.origin / scaling.unit)
             proof = Proof(at_origin + found.bound * unit, "duals", rounding * unit)
             reduced = found.reduced[: len(scaling.unit)] / scaling.unit

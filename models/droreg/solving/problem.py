@@ -1,11 +1,11 @@
 """What a solver or a file is given: arrays, with every constraint spelt out."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
-from droreg.aliases import Floats, Mask
+from droreg.aliases import Floats, Ints, Mask
 from droreg.lazy import Rows
 from droreg.lazy.batches import Matrix, widened
 from droreg.lazy.forms.form import Cones, Form
@@ -13,7 +13,11 @@ from droreg.lazy.forms.form import Cones, Form
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Minimise `cost @ x` within bounds, rows and cones. No two cones share a column."""
+    """Minimise `cost @ x` within bounds, rows and cones. No two cones share a column.
+
+    The last two fields only hint at its structure. `linking` lists columns that tie otherwise separate parts
+    together, and the rows after the first `n_stated` come from lazy families.
+    """
 
     cost: Floats
     lower: Floats
@@ -21,6 +25,8 @@ class Problem:
     integer: Mask
     rows: Rows
     cones: tuple[Cones, ...] = ()
+    linking: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.intp))
+    n_stated: int = 0
 
     @property
     def width(self) -> int:

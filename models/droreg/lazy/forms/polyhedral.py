@@ -15,7 +15,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from droreg.aliases import Floats, Ints
+from droreg.aliases import Floats, Ints, Mask
 from droreg.lazy.batches import Norms
 from droreg.lazy.forms.form import Facets, Form
 from droreg.norms import vector_norms
@@ -35,6 +35,9 @@ class Tangents:
 
     def __len__(self) -> int:
         return len(self.ratios)
+
+    def take(self, keep: Mask) -> "Tangents":
+        return Tangents(self.owners[keep], self.entries[keep], self.ratios[keep])
 
 
 class Polyhedron(Form):
@@ -80,8 +83,8 @@ class Polyhedron(Form):
         sizes = np.maximum(vector_norms(vectors, norms.order), np.finfo(np.float64).tiny)
         owners, entries = np.repeat(violated, norms.length), np.tile(np.arange(norms.length), len(violated))
         ratios = (vectors / sizes[:, None]).ravel()
-        cuts_off = self.cuts(Tangents(owners, entries, ratios)).rows.excess(values) > tolerance
-        return Tangents(owners[cuts_off], entries[cuts_off], ratios[cuts_off])
+        tangents = Tangents(owners, entries, ratios)
+        return tangents.take(self.cuts(tangents).rows.excess(values) > tolerance)
 
     def _tangents_at(self, sizes: Floats) -> Tangents:
         ratios, owners, entries = np.indices((2 * len(sizes), *self.entries.shape)).reshape(3, -1)

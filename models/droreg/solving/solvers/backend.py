@@ -1,8 +1,9 @@
 """What the loop needs from a solver."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, TypeAlias
 
 from droreg.aliases import Floats, Ints, Mask
 from droreg.errors import InputError
@@ -32,14 +33,19 @@ class Answer:
     message: str = ""
 
 
+# Offers lazy rows that are near some values, adds those that are chosen to the problem, and returns them.
+Supply: TypeAlias = Callable[[Floats, Callable[[Rows], Mask]], list[Rows]]
+
+
 @dataclass(frozen=True)
 class Abilities:
-    """What a solver can take, and whether it goes on from its last solution after an edit."""
+    """What a solver can take, and how it meets new rows: from its last solution, or while it iterates."""
 
     integers: bool = False
     second_order_cones: bool = False
     power_cones: bool = False
     warm_starts: bool = False
+    takes_rows_in: bool = False
 
     def takes_cone(self, order: float) -> bool:
         return self.second_order_cones if order == 2 else self.power_cones
@@ -56,6 +62,7 @@ class Backend(ABC):
 
     def __init__(self, controls: Controls) -> None:
         self.controls = controls
+        self.nearby_rows: Supply = lambda values, choose: []
 
     @abstractmethod
     def version(self) -> str | None:

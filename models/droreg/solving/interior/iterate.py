@@ -1,0 +1,178 @@
+"""A primal-dual iterate for  minimise c'u  subject to  Gu + s = h,  s ≥ 0,  with multipliers z ≥ 0.
+
+Steps are Mehrotra's, with Gondzio's correctors. Two things let rows join on the way:
+
+- A row joins once the ellipsoid that the barrier draws around its block reaches it, with s z = μ.
+- Each product s z aims at μ times the row's leverage in its block, so that rows which say the same share one
+  weight and do not push the path aside.
+
+An equation has no slack, and is held by a large weight on its residual (the proximal method of multipliers).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from droreg.aliases import Floats, Mask
+from droreg.lazy.batches import Matrix
+from droreg.solving.interior.normal import NormalEquations, Pattern
+from droreg.solving.interior.reduction import Reduction, Sides
+
+_FIRST_PRODUCT = 5.0
+_REACH = 1.5
+_LEAST_LEVERAGE = 0.1
+_LEAST_CENTRING = 0.01
+_CORRECTORS = 4
+_STEP_SHARE = 0.99
+_REFINEMENTS = 4
+_REFINE_BELOW = 1e-4
+_TINY = 1e-300
+_EQUATION_WEIGHT = 1e5
+_LARGEST_EQUATION_WEIGHT = 1e10
+
+
+@dataclass(frozen=True, eq=False)
+class _Direction:
+    u: Floats
+    s: Floats
+    z: Floats
+    primal_room: float
+    dual_room: float
+
+    @property
+    def progress(self) -> float:
+        return min(self.primal_room, 1) + min(self.dual_room, 1)
+
+
+class Iterate:
+    def __init__(self, reduction: Reduction, least_gap: float, threads: int | None) -> None:
+        self.sides, self._cost, self._layout = reduction.sides, reduction.cost, reduction.layout
+        self._threads, self._equations = threads, slice(reduction.n_equations)
+        self._inequalities = slice(reduction.n_equations, None)
+        self._least_gap = least_gap
+        self._workspace = np.empty((self._layout.n_linking,) * 2)
+        self._pattern: Pattern | None = None
+        self._normal: NormalEquations | None = None
+
+        self.u = np.zeros(len(self._cost))
+        self.s = np.maximum(self.sides.limits, 1.0)
+        self.z = _FIRST_PRODUCT / self.s
+        self.s[self._equations] = self.z[self._equations] = 0
+        self._update_residuals()
+
+    @property
+    def gap(self) -> float:
+        return float(self.s @ self.z)
+
+    @property
+    def mu(self) -> float:
+        return self.gap / max(len(self.s[self._inequalities]), 1)
+
+    @property
+    def size(self) -> float:
+        return float(np.abs(self.u).max() + np.abs(self.z).max(initial=0.0))
+
+    @property
+    def primal_error(self) -> float:
+        """The largest violation of a row. A slack that is not yet the true one is none."""
+        violations = -(self._primal + self.s)
+        violations[self._equations] = np.abs(violations[self._equations])
+        return float(violations.max(initial=0.0))
+
+    @property
+    def dual_error(self) -> float:
+        return float(np.abs(self._dual).max(initial=0.0))
+
+    @property
+    def objective_error(self) -> float:
+        """A bound on the distance between the primal and the dual objective."""
+        return self.gap + float(abs(self._primal @ self.z) + abs(self._dual @ self.u))
+
+    def reaches(self, sides: Sides) -> Mask:
+        """Mark the inequalities that are violated, or near enough to be soon."""
+        return sides.limits - sides.matrix @ self.u < _REACH * self._widths(sides.matrix)
+
+    def admit(self, sides: Sides) -> None:
+        s = np.maximum(np.abs(sides.limits - sides.matrix @ self.u), self._widths(sides.matrix))
+        s = np.maximum(s, self.mu * 1e-3)
+        self.s, self.z = np.append(self.s, s), np.append(self.z, self.mu / s)
+        self.sides, self._pattern = self.sides.followed_by(sides), None
+        self._update_residuals()
+
+    def step(self, only_centre: bool = False) -> float:
+        """Move, and return the share of the Newton step that was taken. Centring soon makes z feasible."""
+        s, z, mu, gap = self.s, self.z, self.mu, max(self.gap, _TINY)
+        self._inverse = np.divide(1, s, out=np.zeros(len(s)), where=s > 0)
+        self._weights = z * self._inverse
+        self._weights[self._equations] = min(_EQUATION_WEIGHT / max(mu, _TINY), _LARGEST_EQUATION_WEIGHT)
+        self._pattern = self._pattern or Pattern(self.sides.matrix, self._layout)
+        self._normal = NormalEquations(self._pattern, self._weights, self._workspace, self._threads)
+        shares = self._weights * self._normal.variances(self._pattern.blocks) + _LEAST_LEVERAGE
+        shares /= shares.mean()
+
+        if only_centre:
+            centre = mu * shares
+            direction = self._corrected(centre - s * z, centre)
+        else:
+            affine = self._direction(-s * z, refine=False)
+            left = (s + min(affine.primal_room, 1) * affine.s) @ (z + min(affine.dual_room, 1) * affine.z)
+            # A smaller gap than is needed would only cost accuracy.
+            centre = mu * shares * min(max((left / gap) ** 3, _LEAST_CENTRING, self._least_gap / gap), 1)
+            direction = self._corrected(centre - s * z - affine.s * affine.z, centre)
+
+        primal, dual = (min(_STEP_SHARE * room, 1) for room in (direction.primal_room, direction.dual_room))
+        if not only_centre:
+            primal = dual = min(primal, dual)
+        self.u, self.s, self.z = (
+            self.u + primal * direction.u,
+            s + primal * direction.s,
+            z + dual * direction.z,
+        )
+        self._update_residuals()
+        return dual
+
+    def _corrected(self, target: Floats, centre: Floats) -> _Direction:
+        """Return the direction for a change of `target` in s z, with outlying products drawn to the centre."""
+        refine = self.mu < _REFINE_BELOW or self._equations.stop > 0
+        direction = self._direction(target, refine)
+        for _ in range(_CORRECTORS):
+            if min(direction.primal_room, direction.dual_room) > 0.9:
+                break
+            primal, dual = (min(room + 0.3, 1) for room in (direction.primal_room, direction.dual_room))
+            products = (self.s + primal * direction.s) * (self.z + dual * direction.z)
+            target = target + np.maximum(products.clip(centre / 10, centre * 10) - products, -10 * centre)
+            trial = self._direction(target, refine)
+            if trial.progress < 1.01 * direction.progress:
+                break
+            direction = trial
+        return direction
+
+    def _direction(self, target: Floats, refine: bool) -> _Direction:
+        assert self._normal is not None
+        G, weights = self.sides.matrix, self._weights
+        du, ds = np.zeros(len(self.u)), self._primal.copy()
+        dz = target * self._inverse - weights * ds
+        for count in range(1 + _REFINEMENTS * refine):
+            residual = self._dual - dz @ G
+            if count and np.abs(residual).max() < max(1e-11, self.dual_error / 100):
+                break
+            correction = self._normal.solve(residual)
+            moved = G @ correction
+            du, ds, dz = du + correction, ds - moved, dz + weights * moved
+        ds[self._equations] = 0
+        rows = self._inequalities
+        return _Direction(du, ds, dz, _room(self.s[rows], ds[rows]), _room(self.z[rows], dz[rows]))
+
+    def _widths(self, matrix: Matrix) -> Floats:
+        if self._normal is None:
+            return np.zeros(matrix.shape[0])
+        return np.sqrt(self.mu * self._normal.variances(matrix[:, self._layout.n_linking :]))
+
+    def _update_residuals(self) -> None:
+        self._primal: Floats = self.sides.limits - self.sides.matrix @ self.u - self.s
+        self._dual: Floats = -self._cost - self.z @ self.sides.matrix
+
+
+def _room(values: Floats, changes: Floats) -> float:
+    """Return the longest step that leaves the values nonnegative."""
+    return 1 / float((-changes / values).max(initial=1e-9))

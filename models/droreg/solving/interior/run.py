@@ -1,0 +1,127 @@
+"""One solve by the interior-point method: when to take rows in, and when to stop."""
+
+import threading
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg import LinAlgError
+
+from droreg.aliases import Floats, Mask
+from droreg.lazy import Rows
+from droreg.solving.controls import Controls
+from droreg.solving.deadline import Deadline
+from droreg.solving.interior.iterate import Iterate
+from droreg.solving.interior.normal import NeedsNewLayout
+from droreg.solving.interior.reduction import Reduction, Sides
+from droreg.solving.problem import Problem
+from droreg.solving.solvers.backend import SOLVER_TOLERANCE, Answer, Supply
+from droreg.solving.status import Status
+
+_FIRST_INTAKE = 2
+# Each new row unsettles the duals. So once the gap is this near its aim, only violated ones join.
+_ENDGAME = 100
+# Errors are in multiples of their aims. An iterate within the first may still verify, so it is handed over.
+_USABLE, _NEARLY_THERE = 1000, 10
+_PATIENCE, _PATIENCE_WHEN_NEARLY_THERE = 40, 3
+_DIVERGED = 1e13
+# This many iterations before a time limit, it turns to making the duals feasible, which gives a bound.
+_CLOSING_ITERATIONS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class _Best:
+    error: float
+    iteration: int
+    u: Floats
+    z: Floats
+    sides: Sides
+
+
+class Run:
+    """Keeps its best iterate, since the last ones can lose accuracy."""
+
+    def __init__(self, problem: Problem, reduction: Reduction, supply: Supply, controls: Controls) -> None:
+        self._first, self._reduction, self._supply, self._controls = problem, reduction, supply, controls
+        costs = np.abs(problem.cost[problem.cost != 0])
+        self._gap_aim = controls.accuracy / 5 * (len(costs) * float(np.median(costs)) if len(costs) else 1.0)
+        self._iterate = Iterate(reduction, self._gap_aim / 3, controls.threads)
+        self._added: list[Rows] = []
+        self._n_rows = len(problem.rows)
+
+    def problem(self) -> Problem:
+        """Return the problem with the rows that have joined."""
+        return replace(self._first, rows=Rows.stack([self._first.rows, *self._added]))
+
+    def until_done(self, max_iterations: int, deadline: Deadline, ctrl_c: threading.Event) -> Answer:
+        iterate = self._iterate
+        best = _Best(np.inf, 0, iterate.u, iterate.z, iterate.sides)
+        self._log("structured, droreg's interior-point method\niteration     rows      gap   primal     dual")
+        for count in range(max_iterations + 1):
+            if (
+                ctrl_c.is_set()
+                or deadline.remaining * max(count, 1) <= _CLOSING_ITERATIONS * deadline.elapsed
+            ):
+                return self._stopped(count, deadline, ctrl_c)
+            if (latest := self._judge(count)).error < best.error:
+                best = latest
+            patience = _PATIENCE_WHEN_NEARLY_THERE if best.error < _NEARLY_THERE else _PATIENCE
+            if best.error <= 1 or count > best.iteration + patience or not iterate.size < _DIVERGED:
+                break
+            try:
+                iterate.step()
+            except LinAlgError:
+                break
+        if best.error > _USABLE:
+            return Answer(
+                Status.ERROR, iterations=count, message=f"structured did not converge in {count} steps."
+            )
+        duals = self._reduction.duals(self.problem(), best.sides, best.z)
+        return Answer(Status.OPTIMAL, self._reduction.values(best.u), duals, iterations=count)
+
+    def _judge(self, count: int) -> _Best:
+        """Measure the iterate against every row, held or not, and take in those that are near."""
+        iterate = self._iterate
+        state, gap, dual = (iterate.u, iterate.z, iterate.sides), iterate.objective_error, iterate.dual_error
+        violation = max(iterate.primal_error, self._take_rows_in() if count >= _FIRST_INTAKE else np.inf)
+        self._log(f"{count:9}{self._n_rows:9}{gap:9.1e}{violation:9.1e}{dual:9.1e}")
+        errors = gap / self._gap_aim, violation / self._controls.accuracy, dual / SOLVER_TOLERANCE
+        # Far from the end the errors jump about, and only the gap shows progress.
+        progress = _USABLE + iterate.gap / self._gap_aim
+        return _Best(max(errors) if max(errors) <= _USABLE else progress, count, *state)
+
+    def _take_rows_in(self) -> float:
+        """Return the largest violation among the rows that were not held."""
+        iterate, reduction, violations = self._iterate, self._reduction, [0.0]
+        values, is_endgame = reduction.values(iterate.u), iterate.gap < _ENDGAME * self._gap_aim
+
+        def choose(rows: Rows) -> Mask:
+            excess = rows.excess(values)
+            violations.append(float(excess.max()))
+            if is_endgame:
+                return excess > self._controls.accuracy / 2
+            sides = reduction.sides_of(rows, np.arange(len(rows)))
+            return np.isin(np.arange(len(rows)), sides.sources[iterate.reaches(sides)]) | (excess > 0)
+
+        if batches := self._supply(values, choose):
+            self._added.append(rows := Rows.stack(batches))
+            if (rows.lower == rows.upper).any():
+                raise NeedsNewLayout
+            iterate.admit(reduction.sides_of(rows, self._n_rows + np.arange(len(rows))))
+            self._n_rows += len(rows)
+        return max(violations)
+
+    def _stopped(self, count: int, deadline: Deadline, ctrl_c: threading.Event) -> Answer:
+        """Duals that are not feasible prove nothing. Zero ones still give the bound that the costs imply."""
+        iterate, problem = self._iterate, self.problem()
+        values, duals = self._reduction.values(iterate.u), np.zeros(len(problem.rows))
+        with suppress(LinAlgError):
+            while iterate.dual_error > SOLVER_TOLERANCE and not (deadline.has_passed or ctrl_c.is_set()):
+                iterate.step(only_centre=True)
+        if iterate.dual_error <= SOLVER_TOLERANCE:
+            duals = self._reduction.duals(problem, iterate.sides, iterate.z)
+        return Answer(Status.TIME_LIMIT, values, duals, iterations=count)
+
+    def _log(self, line: str) -> None:
+        if self._controls.tee:
+            print(line, flush=True)
