@@ -6,7 +6,7 @@ import pytest
 
 from droreg.solving.solvers.survey import survey
 
-SOLVERS = ["highs", "clarabel", "glpk", "gurobi", "ipopt", "cbc"]
+SOLVERS = ["highs", "clarabel", "structured", "glpk", "gurobi", "ipopt", "cbc"]
 
 
 def pytest_addoption(parser):

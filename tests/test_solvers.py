@@ -166,6 +166,7 @@ def test_common_options_and_the_log(solver, capfd):
 ONE_ITERATION = {
     "highs": {"simplex_iteration_limit": 1, "ipm_iteration_limit": 1, "presolve": "off"},
     "clarabel": {"max_iter": 1},
+    "structured": {"max_iterations": 1},
     "glpk": {"check": ""},
     "gurobi": {"IterationLimit": 1, "BarIterLimit": 1},
     "ipopt": {"max_iter": 1},

@@ -24,8 +24,8 @@ from droreg.solving.export.layout import Layout, Style, refuse_if_too_large
 from droreg.solving.export.sheet import Sheet, sheet_of
 from droreg.solving.export.units import DecimalScaling
 from droreg.solving.export.writer import Format, write_sheet
+from droreg.solving.loop import Session
 from droreg.solving.program import Program, identify
-from droreg.solving.relaxation import Snapshot
 from droreg.solving.scaling import Scaling
 from droreg.solving.status import Status
 
@@ -52,10 +52,10 @@ def export(
     with replacing(legend_path(path)) as side_file, replacing(path) as file:
         program = compile_model(model)
         style = checked_style(program, rows, settings)
-        held = _generated_rows(model, settings) if rows == "generated" else None
+        solved = _solved(model, settings) if rows == "generated" else None
         decades = _DECADES[model.settings.scale if is_regression(model) else "none"]
         with collector_paused():
-            layout = Layout(program, DecimalScaling.near(Scaling.of(program), decades), style, held)
+            layout = Layout(program, DecimalScaling.near(Scaling.of(program), decades), style, solved)
             sheet = sheet_of(layout)
             legend = _legend(layout, sheet, style, rows, settings, reading)
         del layout  # HiGHS is about to make a copy too.
@@ -94,7 +94,7 @@ def checked_style(program: Program, rows: str, settings: SolveSettings) -> Style
     return style
 
 
-def _generated_rows(model: Model, settings: SolveSettings) -> Snapshot:
+def _solved(model: Model, settings: SolveSettings) -> Session:
     settings, deadline = (
         settings.model_copy(update={"cone": "cuts", "slopes": "solver"}),
         Deadline(settings.time_limit),
@@ -102,7 +102,7 @@ def _generated_rows(model: Model, settings: SolveSettings) -> Snapshot:
     attempt = Runner(model, settings).run(deadline)
     if attempt.status is not Status.OPTIMAL:
         raise SolveError(report(attempt, settings, deadline))
-    return attempt.session.relaxation.now
+    return attempt.session
 
 
 def _legend(

@@ -51,7 +51,7 @@ class Attempt:
 def judge(session: Session, search: Search, settings: SolveSettings, deadline: Deadline) -> Attempt:
     """Hold the search's point against every row and against its bound."""
     candidate, notes = _best_candidate(session, search, settings, deadline)
-    status, message = _ending(search, candidate.verdict if candidate else None)
+    status, message = _ending(search, candidate.verdict if candidate else None, deadline)
     if candidate and candidate.verdict.is_feasible:
         return Attempt(session, search, status, message, candidate, notes)
     return Attempt(session, search, status, message)
@@ -82,12 +82,14 @@ def _best_candidate(
     return plain, ("The slopes are the solver's, not the canonical ones.",)
 
 
-def _ending(search: Search, verdict: Verdict | None) -> tuple[Status, str]:
+def _ending(search: Search, verdict: Verdict | None, deadline: Deadline) -> tuple[Status, str]:
     if verdict and verdict.is_optimal:
         return Status.OPTIMAL, ENDINGS[Status.OPTIMAL]
     if search.status is Status.TIME_LIMIT:
         has_fit = verdict and verdict.is_feasible
         found = "The fit is valid, but not proven best." if has_fit else "There is no fit."
+        if deadline.was_interrupted:
+            return Status.INTERRUPTED, f"Ctrl-C stopped the solve. {found}"
         return search.status, f"the time ran out. {found}"
     if verdict is None:
         return search.status, ENDINGS.get(search.status, f"the solver failed. {search.message}")

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import fields, replace
 
-from droreg.aliases import Model
+from droreg.aliases import Floats, Model
 from droreg.judging import ENDINGS, Attempt, judge
+from droreg.lazy.component import lazy_components
 from droreg.settings import SolveSettings
 from droreg.solving import plugin as plugin  # Importing it registers SolverFactory("clarabel").
 from droreg.solving.compiling import compile_model, with_current_objective
@@ -12,8 +13,11 @@ from droreg.solving.conflicts import diagnose
 from droreg.solving.controls import Controls
 from droreg.solving.deadline import Deadline
 from droreg.solving.loop import Session
+from droreg.solving.pilot import pilot
 from droreg.solving.planning import plan
 from droreg.solving.status import Status
+
+_FINAL = Status.OPTIMAL, Status.TIME_LIMIT, Status.INTERRUPTED
 
 
 class Runner:
@@ -24,33 +28,41 @@ class Runner:
         wish = Controls(**{field.name: getattr(settings, field.name) for field in fields(Controls)})
         self._plan = plan(self.program, wish)
         self._sessions: list[Session] = []
+        self._pilot: Floats | None = None
 
     def reread_objective(self) -> None:
         """Take up a change to the model that touched nothing but its objective."""
         self.program = with_current_objective(self.program)
+        if self._pilot is not None:  # Other rows matter now, and screening afresh finds them sooner.
+            self._sessions.clear()
         for session in self._sessions:
             session.program = self.program
 
     def run(self, deadline: Deadline) -> Attempt:
         """Return the first attempt that ends well, or else the last, with notes on those before it."""
         notes: list[str] = []
+        if not self._sessions and not any(block.is_listed for block in lazy_components(self.program.model)):
+            self._pilot = pilot(self.program, deadline, near=self._pilot)
         for session in self._each_session():
-            attempt = judge(session, session.search(deadline), self._settings, deadline)
-            if attempt.status in (Status.OPTIMAL, Status.TIME_LIMIT) or session.controls is self._plan[-1]:
+            with deadline.interruptible():
+                search = session.search(deadline)
+            attempt = judge(session, search, self._settings, deadline)
+            if attempt.status in _FINAL or session.controls is self._plan[-1]:
                 break
-            notes.append(f"First tried {session.controls.solver} with native cones: {attempt.message}")
+            form = " with native cones" * (session.controls.cone == "native")
+            notes.append(f"First tried {session.controls.solver}{form}: {attempt.message}")
         return replace(_explained(attempt, deadline), notes=(*notes, *attempt.notes))
 
     def _each_session(self) -> Iterator[Session]:
         for number, controls in enumerate(self._plan):
             if number == len(self._sessions):
-                self._sessions.append(Session(self.program, controls))
+                self._sessions.append(Session(self.program, controls, self._pilot))
             yield self._sessions[number]
 
 
 def _explained(attempt: Attempt, deadline: Deadline) -> Attempt:
     """Where no point was found, see whether there is none, and why."""
-    if attempt.accepted or attempt.status in (Status.TIME_LIMIT, Status.UNBOUNDED):
+    if attempt.accepted or attempt.status in (*_FINAL, Status.UNBOUNDED):
         return attempt
     diagnosis = diagnose(attempt.session, deadline)
     if diagnosis.status is Status.INFEASIBLE:

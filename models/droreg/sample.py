@@ -24,19 +24,40 @@ class Sample:
 
     @classmethod
     def of(cls, data: Dataset) -> Self:
-        data = data.take(data.weights > 0)
-        cells = np.hstack([data.X.to_numpy(), data.Y.to_numpy()])
-        # Sorting by weight last fixes the order in which the weights are summed.
-        order = np.lexsort((data.weights, *cells.T[::-1]))
-        is_first = starts_a_run(cells[order])
+        data = data if data.weights.all() else data.take(data.weights > 0)
+        columns = [data.table[name].to_numpy() for name in data.predictors + data.responses]
+        order, is_first = _sorted_rows(columns, data.weights)
         observation_of = np.empty(len(order), dtype=np.intp)
         observation_of[order] = np.cumsum(is_first) - 1
-        weights = np.bincount(observation_of[order], data.weights[order])
-        X, Y = np.hsplit(cells[order[is_first]], [len(data.predictors)])
+        weights, distinct = np.bincount(np.cumsum(is_first) - 1, data.weights[order]), order[is_first]
+        cells = np.empty((len(distinct), len(columns)), order="F")
+        for column, sorted_column in zip(columns, cells.T, strict=True):
+            np.take(column, distinct, out=sorted_column, mode="clip")
+        X, Y = np.hsplit(cells, [len(data.predictors)])
         return cls(data, X, Y, weights / weights.sum(), observation_of)
 
     def __len__(self) -> int:
         return len(self.weights)
+
+
+def _sorted_rows(columns: list[Floats], weights: Floats) -> tuple[Ints, Mask]:
+    """Return the rows' lexical order, and mark each that differs from the one before it.
+
+    Only rows that tie so far are sorted by the next column. Weight comes last, to fix the order of its sums.
+    """
+    order, is_first = np.arange(len(weights)), np.arange(len(weights)) == 0
+    for column in (*columns, None):
+        tied = np.flatnonzero(~(is_first & np.append(is_first[1:], True)))
+        if not len(tied):
+            break
+        keys, runs = (weights if column is None else column)[order[tied]], np.cumsum(is_first[tied])
+        within = np.argsort(keys)
+        if runs[-1] > 1:
+            within = within[np.argsort(runs[within], kind="stable")]
+        order[tied] = order[tied[within]]
+        if column is not None:
+            is_first[tied[1:]] |= keys[within[1:]] != keys[within[:-1]]
+    return order, is_first
 
 
 def starts_a_run(rows: Floats) -> Mask:

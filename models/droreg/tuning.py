@@ -84,7 +84,8 @@ def _losses(test: Sample, predictions: Floats, units: Units) -> list[Floats]:
 
 def _without_a_radius(fold: Result, sample: Sample) -> Result:
     """Report a fold's failure as that of the whole call. The fold's fit and figures are not the data's."""
-    cause = "the time ran out." if fold.status is Status.TIME_LIMIT else fold.message
+    was_stopped = fold.status in (Status.TIME_LIMIT, Status.INTERRUPTED)
+    cause = f"{fold.message.partition('.')[0]}." if was_stopped else fold.message
     return Result(
         status=fold.status,
         message=f"in cross-validation, at radius {fold.radius:.3g}, {cause}",

@@ -7,7 +7,6 @@ import numpy as np
 
 from drodata import find_column
 from droreg.aliases import Floats
-from droreg.norms import vector_norms
 from droreg.sample import Sample
 from droreg.settings import Settings
 
@@ -40,12 +39,8 @@ class Units:
         costs = {find_column(name, movable, "transported columns"): c for name, c in settings.cost.items()}
 
         def sizes(values: Floats, names: tuple[str, ...], is_response: bool) -> ColumnSizes:
-            centre = np.median(values, axis=0) if settings.intercept else np.zeros(len(names))
-            # A far response costs a constant and moves nothing. A far predictor has leverage.
-            spread = _usual_size(values - centre) if is_response else _root_mean_square(values - centre)
-            scale = (
-                _deviation(values, sample.weights) if settings.scale == "standard" else np.ones(len(names))
-            )
+            measures = [_measure(column, sample.weights, settings, is_response) for column in values.T]
+            scale, centre, spread = np.transpose(measures)
             return ColumnSizes(scale, np.array([costs.get(name, 1.0) for name in names]), centre, spread)
 
         return cls(sizes(sample.X, data.predictors, False), sizes(sample.Y, data.responses, True))
@@ -66,20 +61,28 @@ class Units:
         return float((self.y.spread / self.y.scale).min())
 
 
-def _deviation(values: Floats, weights: Floats) -> Floats:
-    """Return each column's population standard deviation, or 1 if it is constant."""
-    shifted = values - np.median(values, axis=0)  # Makes a constant column exactly zero.
-    return _or_one(vector_norms((shifted - weights @ shifted).T * np.sqrt(weights), 2))
+def _measure(column: Floats, weights: Floats, settings: Settings, is_response: bool) -> tuple[float, ...]:
+    """Return a column's scale, centre and spread. Neither size is ever zero."""
+    median = _quantile(column, 0.5)
+    shifted = column - median  # Makes a constant column exactly zero.
+    centre, centred = (median, shifted) if settings.intercept else (0.0, column)
+    deviation = (
+        _root_mean_square(shifted - weights @ shifted, weights) if settings.scale == "standard" else 1.0
+    )
+    # A far response costs a constant and moves nothing. A far predictor has leverage.
+    if is_response:
+        spread = _quantile(np.abs(centred[centred != 0]), 0.75) if centred.any() else 0.0
+    else:
+        spread = _root_mean_square(centred, np.full(len(column), 1 / len(column)))
+    return deviation or 1.0, centre, spread or 1.0
 
 
-def _root_mean_square(values: Floats) -> Floats:
-    return _or_one(vector_norms(values.T, 2) / np.sqrt(len(values)))
+def _quantile(values: Floats, share: float) -> float:
+    """Return one of the values. It is several times quicker than `np.quantile`."""
+    rank = int(share * (len(values) - 1))
+    return float(np.partition(values, rank)[rank])
 
 
-def _usual_size(values: Floats) -> Floats:
-    sizes = [np.abs(column[column != 0]) for column in values.T]
-    return np.array([np.quantile(size, 0.75, method="lower") if size.size else 1.0 for size in sizes])
-
-
-def _or_one(sizes: Floats) -> Floats:
-    return np.where(sizes > 0, sizes, 1.0)
+def _root_mean_square(values: Floats, weights: Floats) -> float:
+    largest = float(max(values.max(), -values.min()))  # Dividing by it keeps squares from overflowing.
+    return largest and largest * float(np.sqrt(weights @ np.square(values / largest)))

@@ -1,10 +1,10 @@
 \ Written by droreg. The .json file beside this one explains its names and units.
 min
- obj: +0.5 penalty +0.33333333333333331 above(0,u) +0.33333333333333331 above(1,u) +0.33333333333333331 above(2,u) +0.33333333333333331 below(0,u) +0.33333333333333331 below(1,u) +0.33333333333333331 below(2,u) 
+ obj: +0.5 penalty +0.33333333333333331 above(0) +0.33333333333333331 above(1) +0.33333333333333331 above(2) +0.33333333333333331 below(0) +0.33333333333333331 below(1) +0.33333333333333331 below(2) 
 st
- residual_parts(0,u): +1 above(0,u) -1 below(0,u) +1 value(0) = +1
- residual_parts(1,u): +1 above(1,u) -1 below(1,u) +1 value(1) = +3
- residual_parts(2,u): +1 above(2,u) -1 below(2,u) +1 value(2) = +2
+ residuals(0): +1 above(0) -1 below(0) +1 value(0) = +1
+ residuals(1): +1 above(1) -1 below(1) +1 value(1) = +3
+ residuals(2): +1 above(2) -1 below(2) +1 value(2) = +2
  convexity(0,1): -1 value(0) +1 value(1) -1 slope(0,a) +2 slope(0,b) >= +0
  convexity(0,2): -1 value(0) +1 value(2) -3 slope(0,a) +1 slope(0,b) >= +0
  convexity(1,0): +1 value(0) -1 value(1) +1 slope(1,a) -2 slope(1,b) >= +0

@@ -1,15 +1,17 @@
 \ Written by droreg. The .json file beside this one explains its names and units.
 min
- obj: +0.33333333333333331 above(0,u) +0.33333333333333331 above(0,v) +0.33333333333333331 above(1,u) +0.33333333333333331 above(1,v) +0.33333333333333331 above(2,u) +0.33333333333333331 above(2,v) +0.33333333333333331 below(0,u) +0.33333333333333331 below(0,v) +0.33333333333333331 below(1,u) +0.33333333333333331 below(1,v) +0.33333333333333331 below(2,u) +0.33333333333333331 below(2,v) +0.5 penalty 
+ obj: +1 deviation(u) +1 deviation(v) +0.5 penalty 
 st
  level_definition(u): -1 intercept(u) +1 level(u) = +0
  level_definition(v): -1 intercept(v) +1 level(v) = +0
- residual_parts(0,u): +1 above(0,u) -1 below(0,u) +1 level(u) +1 coef(a,u) +3 coef(b,u) = +1
- residual_parts(0,v): +1 above(0,v) -1 below(0,v) +1 level(v) +1 coef(a,v) +3 coef(b,v) = +2
- residual_parts(1,u): +1 above(1,u) -1 below(1,u) +1 level(u) +2 coef(a,u) +1 coef(b,u) = +3
- residual_parts(1,v): +1 above(1,v) -1 below(1,v) +1 level(v) +2 coef(a,v) +1 coef(b,v) = +5
- residual_parts(2,u): +1 above(2,u) -1 below(2,u) +1 level(u) +4 coef(a,u) +2 coef(b,u) = +2
- residual_parts(2,v): +1 above(2,v) -1 below(2,v) +1 level(v) +4 coef(a,v) +2 coef(b,v) = +7
+ residuals(u,0): +1 level(u) +1 coef(a,u) +3 coef(b,u) +1 above(u,0) -1 below(u,0) = +1
+ residuals(u,1): +1 level(u) +2 coef(a,u) +1 coef(b,u) +1 above(u,1) -1 below(u,1) = +3
+ residuals(u,2): +1 level(u) +4 coef(a,u) +2 coef(b,u) +1 above(u,2) -1 below(u,2) = +2
+ residuals(u): -1 deviation(u) +0.33333333333333331 above(u,0) +0.33333333333333331 below(u,0) +0.33333333333333331 above(u,1) +0.33333333333333331 below(u,1) +0.33333333333333331 above(u,2) +0.33333333333333331 below(u,2) <= +0
+ residuals(v,0): +1 level(v) +1 coef(a,v) +3 coef(b,v) +1 above(v,0) -1 below(v,0) = +2
+ residuals(v,1): +1 level(v) +2 coef(a,v) +1 coef(b,v) +1 above(v,1) -1 below(v,1) = +5
+ residuals(v,2): +1 level(v) +4 coef(a,v) +2 coef(b,v) +1 above(v,2) -1 below(v,2) = +7
+ residuals(v): -1 deviation(v) +0.33333333333333331 above(v,0) +0.33333333333333331 below(v,0) +0.33333333333333331 above(v,1) +0.33333333333333331 below(v,1) +0.33333333333333331 above(v,2) +0.33333333333333331 below(v,2) <= +0
  penalty_bound(1,1,0): -1 penalty +1 coef(a,u) +1 coef(a,v) <= +0
  penalty_bound(1,1,1): -1 penalty +1 coef(b,u) +1 coef(b,v) <= +0
  penalty_bound(1,1,2): -1 penalty <= -1

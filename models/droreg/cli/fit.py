@@ -11,6 +11,7 @@ from droreg.cli.data import IF_MISSING, IF_TEXT, model_and_data, read_dataset
 from droreg.cli.failures import check_output, reported
 from droreg.cli.options import given_options, input_files, settings_flags
 from droreg.cli.output import OUTPUT_FILE, deliver, json_option, save_option, write_sensitivity
+from droreg.solving.deadline import ctrl_c_as_time_limit
 
 
 @click.command()
@@ -25,7 +26,7 @@ def fit(model: str, data: str, as_json: bool, output: Path | None, duals: Path |
     MODEL  decomp, mlr or exact (linear), or convex or concave
     DATA   a CSV file, or example:engel, example:linnerud or example:stackloss
 
-    The exit code is 0 only for a verified optimum.
+    The exit code is 0 only for a verified optimum. Ctrl-C ends a solve with the best fit so far.
     """
     # What an extension or a solver prints must not get into the JSON.
     with reported(IF_MISSING, IF_TEXT), redirect_stdout(sys.stderr):
@@ -35,7 +36,8 @@ def fit(model: str, data: str, as_json: bool, output: Path | None, duals: Path |
         check_output(output, data, *input_files(flags, options))
         check_output(duals, data, output, *input_files(flags, options))
         dataset, notes = read_dataset(data, flags)
-        result = api.fit(model, dataset, **options)
+        with ctrl_c_as_time_limit():
+            result = api.fit(model, dataset, **options)
     deliver(result, notes, flags["missing"], as_json, output)
     if duals:
         with reported():

@@ -6,7 +6,7 @@
 The fit is the upper envelope of the planes g_i + ⟨ξ_i, x − X_i⟩, or the lower one for a concave fit.
 """
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from functools import partial
 
 import numpy as np
@@ -19,8 +19,9 @@ from droreg.aliases import Expression, Model
 from droreg.errors import InputError
 from droreg.formulations.convexity import AllPairs, Neighbours
 from droreg.formulations.points import locate_points
-from droreg.formulations.regression import add_loss, add_objective, penalty_spread, state_size
+from droreg.formulations.regression import add_objective, penalty_spread, state_size
 from droreg.lazy import Lazy, norm_bound
+from droreg.lazy.expressions import dot
 from droreg.lazy.norm_bounds import BoundedVector
 from droreg.norms import dual_order
 from droreg.settings import OptionError
@@ -60,7 +61,7 @@ def drcr(model: Model) -> None:
         start=steepest,
         doc="‖ξ_i‖_* ≤ penalty",
     )
-    add_loss(model, lambda observation, _: model.value[observed_at[observation]])
+    _add_loss(model, observed_at)
     add_objective(model)
 
     model.residual, model.point_at = partial(_residual, model), partial(_point_at, model)
@@ -70,6 +71,29 @@ def drcr(model: Model) -> None:
     state_size(model, model.penalty, penalty_spread(model))
     for point in model.points:
         _state_point_size(model, point)
+
+
+def _add_loss(model: Model, observed_at: Sequence[Hashable]) -> None:
+    """Add the weighted mean absolute residual, given each observation's point."""
+    sample, y, observed = model.sample, model.units.y, model.sample.Y.ravel().tolist()
+    model.observations = pyo.RangeSet(0, len(sample) - 1, doc="The distinct rows, sorted")
+    model._above = above = pyo.Var(
+        model.observations, domain=pyo.NonNegativeReals, doc="How far y is above g"
+    )
+    model._below = below = pyo.Var(
+        model.observations, domain=pyo.NonNegativeReals, doc="How far y is below g"
+    )
+    model._residuals = pyo.Constraint(
+        model.observations,
+        rule=lambda m, i: m.value[observed_at[i]] + above[i] - below[i] == observed[i],
+        doc="y − g = above − below, so |y − g| ≤ above + below",
+    )
+    model.loss = pyo.Expression(
+        expr=dot((sample.weights / y.scale).tolist() * 2, [*above.values(), *below.values()]),
+        doc="The weighted mean of |y − g|, in scaled units",
+    )
+    state_size(model, above, y.spread, origin=np.maximum(sample.Y - y.centre, 0))
+    state_size(model, below, y.spread, origin=np.maximum(y.centre - sample.Y, 0))
 
 
 def _slope_bounds(model: Model) -> dict[str, tuple[float, float]]:

@@ -16,7 +16,8 @@ import numpy as np
 import pyomo.core as pyo
 
 from droreg.aliases import Component, Expression, Floats, Model
-from droreg.formulations.regression import add_loss, add_objective, penalty_spread, state_size
+from droreg.formulations.regression import add_objective, penalty_spread, state_size
+from droreg.formulations.residuals import AbsoluteResiduals
 from droreg.formulations.signs import SignVectors
 from droreg.lazy import Lazy, norm_bound
 from droreg.lazy.batches import FINEST_SHARE
@@ -104,13 +105,30 @@ def _add_linear_fit(model: Model) -> None:
     )
     if not model.settings.intercept:
         model.intercept.fix(0)
-    centred = (model.sample.X - x.centre).tolist()
-    add_loss(model, lambda i, k: dot([1.0, *centred[i]], [model.level[k], *coefs[k]]))
+    model.design = _design(model.sample.X, x.centre)
+    model.deviation = pyo.Var(
+        model.responses, domain=pyo.NonNegativeReals, doc="At least the mean |y − fit|, in the data's units"
+    )
+    model._residuals = Lazy(AbsoluteResiduals, doc="Σ_i w_i |y_i − level − B'(x_i − centre)| ≤ deviation")
+    model.loss = pyo.Expression(
+        expr=sum(model.deviation[k] / model.scale[k] for k in model.responses),
+        doc="The weighted mean of ‖y − fit‖₁, in scaled units",
+    )
     model.residual = partial(_residual, model)
 
+    state_size(
+        model, model.deviation, y.spread, origin=model.sample.weights @ np.abs(model.sample.Y - y.centre)
+    )
     state_size(model, model.coef, model.units.slope_spread)
     state_size(model, model.level, y.spread, origin=y.centre)
     state_size(model, model.intercept, y.spread * max(1, np.abs(x.centre / x.spread).max()), origin=y.centre)
+
+
+def _design(X: Floats, centre: Floats) -> Floats:
+    """Return a column of ones beside the centred X."""
+    design = np.ones((len(X), 1 + len(centre)), order="F")
+    np.subtract(X, centre, out=design[:, 1:])
+    return design
 
 
 def _residual(model: Model, row: Hashable, response: str) -> Expression:

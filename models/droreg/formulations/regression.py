@@ -1,14 +1,12 @@
-"""What every regression model shares: its data, its absolute loss, and
+"""What every regression model shares: its data, and
 
 minimise  loss + radius × penalty + extra_cost.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 import pyomo.core as pyo
 
-from droreg.aliases import Component, Expression, Floats, Model
+from droreg.aliases import Component, Floats, Model
 from droreg.lazy.expressions import dot
 from droreg.sample import Sample
 from droreg.settings import Settings
@@ -24,7 +22,6 @@ def new_model(sample: Sample, settings: Settings, radius: float) -> Model:
     model.predictors = pyo.Set(initialize=data.predictors, doc="The columns of X")
     model.responses = pyo.Set(initialize=data.responses, doc="The columns of Y")
     model.columns = pyo.Set(initialize=data.predictors + data.responses, doc="The columns of z = (x, y)")
-    model.observations = pyo.RangeSet(0, len(sample) - 1, doc="The distinct rows, sorted")
 
     def by_column(of_x: Floats, of_y: Floats) -> dict[str, float]:
         return dict(zip(model.columns, np.append(of_x, of_y).tolist(), strict=True))
@@ -41,29 +38,6 @@ def new_model(sample: Sample, settings: Settings, radius: float) -> Model:
     model.scaling_factor = pyo.Suffix(direction=pyo.Suffix.LOCAL, doc="1 / a variable's ordinary change")
     model.origin = pyo.Suffix(direction=pyo.Suffix.LOCAL, doc="A value that a variable is usually near")
     return model
-
-
-def add_loss(model: Model, fitted: Callable[[int, str], Expression]) -> None:
-    """Add the weighted mean absolute residual. `fitted(observation, response)` is in the data's units."""
-    sample, y = model.sample, model.units.y
-    observed = dict(zip(model.responses, sample.Y.T.tolist(), strict=True))
-    cells = model.observations, model.responses
-
-    model._above = above = pyo.Var(*cells, domain=pyo.NonNegativeReals, doc="How far y is above the fit")
-    model._below = below = pyo.Var(*cells, domain=pyo.NonNegativeReals, doc="How far y is below the fit")
-    model._residual_parts = pyo.Constraint(
-        *cells,
-        rule=lambda _, i, k: fitted(i, k) + above[i, k] - below[i, k] == observed[k][i],
-        doc="y − fit = above − below, so |y − fit| ≤ above + below",
-    )
-    weights = np.outer(sample.weights, 1 / y.scale).ravel().tolist()
-    model.loss = pyo.Expression(
-        expr=dot(weights * 2, [*above.values(), *below.values()]),
-        doc="The weighted mean of ‖y − fit‖₁, in scaled units",
-    )
-    spread = np.broadcast_to(y.spread, sample.Y.shape)
-    state_size(model, above, spread, origin=np.maximum(sample.Y - y.centre, 0))
-    state_size(model, below, spread, origin=np.maximum(y.centre - sample.Y, 0))
 
 
 def add_objective(model: Model) -> None:

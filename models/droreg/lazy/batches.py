@@ -1,4 +1,4 @@
-"""Constraints as sparse arrays: linear rows, and bounds on norms."""
+"""Constraints as arrays: linear rows, bounds on norms, and bounds on long sums of absolute values."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -156,4 +156,38 @@ class Norms:
         return (1 - ROUNDING) * vector_norms(self.vectors(values), self.order) - self.bounds.at(values)
 
 
-Batch: TypeAlias = Rows | Norms
+@dataclass(frozen=True, eq=False)
+class Deviations:
+    """The constraints `weights @ |targets[r] − design @ x[columns[r]]| ≤ x[bounds[r]]`."""
+
+    design: Floats
+    weights: Floats
+    targets: Floats
+    columns: Ints
+    bounds: Ints
+
+    def __len__(self) -> int:
+        return len(self.bounds)
+
+    def take(self, positions: Ints) -> Self:
+        return replace(
+            self,
+            targets=self.targets[positions],
+            columns=self.columns[positions],
+            bounds=self.bounds[positions],
+        )
+
+    def residuals(self, values: Floats) -> Floats:
+        """Return the terms inside the absolute values, with a row for each sum."""
+        fitted = values[self.columns] @ self.design.T
+        return np.subtract(self.targets, fitted, out=fitted)
+
+    def sums(self, values: Floats) -> Floats:
+        return np.array([(self.weights * np.abs(terms)).sum() for terms in self.residuals(values)])
+
+    def excess(self, values: Floats) -> Floats:
+        """Return how far each sum is above its bound, beyond rounding."""
+        return (1 - ROUNDING) * self.sums(values) - values[self.bounds]
+
+
+Batch: TypeAlias = Rows | Norms | Deviations

@@ -7,7 +7,6 @@ from droreg.fits import ConvexFit
 from droreg.formulations.points import locations
 from droreg.norms import dual_order, vector_norms
 from droreg.planes import Planes
-from droreg.recovery.residuals import set_residuals
 from droreg.solving.program import Point
 
 # In ordinary residuals. A value further than this under the envelope is not just a solver's tolerance.
@@ -33,7 +32,8 @@ def drcr(model: Model, point: Point) -> ConvexFit:
         values=values,
         slopes=slopes,
     )
-    set_residuals(model, point, fitted=fit.predict(model.sample.X))
+    residuals = model.sample.Y - fit.predict(model.sample.X)
+    point[model._above], point[model._below] = np.maximum(residuals, 0), np.maximum(-residuals, 0)
     point[model.penalty] = steepest(model, slopes)
     return fit
 

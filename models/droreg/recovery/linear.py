@@ -6,7 +6,6 @@ from droreg.aliases import Floats, Model
 from droreg.fits import LinearFit
 from droreg.formulations.signs import augmented, corner_norms
 from droreg.norms import column_norm, dual_order, vector_norms
-from droreg.recovery.residuals import set_residuals
 from droreg.solving.compiling import variable_bounds
 from droreg.solving.program import Point
 
@@ -39,7 +38,8 @@ def _read_fit(model: Model, point: Point) -> LinearFit:
     intercept = np.clip(level - at_centre, lower, upper)
     level = np.where(intercept == level - at_centre, level, intercept + at_centre)
     point[model.intercept], point[model.level] = intercept, level
-    set_residuals(model, point, fitted=level + (sample.X - model.units.x.centre) @ coef)
+    residuals = sample.Y.T - np.vstack([level, coef]).T @ model.design.T
+    point[model.deviation] = (sample.weights * np.abs(residuals)).sum(axis=1)
     return LinearFit(
         predictors=sample.data.predictors, responses=sample.data.responses, coef=coef, intercept=intercept
     )

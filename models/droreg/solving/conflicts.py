@@ -37,7 +37,7 @@ def diagnose(session: Session, deadline: Deadline) -> Diagnosis:
     """Look again at a program for which the session found no point."""
     deadline = Deadline(min(deadline.remaining, max(_SECONDS, deadline.elapsed)))
     if (session.controls.solver, session.controls.cone) != (_REFEREE.solver, _REFEREE.cone):
-        session = Session(session.program, _REFEREE)
+        session = Session(session.program, _REFEREE, session.pilot)
     if (status := session.search(deadline).status) is not Status.INFEASIBLE:
         return Diagnosis(status)
     suspects = _Suspects(session, deadline)

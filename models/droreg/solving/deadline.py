@@ -1,7 +1,23 @@
 """One time limit, shared by every step of a call."""
 
 import math
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from time import perf_counter
+
+_ctrl_c_ends_the_time = ContextVar("ctrl_c_ends_the_time", default=False)
+
+
+@contextmanager
+def ctrl_c_as_time_limit() -> Iterator[None]:
+    """Let the first Ctrl-C in a search end it as a time limit would. This is for the main thread."""
+    token = _ctrl_c_ends_the_time.set(True)
+    try:
+        yield
+    finally:
+        _ctrl_c_ends_the_time.reset(token)
 
 
 class Deadline:
@@ -10,6 +26,25 @@ class Deadline:
     def __init__(self, seconds: float | None = None) -> None:
         self._start = perf_counter()
         self._seconds = math.inf if seconds is None else seconds
+        self.was_interrupted = False
+
+    @contextmanager
+    def interruptible(self) -> Iterator[None]:
+        """Mark a search, which `ctrl_c_as_time_limit` applies to."""
+        usual = signal.getsignal(signal.SIGINT)
+        if not _ctrl_c_ends_the_time.get() or not callable(usual):
+            yield
+            return
+
+        def expire(*_: object) -> None:
+            self._seconds, self.was_interrupted = 0.0, True
+            signal.signal(signal.SIGINT, usual)
+
+        signal.signal(signal.SIGINT, expire)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, usual)
 
     @property
     def elapsed(self) -> float:

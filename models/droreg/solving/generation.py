@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from droreg.aliases import Floats, Ints, Mask
-from droreg.lazy import Norms, Rows
+from droreg.lazy import Deviations, Norms, Rows
 from droreg.lazy.forms import Polyhedron, form_of
 from droreg.lazy.forms.polyhedral import Tangents
 from droreg.solving.controls import Controls
 from droreg.solving.program import Program
 from droreg.solving.relaxation import Relaxation, Source, sources_of
 from droreg.solving.scaling import Scaling
+from droreg.solving.screening import Screen
 from droreg.solving.solvers.backend import SOLVER_TOLERANCE
 
 
@@ -29,30 +30,38 @@ class Generator:
     """Adds the families' first rows when it is made, and more at each call of `add_violated`."""
 
     def __init__(
-        self, program: Program, scaling: Scaling, relaxation: Relaxation, controls: Controls
+        self,
+        program: Program,
+        scaling: Scaling,
+        relaxation: Relaxation,
+        controls: Controls,
+        pilot: Floats | None,
     ) -> None:
         self._families, self._scaling, self._relaxation = program.families, scaling, relaxation
-        self._controls = controls
+        self._controls, self._pilot = controls, pilot
         self._curved: list[_Curved] = []
+        self.screens: list[Screen] = []
         self._keys: list[list[Ints]] = [[] for _ in self._families]
         for number, attached in enumerate(self._families):
-            self._add(number, attached.start)
+            is_screened = isinstance(attached.sample, Deviations)
+            self._add(number, attached.family.every() if is_screened else attached.start)
 
-    def add_violated(self, values: Floats) -> int:
+    def add_violated(self, values: Floats, at_least: float = 0.0) -> int:
         """Add constraints that `values`, in the solver's units, violate. Return how many there were."""
         # A row that is violated no more than those the solver already has would not move it.
-        tolerance = 2 * float(self._relaxation.problem.rows.excess(values).max(initial=SOLVER_TOLERANCE))
-        if self._relaxation.backend.abilities.takes_rows_in:  # It has seen them all, and done what it can.
+        worst = float(self._relaxation.problem.rows.excess(values).max(initial=SOLVER_TOLERANCE))
+        tolerance, in_model_units = max(2 * worst, at_least), self._scaling.to_model(values)
+        added = sum(screen.refine(in_model_units, tolerance) for screen in self.screens)
+        if self._relaxation.backend.abilities.takes_rows_in:  # It has seen the rest, and done what it can.
             tolerance = max(tolerance, self._controls.tolerance)
-        added = 0
         for curved in self._curved:
             tangents = curved.polyhedron.separating_tangents(values, tolerance)
             self._add_cuts(curved, tangents)
             added += len(tangents)
-        in_model_units = self._scaling.to_model(values)
         for number, attached in enumerate(self._families):
-            keys = self._new(number, attached.find(in_model_units))
-            if len(keys):
+            if not isinstance(attached.sample, Deviations) and len(
+                keys := self._new(number, attached.find(in_model_units))
+            ):
                 violated = keys[self._scaling.excess(attached.batch(keys), in_model_units) > tolerance]
                 self._add(number, violated)
                 added += len(violated)
@@ -90,6 +99,10 @@ class Generator:
         sizes = self._scaling.sizes(batch)
         if isinstance(batch, Rows):
             self._add_rows(number, keys, self._scaling.rows(batch), sizes)
+        elif isinstance(batch, Deviations):
+            self.screens.append(
+                Screen(batch, sources_of(number, keys), self._scaling, self._relaxation, self._pilot)
+            )
         else:
             self._add_norms(self._scaling.norms(batch), sources_of(number, keys), sizes)
 
@@ -102,7 +115,7 @@ class Generator:
     def _add_norms(self, norms: Norms, sources: list[Source], sizes: Floats) -> None:
         relaxation = self._relaxation
         form = form_of(norms, self._controls.cone, relaxation.problem.width, self._controls.accuracy)
-        relaxation.add_columns_of(form)
+        relaxation.add_columns(form.lower.ravel(), form.cones)
         facets = form.facets()
         owners = [sources[owner] for owner in facets.owners.tolist()]
         relaxation.add_rows(facets.rows, owners, facets.shifts / sizes[facets.owners], removable=False)

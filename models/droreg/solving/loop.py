@@ -10,7 +10,7 @@ from droreg.solving.deadline import Deadline
 from droreg.solving.generation import Generator
 from droreg.solving.prices import Prices
 from droreg.solving.problem import Problem
-from droreg.solving.program import Point, Program, suffix_values
+from droreg.solving.program import Point, Program
 from droreg.solving.proof import Multipliers, Proof
 from droreg.solving.relaxation import Relaxation, Snapshot
 from droreg.solving.scaling import Scaling
@@ -49,17 +49,17 @@ class Search:
 class Session:
     """One model in one solver. Its rows and basis last from one search to the next."""
 
-    def __init__(self, program: Program, controls: Controls) -> None:
-        self.program, self.controls = program, controls
+    def __init__(self, program: Program, controls: Controls, pilot: Floats | None = None) -> None:
+        """Long sums of absolute values are screened around the `pilot` values, if there are any."""
+        self.program, self.controls, self.pilot = program, controls, pilot
         self.scaling = scaling = Scaling.of(program)
         lower, upper = scaling.to_solver(program.lower), scaling.to_solver(program.upper)
         problem = Problem(np.zeros(len(lower)), lower, upper, program.integer, scaling.rows(program.rows))
-        linking = np.flatnonzero(suffix_values(program.model, "linking", program.columns.variables, 0))
-        problem = replace(problem, linking=linking, n_stated=len(program.rows))
+        problem = replace(problem, linking=program.linking, n_stated=len(program.rows))
         backend = backend_for(controls.solver)(controls)
         self.relaxation = Relaxation(backend, problem, 1 / scaling.sizes(program.rows))
-        self._generator = Generator(program, scaling, self.relaxation, controls)
-        backend.nearby_rows = self._generator.add_nearby
+        self.generator = Generator(program, scaling, self.relaxation, controls, pilot)
+        backend.nearby_rows = self.generator.add_nearby
 
     def search(self, deadline: Deadline) -> Search:
         """Minimise the objective over every row."""
@@ -121,12 +121,14 @@ class Session:
         relaxation = self.relaxation
         while not deadline.has_passed:
             answer = relaxation.backend.solve(relaxation.problem, deadline.remaining)
+            if deadline.has_passed and answer.status is Status.ERROR:  # It was stopped.
+                answer = replace(answer, status=Status.TIME_LIMIT)
             search = self._after(search, answer)
             if answer.status is not Status.OPTIMAL or answer.values is None:
                 break
             if relaxation.backend.abilities.warm_starts:  # Other solvers move too far from round to round.
                 relaxation.prune(answer.values)
-            if not self._generator.add_violated(answer.values):
+            if not self.generator.add_violated(answer.values):
                 return search
         return replace(search, status=Status.TIME_LIMIT) if deadline.has_passed else search
 

@@ -3,10 +3,13 @@
 from dataclasses import replace
 
 from droreg.errors import InputError
-from droreg.lazy import Norms
+from droreg.lazy import Rows
 from droreg.solving.controls import Controls
 from droreg.solving.program import Program
 from droreg.solving.solvers.table import SOLVERS, backend_for
+
+_FEWEST_LAZY_ROWS = 5000
+_LAZY_ROWS_PER_LINK = 10
 
 
 def plan(program: Program, wish: Controls) -> list[Controls]:
@@ -29,15 +32,26 @@ def _automatic(program: Program, wish: Controls) -> list[Controls]:
     """Only solvers that come with droreg are picked, so no licence and no other install changes a result."""
     conic = replace(wish, solver="clarabel", cone="native")
     linear = replace(wish, solver="highs", cone="lifted" if wish.cone == "lifted" else "cuts")
+    if wish.cone in ("auto", "cuts") and _suits_structured(program):
+        return [replace(wish, solver="structured", cone="cuts"), linear]
     if not program.curved_orders:
         return [linear]
     if wish.cone == "native":
         _refuse_if_unsuitable(program, conic)
         return [conic]
     # Lazy linear rows take many rounds, which only a kept basis makes cheap.
-    takes_few_rounds = all(isinstance(attached.sample, Norms | None) for attached in program.families)
+    takes_few_rounds = all(not isinstance(attached.sample, Rows) for attached in program.families)
     suits_clarabel = program.model_class == "SOCP" and takes_few_rounds
     return [conic, linear] if suits_clarabel and wish.cone == "auto" else [linear]
+
+
+def _suits_structured(program: Program) -> bool:
+    """Whether the model marks linking variables, and has far more lazy rows than are worth solving at once."""
+    lazy_rows = sum(
+        len(attached.family) for attached in program.families if isinstance(attached.sample, Rows)
+    )
+    is_dense = lazy_rows >= max(_FEWEST_LAZY_ROWS, _LAZY_ROWS_PER_LINK * len(program.linking))
+    return bool(len(program.linking)) and is_dense and not program.integer.any()
 
 
 def _takes_cones(solver: str, program: Program) -> bool:

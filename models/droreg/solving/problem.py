@@ -8,14 +8,14 @@ import numpy as np
 from droreg.aliases import Floats, Ints, Mask
 from droreg.lazy import Rows
 from droreg.lazy.batches import Matrix, widened
-from droreg.lazy.forms.form import Cones, Form
+from droreg.lazy.forms.form import Cones
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
     """Minimise `cost @ x` within bounds, rows and cones. No two cones share a column.
 
-    The last two fields only hint at its structure. `linking` lists columns that tie otherwise separate parts
+    `hessian` adds ½ x'Hx, for Clarabel alone. Two fields only hint at its structure: `linking` lists columns that tie otherwise separate parts
     together, and the rows after the first `n_stated` come from lazy families.
     """
 
@@ -27,6 +27,7 @@ class Problem:
     cones: tuple[Cones, ...] = ()
     linking: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.intp))
     n_stated: int = 0
+    hessian: "Matrix | None" = None
 
     @property
     def width(self) -> int:
@@ -36,17 +37,13 @@ class Problem:
     def matrix(self) -> Matrix:
         return widened(self.rows.matrix, self.width)
 
-    def with_columns(self, lower: Floats, upper: Floats) -> Self:
-        """Add continuous columns that cost nothing."""
+    def with_columns(self, lower: Floats, upper: float = np.inf, cones: tuple[Cones, ...] = ()) -> Self:
+        """Add continuous columns that cost nothing, and any cones that they make up."""
         return replace(
             self,
             cost=np.append(self.cost, np.zeros(len(lower))),
             lower=np.append(self.lower, lower),
-            upper=np.append(self.upper, upper),
+            upper=np.append(self.upper, np.full(len(lower), upper)),
+            cones=self.cones + cones,
             integer=np.append(self.integer, np.zeros(len(lower), dtype=bool)),
         )
-
-    def with_columns_of(self, form: Form) -> Self:
-        """Add a form's columns and cones."""
-        lower = form.lower.ravel()
-        return replace(self.with_columns(lower, np.full(len(lower), np.inf)), cones=self.cones + form.cones)

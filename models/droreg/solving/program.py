@@ -11,7 +11,7 @@ from scipy import sparse
 
 from droreg.aliases import Component, Floats, Ints, Mask, Model
 from droreg.errors import InputError
-from droreg.lazy import Affine, Batch, Family, Norms, Rows
+from droreg.lazy import Affine, Batch, Deviations, Family, Norms, Rows
 from droreg.lazy.batches import Matrix
 from droreg.lazy.expressions import Columns
 
@@ -51,6 +51,8 @@ class AttachedFamily:
             if np.isnan([batch.lower, batch.upper]).any():
                 raise InputError(f"{self.name} has a bound that is NaN.")
             return replace(batch, matrix=self._renumbered(batch.matrix))
+        if isinstance(batch, Deviations):
+            return replace(batch, columns=self.columns[batch.columns], bounds=self.columns[batch.bounds])
         entries, bounds = (
             Affine(self._renumbered(part.matrix), part.constant) for part in (batch.entries, batch.bounds)
         )
@@ -100,6 +102,11 @@ class Program:
         """LP, SOCP or POW (which has power cones), after MI if some variables are integer."""
         orders = self.curved_orders
         return "MI" * bool(self.integer.any()) + ("POW" if orders - {2} else "SOCP" if orders else "LP")
+
+    @cached_property
+    def linking(self) -> Ints:
+        """The columns that the model's `linking` suffix marks as tying otherwise separate parts together."""
+        return np.flatnonzero(suffix_values(self.model, "linking", self.columns.variables, 0))
 
     @cached_property
     def constraint_names(self) -> tuple[str, ...]:

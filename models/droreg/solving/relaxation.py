@@ -10,7 +10,7 @@ import numpy as np
 
 from droreg.aliases import Floats, Ints, Mask
 from droreg.lazy import Rows
-from droreg.lazy.forms import Form
+from droreg.lazy.forms.form import Cones
 from droreg.solving.problem import Problem
 from droreg.solving.solvers.backend import Backend
 
@@ -63,12 +63,12 @@ class Relaxation:
     def problem(self) -> Problem:
         return self.now.problem
 
-    def add_columns_of(self, form: Form) -> None:
-        lower, upper = form.lower.ravel(), np.full(form.lower.size, np.inf)
-        self.backend.add_columns(lower, upper, np.zeros(len(lower), dtype=bool))
-        for cones in form.cones:
-            self.backend.add_cones(cones)
-        self._edit(self.problem.with_columns_of(form))
+    def add_columns(self, lower: Floats, cones: tuple[Cones, ...] = ()) -> None:
+        """Add continuous columns that have no upper bound, and any cones that they make up."""
+        self.backend.add_columns(lower, np.full(len(lower), np.inf), np.zeros(len(lower), dtype=bool))
+        for batch in cones:
+            self.backend.add_cones(batch)
+        self._edit(self.problem.with_columns(lower, cones=cones))
 
     def add_rows(self, rows: Rows, sources: Sequence[Source], shifts: Floats, removable: bool) -> None:
         self.backend.add_rows(rows)

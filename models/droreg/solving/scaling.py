@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from droreg.aliases import Floats, Mask
-from droreg.lazy import Affine, Batch, Norms, Rows
+from droreg.lazy import Affine, Batch, Deviations, Norms, Rows
 from droreg.lazy.batches import FINEST_SHARE, Matrix, largest_in_rows, scale_columns, scale_rows
 from droreg.solving.program import Program, suffix_values
 
@@ -52,6 +52,8 @@ class Scaling:
 
     def sizes(self, batch: Batch) -> Floats:
         """Return what each constraint is divided by."""
+        if isinstance(batch, Deviations):
+            return self.unit[batch.bounds]
         if isinstance(batch, Rows):
             # A big M on a binary must not set the scale of the continuous terms beside it.
             sizes = largest_in_rows(scale_columns(batch.matrix, self.unit * ~self.integer))

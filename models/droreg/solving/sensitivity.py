@@ -10,7 +10,7 @@ from pyomo.common.collections import ComponentMap
 from pyomo.core.base.suffix import active_import_suffix_generator
 
 from droreg.aliases import Floats, Ints, Model
-from droreg.lazy import Batch, Rows
+from droreg.lazy import Batch, Norms, Rows
 from droreg.solving.prices import Prices
 from droreg.solving.program import AttachedFamily, Identity, Program, identify
 from droreg.solving.quadratic import QuadraticBounds
@@ -82,7 +82,7 @@ def _as_written(attached: AttachedFamily, keys: Ints, values: Floats, duals: Flo
     """Return slacks and duals. Those of a quadratic constraint are turned back from those of its norm."""
     batch = attached.batch(keys)
     slacks = _slacks(batch, values)
-    if isinstance(batch, Rows) or not isinstance(attached.family, QuadraticBounds):
+    if not isinstance(batch, Norms) or not isinstance(attached.family, QuadraticBounds):
         return slacks, duals
     multiples, bounds = attached.family.multiples[keys], batch.bounds.at(values)
     with np.errstate(divide="ignore", invalid="ignore"):  # At a cone's apex there is no such dual.

@@ -10,5 +10,6 @@ class Status(StrEnum):
     INFEASIBLE = "infeasible"
     UNBOUNDED = "unbounded"
     TIME_LIMIT = "time_limit"
+    INTERRUPTED = "interrupted"
     UNVERIFIED = "unverified"
     ERROR = "error"

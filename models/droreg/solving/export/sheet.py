@@ -64,7 +64,7 @@ def _with_constant(problem: Problem, offset: float) -> Problem:
     """Add a column that is fixed at the objective's constant, and put it on both sides of each empty row."""
     rows, constant = problem.rows, np.array([offset])
     is_empty = (np.diff(rows.matrix.indptr) == 0).astype(np.float64)
-    problem = problem.with_columns(constant, constant)
+    problem = problem.with_columns(constant, offset)
     problem.cost[-1] = 1.0
     column = scale_rows(fixed_width_matrix(np.full((len(rows), 1), problem.width - 1), 1), is_empty)
     return replace(

@@ -66,7 +66,7 @@ class Clarabel(Backend):
             width = max(block[0].shape[1] for block in blocks)
             blocks += [_second_order(cones)] if cones.order == 2 else _powers(cones, width)
 
-        solution = self._run(problem.cost, blocks, seconds)
+        solution = self._run(problem, blocks, seconds)
         status = _STATUSES.get(str(solution.status), Status.ERROR)
         values: Floats | None = None
         duals: Floats | None = None
@@ -82,15 +82,21 @@ class Clarabel(Backend):
             status, values, duals, None, solution.iterations, f"Clarabel reported: {solution.status}."
         )
 
-    def _run(self, cost: Floats, blocks: list[_Block], seconds: float) -> Any:
+    def _run(self, problem: Problem, blocks: list[_Block], seconds: float) -> Any:
         matrices, sides, cones = zip(*blocks, strict=True)
         A = stacked(matrices).tocsc()
         width = A.shape[1]
+        hessian = (
+            sparse.csc_array((0, 0))
+            if problem.hessian is None
+            else sparse.triu(problem.hessian, format="csc")
+        )
+        hessian.resize(width, width)
         if "time_limit" not in self.controls.native_options:
             self._settings.time_limit = seconds
         solver = clarabel.DefaultSolver(
-            sparse.csc_array((width, width)),
-            np.append(cost, np.zeros(width - len(cost))),
+            hessian,
+            np.append(problem.cost, np.zeros(width - problem.width)),
             A,
             np.concatenate(sides),
             [cone for block in cones for cone in block],
