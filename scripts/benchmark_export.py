@@ -6,8 +6,6 @@ The data is that of Blanchet, Glynn, Yan and Zhou's experiment. Each run has a p
 peak memory is its own. Times include building the model, and leave out imports.
 """
 
-import resource
-import sys
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from itertools import permutations
@@ -23,6 +21,7 @@ from pyomo.core.expr import LinearExpression
 
 from drodata import Dataset, convex_experiment
 from droreg import build, write
+from timing import peak_mib
 
 RADIUS = 0.05
 
@@ -59,8 +58,7 @@ def measure(export: Callable[[Dataset, Path], None], n: int, path: Path) -> tupl
     """Return the seconds, and the process's peak memory in MiB."""
     data, start = convex_experiment(n, seed=0).data, perf_counter()
     export(data, path)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return perf_counter() - start, peak / (2**20 if sys.platform == "darwin" else 2**10)
+    return perf_counter() - start, peak_mib()
 
 
 @click.command(help=__doc__)

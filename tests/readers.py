@@ -1,6 +1,6 @@
 """Each solver reads a file by itself, and writes its own kind of solution file.
 
-Options are the defaults, but for CBC's integer preprocessing, which can cut off the optimum.
+Options are the defaults, but for the two that CBC needs with integer and free variables.
 """
 
 import re
@@ -44,7 +44,15 @@ def _glpk(path, solution):
 
 
 def _cbc(path, solution):
-    log = _run("cbc", path, "preprocess", "off", "solve", "solution", solution)
+    is_mixed = re.search("INTORG|^binary|^general", Path(path).read_text(), re.MULTILINE)
+    log = _run(
+        "cbc",
+        path,
+        *(("dualBound", "1e6", "preprocess", "off") if is_mixed else ()),
+        "solve",
+        "solution",
+        solution,
+    )
     assert "###" not in log, log  # which starts its complaints about names
     return float(re.fullmatch(r"Optimal - objective value (\S+)", solution.read_text().splitlines()[0])[1])
 

@@ -55,3 +55,17 @@ def real_data(model):
 def real_optimum(model, norm, radius=0.05):
     formulation = reference.linear if model in LINEAR else reference.convex
     return formulation(model, *real_data(model), radius, p=norm)
+
+
+def awkward_predictors(rng, n, d):
+    """Plain, heavy-tailed, skewed, tied, dummy-coded or collinear columns."""
+    X = rng.standard_normal((n, d))
+    kinds = [
+        X,
+        rng.standard_t(1.5, (n, d)),
+        np.exp(1.5 * X),
+        (2 * X).round(),
+        np.column_stack([X[:, 0], rng.random((n, d - 1)) < rng.choice([0.5, 0.1, 0.01], d - 1)]),
+        np.column_stack([X[:, :-1], 2 * X[:, 0]]),
+    ]
+    return kinds[rng.integers(len(kinds))]

@@ -93,3 +93,10 @@ def test_export_benchmark_writes_one_problem_both_ways(tmp_path):
     ]
     optima = [solve_file("highs", file)[0] for file in files]
     assert optima == pytest.approx([optima[0]] * 4)
+
+
+@pytest.mark.parametrize(("script", "lines"), [("benchmark", 5), ("benchmark_path", 3)])
+def test_speed_benchmarks_run(script, lines):
+    command = [sys.executable, ROOT / "scripts" / f"{script}.py", "--quick"]
+    run = subprocess.run(command, capture_output=True, text=True)
+    assert (run.returncode, len(run.stdout.splitlines())) == (0, lines), run.stderr

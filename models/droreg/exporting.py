@@ -63,7 +63,7 @@ def export(
         with (
             gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0) if is_gzipped else nullcontext(file) as output
         ):
-            write_sheet(sheet, form, _comments(legend), output)
+            write_sheet(sheet, form, _comments(legend, bool(program.integer.any())), output)
         side_file.write(legend.model_dump_json(indent=1).encode() + b"\n")
         side_file.flush()
     return legend
@@ -142,7 +142,7 @@ def _legend(
     )
 
 
-def _comments(legend: Legend) -> list[str]:
+def _comments(legend: Legend, has_integers: bool) -> list[str]:
     """None of the user's own text goes into these."""
     comments = ["Written by droreg. The .json file beside this one explains its names and units."]
     if legend.kind == "relaxation":
@@ -151,4 +151,6 @@ def _comments(legend: Legend) -> list[str]:
         )
     if legend.objective_sign < 0:
         comments.append("The model maximises. This file minimises the negative of its objective.")
+    if has_integers:
+        comments.append("Give CBC 2.10 the options dualBound 1e6 preprocess off, or it can miss the optimum.")
     return comments

@@ -8,6 +8,7 @@ import pyomo.core as pyo
 from droreg.aliases import Model
 from droreg.catalogue import is_regression
 from droreg.judging import Attempt
+from droreg.memory import collector_paused
 from droreg.result import ConjugateResult, Result
 from droreg.settings import SolveSettings
 from droreg.solving.deadline import Deadline
@@ -16,6 +17,7 @@ from droreg.solving.sensitivity import fill_suffixes, sensitivity
 from droreg.solving.status import Status
 
 
+@collector_paused()
 def report(attempt: Attempt, settings: SolveSettings, deadline: Deadline) -> Result:
     """Duals reach the result, and the model's suffixes, only once they have proved the optimum."""
     session, search, accepted = attempt.session, attempt.search, attempt.accepted

@@ -6,6 +6,7 @@ from dataclasses import fields, replace
 from droreg.aliases import Floats, Model
 from droreg.judging import ENDINGS, Attempt, judge
 from droreg.lazy.component import lazy_components
+from droreg.memory import collector_paused
 from droreg.settings import SolveSettings
 from droreg.solving import plugin as plugin  # Importing it registers SolverFactory("clarabel").
 from droreg.solving.compiling import compile_model, with_current_objective
@@ -15,6 +16,7 @@ from droreg.solving.deadline import Deadline
 from droreg.solving.loop import Session
 from droreg.solving.pilot import pilot
 from droreg.solving.planning import plan
+from droreg.solving.prices import Prices
 from droreg.solving.status import Status
 
 _FINAL = Status.OPTIMAL, Status.TIME_LIMIT, Status.INTERRUPTED
@@ -28,16 +30,22 @@ class Runner:
         wish = Controls(**{field.name: getattr(settings, field.name) for field in fields(Controls)})
         self._plan = plan(self.program, wish)
         self._sessions: list[Session] = []
+        self._prices: Prices | None = None
         self._pilot: Floats | None = None
 
     def reread_objective(self) -> None:
         """Take up a change to the model that touched nothing but its objective."""
         self.program = with_current_objective(self.program)
-        if self._pilot is not None:  # Other rows matter now, and screening afresh finds them sooner.
+        if self._sessions and self._sessions[0].relaxation.backend.abilities.takes_rows_in:
+            # Rows that do not bind slow an interior-point method, so it starts again from those that did.
+            self.program = self._prices.seeding(self.program) if self._prices else self.program
+            self._sessions.clear()
+        if self._pilot is not None:  # Other terms are near zero now, and screening afresh finds them sooner.
             self._sessions.clear()
         for session in self._sessions:
             session.program = self.program
 
+    @collector_paused()
     def run(self, deadline: Deadline) -> Attempt:
         """Return the first attempt that ends well, or else the last, with notes on those before it."""
         notes: list[str] = []
@@ -46,6 +54,7 @@ class Runner:
         for session in self._each_session():
             with deadline.interruptible():
                 search = session.search(deadline)
+            self._prices = search.prices
             attempt = judge(session, search, self._settings, deadline)
             if attempt.status in _FINAL or session.controls is self._plan[-1]:
                 break

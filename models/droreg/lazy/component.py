@@ -41,7 +41,7 @@ class Lazy(ScalarBlock):  # type: ignore[misc]
 
     @property
     def is_ordinary(self) -> bool:
-        """Whether its components are the whole truth. Norms and sums, listed or not, are solved as declared."""
+        """Whether its components are the whole truth. Norms and sums are always solved as declared."""
         return self.component("row") is not None
 
 

@@ -12,6 +12,7 @@ from droreg.norms import norm_gradient, vector_norms
 _ROOM = 1e-12
 _ALLOWED_VIOLATION = 1e-9
 _MAX_CUTS = 60
+_ROWS_PER_ROUND = 8  # times the dimension
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +36,7 @@ def project(
     """
     limits = np.maximum(limits, normals @ inside)
     for _ in range(_MAX_CUTS):
-        nearest = _project_on_rows(target, inside, normals, limits)
+        nearest = _project_on_many_rows(target, inside, normals, limits)
         if nearest is None or ball is None or ball.norm(nearest) <= ball.radius * (1 + _ALLOWED_VIOLATION):
             return nearest
         tangent = ball.prices * norm_gradient(ball.prices * nearest, ball.order)
@@ -48,6 +49,23 @@ def project(
     # By convexity, this far along the way from `inside` is in the ball.
     share = max(ball.radius - ball.norm(inside), 0) / (ball.norm(nearest) - ball.norm(inside))
     return inside + share * (nearest - inside)
+
+
+def _project_on_many_rows(target: Floats, inside: Floats, normals: Floats, limits: Floats) -> Floats | None:
+    """Few rows bind, so work with those that first block the way from `inside` to the answer so far."""
+    room, count = limits + _ROOM - normals @ inside, _ROWS_PER_ROUND * len(target)
+    nearest, working = target, np.arange(0)
+    while True:
+        blocking = (normals @ (nearest - inside)) / np.maximum(room, _ALLOWED_VIOLATION)
+        blocking[working] = 0
+        if not len(violated := np.flatnonzero(blocking > 1)):
+            return nearest
+        if len(violated) > count:
+            violated = violated[np.argpartition(blocking[violated], -count)[-count:]]
+        working = np.append(working, violated)
+        if (found := _project_on_rows(target, inside, normals[working], limits[working])) is None:
+            return None
+        nearest = found
 
 
 def _project_on_rows(target: Floats, inside: Floats, normals: Floats, limits: Floats) -> Floats | None:

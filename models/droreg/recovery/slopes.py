@@ -7,6 +7,7 @@ of the least-squares plane through the fitted values. The objective stays as it 
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -79,6 +80,10 @@ def _with_least_bound(session: Session, point: Point, deadline: Deadline) -> Poi
         return point
     held = program.cost != 0
     held[program.columns.of(model.value.values())], held[bound] = True, False
+    if (
+        not session.relaxation.backend.abilities.warm_starts
+    ):  # What is left has no interior, and suits simplex.
+        session = Session(program, replace(session.controls, solver="highs", cone="cuts"))
     search = session.minimise(bound, point, held, deadline)
     return search.point if search.status is Status.OPTIMAL and search.point else point
 
@@ -101,6 +106,8 @@ class _Room:
         self._curvature = model.curvature
         self._X = (X - units.x.centre) * self.unit / units.y.spread
         self._values = (point[model.value] - units.y.centre) / units.y.spread
+        self._pairs = np.ascontiguousarray(model.curvature * self._X.T)
+        self._box = np.hstack([np.eye(X.shape[1]), -np.eye(X.shape[1])])
         self.trend = _trend(model, self._X, self._values)
 
         order, prices = dual_order(model.settings.transport_norm), 1 / units.x.cost
@@ -126,13 +133,17 @@ class _Room:
 
     def rows(self, i: int) -> tuple[Floats, Floats]:
         """Return point i's room as `normals @ slope ≤ limits`."""
-        identity = np.eye(self._X.shape[1])
-        parts = [(identity, self.upper[i]), (-identity, -self.lower[i]), *self._stated.get(i, ())]
-        if len(identity) > 1:
-            sign = self._curvature
-            parts.append((sign * (self._X - self._X[i]), sign * (self._values - self._values[i])))
-        normals, limits = zip(*parts, strict=True)
-        return np.vstack(normals), np.concatenate(limits)
+        sign, (d, n) = self._curvature, self._pairs.shape
+        n *= d > 1
+        # Filled by column, which is several times quicker for a matrix this narrow.
+        normals = np.empty((d, n + 2 * d))
+        np.subtract(self._pairs[:, :n], self._pairs[:, i, None], out=normals[:, :n])
+        normals[:, n:] = self._box
+        limits = np.concatenate([sign * (self._values[:n] - self._values[i]), self.upper[i], -self.lower[i]])
+        if i not in self._stated:
+            return normals.T, limits
+        more_normals, more_limits = zip(*self._stated[i], strict=True)
+        return np.vstack([normals.T, *more_normals]), np.concatenate([limits, *more_limits])
 
 
 def _trend(model: Model, X: Floats, values: Floats) -> Floats:

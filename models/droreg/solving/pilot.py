@@ -1,8 +1,8 @@
 """A point near the optimum, to screen around. Nothing rests on it but speed.
 
-Each long sum of absolute values is smoothed into Huber's loss, and Newton steps follow as the smoothing narrows.
-A step is a small quadratic program that has every other constraint of the model, the analyst's too, but
-no integrality.
+Each long sum of absolute values is smoothed into Huber's loss, and Newton steps follow as the smoothing
+narrows. A step is a small quadratic program that has every other constraint of the model, the analyst's too,
+but no integrality.
 """
 
 from dataclasses import replace
@@ -52,7 +52,8 @@ def pilot(program: Program, deadline: Deadline, near: Floats | None = None) -> F
             loss.aim(step)
         share = 1.0 if is_first else _best_share(float(cost @ step), losses)
         values = values + share * step
-        if all([loss.move(share) for loss in losses]):  # noqa: C419 (Each one has to move.)
+        is_settled = [loss.move(share) for loss in losses]
+        if all(is_settled):
             break
     return values
 
@@ -73,7 +74,7 @@ class _Smoothed:
         self._narrow()
 
     def derivatives(self, is_first: bool) -> tuple[Floats, Floats]:
-        """Return each sum's gradient and Hessian. The first Hessian is an upper bound, so its step is safe."""
+        """Return each sum's gradient and Hessian. The first is an upper bound, so its step is safe."""
         design, weights, widths = self.sums.design, self.sums.weights, self._widths
         gradients = -((self._residuals / widths).clip(-1, 1) * weights) @ design
         hessians = []

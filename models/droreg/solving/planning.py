@@ -8,7 +8,7 @@ from droreg.solving.controls import Controls
 from droreg.solving.program import Program
 from droreg.solving.solvers.table import SOLVERS, backend_for
 
-_FEWEST_LAZY_ROWS = 5000
+_FEWEST_COLUMNS = 1000  # Below this, simplex is as quick, and much quicker along a path of radii.
 _LAZY_ROWS_PER_LINK = 10
 
 
@@ -46,12 +46,10 @@ def _automatic(program: Program, wish: Controls) -> list[Controls]:
 
 
 def _suits_structured(program: Program) -> bool:
-    """Whether the model marks linking variables, and has far more lazy rows than are worth solving at once."""
-    lazy_rows = sum(
-        len(attached.family) for attached in program.families if isinstance(attached.sample, Rows)
-    )
-    is_dense = lazy_rows >= max(_FEWEST_LAZY_ROWS, _LAZY_ROWS_PER_LINK * len(program.linking))
-    return bool(len(program.linking)) and is_dense and not program.integer.any()
+    """Whether the model marks linking variables, has many lazy rows for each, and is not tiny."""
+    lazy_rows = sum(len(each.family) for each in program.families if isinstance(each.sample, Rows))
+    is_dense = 0 < _LAZY_ROWS_PER_LINK * len(program.linking) <= lazy_rows
+    return is_dense and len(program.cost) >= _FEWEST_COLUMNS and not program.integer.any()
 
 
 def _takes_cones(solver: str, program: Program) -> bool:

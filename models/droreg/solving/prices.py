@@ -1,13 +1,14 @@
 """Duals and reduced costs, in the model's own units and with the sign of its own objective."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from droreg.aliases import Floats, Ints
-from droreg.solving.relaxation import Source, sources_of
+from droreg.lazy import Rows
+from droreg.solving.program import Program
+from droreg.solving.relaxation import Source, plain_keys
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,8 +21,25 @@ class Prices:
 
     def of_family(self, number: int, keys: Ints) -> Floats:
         """Return the duals of some lazy constraints."""
-        duals: dict[tuple[object, ...], float] = defaultdict(float)
-        for source, part in zip(self.sources, self.parts.tolist(), strict=True):
-            if source and source.family == number:
-                duals[source[:2]] += part
-        return np.array([duals[source[:2]] for source in sources_of(number, keys)])
+        duals = dict.fromkeys(plain_keys(keys), 0.0)
+        for row in np.flatnonzero(self.parts).tolist():
+            if (source := self.sources[row]) and source.family == number and source.key in duals:
+                duals[source.key] += self.parts.item(row)
+        return np.array(list(duals.values()))
+
+    def _binding(self, number: int) -> Ints:
+        """Return the keys of a family's rows whose duals are above its average."""
+        rows = [row for row, source in enumerate(self.sources) if source and source.family == number]
+        sizes = np.abs(self.parts[rows])
+        sources = [self.sources[rows[at]] for at in np.flatnonzero(sizes * len(rows) > sizes.sum())]
+        return np.array([source.key for source in sources if source], dtype=np.intp)
+
+    def seeding(self, program: Program) -> Program:
+        """Return the program with the lazy rows that bind here among those that it starts from."""
+        families = [
+            replace(attached, bound_before=self._binding(number))
+            if isinstance(attached.sample, Rows)
+            else attached
+            for number, attached in enumerate(program.families)
+        ]
+        return replace(program, families=families)

@@ -15,8 +15,8 @@ from droreg.lazy.forms.form import Cones
 class Problem:
     """Minimise `cost @ x` within bounds, rows and cones. No two cones share a column.
 
-    `hessian` adds ½ x'Hx, for Clarabel alone. Two fields only hint at its structure: `linking` lists columns that tie otherwise separate parts
-    together, and the rows after the first `n_stated` come from lazy families.
+    `hessian` adds ½ x'Hx, for Clarabel alone. Two fields only hint at structure: `linking` lists the columns
+    that tie separate parts together, and the rows after the first `n_stated` come from lazy families.
     """
 
     cost: Floats

@@ -26,10 +26,15 @@ class AttachedFamily:
     name: str
     family: Family
     columns: Ints
+    bound_before: Ints | None = None
 
     @cached_property
     def start(self) -> Ints:
-        return self.family.start()
+        """The family's own first keys, and any that were binding in an earlier solve."""
+        keys, before = self.family.start(), self.bound_before
+        if before is None or not len(before):
+            return keys
+        return np.unique(np.concatenate([keys, before]) if len(keys) else before, axis=0)
 
     @cached_property
     def sample(self) -> Batch | None:

@@ -26,8 +26,12 @@ class Source(NamedTuple):
     tangent: tuple[int, float] | None = None
 
 
+def plain_keys(keys: Ints) -> list[int | tuple[int, ...]]:
+    return list(keys.tolist() if keys.ndim == 1 else zip(*keys.T.tolist(), strict=True))
+
+
 def sources_of(family: int, keys: Ints) -> list[Source]:
-    return [Source(family, key if type(key) is int else tuple(key)) for key in keys.tolist()]
+    return [Source(family, key) for key in plain_keys(keys)]
 
 
 @dataclass(frozen=True, eq=False)

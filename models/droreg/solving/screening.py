@@ -3,9 +3,9 @@
 import numpy as np
 
 from droreg.aliases import Floats, Ints
+from droreg.blocks import blocks
 from droreg.lazy.batches import Deviations
 from droreg.lazy.forms.partition import Partition
-from droreg.planes import blocks
 from droreg.solving.relaxation import Relaxation, Source
 from droreg.solving.scaling import Scaling
 
@@ -63,7 +63,7 @@ class Screen:
 
 def is_worth_screening(sums: Deviations) -> bool:
     length, width = sums.design.shape
-    return length > _FEWEST * width and length * len(sums) > _FEWEST_IN_ALL
+    return bool(length > _FEWEST * width and length * len(sums) > _FEWEST_IN_ALL)
 
 
 def kept_count(sums: Deviations) -> int:
@@ -81,7 +81,7 @@ def gram(design: Floats, weights: Floats) -> Floats:
 
 
 def _reaches(sums: Deviations) -> Floats:
-    """Return how far each term moves for an ordinary change of the variables, which is its leverage's root."""
+    """Return how far each term moves for an ordinary change of the variables: its leverage's root."""
     design, products = sums.design, gram(sums.design, sums.weights)
     sizes = np.sqrt(np.where(products.diagonal() > 0, products.diagonal(), 1.0))
     inverse = np.linalg.pinv(products / np.outer(sizes, sizes), 1e-10, hermitian=True) / np.outer(
@@ -89,7 +89,7 @@ def _reaches(sums: Deviations) -> Floats:
     )
     parts = (design[rows[0] : rows[-1] + 1] for rows in blocks(len(design), design.shape[1]))
     squares = np.concatenate([np.einsum("ji,ji->i", inverse @ part.T, part.T) for part in parts])
-    return np.sqrt(np.maximum(squares, np.finfo(np.float64).tiny))
+    return np.asarray(np.sqrt(np.maximum(squares, np.finfo(np.float64).tiny)))
 
 
 def _refinement(partition: Partition, residuals: Floats, reach: Floats, count: int) -> tuple[Ints, Ints]:

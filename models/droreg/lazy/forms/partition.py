@@ -1,12 +1,12 @@
 """A sum of absolute values as linear rows, through a partition of its terms (after Portnoy and Koenker).
 
-For any group G of terms with total weight W,  Σ_G w_i |e_i| ≥ W |ē_G|,  where ē_G is their weighted mean. The two
-are equal when the terms share a sign. So a group is stated as one term,
+For a group G of terms with total weight W,  Σ_G w_i |e_i| ≥ W |ē_G|,  where ē_G is their weighted mean.
+The two are equal when the terms share a sign. So a group is stated as one term,
 
     ē_G = above_G − below_G,    Σ_G W_G (above_G + below_G) ≤ bound,
 
-and is split when its signs differ. Its parts then stand under it as the groups stand under the bound, so no row
-ever has to change.
+and is split when its signs differ. Its parts then stand under it as the groups stand under the bound,
+so no row ever has to change.
 """
 
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ class Split:
 
 
 class Partition:
-    """One of the sums, in units where x = origin + unit × x'. It starts as one group, which is the bound itself."""
+    """One of the sums, in units where x = origin + unit × x'. At first it is one group: the bound itself."""
 
     def __init__(
         self, sums: Deviations, number: int, unit: Floats, origin: Floats, is_shifted: bool = False

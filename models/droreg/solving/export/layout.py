@@ -54,7 +54,7 @@ def refuse_if_too_large(program: Program, style: Style) -> None:
 
 
 class Layout:
-    """Has every lazy row, or those that a `solved` session ended with. The program's own columns come first."""
+    """Has every lazy row, or those that a `solved` session ended with. The program's columns come first."""
 
     def __init__(self, program: Program, scaling: Scaling, style: Style, solved: Session | None) -> None:
         self.program, self.scaling, self._style, self._solved = program, scaling, style, solved

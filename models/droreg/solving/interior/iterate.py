@@ -26,6 +26,9 @@ _CORRECTORS = 4
 _STEP_SHARE = 0.99
 _REFINEMENTS = 4
 _REFINE_BELOW = 1e-4
+# Every row gives way by this much per unit of its multiplier's step. Two points that all but coincide leave
+# no interior between their rows, and this keeps those rows' weights finite.
+_GIVE = 1e-12
 _TINY = 1e-300
 _EQUATION_WEIGHT = 1e5
 _LARGEST_EQUATION_WEIGHT = 1e10
@@ -49,7 +52,7 @@ class Iterate:
         self.sides, self._cost, self._layout = reduction.sides, reduction.cost, reduction.layout
         self._threads, self._equations = threads, slice(reduction.n_equations)
         self._inequalities = slice(reduction.n_equations, None)
-        self._least_gap = least_gap
+        self.least_gap = least_gap
         self._workspace = np.empty((self._layout.n_linking,) * 2)
         self._pattern: Pattern | None = None
         self._normal: NormalEquations | None = None
@@ -90,7 +93,7 @@ class Iterate:
 
     def reaches(self, sides: Sides) -> Mask:
         """Mark the inequalities that are violated, or near enough to be soon."""
-        return sides.limits - sides.matrix @ self.u < _REACH * self._widths(sides.matrix)
+        return np.asarray(sides.limits - sides.matrix @ self.u < _REACH * self._widths(sides.matrix))
 
     def admit(self, sides: Sides) -> None:
         s = np.maximum(np.abs(sides.limits - sides.matrix @ self.u), self._widths(sides.matrix))
@@ -102,7 +105,7 @@ class Iterate:
     def step(self, only_centre: bool = False) -> float:
         """Move, and return the share of the Newton step that was taken. Centring soon makes z feasible."""
         s, z, mu, gap = self.s, self.z, self.mu, max(self.gap, _TINY)
-        self._inverse = np.divide(1, s, out=np.zeros(len(s)), where=s > 0)
+        self._inverse = np.divide(1, s + _GIVE * z, out=np.zeros(len(s)), where=s > 0)
         self._weights = z * self._inverse
         self._weights[self._equations] = min(_EQUATION_WEIGHT / max(mu, _TINY), _LARGEST_EQUATION_WEIGHT)
         self._pattern = self._pattern or Pattern(self.sides.matrix, self._layout)
@@ -117,7 +120,7 @@ class Iterate:
             affine = self._direction(-s * z, refine=False)
             left = (s + min(affine.primal_room, 1) * affine.s) @ (z + min(affine.dual_room, 1) * affine.z)
             # A smaller gap than is needed would only cost accuracy.
-            centre = mu * shares * min(max((left / gap) ** 3, _LEAST_CENTRING, self._least_gap / gap), 1)
+            centre = mu * shares * min(max(float(left / gap) ** 3, _LEAST_CENTRING, self.least_gap / gap), 1)
             direction = self._corrected(centre - s * z - affine.s * affine.z, centre)
 
         primal, dual = (min(_STEP_SHARE * room, 1) for room in (direction.primal_room, direction.dual_room))
@@ -132,7 +135,7 @@ class Iterate:
         return dual
 
     def _corrected(self, target: Floats, centre: Floats) -> _Direction:
-        """Return the direction for a change of `target` in s z, with outlying products drawn to the centre."""
+        """Return the direction for a change of `target` in s z, with outlying products drawn inwards."""
         refine = self.mu < _REFINE_BELOW or self._equations.stop > 0
         direction = self._direction(target, refine)
         for _ in range(_CORRECTORS):
@@ -159,6 +162,7 @@ class Iterate:
             correction = self._normal.solve(residual)
             moved = G @ correction
             du, ds, dz = du + correction, ds - moved, dz + weights * moved
+        ds += _GIVE * dz
         ds[self._equations] = 0
         rows = self._inequalities
         return _Direction(du, ds, dz, _room(self.s[rows], ds[rows]), _room(self.z[rows], dz[rows]))

@@ -5,6 +5,8 @@ With L the linking columns of G and B the others, B'DB is block diagonal. Elimin
     L'DL − W'W,    where  W = C⁻¹B'DL  and  CC' = B'DB.
 """
 
+from contextlib import suppress
+
 import numpy as np
 from scipy import sparse
 from scipy.linalg import LinAlgError, blas, lapack
@@ -14,7 +16,6 @@ from droreg.lazy.batches import Matrix, scale_rows
 from droreg.solving.interior.reduction import Layout
 from droreg.solving.interior.threads import POOLS
 
-_BLOCK_SHIFT = 1e-14
 _SHIFTS = 1e-15 * 30.0 ** np.arange(8)
 _FLOOR = 1e-14
 _BATCH_ENTRIES = 2**18
@@ -67,18 +68,15 @@ class NormalEquations:
         self._pattern, size = pattern, pattern.layout.block_size
         weighted = weights[:, None] * pattern.local
         grams = np.asarray(pattern.blocks.T @ weighted).reshape(-1, size, size)
-        diagonal = np.einsum("bii->bi", grams)
-        diagonal += _BLOCK_SHIFT * diagonal + _FLOOR
-        self._halves = np.linalg.inv(np.linalg.cholesky(grams))
+        self._halves = _inverse_factors(grams)
         couplings = np.asarray(pattern.gather @ weighted)[: pattern.n_pairs]
         self._whitening = self._halves.transpose(0, 2, 1).reshape(-1, size)
         vectors = np.asarray(pattern.by_pair(couplings) @ self._whitening)
         self._W = pattern.by_pair(vectors)
 
         is_long = np.diff(pattern.linking.indptr) > _LONG_ROW
-        short = scale_rows(pattern.linking, weights * ~is_long)
-        short.eliminate_zeros()
-        direct = sparse.coo_array(short.T @ pattern.linking)
+        short = pattern.linking[~is_long] if is_long.any() else pattern.linking
+        direct = sparse.coo_array(short.T @ scale_rows(short, weights[~is_long]))
         long = scale_rows(pattern.linking[is_long], np.sqrt(weights[is_long])).toarray()
         for shift in _SHIFTS:
             if len(long):
@@ -121,3 +119,13 @@ class NormalEquations:
         top = blas.dtrsv(self._factor, blas.dtrsv(self._factor, top, lower=True), lower=True, trans=1)
         half -= top[pattern.pair_columns] @ self._W
         return np.append(top, np.einsum("bji,bj->bi", self._halves, half.reshape(self._halves.shape[:2])))
+
+
+def _inverse_factors(grams: Floats) -> Floats:
+    """Return C⁻¹ for each block. Collinear columns make some singular, and those need a shift."""
+    diagonal = np.einsum("bii->bi", grams)
+    for shift in _SHIFTS[1:]:
+        diagonal += shift * diagonal + _FLOOR
+        with suppress(LinAlgError):
+            return np.asarray(np.linalg.inv(np.linalg.cholesky(grams)), dtype=np.float64)
+    raise LinAlgError

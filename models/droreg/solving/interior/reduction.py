@@ -38,9 +38,12 @@ class Sides:
     signs: Floats
 
     def followed_by(self, other: "Sides") -> "Sides":
-        pairs = (self.limits, other.limits), (self.sources, other.sources), (self.signs, other.signs)
-        limits, sources, signs = map(np.concatenate, pairs)
-        return Sides(stacked([self.matrix, other.matrix]), limits, sources, signs)
+        return Sides(
+            stacked([self.matrix, other.matrix]),
+            np.append(self.limits, other.limits),
+            np.append(self.sources, other.sources),
+            np.append(self.signs, other.signs),
+        )
 
 
 class Reduction:
@@ -116,7 +119,7 @@ def _pivots(problem: Problem, is_candidate: Mask) -> tuple[Ints, Ints]:
 
 
 def _layout(matrix: Matrix, n_stated: int, is_linking: Mask) -> tuple[Layout, Ints]:
-    """The lazy rows tie the other columns into blocks. A stated row that spans blocks makes its columns link."""
+    """Lazy rows tie the other columns into blocks. A stated row across blocks makes its columns link."""
     pattern = abs(matrix).sign()
     lazy = pattern[n_stated:] @ sparse.diags_array(1.0 * ~is_linking)
     block_of = connected_components(lazy.T @ lazy, directed=False)[1]

@@ -18,6 +18,7 @@ from droreg.solving.problem import Problem
 from droreg.solving.solvers.backend import SOLVER_TOLERANCE, Answer, Supply
 from droreg.solving.status import Status
 
+_DUAL_AIM = 5 * SOLVER_TOLERANCE
 _FIRST_INTAKE = 2
 # Each new row unsettles the duals. So once the gap is this near its aim, only violated ones join.
 _ENDGAME = 100
@@ -63,7 +64,10 @@ class Run:
                 or deadline.remaining * max(count, 1) <= _CLOSING_ITERATIONS * deadline.elapsed
             ):
                 return self._stopped(count, deadline, ctrl_c)
-            if (latest := self._judge(count)).error < best.error:
+            latest = self._judge(count)
+            if latest.error > best.error / 2 and iterate.gap < 2 * iterate.least_gap:
+                iterate.least_gap /= 10  # What stalls the duals is of the order of μ.
+            if latest.error < best.error * (0.5 if best.error < _NEARLY_THERE else 1) or latest.error <= 1:
                 best = latest
             patience = _PATIENCE_WHEN_NEARLY_THERE if best.error < _NEARLY_THERE else _PATIENCE
             if best.error <= 1 or count > best.iteration + patience or not iterate.size < _DIVERGED:
@@ -85,7 +89,7 @@ class Run:
         state, gap, dual = (iterate.u, iterate.z, iterate.sides), iterate.objective_error, iterate.dual_error
         violation = max(iterate.primal_error, self._take_rows_in() if count >= _FIRST_INTAKE else np.inf)
         self._log(f"{count:9}{self._n_rows:9}{gap:9.1e}{violation:9.1e}{dual:9.1e}")
-        errors = gap / self._gap_aim, violation / self._controls.accuracy, dual / SOLVER_TOLERANCE
+        errors = gap / self._gap_aim, violation / self._controls.accuracy, dual / _DUAL_AIM
         # Far from the end the errors jump about, and only the gap shows progress.
         progress = _USABLE + iterate.gap / self._gap_aim
         return _Best(max(errors) if max(errors) <= _USABLE else progress, count, *state)
@@ -116,9 +120,9 @@ class Run:
         iterate, problem = self._iterate, self.problem()
         values, duals = self._reduction.values(iterate.u), np.zeros(len(problem.rows))
         with suppress(LinAlgError):
-            while iterate.dual_error > SOLVER_TOLERANCE and not (deadline.has_passed or ctrl_c.is_set()):
+            while iterate.dual_error > _DUAL_AIM and not (deadline.has_passed or ctrl_c.is_set()):
                 iterate.step(only_centre=True)
-        if iterate.dual_error <= SOLVER_TOLERANCE:
+        if iterate.dual_error <= _DUAL_AIM:
             duals = self._reduction.duals(problem, iterate.sides, iterate.z)
         return Answer(Status.TIME_LIMIT, values, duals, iterations=count)
 

@@ -1,4 +1,4 @@
-"""CBC. It would work by name alone, but for one default."""
+"""CBC. It would work by name alone, but for two defaults."""
 
 from droreg.solving.solvers.bridge import Bridge
 
@@ -7,5 +7,6 @@ class Cbc(Bridge):
     how_to_install = "apt install coinor-cbc, brew install cbc, or conda install -c conda-forge coincbc"
 
     def _options(self, seconds: float) -> dict[str, object]:
-        """Its integer preprocessing can cut off the optimum, and then the bound that it reports is wrong."""
-        return super()._options(seconds) | {"preprocess": "off", "ratioGap": self.controls.accuracy}
+        """With free variables, its preprocessing and its stand-in for a missing bound cut off optima."""
+        safe = {"dualBound": 1e6, "preprocess": "off"}
+        return super()._options(seconds) | safe | {"ratioGap": self.controls.accuracy}

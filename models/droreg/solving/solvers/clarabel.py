@@ -86,12 +86,10 @@ class Clarabel(Backend):
         matrices, sides, cones = zip(*blocks, strict=True)
         A = stacked(matrices).tocsc()
         width = A.shape[1]
-        hessian = (
-            sparse.csc_array((0, 0))
-            if problem.hessian is None
-            else sparse.triu(problem.hessian, format="csc")
-        )
-        hessian.resize(width, width)
+        hessian = sparse.csc_array((width, width))
+        if problem.hessian is not None:
+            upper = sparse.triu(problem.hessian, format="coo")
+            hessian = sparse.csc_array((upper.data, (upper.row, upper.col)), (width, width))
         if "time_limit" not in self.controls.native_options:
             self._settings.time_limit = seconds
         solver = clarabel.DefaultSolver(

@@ -1,0 +1,161 @@
+"""The interior-point solver, against HiGHS on the full model."""
+
+import json
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pyomo.environ as pyo
+import pytest
+from pytest import approx
+from scipy import sparse
+from threadpoolctl import threadpool_info
+
+import droreg
+from droreg.lazy import Family, Lazy, Rows
+from droreg.solving.interior.normal import NormalEquations, Pattern
+from droreg.solving.interior.reduction import Layout
+from droreg.solving.solvers import structured
+from samples import awkward_predictors, convex_data, fit, optimal
+
+
+def random_case(seed):
+    rng = np.random.default_rng(seed)
+    X = awkward_predictors(rng, rng.integers(15, 40), rng.integers(2, 5))
+    Z = (X - X.mean(axis=0)) / np.maximum(X.std(axis=0), 1e-300)
+    y = rng.choice([0, 1, -1]) * (Z**2).sum(axis=1) + Z[:, 0] + rng.choice([0, 1]) * rng.standard_t(2, len(X))
+    options = {
+        "radius": rng.choice([0, 1e-3, 0.1, 3]),
+        "norm": rng.choice([1, 2, np.inf]),
+        "weights": rng.exponential(size=len(X)) if rng.random() < 0.3 else None,
+        "increasing": ["x0"] * rng.integers(2),
+        "max_slope": 1 if rng.random() < 0.3 else None,
+    }
+    return (rng.choice(["convex", "concave"]), X, y), options
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_random_problems_agree_with_highs_on_every_row(seed):
+    arguments, options = random_case(seed)
+    expected = fit(*arguments, **options, solver="highs", rows="all").objective
+    assert fit(*arguments, **options, solver="structured").objective == approx(expected, rel=1e-6, abs=1e-8)
+
+
+class SlopesRiseWithTheLabel(Family):
+    """Ties the blocks together, and only after the solve has begun."""
+
+    def __init__(self, model):
+        self.variables = [model.slope[point, "x0"] for point in range(6)]
+
+    def __len__(self):
+        return 5
+
+    def batch(self, keys):
+        return Rows.of(np.column_stack([keys + 1, keys]), [1, -1], lower=0)
+
+
+@pytest.mark.parametrize(
+    "component",
+    [
+        lambda m: pyo.Constraint(expr=sum(m.residual(row, "y0") for row in m.table.index) == 40),
+        lambda m: pyo.Constraint(expr=sum(m.slope[:, "x0"]) >= 300),
+        lambda m: pyo.Constraint(m.points, rule=lambda m, i: m.slope[i, "x0"] == m.slope[i, "x1"]),
+        lambda m: pyo.Constraint(expr=m.loss + m.slope[0, "x1"] <= -3),
+        lambda m: pyo.Constraint(expr=m.penalty <= 0.3),
+        lambda m: Lazy(SlopesRiseWithTheLabel),
+    ],
+)
+def test_an_analysts_rows_are_honoured(component):
+    model = droreg.build("convex", *convex_data(n=120), radius=0.02)
+    free = droreg.solve(model, "structured", slopes="solver").objective
+    model.mine = component(model)
+    expected = optimal(droreg.solve(model, "highs", slopes="solver")).objective
+    assert optimal(droreg.solve(model, "structured")).objective == approx(expected, rel=1e-6)
+    assert expected > free * 1.001
+
+
+@pytest.mark.parametrize("radius", [0, 0.02])
+def test_auto_picks_it_for_all_but_tiny_fits_and_the_slopes_are_canonical(radius):
+    X, y = convex_data(n=200, d=3)
+    pools = threadpool_info()
+    result, simplex = fit("convex", X, y, radius=radius), fit("convex", X, y, radius=radius, solver="highs")
+    assert (result.solver, result.rounds, result.notes) == ("structured", 1, ())
+    assert (result.objective, result.penalty) == approx((simplex.objective, simplex.penalty), rel=1e-3)
+    assert threadpool_info()[: len(pools)] == pools
+    assert fit("convex", X[:50], y[:50], radius=radius).solver == "highs"
+
+
+def test_auto_goes_on_with_highs_and_says_why(monkeypatch):
+    monkeypatch.setattr(structured, "MAX_LINKING", 100)
+    result = fit("convex", *convex_data(n=220), radius=0.1)
+    assert result.solver == "highs"
+    assert "221 variables link its blocks, and the limit is 100" in result.notes[0]
+
+
+def test_a_path_of_radii_gives_the_fits_of_fresh_solves():
+    X, y = convex_data(n=260)
+    split = [(np.arange(220), np.arange(220, 260))]
+    path = fit("convex", X, y, cv=split).path
+    for at in (3, 8):
+        fresh = fit("convex", X[:220], y[:220], radius=path.radii[at])
+        error = ((y[220:] - fresh.predict(X[220:])).abs().mean() / y.std(ddof=0)).item()
+        assert path.errors[at] == approx(error, rel=1e-2)
+
+
+def test_running_out_of_time_leaves_a_valid_fit_and_a_proven_gap(monkeypatch):
+    class AboutToPass:
+        """Each look at it is a second, and it warns of the end after twelve."""
+
+        elapsed, has_passed = 0, False
+
+        def __init__(self, _):
+            pass
+
+        @property
+        def remaining(self):
+            self.elapsed += 1
+            return 1e9 * (self.elapsed < 12)
+
+    X, y = convex_data(n=220)
+    best = fit("convex", X, y, radius=0.01).objective
+    monkeypatch.setattr(structured, "Deadline", AboutToPass)
+    stopped = droreg.fit("convex", X, y, radius=0.01)
+    assert stopped.status == "time_limit"
+    assert best / 2 < stopped.lower_bound < best < stopped.objective
+    assert stopped.loss == approx(((y - stopped.predict(X)) / y.std(ddof=0)).abs().mean().item())
+
+
+def test_ctrl_c_in_the_command_saves_the_fit_so_far(tmp_path):
+    X, y = convex_data(n=1500, d=3)
+    X.join(y).to_csv(tmp_path / "data.csv", index=False)
+    flags = "fit convex data.csv -y y0 --radius 0.01 --tee --json -o fit.json"
+    process = subprocess.Popen(
+        [sys.executable, "-m", "droreg", *flags.split()],
+        cwd=tmp_path,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    next(line for line in process.stderr if line.split()[:1] == ["5"])
+    process.send_signal(signal.SIGINT)
+    result = json.loads(process.communicate()[0])
+    assert (process.returncode, result["status"]) == (1, "interrupted")
+    assert result["gap"] == approx(result["objective"] - result["lower_bound"])
+    loss = ((y - droreg.load(tmp_path / "fit.json").predict(X)) / y.std(ddof=0)).abs().mean().item()
+    assert result["loss"] == approx(loss)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_normal_equations_match_a_dense_solve(seed):
+    rng, layout = np.random.default_rng(seed), Layout(n_linking=120, n_blocks=7, block_size=3)
+    G = np.zeros((400, 120 + 21))
+    for row, entries in enumerate(G):
+        entries[rng.choice(120, 110 if row < 2 else 2, replace=False)] = rng.standard_normal()
+        entries[row % 120] += 1
+        if block := rng.integers(8):
+            entries[117 + 3 * block : 120 + 3 * block] = rng.standard_normal(3)
+    weights, right = rng.lognormal(size=len(G)), rng.standard_normal(G.shape[1])
+    equations = NormalEquations(Pattern(sparse.csr_array(G), layout), weights, np.empty((120, 120)), None)
+    assert equations.solve(right) == approx(np.linalg.solve(G.T * weights @ G, right))
