@@ -204,7 +204,7 @@ def slow_model(solver):
             range(7), rule=lambda m, i: np.dot(weights[i], m.pick) == sum(weights[i]) // 2
         )
         return model
-    return droreg.build("convex", *convex_data(n=900, d=4), radius=0.001)
+    return droreg.build("convex", *convex_data(n=3000 if solver == "structured" else 900, d=4), radius=0.001)
 
 
 def test_time_limit(solver, slow_model):
@@ -215,7 +215,9 @@ def test_ctrl_c_ends_a_solve_and_leaves_no_files(solver, slow_model, request, tm
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
-    threading.Timer(0.8, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
+    timer = threading.Timer(0.8, signal.pthread_kill, [threading.get_ident(), signal.SIGINT])
+    request.addfinalizer(timer.cancel)
+    timer.start()
     with pytest.raises(KeyboardInterrupt):
         droreg.solve(slow_model, solver, time_limit=60)
     optimal(droreg.solve(small(), solver))

@@ -23,6 +23,7 @@ _REACH = 1.5
 _LEAST_LEVERAGE = 0.1
 _LEAST_CENTRING = 0.01
 _CORRECTORS = 4
+_JAMMED = 0.05
 _STEP_SHARE = 0.99
 _REFINEMENTS = 4
 _REFINE_BELOW = 1e-4
@@ -102,8 +103,8 @@ class Iterate:
         self.sides, self._pattern = self.sides.followed_by(sides), None
         self._update_residuals()
 
-    def step(self, only_centre: bool = False) -> float:
-        """Move, and return the share of the Newton step that was taken. Centring soon makes z feasible."""
+    def step(self, only_centre: bool = False) -> None:
+        """Take one step. Steps that only centre soon make z feasible."""
         s, z, mu, gap = self.s, self.z, self.mu, max(self.gap, _TINY)
         self._inverse = np.divide(1, s + _GIVE * z, out=np.zeros(len(s)), where=s > 0)
         self._weights = z * self._inverse
@@ -113,15 +114,15 @@ class Iterate:
         shares = self._weights * self._normal.variances(self._pattern.blocks) + _LEAST_LEVERAGE
         shares /= shares.mean()
 
-        if only_centre:
-            centre = mu * shares
-            direction = self._corrected(centre - s * z, centre)
-        else:
+        if not only_centre:
             affine = self._direction(-s * z, refine=False)
             left = (s + min(affine.primal_room, 1) * affine.s) @ (z + min(affine.dual_room, 1) * affine.z)
             # A smaller gap than is needed would only cost accuracy.
             centre = mu * shares * min(max(float(left / gap) ** 3, _LEAST_CENTRING, self.least_gap / gap), 1)
             direction = self._corrected(centre - s * z - affine.s * affine.z, centre)
+        # After a poor prediction, the second-order term only misleads.
+        if only_centre or min(direction.primal_room, direction.dual_room) < _JAMMED:
+            direction = self._corrected(mu * shares - s * z, mu * shares)
 
         primal, dual = (min(_STEP_SHARE * room, 1) for room in (direction.primal_room, direction.dual_room))
         if not only_centre:
@@ -131,8 +132,15 @@ class Iterate:
             s + primal * direction.s,
             z + dual * direction.z,
         )
+        if min(primal, dual) < _JAMMED:
+            self._free_jammed_rows()
         self._update_residuals()
-        return dual
+
+    def _free_jammed_rows(self) -> None:
+        """Move the products that are far below μ away from the boundary, at the price of some feasibility."""
+        products = np.where(self.s > 0, self.s * self.z, np.inf)
+        factors = np.sqrt(np.maximum(_JAMMED * self.mu / products, 1))
+        self.s, self.z = self.s * factors, self.z * factors
 
     def _corrected(self, target: Floats, centre: Floats) -> _Direction:
         """Return the direction for a change of `target` in s z, with outlying products drawn inwards."""

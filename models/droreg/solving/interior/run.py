@@ -46,6 +46,7 @@ class Run:
         self._first, self._reduction, self._supply, self._controls = problem, reduction, supply, controls
         costs = np.abs(problem.cost[problem.cost != 0])
         self._gap_aim = controls.accuracy / 5 * (len(costs) * float(np.median(costs)) if len(costs) else 1.0)
+        self._violation_aim = 5 * controls.accuracy
         self._iterate = Iterate(reduction, self._gap_aim / 3, controls.threads)
         self._added: list[Rows] = []
         self._n_rows = len(problem.rows)
@@ -65,7 +66,7 @@ class Run:
             ):
                 return self._stopped(count, deadline, ctrl_c)
             latest = self._judge(count)
-            if latest.error > best.error / 2 and iterate.gap < 2 * iterate.least_gap:
+            if best.error / 2 < latest.error < _USABLE and iterate.gap < 2 * iterate.least_gap:
                 iterate.least_gap /= 10  # What stalls the duals is of the order of μ.
             if latest.error < best.error * (0.5 if best.error < _NEARLY_THERE else 1) or latest.error <= 1:
                 best = latest
@@ -89,7 +90,7 @@ class Run:
         state, gap, dual = (iterate.u, iterate.z, iterate.sides), iterate.objective_error, iterate.dual_error
         violation = max(iterate.primal_error, self._take_rows_in() if count >= _FIRST_INTAKE else np.inf)
         self._log(f"{count:9}{self._n_rows:9}{gap:9.1e}{violation:9.1e}{dual:9.1e}")
-        errors = gap / self._gap_aim, violation / self._controls.accuracy, dual / _DUAL_AIM
+        errors = gap / self._gap_aim, violation / self._violation_aim, dual / _DUAL_AIM
         # Far from the end the errors jump about, and only the gap shows progress.
         progress = _USABLE + iterate.gap / self._gap_aim
         return _Best(max(errors) if max(errors) <= _USABLE else progress, count, *state)
@@ -103,7 +104,7 @@ class Run:
             excess = rows.excess(values)
             violations.append(float(excess.max()))
             if is_endgame:
-                return excess > self._controls.accuracy / 2
+                return excess > self._violation_aim
             sides = reduction.sides_of(rows, np.arange(len(rows)))
             return np.isin(np.arange(len(rows)), sides.sources[iterate.reaches(sides)]) | (excess > 0)
 
