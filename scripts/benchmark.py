@@ -40,7 +40,7 @@ class Case:
     radius: float
     peer: str | None = None
     patience: float = math.inf
-    limit: float = 1200
+    limit: float = 600
 
 
 def estimate(X: Floats, Y: Floats, radius: float, increasing: bool = False) -> float:

@@ -11,6 +11,9 @@ import reference
 from drodata import Dataset
 from droreg import running
 from droreg.sample import Sample
+from droreg.solving.solvers.backend import Answer
+from droreg.solving.solvers.highs import Highs
+from droreg.solving.status import Status
 from readers import solve_file
 from samples import LINEAR, awkward_predictors, fit, linear_data, optimal
 
@@ -105,3 +108,12 @@ def test_rows_are_sorted_and_merged_as_numpy_would(seed):
     rows, inverse, counts = np.unique(cells, axis=0, return_inverse=True, return_counts=True)
     assert np.array_equal(np.hstack([sample.X, sample.Y]), rows)
     assert (sample.observation_of.tolist(), sample.weights) == (inverse.tolist(), approx(counts / 200))
+
+
+def test_a_time_limit_leaves_the_pilot_as_a_fit(monkeypatch):
+    X, Y = linear_data(n=2000)
+    best = fit("mlr", X, Y, radius=0.05, norm=1).objective
+    monkeypatch.setattr(Highs, "solve", lambda *_: Answer(Status.TIME_LIMIT))
+    stopped = droreg.fit("mlr", X, Y, radius=0.05, norm=1)
+    assert stopped.status == "time_limit"
+    assert stopped.lower_bound < best < stopped.objective < 1.001 * best

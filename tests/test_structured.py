@@ -126,10 +126,11 @@ def test_running_out_of_time_leaves_a_valid_fit_and_a_proven_gap(monkeypatch):
     assert stopped.loss == approx(((y - stopped.predict(X)) / y.std(ddof=0)).abs().mean().item())
 
 
-def test_ctrl_c_in_the_command_saves_the_fit_so_far(tmp_path):
+@pytest.mark.parametrize(("name", "under_way"), [("structured", "        5 "), ("highs", "HiGHS run time")])
+def test_ctrl_c_in_the_command_saves_the_fit_so_far(name, under_way, tmp_path):
     X, y = convex_data(n=1500, d=3)
     X.join(y).to_csv(tmp_path / "data.csv", index=False)
-    flags = "fit convex data.csv -y y0 --radius 0.01 --tee --json -o fit.json"
+    flags = f"fit convex data.csv -y y0 --radius 0.01 --solver {name} --tee --json -o fit.json"
     process = subprocess.Popen(
         [sys.executable, "-m", "droreg", *flags.split()],
         cwd=tmp_path,
@@ -138,7 +139,9 @@ def test_ctrl_c_in_the_command_saves_the_fit_so_far(tmp_path):
         text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
-    next(line for line in process.stderr if line.split()[:1] == ["5"])
+    lines = (line for line in process.stderr if line.startswith(under_way))
+    for _ in range(1 if name == "structured" else 2):  # By HiGHS's second round, its first has left a fit.
+        next(lines)
     process.send_signal(signal.SIGINT)
     result = json.loads(process.communicate()[0])
     assert (process.returncode, result["status"]) == (1, "interrupted")

@@ -24,7 +24,8 @@ def report(attempt: Attempt, settings: SolveSettings, deadline: Deadline) -> Res
     program, model = session.program, session.program.model
     prices = search.prices if attempt.status is Status.OPTIMAL else None
     load(program.columns, accepted.point if accepted else None)
-    found = sensitivity(program, accepted.point.values, session.relaxation.now, prices) if accepted else None
+    held = search.claim[1] if search.claim else session.relaxation.now
+    found = sensitivity(program, accepted.point.values, held, prices) if accepted else None
     fill_suffixes(model, found if prices else None)
 
     fields: dict[str, Any] = {

@@ -94,7 +94,8 @@ class SolveSettings(BaseModel):
     )
 
     solver: Annotated[_SolverName, Option("a solver's name", "NAME")] = Field(
-        "auto", description="auto, highs, clarabel, glpk, gurobi, ipopt, cbc, or any other that Pyomo knows."
+        "auto",
+        description="auto, one that `droreg solvers` lists, or any other that Pyomo knows.",
     )
     solver_options: Annotated[
         dict[_SolverName, dict[str, bool | int | float | str]],

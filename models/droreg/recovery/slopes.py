@@ -13,7 +13,7 @@ import numpy as np
 
 from droreg.aliases import Floats, Ints, Mask, Model
 from droreg.formulations.points import locations
-from droreg.lazy import Batch, Norms, Rows
+from droreg.lazy import Batch, Deviations, Norms, Rows
 from droreg.lazy.batches import widened
 from droreg.norms import dual_order
 from droreg.recovery.convex import steepest
@@ -40,8 +40,11 @@ def canonical(session: Session, point: Point, deadline: Deadline) -> tuple[Point
         if not (broken := list(_broken_lazy_constraints(session, start, point))):
             break
         rows = Rows.stack([rows, *(batch for batch in broken if isinstance(batch, Rows))])
-        for norms in (batch for batch in broken if isinstance(batch, Norms)):
-            is_pinned[np.append(norms.entries.matrix.indices, norms.bounds.matrix.indices)] = True
+        for batch in broken:
+            if isinstance(batch, Norms):
+                is_pinned[np.append(batch.entries.matrix.indices, batch.bounds.matrix.indices)] = True
+            elif isinstance(batch, Deviations):
+                is_pinned[batch.columns] = True
     return point, kept
 
 

@@ -5,6 +5,7 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from threading import current_thread, main_thread
 from time import perf_counter
 
 _ctrl_c_ends_the_time = ContextVar("ctrl_c_ends_the_time", default=False)
@@ -12,7 +13,7 @@ _ctrl_c_ends_the_time = ContextVar("ctrl_c_ends_the_time", default=False)
 
 @contextmanager
 def ctrl_c_as_time_limit() -> Iterator[None]:
-    """Let the first Ctrl-C in a search end it as a time limit would. This is for the main thread."""
+    """Let the first Ctrl-C in a search end it as a time limit would."""
     token = _ctrl_c_ends_the_time.set(True)
     try:
         yield
@@ -32,7 +33,7 @@ class Deadline:
     def interruptible(self) -> Iterator[None]:
         """Mark a search, which `ctrl_c_as_time_limit` applies to."""
         usual = signal.getsignal(signal.SIGINT)
-        if not _ctrl_c_ends_the_time.get() or not callable(usual):
+        if not (_ctrl_c_ends_the_time.get() and callable(usual) and current_thread() is main_thread()):
             yield
             return
 

@@ -59,7 +59,8 @@ class Session:
         backend = backend_for(controls.solver)(controls)
         self.relaxation = Relaxation(backend, problem, 1 / scaling.sizes(program.rows))
         self.generator = Generator(program, scaling, self.relaxation, controls, pilot)
-        backend.nearby_rows = self.generator.add_nearby
+        if backend.abilities.takes_rows_in:
+            backend.nearby_rows = self.generator.add_nearby
 
     def search(self, deadline: Deadline) -> Search:
         """Minimise the objective over every row."""
@@ -68,7 +69,7 @@ class Session:
         searches = []
         for magnification in _MAGNIFICATIONS:
             self._set_cost(cost, max(self._ordinary_cost, largest / _LARGEST_COST) / magnification)
-            search = self._proven(self._converge_or_diverge(deadline, search))
+            search = self._proven(self._salvaged(self._converge_or_diverge(deadline, search)))
             if self._is_closed(search):
                 return search
             searches.append(search)
@@ -140,6 +141,18 @@ class Session:
             claim = answer, self.relaxation.now
         rounds, iterations = search.rounds + 1, search.iterations + answer.iterations
         return Search(answer.status, point, claim, rounds, iterations, answer.message)
+
+    def _salvaged(self, search: Search) -> Search:
+        """A search that was stopped early still has the pilot for a point, and zero for duals."""
+        if search.status is not Status.TIME_LIMIT:
+            return search
+        if search.point is None and self.pilot is not None:
+            search = replace(search, point=Point(self.program.columns, self.pilot.copy()))
+        if search.claim is None:
+            problem = self.relaxation.problem
+            nothing = Answer(search.status, np.zeros(problem.width), np.zeros(len(problem.rows)))
+            search = replace(search, claim=(nothing, self.relaxation.now))
+        return search
 
     def _proven(self, search: Search) -> Search:
         """Return the search with the bound that its claim proves, if any."""

@@ -122,7 +122,8 @@ class Iterate:
             direction = self._corrected(centre - s * z - affine.s * affine.z, centre)
         # After a poor prediction, the second-order term only misleads.
         if only_centre or min(direction.primal_room, direction.dual_room) < _JAMMED:
-            direction = self._corrected(mu * shares - s * z, mu * shares)
+            centre = mu * shares * (1 if only_centre or gap < 2 * self.least_gap else 0.5)
+            direction = self._corrected(centre - s * z, centre)
 
         primal, dual = (min(_STEP_SHARE * room, 1) for room in (direction.primal_room, direction.dual_room))
         if not only_centre:

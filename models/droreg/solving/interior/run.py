@@ -117,14 +117,14 @@ class Run:
         return max(violations)
 
     def _stopped(self, count: int, deadline: Deadline, ctrl_c: threading.Event) -> Answer:
-        """Duals that are not feasible prove nothing. Zero ones still give the bound that the costs imply."""
-        iterate, problem = self._iterate, self.problem()
-        values, duals = self._reduction.values(iterate.u), np.zeros(len(problem.rows))
+        """Return the point so far, and duals if they can be made feasible in the time that is left."""
+        iterate, duals = self._iterate, None
+        values = self._reduction.values(iterate.u)
         with suppress(LinAlgError):
             while iterate.dual_error > _DUAL_AIM and not (deadline.has_passed or ctrl_c.is_set()):
                 iterate.step(only_centre=True)
         if iterate.dual_error <= _DUAL_AIM:
-            duals = self._reduction.duals(problem, iterate.sides, iterate.z)
+            duals = self._reduction.duals(self.problem(), iterate.sides, iterate.z)
         return Answer(Status.TIME_LIMIT, values, duals, iterations=count)
 
     def _log(self, line: str) -> None:

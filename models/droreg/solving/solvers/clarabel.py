@@ -22,6 +22,7 @@ _STATUSES = {
     "DualInfeasible": Status.UNBOUNDED,
     "AlmostDualInfeasible": Status.UNBOUNDED,
     "MaxTime": Status.TIME_LIMIT,
+    "CallbackTerminated": Status.TIME_LIMIT,
     "Solved": Status.OPTIMAL,
     "AlmostSolved": Status.OPTIMAL,  # Verification decides.
 }

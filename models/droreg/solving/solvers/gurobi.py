@@ -36,6 +36,7 @@ _STATUSES = {
     4: Status.UNBOUNDED,  # or infeasible
     5: Status.UNBOUNDED,
     9: Status.TIME_LIMIT,
+    _INTERRUPTED: Status.TIME_LIMIT,
     13: Status.OPTIMAL,  # It missed a tolerance. Verification decides.
 }
 

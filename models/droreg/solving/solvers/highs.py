@@ -39,6 +39,7 @@ _STATUSES = {
     HighsModelStatus.kUnbounded: Status.UNBOUNDED,
     HighsModelStatus.kUnboundedOrInfeasible: Status.UNBOUNDED,
     HighsModelStatus.kTimeLimit: Status.TIME_LIMIT,
+    HighsModelStatus.kInterrupt: Status.TIME_LIMIT,
 }
 
 
@@ -105,7 +106,7 @@ class Highs(Backend):
         # The limit applies to the time of all the solves on one object.
         self._suggest("time_limit", highs.getRunTime() + seconds)
         # An old basis can be too ill-conditioned to go on from, so any other ending is tried afresh.
-        trusted = HighsModelStatus.kOptimal, HighsModelStatus.kTimeLimit
+        trusted = HighsModelStatus.kOptimal, HighsModelStatus.kTimeLimit, HighsModelStatus.kInterrupt
         if highs.getBasis().valid and self._run("choose") in trusted:
             return self._answer()
         for method in self._cold_methods():

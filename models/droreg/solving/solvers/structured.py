@@ -36,18 +36,14 @@ class Structured(Backend):
     def solve(self, problem: Problem, seconds: float) -> Answer:
         if (problem.lower > problem.upper).any() or (problem.rows.lower > problem.rows.upper).any():
             return Answer(Status.INFEASIBLE)
-        deadline, reduction = Deadline(seconds), Reduction(problem)
-        if (count := reduction.layout.n_linking) > MAX_LINKING:
-            fault = f"{count:,} variables link its blocks, and the limit is {MAX_LINKING:,}"
-            return Answer(Status.ERROR, message=f"structured does not suit this model: {fault}.")
-        ctrl_c, limit = (
-            threading.Event(),
-            int(self.controls.native_options.get("max_iterations", _MAX_ITERATIONS)),
-        )
+        deadline, ctrl_c = Deadline(seconds), threading.Event()
+        limit = int(self.controls.native_options.get("max_iterations", _MAX_ITERATIONS))
         with POOLS.single(), np.errstate(all="ignore"), deferred_interrupt(ctrl_c):
-            run = Run(problem, reduction, self.nearby_rows, self.controls)
-            try:
-                return run.until_done(limit, deadline, ctrl_c)
-            except NeedsNewLayout:  # The row is in the problem now, so the next layout allows for it.
-                problem = run.problem()
-        return self.solve(problem, deadline.remaining)
+            while (reduction := Reduction(problem)).layout.n_linking <= MAX_LINKING:
+                run = Run(problem, reduction, self.nearby_rows, self.controls)
+                try:
+                    return run.until_done(limit, deadline, ctrl_c)
+                except NeedsNewLayout:  # The row is in the problem now, so the next layout allows for it.
+                    problem = run.problem()
+        fault = f"{reduction.layout.n_linking:,} variables link its blocks, and the limit is {MAX_LINKING:,}"
+        return Answer(Status.ERROR, message=f"structured does not suit this model: {fault}.")
