@@ -25,7 +25,7 @@ from droreg.solving.export.sheet import Sheet, sheet_of
 from droreg.solving.export.units import DecimalScaling
 from droreg.solving.export.writer import Format, write_sheet
 from droreg.solving.loop import Session
-from droreg.solving.program import Program, identify
+from droreg.solving.program import Program
 from droreg.solving.scaling import Scaling
 from droreg.solving.status import Status
 
@@ -117,7 +117,7 @@ def _legend(
             "settings": recorded_settings(model, settings) | {"rows": rows},
             "scale": model.scale.extract_values(),
         }
-    members, variables = identify(program.columns.variables), {}
+    members, variables = program.column_identities, {}
     for number, (name, origin) in enumerate(zip(sheet.column_names, sheet.origins.tolist(), strict=True), 1):
         if origin < len(members):
             component, index = members[origin]

@@ -17,7 +17,7 @@ from droreg.result import Result
 from droreg.running import Runner
 from droreg.solving.deadline import Deadline
 from droreg.solving.export.solutions import read_solution
-from droreg.solving.program import Point, Program, identify
+from droreg.solving.program import Point, Program
 
 _NOTE = "The point was found elsewhere. The solver here only proved the bound."
 
@@ -55,7 +55,7 @@ def verify(
 
 
 def _point(program: Program, legend: Legend, solution: Mapping[str, float]) -> Point:
-    members = identify(program.columns.variables)
+    members = program.column_identities
     position = {(component, plain_index(index)): at for at, (component, index) in enumerate(members)}
     lacking = [name for name in legend.constraints if name not in program.constraint_names]
     lacking += [name for name, c in legend.variables.items() if (c.component, c.index) not in position]

@@ -76,9 +76,8 @@ def _best_candidate(
     if plain.verdict.is_optimal:
         point, kept = formulation.canonical(session, search.point, deadline)
         if (canonical := candidate_at(point)).verdict.is_optimal:
-            return canonical, (f"{kept} of {len(model.points)} points keep the solver's slopes.",) * bool(
-                kept
-            )
+            note = f"{kept} of {len(model.points)} points keep the solver's slopes."
+            return canonical, (note,) if kept else ()
     return plain, ("The slopes are the solver's, not the canonical ones.",)
 
 

@@ -17,10 +17,6 @@ class Planes:
         self._centre = np.median(points, axis=0)
         self._at_centre = values + np.einsum("ij,ij->i", slopes, self._centre - points)
 
-    def heights(self, planes: Ints | slice, X: Floats) -> Floats:
-        """Return the height of each of `planes` (down) at each row of X (across)."""
-        return np.asarray(self._at_centre[planes, None] + self._slopes[planes] @ (X - self._centre).T)
-
     def clearances(self) -> Iterator[tuple[Ints, Floats]]:
         """Yield blocks of planes (down), and how far above them the value at each point lies (across)."""
         ones = np.ones(len(self._values))
@@ -36,7 +32,8 @@ class Planes:
             return lines[np.searchsorted(takeovers, (X - self._centre)[:, 0])]
         top = np.empty(len(X), dtype=np.intp)
         for rows in blocks(len(X), width=len(self._values)):
-            top[rows] = self.heights(slice(None), X[rows]).argmax(axis=0)
+            heights = self._at_centre[:, None] + self._slopes @ (X[rows] - self._centre).T
+            top[rows] = heights.argmax(axis=0)
         return top
 
     def envelope(self, X: Floats) -> Floats:

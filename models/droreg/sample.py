@@ -28,8 +28,8 @@ class Sample:
         columns = [data.table[name].to_numpy() for name in data.predictors + data.responses]
         order, is_first = _sorted_rows(columns, data.weights)
         observation_of = np.empty(len(order), dtype=np.intp)
-        observation_of[order] = np.cumsum(is_first) - 1
-        weights, distinct = np.bincount(np.cumsum(is_first) - 1, data.weights[order]), order[is_first]
+        observation_of[order] = numbers = np.cumsum(is_first) - 1
+        weights, distinct = np.bincount(numbers, data.weights[order]), order[is_first]
         cells = np.empty((len(distinct), len(columns)), order="F")
         for column, sorted_column in zip(columns, cells.T, strict=True):
             np.take(column, distinct, out=sorted_column, mode="clip")

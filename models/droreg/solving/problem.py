@@ -37,6 +37,11 @@ class Problem:
     def matrix(self) -> Matrix:
         return widened(self.rows.matrix, self.width)
 
+    @property
+    def has_crossed_bounds(self) -> bool:
+        """Whether a column or a row has its lower side above its upper."""
+        return bool((self.lower > self.upper).any() or (self.rows.lower > self.rows.upper).any())
+
     def with_columns(self, lower: Floats, upper: float = np.inf, cones: tuple[Cones, ...] = ()) -> Self:
         """Add continuous columns that cost nothing, and any cones that they make up."""
         return replace(

@@ -114,17 +114,23 @@ class Program:
         return np.flatnonzero(suffix_values(self.model, "linking", self.columns.variables, 0))
 
     @cached_property
+    def column_identities(self) -> list[Identity]:
+        return identify(self.columns.variables)
+
+    @cached_property
+    def row_identities(self) -> list[Identity]:
+        return identify(self.constraints)
+
+    @cached_property
     def constraint_names(self) -> tuple[str, ...]:
         """The names of the families and of the components that the rows come from."""
-        names = [name for name, _ in identify(self.constraints)] + [family.name for family in self.families]
+        names = [name for name, _ in self.row_identities] + [family.name for family in self.families]
         return tuple(dict.fromkeys(name for name in names if not name.startswith("_")))
 
     @cached_property
     def private_columns(self) -> Mask:
         """Mark the variables whose names start with an underscore, which reports leave out."""
-        is_private = np.array(
-            [name.startswith("_") for name, _ in identify(self.columns.variables)], dtype=bool
-        )
+        is_private = np.array([name.startswith("_") for name, _ in self.column_identities], dtype=bool)
         if self.epigraph is not None:
             is_private[self.epigraph] = True
         return is_private
@@ -132,7 +138,7 @@ class Program:
     @cached_property
     def private_rows(self) -> Mask:
         """Mark the rows of the constraints whose names start with an underscore."""
-        return np.array([name.startswith("_") for name, _ in identify(self.constraints)], dtype=bool)
+        return np.array([name.startswith("_") for name, _ in self.row_identities], dtype=bool)
 
     def settle(self, values: Floats) -> None:
         """Give the epigraph the value that makes `cost @ values + offset` the objective as it is written."""

@@ -12,7 +12,7 @@ from pyomo.core.base.suffix import active_import_suffix_generator
 from droreg.aliases import Floats, Ints, Model
 from droreg.lazy import Batch, Norms, Rows
 from droreg.solving.prices import Prices
-from droreg.solving.program import AttachedFamily, Identity, Program, identify
+from droreg.solving.program import AttachedFamily, Identity, Program
 from droreg.solving.quadratic import QuadraticBounds
 from droreg.solving.relaxation import Snapshot
 
@@ -34,7 +34,7 @@ class Sensitivity:
 
 def sensitivity(program: Program, values: Floats, held: Snapshot, prices: Prices | None) -> Sensitivity:
     is_public = ~program.private_rows
-    constraints = identify(compress(program.constraints, is_public))
+    constraints = list(compress(program.row_identities, is_public))
     slacks = [_slacks(program.rows.take(is_public), values)]
     duals = [prices.parts[: len(is_public)][is_public] if prices else np.full(len(constraints), np.nan)]
     for number, attached in enumerate(program.families):
@@ -46,7 +46,7 @@ def sensitivity(program: Program, values: Floats, held: Snapshot, prices: Prices
 
     shown = ~program.private_columns
     reduced = np.where(program.is_folded, np.nan, prices.reduced_costs if prices else np.nan)
-    variables = identify(compress(program.columns.variables, shown))
+    variables = list(compress(program.column_identities, shown))
     return Sensitivity(
         constraints, np.concatenate(slacks), np.concatenate(duals), variables, values[shown], reduced[shown]
     )

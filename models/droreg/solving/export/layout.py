@@ -18,7 +18,7 @@ from droreg.lazy.listing import MAX_LISTED
 from droreg.solving.export.names import Names
 from droreg.solving.loop import Session
 from droreg.solving.problem import Problem
-from droreg.solving.program import AttachedFamily, Identity, Program, identify
+from droreg.solving.program import AttachedFamily, Identity, Program
 from droreg.solving.relaxation import sources_of
 from droreg.solving.scaling import Scaling
 
@@ -63,7 +63,7 @@ class Layout:
         self.column_names = list(self._variable_names())
         self.row_names = [
             name
-            for component, group in groupby(identify(program.constraints), key=lambda identity: identity[0])
+            for component, group in groupby(program.row_identities, key=lambda identity: identity[0])
             for name in self.names.of(component, (index for _, index in group))
         ]
         self.cone_names: list[str] = []
@@ -79,7 +79,7 @@ class Layout:
         self._rows.clear()
 
     def _variable_names(self) -> Iterator[str]:
-        members = zip(identify(self.program.columns.variables), self.scaling.unit.tolist(), strict=True)
+        members = zip(self.program.column_identities, self.scaling.unit.tolist(), strict=True)
         for (component, unit), group in groupby(members, key=lambda member: (member[0][0], member[1])):
             yield from self.names.of(component, (index for (_, index), _ in group), _suffix(unit))
 

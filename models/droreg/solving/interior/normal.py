@@ -48,7 +48,7 @@ class Pattern:
             (self.linking.data, pair_of_entry, self.linking.indptr), (len(pairs), G.shape[0])
         )
         self.gather, self.n_pairs = gather, int(np.searchsorted(pairs, layout.n_blocks * n))
-        pair_blocks, self.pair_columns = np.divmod(pairs[: self.n_pairs], max(n, 1))
+        pair_blocks, self.pair_columns = np.divmod(pairs[: self.n_pairs], n)
         self.pair_counts = np.bincount(pair_blocks, minlength=layout.n_blocks)
         self._pair_places = (pair_blocks[:, None] * size + np.arange(size)).astype(np.int32).ravel()
 

@@ -76,7 +76,6 @@ class Reduction:
             (substitution.data, places[substitution.indices], substitution.indptr), shape
         )
         self.cost: Floats = np.asarray(problem.cost @ self._map)
-        self.constant = float(problem.cost @ self._offset)
 
         others = np.setdiff1d(np.arange(len(rows)), self._pivot_rows, assume_unique=True)
         free = np.flatnonzero(~is_fixed)

@@ -174,11 +174,7 @@ def _is_plainly_infeasible(problem: Problem) -> bool:
     """Whether a bound or a row fails on its own. Several interfaces raise on that."""
     rows, is_empty = problem.rows, abs(problem.rows.matrix).sum(axis=1) == 0
     is_unmet = np.maximum(rows.lower, -rows.upper) > SOLVER_TOLERANCE
-    return bool(
-        (problem.lower > problem.upper).any()
-        or (rows.lower > rows.upper).any()
-        or (is_empty & is_unmet).any()
-    )
+    return problem.has_crossed_bounds or bool((is_empty & is_unmet).any())
 
 
 class _Log(io.StringIO):

@@ -34,7 +34,7 @@ class Structured(Backend):
         return metadata.version("droreg")
 
     def solve(self, problem: Problem, seconds: float) -> Answer:
-        if (problem.lower > problem.upper).any() or (problem.rows.lower > problem.rows.upper).any():
+        if problem.has_crossed_bounds:
             return Answer(Status.INFEASIBLE)
         deadline, ctrl_c = Deadline(seconds), threading.Event()
         limit = int(self.controls.native_options.get("max_iterations", _MAX_ITERATIONS))
