@@ -169,3 +169,12 @@ def test_conflict_that_only_integers_cause(lp_solver):
     model.between = pyo.Constraint(expr=(0.2, model.coef["x0", "y0"], 0.8))
     result = droreg.solve(model, lp_solver)
     assert (result.status, result.conflict) == ("infeasible", ("link", "between"))
+
+
+@pytest.mark.parametrize(("name", "borrowed"), [("mlr", "slope"), ("convex", "level")])
+def test_a_name_from_the_other_kind_of_model_is_the_analysts_own(name, borrowed, tmp_path):
+    model = droreg.build(name, *data_for(name), radius=0.1)
+    model.add_component(borrowed, mine := pyo.Var(bounds=(1, 2)))
+    model.extra_cost += mine
+    assert "as written" in optimal(droreg.solve(model)).reduced_costs.at[borrowed, "unit"]
+    assert droreg.write(model, tmp_path / "m.lp").variables[borrowed].unit is None

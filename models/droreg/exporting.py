@@ -121,7 +121,11 @@ def _legend(
     for number, (name, origin) in enumerate(zip(sheet.column_names, sheet.origins.tolist(), strict=True), 1):
         if origin < len(members):
             component, index = members[origin]
-            unit = unit_name(component, index, data.predictors, data.responses) if data else None
+            unit = (
+                unit_name(component, index, data.predictors, data.responses, model.settings.is_linear)
+                if data
+                else None
+            )
             factor = layout.scaling.unit[origin]
             variables[name] = Column(
                 component=component, index=plain_index(index), number=number, factor=factor, unit=unit

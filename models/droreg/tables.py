@@ -28,7 +28,10 @@ def reduced_costs(found: Sensitivity, fit: Fit | None) -> pd.DataFrame:
 
 
 def _units(members: Sequence[Identity], fit: Fit | None) -> list[str]:
-    return [(fit and unit_name(*member, fit.predictors, fit.responses)) or _OWN_UNIT for member in members]
+    if fit is None:
+        return [_OWN_UNIT] * len(members)
+    is_linear = fit.kind == "linear"
+    return [unit_name(*member, fit.predictors, fit.responses, is_linear) or _OWN_UNIT for member in members]
 
 
 def _rates(members: Sequence[Identity], fit: Fit | None) -> list[str]:
