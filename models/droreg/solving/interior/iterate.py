@@ -12,6 +12,7 @@ An equation has no slack, and is held by a large weight on its residual (the pro
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import LinAlgError
 
 from droreg.aliases import Floats, Mask
 from droreg.lazy.batches import Matrix
@@ -31,6 +32,10 @@ _REFINE_BELOW = 1e-4
 # no interior between their rows, and this keeps those rows' weights finite.
 _GIVE = 1e-12
 _TINY = 1e-300
+# A matrix of this order is factored in single precision, twice as fast, for as long as that is near enough.
+_WORTH_SINGLE = 600
+_ROUGH_SHARE = 3.0
+_ROUGH_UNTIL = 1e3  # times the least gap
 _EQUATION_WEIGHT = 1e5
 _LARGEST_EQUATION_WEIGHT = 1e10
 
@@ -53,8 +58,8 @@ class Iterate:
         self.sides, self._cost, self._layout = reduction.sides, reduction.cost, reduction.layout
         self._threads, self._equations = threads, slice(reduction.n_equations)
         self._inequalities = slice(reduction.n_equations, None)
-        self.least_gap = least_gap
-        self._workspace = np.empty((self._layout.n_linking,) * 2)
+        self.least_gap, order = least_gap, self._layout.n_linking
+        self._workspace = np.empty((order, order), np.float32 if order >= _WORTH_SINGLE else np.float64)
         self._pattern: Pattern | None = None
         self._normal: NormalEquations | None = None
 
@@ -110,7 +115,9 @@ class Iterate:
         self._weights = z * self._inverse
         self._weights[self._equations] = min(_EQUATION_WEIGHT / max(mu, _TINY), _LARGEST_EQUATION_WEIGHT)
         self._pattern = self._pattern or Pattern(self.sides.matrix, self._layout)
-        self._normal = NormalEquations(self._pattern, self._weights, self._workspace, self._threads)
+        if only_centre or gap < _ROUGH_UNTIL * self.least_gap:
+            self._use_double_precision()
+        self._normal = self._factored(self._pattern)
         shares = self._weights * self._normal.variances(self._pattern.blocks) + _LEAST_LEVERAGE
         shares /= shares.mean()
 
@@ -125,6 +132,8 @@ class Iterate:
             centre = mu * shares * (1 if only_centre or gap < 2 * self.least_gap else 0.5)
             direction = self._corrected(centre - s * z, centre)
 
+        if self._is_rough and not self._is_near_enough(direction):
+            self._use_double_precision()
         primal, dual = (min(_STEP_SHARE * room, 1) for room in (direction.primal_room, direction.dual_room))
         if not only_centre:
             primal = dual = min(primal, dual)
@@ -137,6 +146,29 @@ class Iterate:
             self._free_jammed_rows()
         self._update_residuals()
 
+    @property
+    def _is_rough(self) -> bool:
+        return self._workspace.dtype == np.float32
+
+    def _use_double_precision(self) -> None:
+        if self._is_rough:
+            self._workspace = np.empty(self._workspace.shape)
+
+    def _factored(self, pattern: Pattern) -> NormalEquations:
+        try:
+            return NormalEquations(pattern, self._weights, self._workspace, self._threads)
+        except LinAlgError:
+            if not self._is_rough:
+                raise
+        self._use_double_precision()
+        return self._factored(pattern)
+
+    def _is_near_enough(self, direction: _Direction) -> bool:
+        """Whether the dual residual that a direction leaves is small, beside the present one and the gap."""
+        left = self._dual - direction.z @ self.sides.matrix
+        is_smaller = np.abs(left).max() < max(self.dual_error / 2, self.mu)
+        return bool(is_smaller and abs(left @ self.u) < _ROUGH_SHARE * self.gap)
+
     def _free_jammed_rows(self) -> None:
         """Move the products that are far below μ away from the boundary, at the price of some feasibility."""
         products = np.where(self.s > 0, self.s * self.z, np.inf)
@@ -145,7 +177,7 @@ class Iterate:
 
     def _corrected(self, target: Floats, centre: Floats) -> _Direction:
         """Return the direction for a change of `target` in s z, with outlying products drawn inwards."""
-        refine = self.mu < _REFINE_BELOW or self._equations.stop > 0
+        refine = (self.mu < _REFINE_BELOW and not self._is_rough) or self._equations.stop > 0
         direction = self._direction(target, refine)
         for _ in range(_CORRECTORS):
             if min(direction.primal_room, direction.dual_room) > 0.9:

@@ -6,6 +6,7 @@ With L the linking columns of G and B the others, B'DB is block diagonal. Elimin
 """
 
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -17,6 +18,10 @@ from droreg.solving.interior.reduction import Layout
 from droreg.solving.interior.threads import POOLS
 
 _SHIFTS = 1e-15 * 30.0 ** np.arange(8)
+_BY_PRECISION: dict[type, tuple[Any, Any, Floats]] = {
+    np.float64: (lapack.dpotrf, blas.dtrsv, _SHIFTS),
+    np.float32: (lapack.spotrf, blas.strsv, np.array([3e-7, 1e-6])),
+}
 _FLOOR = 1e-14
 _BATCH_ENTRIES = 2**18
 _LONG_ROW = 100
@@ -62,7 +67,7 @@ class Pattern:
 
 
 class NormalEquations:
-    """Factors in `workspace`, a square array that is reused from one iteration to the next."""
+    """Factors in `workspace`, a square array of either precision that is reused from step to step."""
 
     def __init__(self, pattern: Pattern, weights: Floats, workspace: Floats, threads: int | None) -> None:
         self._pattern, size = pattern, pattern.layout.block_size
@@ -78,7 +83,8 @@ class NormalEquations:
         short = pattern.linking[~is_long] if is_long.any() else pattern.linking
         direct = sparse.coo_array(short.T @ scale_rows(short, weights[~is_long]))
         long = scale_rows(pattern.linking[is_long], np.sqrt(weights[is_long])).toarray()
-        for shift in _SHIFTS:
+        factorise, self._substitute, shifts = _BY_PRECISION[workspace.dtype.type]
+        for shift in shifts:
             if len(long):
                 np.matmul(long.T, long, out=workspace)
             else:
@@ -86,9 +92,9 @@ class NormalEquations:
             workspace[direct.row, direct.col] += direct.data
             diagonal = np.einsum("ii->i", workspace)
             diagonal += shift * diagonal + _FLOOR
-            self._subtract_squares(vectors, workspace)
+            self._subtract_squares(vectors.astype(workspace.dtype, copy=False), workspace)
             with POOLS.factoring(len(workspace), threads):
-                self._factor, failed = lapack.dpotrf(workspace.T, lower=True, overwrite_a=True, clean=False)
+                self._factor, failed = factorise(workspace.T, lower=True, overwrite_a=True, clean=False)
             if not failed:
                 return
         raise LinAlgError
@@ -116,7 +122,8 @@ class NormalEquations:
         pattern, n = self._pattern, self._pattern.layout.n_linking
         half = np.einsum("bij,bj->bi", self._halves, right[n:].reshape(self._halves.shape[:2])).ravel()
         top = right[:n] - np.bincount(pattern.pair_columns, self._W @ half, n)
-        top = blas.dtrsv(self._factor, blas.dtrsv(self._factor, top, lower=True), lower=True, trans=1)
+        top = self._substitute(self._factor, top, lower=True)
+        top = self._substitute(self._factor, top, lower=True, trans=1).astype(np.float64)
         half -= top[pattern.pair_columns] @ self._W
         return np.append(top, np.einsum("bji,bj->bi", self._halves, half.reshape(self._halves.shape[:2])))
 
