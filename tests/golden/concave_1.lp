@@ -13,8 +13,6 @@ st
  convexity(right,1): +1 secant(1) -1 slope(2,a) >= +0
  penalty_bound(0,0): -1 penalty +1 slope(0,a) <= +0
  penalty_bound(0,1): -1 penalty -1 slope(0,a) <= +0
- penalty_bound(1,0): -1 penalty +1 slope(1,a) <= +0
- penalty_bound(1,1): -1 penalty -1 slope(1,a) <= +0
  penalty_bound(2,0): -1 penalty +1 slope(2,a) <= +0
  penalty_bound(2,1): -1 penalty -1 slope(2,a) <= +0
 bounds

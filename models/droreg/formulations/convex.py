@@ -49,16 +49,17 @@ def drcr(model: Model) -> None:
         model.convexity = Lazy(
             Neighbours, doc="g_{i+1} − g_i = s_i (X_{i+1} − X_i), with s_i between ξ_i and ξ_{i+1}"
         )
-        steepest = [model.points.first(), model.points.last()]
+        ends = dict.fromkeys([model.points.first(), model.points.last()])
+        model.outer_points = steepest = pyo.Set(initialize=list(ends), doc="Where the slope can be steepest")
+        state_size(model, model.secant, model.units.slope_spread)
     else:
         model.convexity = Lazy(AllPairs, doc="g_j ≥ g_i + ⟨ξ_i, X_j − X_i⟩, or ≤ for a concave fit")
-        steepest = None
+        steepest = model.points
     model.penalty = pyo.Var(domain=pyo.NonNegativeReals, doc="At least the steepest slope, max_i ‖ξ_i‖_*")
     model.penalty_bound = norm_bound(
-        model.points,
+        steepest,
         rule=scaled_slope,
         order=dual_order(model.settings.transport_norm),
-        start=steepest,
         doc="‖ξ_i‖_* ≤ penalty",
     )
     _add_loss(model, observed_at)
@@ -69,8 +70,8 @@ def drcr(model: Model) -> None:
     for variable in (model.value, model.penalty):
         model.linking.set_value(variable, 1, expand=False)
     state_size(model, model.penalty, penalty_spread(model))
-    for point in model.points:
-        _state_point_size(model, point)
+    state_size(model, model.value, model.units.y.spread, origin=model.units.y.centre)
+    state_size(model, model.slope, model.units.slope_spread)
 
 
 def _add_loss(model: Model, observed_at: Sequence[Hashable]) -> None:
@@ -85,7 +86,7 @@ def _add_loss(model: Model, observed_at: Sequence[Hashable]) -> None:
     )
     model._residuals = pyo.Constraint(
         model.observations,
-        rule=lambda m, i: m.value[observed_at[i]] + above[i] - below[i] == observed[i],
+        rule=lambda m, i: dot((1, 1, -1), (m.value[observed_at[i]], above[i], below[i])) == observed[i],
         doc="y − g = above − below, so |y − g| ≤ above + below",
     )
     model.loss = pyo.Expression(
@@ -117,16 +118,6 @@ def _slope_bounds(model: Model) -> dict[str, tuple[float, float]]:
     return bounds
 
 
-def _state_point_size(model: Model, point: Hashable) -> None:
-    y, slope_spread = model.units.y, model.units.slope_spread.ravel().tolist()
-    model.scaling_factor[model.value[point]] = 1 / y.spread.item()
-    model.origin[model.value[point]] = y.centre.item()
-    for j, spread in zip(model.predictors, slope_spread, strict=True):
-        model.scaling_factor[model.slope[point, j]] = 1 / spread
-    if len(slope_spread) == 1:
-        model.scaling_factor[model.secant[point]] = 1 / slope_spread[0]
-
-
 def _residual(model: Model, row: Hashable, response: str) -> Expression:
     """Return y − fit for one row of `model.table`, in the data's units."""
     return float(model.table.at[row, response]) - model.value[model.point_of[row]]
@@ -141,10 +132,19 @@ def _point_at(model: Model, x: "dict[str, float] | pd.Series | ArrayLike") -> Ha
         if known == location:
             return point
     point = f"at({', '.join(map(repr, location))})"
+    _add_point(model, point, location)
+    return point
+
+
+def _add_point(model: Model, point: Hashable, location: tuple[float, ...]) -> None:
     model.points.add(point)
     model.location[point] = location
-    _state_point_size(model, point)  # Touching the new variables also creates them.
+    model.value.add(point)
+    for j, spread in zip(model.predictors, model.units.slope_spread.ravel().tolist(), strict=True):
+        model.scaling_factor[model.slope.add((point, j))] = 1 / spread
+    if len(location) == 1:
+        model.secant.add(point)
+        model.outer_points.add(point)
     for block in (model.convexity, model.penalty_bound):
         if block.is_listed:
             block.list_rows()
-    return point

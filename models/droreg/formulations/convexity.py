@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 from droreg.aliases import Floats, Ints, Model
 from droreg.formulations.points import locations
 from droreg.lazy import Family, Rows
+from droreg.lazy.chain import Chain, Joints
 from droreg.planes import Planes
 
 _STARTING_NEIGHBOURS = 8
@@ -79,7 +80,7 @@ class AllPairs(Family):
         return self._points[key[0]], self._points[key[1]]
 
 
-class Neighbours(Family):
+class Neighbours(Chain):
     """With one predictor, three rows between each point i and the next one imply all the pairs:
 
         chord   g_{i+1} − g_i − (X_{i+1} − X_i) s_i = 0
@@ -97,7 +98,7 @@ class Neighbours(Family):
         order, n = np.argsort(X), len(X)
         self.variables = [*model.value.values(), *model.slope.values(), *model.secant.values()]
         points = list(model.points)
-        self._points = [points[at] for at in order]
+        self._order, self._points = order, [points[at] for at in order.tolist()]
 
         here, following = order[:-1], order[1:]
         slope, secant, sign = n, 2 * n, model.curvature
@@ -116,8 +117,12 @@ class Neighbours(Family):
     def batch(self, keys: Ints) -> Rows:
         return self._rows.take(keys)
 
-    def start(self) -> Ints:
-        return self.every()
+    def joints(self) -> Joints:
+        """A point's value follows from the chord before it, its slope from that secant, and then its own."""
+        n = len(self._order)
+        before, after = np.maximum(np.arange(n) - 1, 0), np.minimum(np.arange(n), n - 2)
+        rows = np.column_stack([before, 2 * (n - 1) + before, n - 1 + after])
+        return Joints(rows, self._order[:, None] + n * np.arange(3))
 
     def label(self, key: Ints) -> tuple[Hashable, ...]:
         kind, link = divmod(key.item(), len(self._points) - 1)

@@ -54,10 +54,12 @@ def add_objective(model: Model) -> None:
 def state_size(
     model: Model, variable: Component, spread: Floats | float, origin: Floats | float = 0.0
 ) -> None:
-    """Tell the solver a variable's ordinary size. Arrays are in index order."""
-    members = list(variable.values())
+    """Tell the solver a variable's ordinary size. Arrays are in index order, and are repeated as needed."""
     for suffix, numbers in ((model.scaling_factor, 1 / spread), (model.origin, origin)):
-        suffix.update(zip(members, np.resize(numbers, len(members)).tolist(), strict=True))
+        if np.size(numbers) == 1:
+            suffix.set_value(variable, np.asarray(numbers).item(), expand=False)
+        else:
+            suffix.update(zip(variable.values(), np.resize(numbers, len(variable)).tolist(), strict=True))
 
 
 def penalty_spread(model: Model) -> float:

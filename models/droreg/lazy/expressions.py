@@ -1,15 +1,17 @@
 """Between Pyomo's linear expressions and sparse arrays."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import count, repeat
 from typing import TypeAlias
 
 import numpy as np
+from pyomo.common.collections import ComponentMap
 from pyomo.core.expr import LinearExpression
 from pyomo.core.expr.numvalue import as_numeric
 from pyomo.repn import generate_standard_repn
 from scipy import sparse
 
-from droreg.aliases import Expression, Ints, Variable
+from droreg.aliases import Component, Expression, Ints, Variable
 from droreg.errors import InputError
 from droreg.lazy.batches import Affine, Rows
 
@@ -21,9 +23,10 @@ class Columns:
     """Numbers Pyomo variables in the order in which it meets them."""
 
     def __init__(self, variables: Iterable[Variable] = ()) -> None:
-        self.variables: list[Variable] = []
-        self._positions: dict[int, int] = {}
-        self.of(variables)
+        """The first `variables` are distinct."""
+        self.variables = list(variables)
+        self._positions = dict(zip(map(id, self.variables), count()))
+        self._of_component = ComponentMap()
 
     def __len__(self) -> int:
         return len(self.variables)
@@ -34,8 +37,23 @@ class Columns:
             self.variables.append(variable)
         return position
 
+    def known(self, variables: Iterable[Variable]) -> Ints:
+        """Return positions, with −1 for a variable that has not been met."""
+        return np.fromiter(map(self._positions.get, map(id, variables), repeat(-1)), dtype=np.intp)
+
+    def of_component(self, component: Component) -> Ints:
+        """Return `known` for the members of a component. They are looked up once."""
+        if component not in self._of_component:
+            self._of_component[component] = self.known(component.values())
+        positions: Ints = self._of_component[component]
+        return positions
+
     def of(self, variables: Iterable[Variable]) -> Ints:
-        return np.fromiter(map(self.position, variables), dtype=np.intp)
+        variables = list(variables)
+        positions = self.known(variables)
+        for at in np.flatnonzero(positions < 0).tolist():
+            positions[at] = self.position(variables[at])
+        return positions
 
 
 def dot(coefficients: Sequence[float], variables: Sequence[Variable]) -> Expression:
@@ -51,7 +69,7 @@ def to_affine(
     Quadratic terms are an error too, unless `products` is there to collect them by the expression's position.
     """
     coefficients: list[float] = []
-    positions: list[int] = []
+    variables: list[Variable] = []
     owners: list[object] = []
     constants, starts = [], [0]
     for owner, expression in expressions:
@@ -68,15 +86,15 @@ def to_affine(
             ]
         owners.append(owner)
         coefficients.extend(terms.linear_coefs)
-        positions.extend(map(columns.position, terms.linear_vars))
+        variables.extend(terms.linear_vars)
         constants.append(terms.constant)
-        starts.append(len(positions))
+        starts.append(len(variables))
     data, constant = np.array(coefficients, dtype=np.float64), np.array(constants, dtype=np.float64)
     faulty = ~np.isfinite(constant)
     faulty[np.searchsorted(starts, np.flatnonzero(~np.isfinite(data)), side="right") - 1] = True
     if faulty.any():
         raise InputError(f"{owners[faulty.argmax()]} holds a number that is NaN or infinite.")
-    indices = np.array(positions, dtype=np.intp)
+    indices = columns.of(variables)
     return Affine(sparse.csr_array((data, indices, starts), shape=(len(owners), len(columns))), constant)
 
 

@@ -82,7 +82,7 @@ def _with_least_bound(session: Session, point: Point, deadline: Deadline) -> Poi
     if (program.cost * scaling.unit)[bound].item() > _FREE_PENALTY * scaling.objective_unit:
         return point
     held = program.cost != 0
-    held[program.columns.of(model.value.values())], held[bound] = True, False
+    held[program.columns.of_component(model.value)], held[bound] = True, False
     if (
         not session.relaxation.backend.abilities.warm_starts
     ):  # What is left has no interior, and suits simplex.
@@ -103,7 +103,7 @@ class _Room:
         scale = units.slope_scale.ravel()
         common = float((units.slope_spread.ravel() * scale).min())
         self.unit: Floats = common / scale
-        columns = program.columns.of(model.slope.values()).reshape(X.shape)
+        columns = program.columns.of_component(model.slope).reshape(X.shape)
 
         self.current: Floats = point.values[columns] / self.unit
         self._curvature = model.curvature

@@ -8,14 +8,14 @@ from dataclasses import replace
 import numpy as np
 import pyomo.core as pyo
 
-from droreg.aliases import Component, Expression, Floats, Model, Variable
+from droreg.aliases import Component, Expression, Floats, Mask, Model, Variable
 from droreg.errors import InputError
 from droreg.lazy import Affine, Family, Rows
 from droreg.lazy.batches import fixed_width_matrix, widened
 from droreg.lazy.component import lazy_components, stated_components
 from droreg.lazy.expressions import Columns, Products, to_affine
 from droreg.memory import collector_paused
-from droreg.solving.program import AttachedFamily, Program, identify, suffix_values
+from droreg.solving.program import AttachedFamily, Program, identify, objective_factor, suffix_values
 from droreg.solving.quadratic import Quadratic, QuadraticBound, QuadraticBounds, at_most_zero, squares_at_most
 
 _UNDERSTOOD = {
@@ -44,7 +44,7 @@ def with_current_objective(program: Program) -> Program:
 
 
 def _compile(model: Model, variables: Sequence[Variable], as_columns: Sequence[Variable]) -> Program:
-    objective, columns = _only_objective(model), Columns(variables)
+    objective, columns = _only_objective(model), Columns({id(v): v for v in variables}.values())
     constraints = list(stated_components(model, pyo.Constraint))
     products: Products = {}
     goal_products: Products = {}
@@ -55,7 +55,7 @@ def _compile(model: Model, variables: Sequence[Variable], as_columns: Sequence[V
         goal = to_affine([(objective, objective.expr)], columns, goal_products)
         is_folded = [variable.fixed for variable in columns.variables]
 
-    lower, upper = np.array([variable_bounds(variable) for variable in columns.variables]).reshape(-1, 2).T
+    lower, upper, integer = _domains(columns.variables)
     is_linear = ~np.isin(np.arange(len(rows)), list(products))
     if products:
         quadratic = _quadratic_bounds(model, columns, lower, constraints, rows, products)
@@ -69,7 +69,7 @@ def _compile(model: Model, variables: Sequence[Variable], as_columns: Sequence[V
         offset=float(objective.sense) * goal.constant.item(),
         lower=lower,
         upper=upper,
-        integer=np.array([v.is_integer() and not v.fixed for v in columns.variables], dtype=bool),
+        integer=integer,
         is_folded=np.array(is_folded, dtype=bool),
         constraints=[constraint for constraint, linear in zip(constraints, is_linear, strict=True) if linear],
         rows=rows.take(is_linear),
@@ -119,6 +119,17 @@ def _relation(constraint: Component) -> tuple[float | None, Expression, float | 
     return lower, body, upper
 
 
+def _domains(variables: Sequence[Variable]) -> tuple[Floats, Floats, Mask]:
+    """Return lower and upper bounds, and mark the integers. Only unusual variables are read one by one."""
+    bounds = np.array([variable.bounds for variable in variables], dtype=np.float64).reshape(-1, 2)
+    bounds = np.where(np.isnan(bounds), [-np.inf, np.inf], bounds)
+    plain, integer = {id(pyo.Reals), id(pyo.NonNegativeReals)}, np.zeros(len(bounds), dtype=bool)
+    for at, variable in enumerate(variables):
+        if variable.fixed or id(variable.domain) not in plain:
+            bounds[at], integer[at] = variable_bounds(variable), variable.is_integer() and not variable.fixed
+    return bounds[:, 0], bounds[:, 1], integer
+
+
 def variable_bounds(variable: Variable) -> tuple[float, float]:
     """Return the range that a variable's domain, bounds and fixing leave it."""
     if not (variable.is_continuous() or variable.is_integer()):
@@ -149,7 +160,7 @@ def _quadratic_bounds(
     rows: Rows,
     products: Products,
 ) -> list[tuple[str, Family]]:
-    units = 1 / suffix_values(model, "scaling_factor", columns.variables, 1.0)
+    units = 1 / suffix_values(model, "scaling_factor", columns, 1.0)
     groups: dict[tuple[str, int], dict[tuple[Hashable, ...], QuadraticBound]] = defaultdict(dict)
     for row, terms in products.items():
         sides = [
@@ -169,7 +180,7 @@ def _with_epigraph(program: Program, goal: Quadratic) -> Program:
     squares = pyo.Var(name="squares", domain=pyo.NonNegativeReals)
     squares.construct()
     column = program.columns.position(squares)
-    size = 1 / suffix_values(program.model, "scaling_factor", [program.objective], 1.0).item()
+    size = 1 / objective_factor(program, 1.0)
     bound = squares_at_most(
         program.objective, roots, Affine(fixed_width_matrix(np.array([[column]]), 1), np.zeros(1)), size
     )

@@ -7,6 +7,7 @@ import numpy as np
 
 from droreg.aliases import Floats, Ints, Mask
 from droreg.lazy import Deviations, Norms, Rows
+from droreg.lazy.chain import Chain, Joints
 from droreg.lazy.forms import Polyhedron, form_of
 from droreg.lazy.forms.polyhedral import Tangents
 from droreg.solving.controls import Controls
@@ -43,6 +44,9 @@ class Generator:
         self.screens: list[Screen] = []
         self._keys: list[list[Ints]] = [[] for _ in self._families]
         for number, attached in enumerate(self._families):
+            if isinstance(attached.family, Chain) and relaxation.backend.abilities.needs_chain:
+                joints, first = attached.family.joints(), len(relaxation.problem.rows)
+                relaxation.mark_chain(Joints(first + joints.rows, attached.columns[joints.columns]))
             is_screened = isinstance(attached.sample, Deviations)
             self._add(number, attached.family.every() if is_screened else attached.start)
 

@@ -4,12 +4,14 @@ from dataclasses import replace
 
 from droreg.errors import InputError
 from droreg.lazy import Rows
+from droreg.lazy.chain import Chain
 from droreg.solving.controls import Controls
 from droreg.solving.program import Program
 from droreg.solving.solvers.table import SOLVERS, backend_for
 
 _FEWEST_COLUMNS = 1000  # Below this, simplex is as quick, and much quicker along a path of radii.
 _LAZY_ROWS_PER_LINK = 10
+_SHORTEST_CHAIN = 3000  # rows
 
 
 def plan(program: Program, wish: Controls) -> list[Controls]:
@@ -34,6 +36,12 @@ def _automatic(program: Program, wish: Controls) -> list[Controls]:
     linear = replace(wish, solver="highs", cone="lifted" if wish.cone == "lifted" else "cuts")
     if wish.cone in ("auto", "cuts") and _suits_structured(program):
         return [replace(wish, solver="structured", cone="cuts"), linear]
+    if (
+        wish.cone in ("auto", "cuts")
+        and _chain_length(program) >= _SHORTEST_CHAIN
+        and not program.integer.any()
+    ):
+        return [replace(wish, solver="knots", cone="cuts"), linear]
     if not program.curved_orders:
         return [linear]
     if wish.cone == "native":
@@ -52,6 +60,10 @@ def _suits_structured(program: Program) -> bool:
     return is_dense and len(program.cost) >= _FEWEST_COLUMNS and not program.integer.any()
 
 
+def _chain_length(program: Program) -> int:
+    return max((len(each.family) for each in program.families if isinstance(each.family, Chain)), default=0)
+
+
 def _takes_cones(solver: str, program: Program) -> bool:
     return all(map(backend_for(solver).abilities.takes_cone, program.curved_orders))
 
@@ -62,6 +74,10 @@ def _refuse_if_unsuitable(program: Program, controls: Controls) -> None:
         able = ", ".join(other for other, entry in SOLVERS.items() if entry.abilities.integers)
         example = program.columns.variables[program.integer.argmax()]
         raise InputError(f"{name} cannot take integer variables, such as {example}. These can: {able}.")
+    if backend.abilities.needs_chain and not _chain_length(program):
+        raise InputError(
+            f"{name} is for convex fits of one predictor, with several points and generated rows."
+        )
     if controls.cone == "native" and not _takes_cones(name, program):
         able = ", ".join(other for other in SOLVERS if _takes_cones(other, program))
         raise InputError(

@@ -8,6 +8,7 @@ import numpy as np
 from droreg.aliases import Floats, Ints, Mask
 from droreg.lazy import Rows
 from droreg.lazy.batches import Matrix, widened
+from droreg.lazy.chain import Joints
 from droreg.lazy.forms.form import Cones
 
 
@@ -15,8 +16,9 @@ from droreg.lazy.forms.form import Cones
 class Problem:
     """Minimise `cost @ x` within bounds, rows and cones. No two cones share a column.
 
-    `hessian` adds ½ x'Hx, for Clarabel alone. Two fields only hint at structure: `linking` lists the columns
-    that tie separate parts together, and the rows after the first `n_stated` come from lazy families.
+    `hessian` adds ½ x'Hx, for Clarabel alone. Three fields only hint at structure: `linking` lists the
+    columns that tie separate parts together, the rows after the first `n_stated` come from lazy families,
+    and `joints` are those of a chain among them.
     """
 
     cost: Floats
@@ -27,6 +29,7 @@ class Problem:
     cones: tuple[Cones, ...] = ()
     linking: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.intp))
     n_stated: int = 0
+    joints: Joints | None = None
     hessian: "Matrix | None" = None
 
     @property

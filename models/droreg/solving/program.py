@@ -4,9 +4,11 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
+from operator import is_
 from typing import Self, TypeAlias
 
 import numpy as np
+from pyomo.common.collections import ComponentMap
 from scipy import sparse
 
 from droreg.aliases import Component, Floats, Ints, Mask, Model
@@ -111,7 +113,7 @@ class Program:
     @cached_property
     def linking(self) -> Ints:
         """The columns that the model's `linking` suffix marks as tying otherwise separate parts together."""
-        return np.flatnonzero(suffix_values(self.model, "linking", self.columns.variables, 0))
+        return np.flatnonzero(suffix_values(self.model, "linking", self.columns, 0))
 
     @cached_property
     def column_identities(self) -> list[Identity]:
@@ -157,10 +159,10 @@ class Point:
     values: Floats
 
     def __getitem__(self, component: Component) -> Floats:
-        return self.values[self.columns.of(component.values())]
+        return self.values[self.columns.of_component(component)]
 
     def __setitem__(self, component: Component, values: Floats | float) -> None:
-        self.values[self.columns.of(component.values())] = np.ravel(values)
+        self.values[self.columns.of_component(component)] = np.ravel(values)
 
     def copy(self) -> Self:
         return replace(self, values=self.values.copy())
@@ -177,13 +179,22 @@ def _assign(columns: Columns, values: Sequence[float | None]) -> None:
             variable.set_value(value, skip_validation=True)
 
 
-def suffix_values(model: Model, name: str, components: Sequence[Component], default: float) -> Floats:
-    """Return each component's entry in one of the model's suffixes, or else its parent's."""
-    entries = {id(component): value for component, value in (model.component(name) or {}).items()}
-    return np.array(
-        [entries.get(id(data), entries.get(id(data.parent_component()), default)) for data in components],
-        dtype=np.float64,
-    )
+def suffix_values(model: Model, name: str, columns: Columns, default: float) -> Floats:
+    """Return each column's entry in one of the model's suffixes, or else its parent's."""
+    suffix, values = model.component(name) or {}, np.full(len(columns) + 1, default, dtype=np.float64)
+    owners, entries = list(suffix.keys()), list(suffix.values())
+    positions = columns.known(owners)
+    for at in np.flatnonzero(positions < 0).tolist():
+        if owners[at].is_indexed():
+            values[columns.of_component(owners[at])] = entries[at]
+    values[positions] = entries
+    return values[:-1]  # The last took the entries of what is no column.
+
+
+def objective_factor(program: Program, default: float) -> float:
+    """Return the objective's `scaling_factor`."""
+    suffix, objective = program.model.component("scaling_factor") or ComponentMap(), program.objective
+    return float(suffix.get(objective, suffix.get(objective.parent_component(), default)))
 
 
 def identify(members: Iterable[Component]) -> list[Identity]:
@@ -191,7 +202,8 @@ def identify(members: Iterable[Component]) -> list[Identity]:
     identities = []
     for _, group in groupby(members, key=lambda member: id(member.parent_component())):
         siblings = list(group)
-        name = siblings[0].parent_component().name
-        indices = (member.index() for member in siblings)
+        parent = siblings[0].parent_component()
+        is_whole = len(parent) == len(siblings) and all(map(is_, siblings, parent.values()))
+        name, indices = parent.name, parent.keys() if is_whole else (member.index() for member in siblings)
         identities += [(name, () if i is None else i if type(i) is tuple else (i,)) for i in indices]
     return identities

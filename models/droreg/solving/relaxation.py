@@ -10,6 +10,7 @@ import numpy as np
 
 from droreg.aliases import Floats, Ints, Mask
 from droreg.lazy import Rows
+from droreg.lazy.chain import Joints
 from droreg.lazy.forms.form import Cones
 from droreg.solving.problem import Problem
 from droreg.solving.solvers.backend import Backend
@@ -81,6 +82,9 @@ class Relaxation:
         self.held.update(sources)
         self._idle_rounds = np.append(self._idle_rounds, np.zeros(len(rows), dtype=np.intp))
         self._is_removable = np.append(self._is_removable, np.full(len(rows), removable))
+
+    def mark_chain(self, joints: Joints) -> None:
+        self._edit(replace(self.problem, joints=joints))
 
     def prune(self, values: Floats) -> None:
         """Remove rows that stay slack. Doing so only after the objective rose rules out cycling."""

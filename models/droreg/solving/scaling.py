@@ -12,7 +12,7 @@ import numpy as np
 from droreg.aliases import Floats, Mask
 from droreg.lazy import Affine, Batch, Deviations, Norms, Rows
 from droreg.lazy.batches import FINEST_SHARE, Matrix, largest_in_rows, scale_columns, scale_rows
-from droreg.solving.program import Program, suffix_values
+from droreg.solving.program import Program, objective_factor, suffix_values
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,12 +30,12 @@ class Scaling:
 
     @classmethod
     def of(cls, program: Program) -> Self:
-        model, variables = program.model, program.columns.variables
-        unit = 1 / suffix_values(model, "scaling_factor", variables, np.nan)
-        origin = suffix_values(model, "origin", variables, 0.0)
+        model, columns = program.model, program.columns
+        unit = 1 / suffix_values(model, "scaling_factor", columns, np.nan)
+        origin = suffix_values(model, "origin", columns, 0.0)
         unit[program.integer], origin[program.integer] = 1.0, 0.0
         unit = _infer_missing_units(unit, program.rows.matrix)
-        factor = float(suffix_values(model, "scaling_factor", [program.objective], np.nan)[0])
+        factor = objective_factor(program, np.nan)
         if program.epigraph is not None and not np.isnan(factor):
             unit[program.epigraph] = 1 / factor
         costs = np.abs(program.cost * unit)

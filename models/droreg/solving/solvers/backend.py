@@ -46,6 +46,7 @@ class Abilities:
     power_cones: bool = False
     warm_starts: bool = False
     takes_rows_in: bool = False
+    needs_chain: bool = False
 
     def takes_cone(self, order: float) -> bool:
         return self.second_order_cones if order == 2 else self.power_cones

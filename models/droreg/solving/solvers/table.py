@@ -13,12 +13,14 @@ from droreg.solving.solvers.glpk import Glpk
 from droreg.solving.solvers.gurobi import Gurobi
 from droreg.solving.solvers.highs import Highs
 from droreg.solving.solvers.ipopt import Ipopt
+from droreg.solving.solvers.knots import Knots
 from droreg.solving.solvers.structured import Structured
 
 SOLVERS: dict[str, type[Backend]] = {
     "highs": Highs,
     "clarabel": Clarabel,
     "structured": Structured,
+    "knots": Knots,
     "glpk": Glpk,
     "gurobi": Gurobi,
     "ipopt": Ipopt,

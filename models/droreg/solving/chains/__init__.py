@@ -1,0 +1,1 @@
+"""A method for LPs that have a long chain of rows, nearly all of them tight, and many absolute values."""
