@@ -1,7 +1,7 @@
 """Constraints as arrays: linear rows, bounds on norms, and bounds on long sums of absolute values."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -158,13 +158,17 @@ class Norms:
 
 @dataclass(frozen=True, eq=False)
 class Deviations:
-    """The constraints `weights @ |targets[r] − design @ x[columns[r]]| ≤ x[bounds[r]]`."""
+    """The constraints `weights @ |targets[r] − design @ x[columns[r]]| ≤ x[bounds[r]]`.
+
+    `known` keeps what has been worked out from the design and the weights, for every batch taken from this.
+    """
 
     design: Floats
     weights: Floats
     targets: Floats
     columns: Ints
     bounds: Ints
+    known: dict[str, Floats] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.bounds)

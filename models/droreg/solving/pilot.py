@@ -16,7 +16,7 @@ from droreg.solving.controls import Controls
 from droreg.solving.deadline import Deadline
 from droreg.solving.loop import Session
 from droreg.solving.program import Program
-from droreg.solving.screening import gram, is_worth_screening, kept_count
+from droreg.solving.screening import gram, is_worth_screening, kept_count, whole_gram
 from droreg.solving.status import Status
 
 _NARROWING = 0.3
@@ -70,7 +70,7 @@ class _Smoothed:
         )
         self._last_share = kept_count(sums) / length
         self._share = max(_NARROWING**2, self._last_share) if is_warm else 1.0
-        self._gram = gram(sums.design, sums.weights)
+        self._gram = whole_gram(sums)
         self._narrow()
 
     def derivatives(self, is_first: bool) -> tuple[Floats, Floats]:

@@ -80,16 +80,24 @@ def gram(design: Floats, weights: Floats) -> Floats:
     return total
 
 
+def whole_gram(sums: Deviations) -> Floats:
+    if "gram" not in sums.known:
+        sums.known["gram"] = gram(sums.design, sums.weights)
+    return sums.known["gram"]
+
+
 def _reaches(sums: Deviations) -> Floats:
     """Return how far each term moves for an ordinary change of the variables: its leverage's root."""
-    design, products = sums.design, gram(sums.design, sums.weights)
+    if "reaches" in sums.known:
+        return sums.known["reaches"]
+    design, products = sums.design, whole_gram(sums)
     sizes = np.sqrt(np.where(products.diagonal() > 0, products.diagonal(), 1.0))
     inverse = np.linalg.pinv(products / np.outer(sizes, sizes), 1e-10, hermitian=True) / np.outer(
         sizes, sizes
     )
     parts = (design[rows[0] : rows[-1] + 1] for rows in blocks(len(design), design.shape[1]))
     squares = np.concatenate([np.einsum("ji,ji->i", inverse @ part.T, part.T) for part in parts])
-    return np.asarray(np.sqrt(np.maximum(squares, np.finfo(np.float64).tiny)))
+    return sums.known.setdefault("reaches", np.sqrt(np.maximum(squares, np.finfo(np.float64).tiny)))
 
 
 def _refinement(partition: Partition, residuals: Floats, reach: Floats, count: int) -> tuple[Ints, Ints]:
