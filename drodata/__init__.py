@@ -1,4 +1,4 @@
-"""Data for regression: checked datasets, CSV reading, real examples and synthetic generators."""
+"""Data for regression: checked datasets, file reading, real examples and synthetic generators."""
 
 from drodata.bundled import EXAMPLES, example
 from drodata.columns import DataError, find_column, numeric_columns

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -28,15 +29,20 @@ def find_column(name: str, columns: Iterable[str], among: str = "columns") -> st
     names = list(columns)
     if name in names:
         return name
-    alike = [column for column in names if _plain(column) == _plain(name)]
+    alike = [column for column in names if plain(column) == plain(name)]
     if len(alike) == 1:
         return alike[0]
     if close := alike or get_close_matches(name, names, n=1):
         hint = f"Did you mean {' or '.join(map(repr, close))}?"
     else:
-        rest = ", …" if len(names) > _NAMES_SHOWN else "."
-        hint = f"The {among} are {', '.join(map(repr, names[:_NAMES_SHOWN]))}{rest}"
+        hint = f"The {among} are {listed(names)}."
     raise DataError(f"{name!r} is not one of the {among}. {hint}")
+
+
+def listed(names: Sequence[str]) -> str:
+    """Quote the first few names."""
+    more = f" and {len(names) - _NAMES_SHOWN:,} more" * (len(names) > _NAMES_SHOWN)
+    return ", ".join(map(repr, names[:_NAMES_SHOWN])) + more
 
 
 def has_names(data: object) -> bool:
@@ -96,5 +102,6 @@ def numbers(column: "pd.Series[Any]", name: str) -> NDArray[np.float64]:
     return values
 
 
-def _plain(name: str) -> str:
-    return " ".join(name.split()).casefold()
+def plain(name: str) -> str:
+    """Return a name without what a person would overlook in it."""
+    return " ".join(normalize("NFC", name).split()).casefold()

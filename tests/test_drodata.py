@@ -45,8 +45,13 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(read, content):
     ("content", "message"),
     [
         ("x,y\n1,2\n1,234,5\n3,4\n", "row 3 has more cells"),
-        ('x,y\n"1,234",2\n', "'1,234' is not a number"),
-        ("x;y\n1.234;2,5\n", "row 2: '1.234' is ambiguous"),
+        ("x\ty\n1,234\t2\n", "row 2: '1,234' is ambiguous"),
+        ("x;y\n1;2\n1.234;25\n", "row 3: '1.234' is ambiguous"),
+        ("x;y\n1,5;2\n1.5;2\n1.234;2\n", "row 4: '1.234' is ambiguous"),
+        ("Some prose\n  y   x\n 1.5  2\n 2.5  3\n 3.5  1\n", "set apart by spaces"),
+        ("x,y\n3 kg,1\n4 kg,2\n", "row 2: '3 kg' is not a number"),
+        (b"PK\x03\x04broken", "not a workbook"),
+        (b"PAR1\0broken", "Parquet file cannot be read"),
         ("x;y\n1,5;2\nnone;3\n", "row 3: 'none' is not a number"),
         ("Title\n\nx,y\n1,2\n\n?,3\n", "row 6: '\\?' is not a number"),
         ("x,y\n1,2\nNA,NA\n", "row 3: the value is missing"),
@@ -84,6 +89,12 @@ def test_examples(name, shape, first_response):
     assert (len(data), len(data.predictors), len(data.responses)) == shape
     assert data.Y.iloc[0, 0] == first_response
     assert data.credit
+
+
+def test_cobb_and_douglas_data_gives_their_published_function():
+    logs = np.log(drodata.example("cobb_douglas").table)
+    exponent, constant = np.polyfit(logs["labour"] - logs["capital"], logs["output"] - logs["capital"], 1)
+    assert (np.exp(constant), exponent) == approx((1.01, 0.75), abs=0.01)
 
 
 def test_linear_experiment_has_the_published_moments():

@@ -7,6 +7,9 @@ import pytest
 from pytest import approx
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import QuantileRegressor
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import droreg
@@ -15,7 +18,14 @@ from droreg.solving import deadline
 from samples import convex_data, fit, linear_data
 
 
-@parametrize_with_checks([DROLinearRegressor(radius=0.01, norm=1), DROConvexRegressor(radius=0.01)])
+@parametrize_with_checks(
+    [
+        DROLinearRegressor(radius=0.01, norm=1),
+        DROConvexRegressor(radius=0.01),
+        DROLinearRegressor(cv=2),
+        DROConvexRegressor(cv=2),
+    ]
+)
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 
@@ -63,6 +73,18 @@ def test_every_setting_is_a_parameter_with_the_same_default():
     for name, field in droreg.Settings.model_fields.items():
         if name not in ("model", "norm"):
             assert parameters[name].default == (None if field.default == {} else field.default)
+
+
+def test_in_a_pipeline_under_a_grid_search_with_weights():
+    X, Y = linear_data(K=1)
+    weights, radii = np.arange(len(X)) % 3 + 1, [0.001, 5]
+    steps = Pipeline(
+        [("scale", StandardScaler().set_output(transform="pandas")), ("dro", DROLinearRegressor())]
+    )
+    search = GridSearchCV(steps, {"dro__radius": radii}, cv=3).fit(X, Y["y0"], dro__sample_weight=weights)
+    alone = DROLinearRegressor(radius=0.001).fit(X, Y["y0"], weights)
+    assert pickle.loads(pickle.dumps(search)).predict(X) == approx(alone.predict(X), abs=1e-3)
+    assert list(search.best_estimator_["dro"].feature_names_in_) == list(X.columns)
 
 
 def test_a_failure_raises():

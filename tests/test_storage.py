@@ -3,6 +3,7 @@ import os
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 
@@ -36,10 +37,25 @@ def test_version_1_files_open(name, expected):
     path = SAVED / f"v1-{name}.json"
     result = droreg.load(path)
     assert result.predict([-2, 0.5, 3]) == approx(np.array(expected))
-    assert (
-        json.loads(path.read_text()).items()
-        <= (result.model_dump(mode="json") | {"format": "droreg-fit", "version": 1}).items()
-    )
+    assert_opens_whole(path)
+
+
+def assert_opens_whole(path):
+    def within(saved, loaded):
+        if isinstance(saved, dict):
+            return all(within(value, loaded[name]) for name, value in saved.items())
+        return saved == loaded
+
+    saved = json.loads(path.read_text())
+    del saved["format"], saved["version"]
+    assert within(saved, droreg.load(path).model_dump(mode="json"))
+
+
+def test_a_version_2_file_opens():
+    """It holds an exact fit of 2x, plus 3 in the north."""
+    result = droreg.load(SAVED / "v2-categories.json")
+    assert result.predict(pd.DataFrame({"side": ["south", "north"], "x": 1})).ravel() == approx([2, 5])
+    assert_opens_whole(SAVED / "v2-categories.json")
 
 
 @pytest.mark.parametrize(
@@ -47,7 +63,7 @@ def test_version_1_files_open(name, expected):
     [
         (lambda d: json.dumps(d)[:-9], "not JSON"),
         (lambda d: "[]", "not a saved fit"),
-        (lambda d: json.dumps(d | {"version": 2}), "version 2.*upgrade"),
+        (lambda d: json.dumps(d | {"version": 3}), "version 3.*upgrade"),
         (lambda d: json.dumps(d | {"fit": None}), "holds no fit"),
         (lambda d: json.dumps(d | {"fit": d["fit"] | {"coef": [[1]]}}), r"coef must have shape \(1, 2\)"),
         (lambda d: json.dumps(d | {"fit": d["fit"] | {"intercept": [None, 1]}}), "intercept.*finite"),

@@ -2,9 +2,10 @@ import numpy as np
 import pyomo.environ as pyo
 import pytest
 from pytest import approx
-from sklearn.model_selection import KFold, TimeSeriesSplit
+from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit
 
 import droreg
+from droreg.tuning import folds
 from samples import data_for, fit, linear_data
 
 
@@ -81,6 +82,67 @@ def test_grid_follows_unscaled_predictors():
     X, Y = linear_data()
     plain, large = (fit("mlr", unit * X, Y, scale="none", norm=np.inf, cv=2) for unit in (1, 1000))
     assert large.path.radii == approx(1000 * np.array(plain.path.radii))
+
+
+def test_the_grid_grows_until_the_best_radius_is_inside():
+    rng = np.random.default_rng(0)
+    base, small = rng.standard_normal((2, 60))
+    X = np.column_stack([base, base + 1e-3 * small])  # Only huge coefficients reach the signal.
+    result = fit("mlr", X, small + 0.05 * rng.standard_normal(60), norm=np.inf)
+    assert result.path.radii[-1] <= result.radius < result.path.radii[9]
+    assert min(result.path.errors) < 0.1
+
+
+def test_the_grid_grows_upwards_for_pure_noise():
+    rng = np.random.default_rng(3)
+    result = fit("mlr", rng.standard_normal((30, 1)), rng.standard_normal(30))
+    assert len(result.path.radii) > 10
+    assert list(result.path.radii) == sorted(result.path.radii, reverse=True)
+    assert abs(result.fit.coef.item()) < 0.05
+
+
+def test_the_path_keeps_the_means_of_the_folds_fits():
+    X, Y = linear_data()
+    halves = np.arange(15), np.arange(15, 30)
+    path = fit("mlr", X, Y, cv=[halves, halves[::-1]]).path
+    own = [fit("mlr", X.iloc[rows], Y.iloc[rows], radius=path.radii[4]) for rows in halves]
+    assert path.table.iloc[4][["loss", "penalty"]].tolist() == approx(
+        np.mean([[each.loss, each.penalty] for each in own], axis=0), rel=1e-4
+    )
+    assert np.array(path.coefficients[4]) == approx((own[0].fit.coef + own[1].fit.coef) / 2, abs=1e-3)
+
+
+@pytest.mark.parametrize("cv", [3, GroupKFold(3)])
+def test_groups_stay_together(cv):
+    seen, groups = [], np.array(list("abc") * 10)
+    fit(
+        "mlr",
+        *linear_data(),
+        cv=cv,
+        groups=groups,
+        extend=lambda m: seen.append("".join(sorted({*groups[m.table.index]}))),
+    )
+    assert set(seen) == {"ab", "ac", "bc", "abc"}
+
+
+def test_time_folds_test_only_on_later_rows():
+    X, Y = linear_data()
+    assert fit("mlr", X, Y, cv="time").path == fit("mlr", X, Y, cv=TimeSeriesSplit(5)).path
+
+
+def test_parallel_folds_give_the_same_path():
+    X, Y = linear_data()
+    options = {"cv": 2, "extend": lambda model: model.coef["x0", "y0"].fix(0)}
+    assert fit("mlr", X, Y, n_jobs=2, **options).path == fit("mlr", X, Y, **options).path
+
+
+def test_a_large_convex_fit_is_tuned_on_subsamples_and_says_so(monkeypatch):
+    monkeypatch.setattr(folds, "_POINTS", (20, 30))
+    sizes, (X, y) = [], data_for("convex", n=100)
+    result = fit("convex", X, y, cv=2, extend=lambda model: sizes.append(len(model.points)))
+    assert (set(sizes[:-1]), sizes[-1], result.path.subsample) == ({30}, 100, 30)
+    assert "subsamples of 30 rows" in " ".join(str(result).split())
+    assert fit("convex", X[::-1], y[::-1], cv=2).path == fit("convex", X, y, cv=2).path
 
 
 def test_build_can_cross_validate():

@@ -33,6 +33,11 @@ def _linnerud() -> pd.DataFrame:
 
 
 EXAMPLES = {
+    "cobb_douglas": Example(
+        lambda: _packaged("cobb_douglas.csv").set_index("year"),
+        ("output",),
+        "US manufacturing, 1899 to 1922, as indices. Cobb and Douglas (1928). Public domain.",
+    ),
     "engel": Example(
         lambda: _packaged("engel.csv"),
         ("foodexp",),

@@ -4,10 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from droreg.analysis.adversary import worst_case as worst_case
+    from droreg.analysis.guarantees import bounds as bounds
+    from droreg.analysis.plotting import plot as plot
+    from droreg.analysis.stress_curve import stress as stress
     from droreg.api import build as build
     from droreg.api import fit as fit
     from droreg.api import solve as solve
     from droreg.configuration import read_config as read_config
+    from droreg.embedding import embed as embed
     from droreg.errors import InputError as InputError
     from droreg.errors import SolveError as SolveError
     from droreg.estimators import DROConvexRegressor as DROConvexRegressor
@@ -31,15 +36,20 @@ _HOMES = {
     "Settings": "settings",
     "SolveError": "errors",
     "Status": "solving.status",
+    "bounds": "analysis.guarantees",
     "build": "api",
     "column_norm": "norms",
     "conjugate": "formulations.conjugate",
+    "embed": "embedding",
     "fit": "api",
     "kappa": "formulations.signs",
     "load": "storage",
+    "plot": "analysis.plotting",
     "read_config": "configuration",
     "solve": "api",
+    "stress": "analysis.stress_curve",
     "verify": "importing",
+    "worst_case": "analysis.adversary",
     "write": "exporting",
 }
 

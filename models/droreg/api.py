@@ -9,13 +9,15 @@ from drodata import Dataset
 from droreg.aliases import Model
 from droreg.catalogue import declare, solve_settings
 from droreg.errors import InputError, SolveError
+from droreg.limits import checked_sample
 from droreg.reporting import report
 from droreg.result import Result
 from droreg.running import Runner
-from droreg.sample import Sample
-from droreg.settings import Settings
+from droreg.settings import Settings, SolveSettings
+from droreg.solving import progress
 from droreg.solving.deadline import Deadline
-from droreg.tuning import choose_radius
+from droreg.terminal import progress_shown
+from droreg.tuning.search import choose_radius
 
 Table: TypeAlias = pd.DataFrame | ArrayLike
 
@@ -28,17 +30,21 @@ def build(
     radius: float | str,
     weights: str | ArrayLike | None = None,
     table: pd.DataFrame | None = None,
+    groups: str | ArrayLike | None = None,
     **options: Any,
 ) -> Model:
     """Return `decomp`, `mlr`, `exact`, `convex` or `concave` as a Pyomo `ConcreteModel`, to edit and solve.
 
     Give predictors `X` and responses `Y`, or a `Dataset` alone. `table` holds further columns, which become
-    part of `model.table`. The options are the fields of `Settings`.
+    part of `model.table`. Cross-validation keeps the rows of one of the `groups` together. The options
+    are the fields of `Settings`.
     """
     settings = Settings.checked({"model": model, "radius": radius, **options})
-    data = _dataset(X, Y, weights, table)
-    sample = Sample.of(data)
-    return declare(sample, settings, choose_radius(data, sample, settings, Deadline(settings.time_limit))[0])
+    data = as_dataset(X, Y, weights, table, groups)
+    sample = checked_sample(data, settings)
+    with progress_shown(not settings.tee):
+        radius, _ = choose_radius(data, sample, settings, Deadline(settings.time_limit))
+    return declare(sample, settings, radius)
 
 
 def solve(model: Model, solver: str | None = None, **options: Any) -> Result:
@@ -48,8 +54,8 @@ def solve(model: Model, solver: str | None = None, **options: Any) -> Result:
     Infeasibility and a time limit are outcomes, not errors: look at `status`.
     """
     settings = solve_settings(model, options | ({"solver": solver} if solver else {}))
-    deadline = Deadline(settings.time_limit)
-    return report(Runner(model, settings).run(deadline), settings, deadline)
+    with progress_shown(not settings.tee):
+        return _solved(model, settings, Deadline(settings.time_limit))
 
 
 def fit(
@@ -59,28 +65,40 @@ def fit(
     *,
     weights: str | ArrayLike | None = None,
     table: pd.DataFrame | None = None,
+    groups: str | ArrayLike | None = None,
     **options: Any,
 ) -> Result:
     """Choose the radius, build and solve, under one time limit. The radius is cross-validated by default."""
     settings = Settings.checked({"model": model, **options})
     deadline = Deadline(settings.time_limit)
-    data = _dataset(X, Y, weights, table)
-    sample = Sample.of(data)
-    try:
-        radius, path = choose_radius(data, sample, settings, deadline)
-    except SolveError as failure:
-        return failure.result
-    result = report(Runner(declare(sample, settings, radius), settings).run(deadline), settings, deadline)
+    data = as_dataset(X, Y, weights, table, groups)
+    sample = checked_sample(data, settings)
+    with progress_shown(not settings.tee):
+        try:
+            radius, path = choose_radius(data, sample, settings, deadline)
+        except SolveError as failure:
+            return failure.result
+        progress.begin("Building the model")
+        result = _solved(declare(sample, settings, radius), settings, deadline)
     return result.model_copy(update={"path": path})
 
 
-def _dataset(
-    X: Table | Dataset, Y: Table | None, weights: str | ArrayLike | None, table: pd.DataFrame | None
+def _solved(model: Model, settings: SolveSettings, deadline: Deadline) -> Result:
+    progress.begin("Solving")
+    return report(Runner(model, settings).run(deadline), settings, deadline)
+
+
+def as_dataset(
+    X: Table | Dataset,
+    Y: Table | None,
+    weights: str | ArrayLike | None,
+    table: pd.DataFrame | None = None,
+    groups: str | ArrayLike | None = None,
 ) -> Dataset:
     if isinstance(X, Dataset):
-        if not (Y is None and weights is None and table is None):
-            raise InputError("A Dataset holds its own Y, weights and table. Give it alone.")
+        if not (Y is None and weights is None and table is None and groups is None):
+            raise InputError("A Dataset holds its own Y, weights, table and groups. Give it alone.")
         return X
     if Y is None:
         raise InputError("Y is missing. Give X and Y, or a drodata.Dataset.")
-    return Dataset.from_arrays(X, Y, weights=weights, table=table)
+    return Dataset.from_arrays(X, Y, weights=weights, table=table, groups=groups)

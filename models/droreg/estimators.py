@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
+from drodata.categories import input_names
 from drodata.columns import has_names
 from droreg import api
 from droreg.aliases import Floats, Model
@@ -30,6 +31,7 @@ class _DRORegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     time_limit: float | None = None
     tolerance: float = 1e-6
     seed: int = 0
+    n_jobs: int = 1
     solver_options: Mapping[str, object] | None = None
     cone: str = "auto"
     threads: int | None = None
@@ -41,8 +43,9 @@ class _DRORegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         y: api.Table,
         sample_weight: ArrayLike | None = None,
         table: pd.DataFrame | None = None,
+        groups: ArrayLike | None = None,
     ) -> Self:
-        """Fit. `table` holds further columns for `extend` to read from `model.table`."""
+        """Fit. `table` holds further columns for `extend` to read from `model.table`. `cv` gets `groups`."""
         options = {name: value for name, value in self.get_params(deep=False).items() if value is not None}
         model = options.pop(self._model_parameter, None)
         if model not in self._models:
@@ -53,7 +56,7 @@ class _DRORegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         validate_data(self, X, y, skip_check_array=True)
         y = self._responses(X, y)
 
-        result = api.fit(model, X, y, weights=sample_weight, table=table, **options)
+        result = api.fit(model, X, y, weights=sample_weight, table=table, groups=groups, **options)
         if result.status is Status.TIME_LIMIT and result.fit is not None:
             warnings.warn(f"{result.status}: {result.message}", ConvergenceWarning, stacklevel=2)
         elif result.status is not Status.OPTIMAL:
@@ -65,13 +68,18 @@ class _DRORegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: api.Table) -> Floats:
         """Predict. Columns are matched by name where both tables name them, and otherwise by position."""
-        check_is_fitted(self, "result_")
-        X = _table(X)
-        if not (self._knows_names and has_names(X)):
-            validate_data(self, X, reset=False, skip_check_array=True)
-            X = np.asarray(X)
+        X = self._new_rows(X)
         predictions = self.result_.predict(X)
         return predictions[:, 0] if self._has_flat_response else predictions
+
+    def _new_rows(self, X: api.Table) -> Any:
+        check_is_fitted(self, "result_")
+        X = _table(X)
+        if self._knows_names and has_names(X):
+            return X
+        validate_data(self, X, reset=False, skip_check_array=True)
+        fit = self.result_.required_fit
+        return pd.DataFrame(X).set_axis(input_names(fit.predictors, fit.categories), axis="columns")
 
     def _responses(self, X: Any, y: Any) -> Any:
         y = _table(y, ensure_2d=False)
@@ -136,6 +144,11 @@ class DROConvexRegressor(_DRORegressor):
     slope: Mapping[str, tuple[float | None, float | None]] | None = None
     max_slope: float | None = None
     slopes: str = "canonical"
+
+    def subgradients(self, X: api.Table) -> Floats:
+        """Return the slope in each predictor at each row: marginal products, or prices."""
+        X = self._new_rows(X)
+        return self.result_.subgradients(X)
 
     def _responses(self, X: Any, y: Any) -> Any:
         y = super()._responses(X, y)

@@ -13,8 +13,9 @@ from droreg.catalogue import is_regression, solve_settings
 from droreg.errors import InputError, SolveError
 from droreg.files import replacing
 from droreg.formulations.unit_names import unit_name
-from droreg.legend import Column, Data, Legend, legend_path, plain_index
+from droreg.legend import Column, Legend, legend_path, plain_index
 from droreg.memory import collector_paused
+from droreg.reading import Reading
 from droreg.reporting import recorded_settings, report
 from droreg.running import Runner
 from droreg.settings import OptionError, SolveSettings
@@ -45,9 +46,13 @@ def write(model: Model, path: str | os.PathLike[str], *, rows: str = "all", **op
 
 
 def export(
-    model: Model, path: str | os.PathLike[str], rows: str, settings: SolveSettings, **reading: Any
+    model: Model,
+    path: str | os.PathLike[str],
+    rows: str,
+    settings: SolveSettings,
+    reading: Reading | None = None,
 ) -> Legend:
-    """As `write`. `reading` holds the fields of `Data` that only the command knows."""
+    """As `write`. `reading` is how the command read the data."""
     form, is_gzipped = file_format(path)
     with replacing(legend_path(path)) as side_file, replacing(path) as file:
         program = compile_model(model)
@@ -106,12 +111,12 @@ def _solved(model: Model, settings: SolveSettings) -> Session:
 
 
 def _legend(
-    layout: Layout, sheet: Sheet, style: Style, rows: str, settings: SolveSettings, reading: dict[str, Any]
+    layout: Layout, sheet: Sheet, style: Style, rows: str, settings: SolveSettings, reading: Reading | None
 ) -> Legend:
     program, model = layout.program, layout.program.model
     data, fields = None, {}
     if is_regression(model):
-        data = Data(predictors=tuple(model.predictors), responses=tuple(model.responses), **reading)
+        data = reading or Reading.of(model.sample.data)
         fields = {
             "radius": pyo.value(model.radius),
             "settings": recorded_settings(model, settings) | {"rows": rows},
@@ -122,7 +127,9 @@ def _legend(
         if origin < len(members):
             component, index = members[origin]
             unit = (
-                unit_name(component, index, data.predictors, data.responses, model.settings.is_linear)
+                unit_name(
+                    component, index, model.sample.data.predictors, data.responses, model.settings.is_linear
+                )
                 if data
                 else None
             )

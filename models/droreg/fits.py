@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, model_validator
 
 from drodata import numeric_columns
+from drodata.categories import with_indicators
+from drodata.columns import has_names, named_table
 from droreg.aliases import Floats
 from droreg.planes import Planes
 
@@ -30,15 +32,19 @@ class _Fit(BaseModel):
 
     predictors: tuple[str, ...] = Field(min_length=1)
     responses: tuple[str, ...] = Field(min_length=1)
+    categories: dict[str, tuple[str, ...]] = {}
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, _Fit) and self.model_dump() == other.model_dump()
 
     def predict(self, X: pd.DataFrame | ArrayLike) -> Floats:
         """Return one column per response. A table's columns are matched by name, an array's by position."""
-        return self._evaluate(numeric_columns(X, self.predictors))
+        if self.categories and isinstance(X, pd.DataFrame) and has_names(X):
+            X = with_indicators(named_table(X, "x"), self.categories)
+        return self.evaluate(numeric_columns(X, self.predictors))
 
-    def _evaluate(self, X: Floats) -> Floats:
+    def evaluate(self, X: Floats) -> Floats:
+        """As `predict`, for finite numbers in the predictors' order."""
         raise NotImplementedError
 
     def _require_shapes(self, **shapes: tuple[int, ...]) -> Self:
@@ -60,7 +66,7 @@ class LinearFit(_Fit):
         K = len(self.responses)
         return self._require_shapes(coef=(len(self.predictors), K), intercept=(K,))
 
-    def _evaluate(self, X: Floats) -> Floats:
+    def evaluate(self, X: Floats) -> Floats:
         return self.intercept + X @ self.coef
 
 
@@ -79,9 +85,19 @@ class ConvexFit(_Fit):
         shape = (self.values.size, len(self.predictors))
         return self._require_shapes(points=shape, slopes=shape, values=shape[:1])
 
-    def _evaluate(self, X: Floats) -> Floats:
-        sign = 1 if self.kind == "convex" else -1
-        return sign * Planes(self.points, sign * self.values, sign * self.slopes).envelope(X)[:, None]
+    def evaluate(self, X: Floats) -> Floats:
+        return self._sign * self._planes().envelope(X)[:, None]
+
+    def subgradients(self, X: pd.DataFrame | ArrayLike) -> Floats:
+        """Return the slopes of the plane that gives the fit at each row."""
+        return self.slopes[self._planes().highest(numeric_columns(X, self.predictors))]
+
+    @property
+    def _sign(self) -> int:
+        return 1 if self.kind == "convex" else -1
+
+    def _planes(self) -> Planes:
+        return Planes(self.points, self._sign * self.values, self._sign * self.slopes)
 
 
 Fit = LinearFit | ConvexFit

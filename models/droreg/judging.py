@@ -17,6 +17,7 @@ ENDINGS = {
     Status.INFEASIBLE: "no point meets all the constraints.",
     Status.UNBOUNDED: "the objective can be improved without end.",
 }
+STOPS = {Status.TIME_LIMIT: "the time ran out.", Status.INTERRUPTED: "Ctrl-C stopped the solve."}
 _NAMES_SHOWN = 8
 
 
@@ -46,6 +47,13 @@ class Attempt:
             message += f" The conflict is in: {', '.join(conflict[:_NAMES_SHOWN])}{more}."
         search = replace(self.search, proof=None)
         return replace(self, search=search, status=Status.INFEASIBLE, message=message, conflict=conflict)
+
+
+def fitted_objective(session: Session, point: Point) -> float:
+    """Return the objective of the fit that a point gives. An analyst's lazy rows may not hold there yet."""
+    program, point = session.program, point.copy()
+    FORMULATIONS[program.model.settings.model].recover(program.model, point)
+    return float(program.cost @ point.values)
 
 
 def judge(session: Session, search: Search, settings: SolveSettings, deadline: Deadline) -> Attempt:
@@ -87,9 +95,8 @@ def _ending(search: Search, verdict: Verdict | None, deadline: Deadline) -> tupl
     if search.status is Status.TIME_LIMIT:
         has_fit = verdict and verdict.is_feasible
         found = "The fit is valid, but not proven best." if has_fit else "There is no fit."
-        if deadline.was_interrupted:
-            return Status.INTERRUPTED, f"Ctrl-C stopped the solve. {found}"
-        return search.status, f"the time ran out. {found}"
+        status = Status.INTERRUPTED if deadline.was_interrupted else Status.TIME_LIMIT
+        return status, f"{STOPS[status]} {found}"
     if verdict is None:
         return search.status, ENDINGS.get(search.status, f"the solver failed. {search.message}")
     if not verdict.is_feasible:

@@ -9,6 +9,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from droreg.errors import InputError
+from droreg.reading import Reading
 
 
 class _Record(BaseModel):
@@ -23,16 +24,6 @@ class Column(_Record):
     number: int
     factor: float
     unit: str | None
-
-
-class Data(_Record):
-    """The columns that a regression model uses, and how the command read them."""
-
-    predictors: tuple[str, ...]
-    responses: tuple[str, ...]
-    weights: str | None = None
-    missing: tuple[str, ...] = ()
-    drop_missing: bool = False
 
 
 class Legend(_Record):
@@ -52,7 +43,7 @@ class Legend(_Record):
     n_nonzeros: int
     radius: float | None = None
     settings: dict[str, Any] = {}
-    data: Data | None = None
+    data: Reading | None = None
     scale: dict[str, float] = {}
     constraints: tuple[str, ...]
     labels: dict[str, str]

@@ -31,7 +31,7 @@ def report(attempt: Attempt, settings: SolveSettings, deadline: Deadline) -> Res
     fields: dict[str, Any] = {
         "status": attempt.status,
         "message": attempt.message,
-        "notes": attempt.notes,
+        "notes": (*attempt.notes, *(model.sample.data.notes if is_regression(model) else ())),
         "conflict": attempt.conflict,
         "model": model.name,
         "model_class": program.model_class,
@@ -42,6 +42,8 @@ def report(attempt: Attempt, settings: SolveSettings, deadline: Deadline) -> Res
         "sensitivity": found,
         **_evidence(attempt),
     }
+    if fields.get("gap") is not None:
+        fields["gaps"] = (*session.gaps, fields["gap"])
     if form := getattr(model, "conjugate_form", None):
         certificate = tuple(map(pyo.value, model.w.values())) if accepted and form == "dual" else None
         return ConjugateResult(**fields, certificate=certificate, seconds=deadline.elapsed)

@@ -11,19 +11,43 @@ from pydantic import BaseModel, ConfigDict, Field, InstanceOf
 from droreg import tables
 from droreg.aliases import Floats
 from droreg.errors import InputError, SolveError
-from droreg.fits import Fit
+from droreg.fits import ConvexFit, Fit
+from droreg.reading import Reading
 from droreg.solving.sensitivity import Sensitivity
 from droreg.solving.status import Status
 
 
 class RadiusPath(BaseModel):
-    """The radii that cross-validation tried, and the held-out loss of each, in scaled units."""
+    """The radii that cross-validation tried, largest first, and the held-out error of each, in scaled units.
+
+    `losses`, `penalties` and `coefficients` are means over the folds' own fits. Coefficients are in the
+    data's units, and for a convex fit are its mean slopes. `subsample` is the rows in a fold's fit, if it was
+    thinned.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     radii: tuple[float, ...]
     errors: tuple[float, ...]
     folds: int
+    standard_errors: tuple[float, ...] = ()
+    losses: tuple[float, ...] = ()
+    penalties: tuple[float, ...] = ()
+    coefficients: tuple[tuple[tuple[float, ...], ...], ...] = ()
+    subsample: int | None = None
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The figures, with a row for each radius."""
+        columns = {
+            "error": self.errors,
+            "standard_error": self.standard_errors,
+            "loss": self.losses,
+            "penalty": self.penalties,
+        }
+        return pd.DataFrame(
+            {name: c for name, c in columns.items() if c}, pd.Index(self.radii, name="radius")
+        )
 
 
 class Result(BaseModel):
@@ -47,6 +71,7 @@ class Result(BaseModel):
     gap: float | None = None
     bound_source: Literal["duals", "solver"] | None = None
     max_violation: float | None = None
+    gaps: tuple[float, ...] = ()
     rounds: int = 0
     iterations: int = 0
     seconds: float = 0.0
@@ -59,6 +84,7 @@ class Result(BaseModel):
     n_samples: int | None = None
     settings: dict[str, Any] = {}
     missing: tuple[str, ...] = ()  # The tokens that stood for missing values in the command's data.
+    reading: Reading | None = None
     path: RadiusPath | None = None
     fit: Annotated[Fit, Field(discriminator="kind")] | None = None
     sensitivity: InstanceOf[Sensitivity] | None = Field(default=None, exclude=True)
@@ -87,11 +113,24 @@ class Result(BaseModel):
             raise InputError("There are no duals with integer variables. Fix those, and solve again.")
         return self.sensitivity
 
-    def predict(self, X: pd.DataFrame | ArrayLike) -> Floats:
-        """Return a row for each row of X and a column per response, in the data's units."""
+    @property
+    def required_fit(self) -> Fit:
+        """`fit`, or a `SolveError` that says why there is none."""
         if self.fit is None:
             raise SolveError(self)
-        return self.fit.predict(X)
+        return self.fit
+
+    def predict(self, X: pd.DataFrame | ArrayLike) -> Floats:
+        """Return a row for each row of X and a column per response, in the data's units."""
+        return self.required_fit.predict(X)
+
+    def subgradients(self, X: pd.DataFrame | ArrayLike) -> Floats:
+        """Return a convex or concave fit's slope in each predictor, at each row of X, in the data's units."""
+        if not isinstance(fit := self.required_fit, ConvexFit):
+            raise InputError(
+                "Subgradients are for the convex models. A linear fit's slopes are its coefficients."
+            )
+        return fit.subgradients(X)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the result as JSON, for `droreg.load`."""
@@ -106,6 +145,11 @@ class Result(BaseModel):
         from droreg.summary import summarise  # which imports this module
 
         return summarise(self)
+
+    def _repr_html_(self) -> str:
+        from droreg.summary import summarise_as_html
+
+        return summarise_as_html(self)
 
     def __repr__(self) -> str:
         return f"Result(model={self.model!r}, status='{self.status}', objective={self.objective})"

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import fields, replace
+from functools import partial
 
 from droreg.aliases import Floats, Model
-from droreg.judging import ENDINGS, Attempt, judge
+from droreg.catalogue import is_regression
+from droreg.judging import ENDINGS, Attempt, fitted_objective, judge
 from droreg.lazy.component import lazy_components
 from droreg.memory import collector_paused
 from droreg.settings import SolveSettings
 from droreg.solving import plugin as plugin  # Importing it registers SolverFactory("clarabel").
+from droreg.solving import progress
 from droreg.solving.compiling import compile_model, with_current_objective
 from droreg.solving.conflicts import diagnose
 from droreg.solving.controls import Controls
@@ -25,7 +28,8 @@ _FINAL = Status.OPTIMAL, Status.TIME_LIMIT, Status.INTERRUPTED
 class Runner:
     """One model, as it is now. What a solver has learnt lasts from one `run` to the next."""
 
-    def __init__(self, model: Model, settings: SolveSettings) -> None:
+    def __init__(self, model: Model, settings: SolveSettings, keeps_gaps: bool = True) -> None:
+        self._measures_gaps = is_regression(model) and (keeps_gaps or progress.is_watched())
         self.program, self._settings = compile_model(model), settings
         wish = Controls(**{field.name: getattr(settings, field.name) for field in fields(Controls)})
         self._plan = plan(self.program, wish)
@@ -53,7 +57,9 @@ class Runner:
             self._pilot = pilot(self.program, deadline, near=self._pilot)
         for session in self._each_session():
             with deadline.interruptible():
-                search = session.search(deadline)
+                search = session.search(
+                    deadline, partial(fitted_objective, session) if self._measures_gaps else None
+                )
             self._prices = search.prices
             attempt = judge(session, search, self._settings, deadline)
             if attempt.status in _FINAL or session.controls is self._plan[-1]:

@@ -48,6 +48,12 @@ def _splits(cv: object) -> object:
     return cv
 
 
+def _not_zero(count: int) -> int:
+    if not count:
+        raise ValueError("zero")
+    return count
+
+
 _Splits = Annotated[Any, AfterValidator(_splits)]
 _Extend = Annotated[
     Callable[[Any], object],
@@ -196,11 +202,16 @@ class Settings(SolveSettings):
         None, exclude=True, description="Calls extend(model) on every model that is built, each fold's too."
     )
     cv: Annotated[
-        Annotated[int, Field(ge=2)] | _Splits,
-        Option("a whole number of at least 2, or in Python a splitter or a list of splits", "FOLDS"),
-    ] = Field(5, description="The number of cross-validation folds.")
+        Annotated[int, Field(ge=2)] | Literal["time"] | _Splits,
+        Option(
+            "a whole number of at least 2, 'time', or in Python a splitter or a list of splits", "FOLDS|time"
+        ),
+    ] = Field(5, description="The number of cross-validation folds, or 'time' to test only on later rows.")
+    n_jobs: Annotated[int, AfterValidator(_not_zero), Option("a whole number other than 0", "N")] = Field(
+        1, description="How many folds are fitted at once, each in a process. -1 is one for each core."
+    )
     seed: Annotated[int, Option("a whole number from 0 to 2³² − 1", "N")] = Field(
-        0, ge=0, lt=2**32, description="Seeds the split into folds."
+        0, ge=0, lt=2**32, description="Seeds the folds, and any subsample."
     )
 
     @property
@@ -214,7 +225,7 @@ class Settings(SolveSettings):
 
     @field_serializer("cv", when_used="json")
     def _name_the_splitter(self, cv: object) -> int | str:
-        return cv if isinstance(cv, int) else type(cv).__name__
+        return cv if isinstance(cv, int | str) else type(cv).__name__
 
     @model_validator(mode="after")
     def _suit_the_model(self) -> Self:
@@ -226,3 +237,10 @@ class Settings(SolveSettings):
         if not self.is_linear and not self.intercept:
             raise OptionError("intercept", f"can be turned off only in the linear models, not {self.model}.")
         return self
+
+
+# The options that, with the model's name and its data, say which problem it is.
+MODEL_OPTIONS = frozenset(Settings.model_fields) - {
+    *SolveSettings.model_fields,
+    *("model", "extend", "rows", "cv", "n_jobs"),
+}

@@ -11,7 +11,8 @@ from droreg.files import write_atomically
 from droreg.result import Result
 
 FORMAT = "droreg-fit"
-VERSION = 1
+VERSION = 2
+_READABLE = (1, 2)  # Version 1 only lacks fields that have defaults.
 
 
 def save(result: Result, path: str | os.PathLike[str]) -> None:
@@ -30,9 +31,9 @@ def load(path: str | os.PathLike[str]) -> Result:
         raise InputError(f"{path} is not a saved fit, or is damaged: it is not JSON ({error}).") from error
     if not isinstance(document, dict) or document.pop("format", None) != FORMAT:
         raise InputError(f"{path} is not a saved fit. Write one with `droreg fit -o` or `Result.save`.")
-    if (version := document.pop("version", None)) != VERSION:
+    if (version := document.pop("version", None)) not in _READABLE:
         raise InputError(
-            f"{path} has format version {version}, and this droreg reads version {VERSION}. "
+            f"{path} has format version {version}, and this droreg reads up to {VERSION}. "
             "If a newer droreg wrote it, upgrade."
         )
     try:

@@ -2,11 +2,13 @@
 
 import textwrap
 from collections.abc import Iterator
+from html import escape
 
 import numpy as np
 import pandas as pd
 
-from droreg.fits import ConvexFit, LinearFit
+from drodata.categories import input_names
+from droreg.fits import ConvexFit, Fit, LinearFit
 from droreg.result import Result
 
 _LABEL_WIDTH = 14
@@ -24,10 +26,29 @@ def summarise(result: Result) -> str:
         for label, text in _facts(result)
     ]
     if result.fit is not None:
-        table = _coefficients(result.fit) if isinstance(result.fit, LinearFit) else _slopes(result.fit)
-        text = table.to_string(float_format="{:.6g}".format, line_width=_PAGE_WIDTH, max_rows=_MAX_ROWS)
+        text = _table(result.fit).to_string(
+            float_format="{:.6g}".format, line_width=_PAGE_WIDTH, max_rows=_MAX_ROWS
+        )
         lines += ["", *(line.rstrip() for line in text.splitlines())]
     return "\n".join(lines)
+
+
+def summarise_as_html(result: Result) -> str:
+    """The same, for a notebook."""
+    cells = (
+        f"<th>{label}</th><td style='text-align: left'>{escape(text)}</td>" for label, text in _facts(result)
+    )
+    facts = f"<table>{''.join(f'<tr>{row}</tr>' for row in cells)}</table>"
+    table = (
+        ""
+        if result.fit is None
+        else _table(result.fit).to_html(float_format="{:.6g}".format, max_rows=_MAX_ROWS)
+    )
+    return f"<div class='tex2jax_ignore mathjax_ignore'>{facts}{table}</div>"
+
+
+def _table(fit: Fit) -> pd.DataFrame:
+    return _coefficients(fit) if isinstance(fit, LinearFit) else _slopes(fit)
 
 
 def _facts(result: Result) -> Iterator[tuple[str, str]]:
@@ -35,7 +56,7 @@ def _facts(result: Result) -> Iterator[tuple[str, str]]:
     if result.fit is None:
         yield "Model", result.model
     else:
-        count = len(result.fit.predictors)
+        count = len(input_names(result.fit.predictors, result.fit.categories))
         yield (
             "Model",
             (
@@ -47,6 +68,9 @@ def _facts(result: Result) -> Iterator[tuple[str, str]]:
     if result.radius is not None:
         yield "Radius", f"{result.radius:.6g}{_radius_source(result)}"
         yield "Transport", f"l{float(settings['norm']):g} norm, scale {settings['scale']}"
+    if result.path and result.radius in result.path.radii:
+        error = result.path.errors[result.path.radii.index(result.radius)]
+        yield "Held out", f"{error:.6g}, the mean absolute error in cross-validation, in scaled units"
     if result.objective is not None:
         yield "Objective", f"{result.objective:.9g}{_objective_parts(result)}"
     if result.lower_bound is not None:
@@ -68,7 +92,10 @@ def _method(result: Result) -> str:
 
 def _radius_source(result: Result) -> str:
     if path := result.path:
-        return f", the best of {len(path.radii)} by {path.folds}-fold cross-validation"
+        thinned = (
+            f" on subsamples of {path.subsample:,} rows, then shrunk to suit all" if path.subsample else ""
+        )
+        return f", the best of {len(path.radii)} by {path.folds}-fold cross-validation{thinned}"
     return ", by the rule n^(-2/max(d, 5))" if result.settings["radius"] == "rule" else ""
 
 

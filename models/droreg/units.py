@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from drodata import find_column
+from drodata.categories import indicator_names
 from droreg.aliases import Floats
 from droreg.sample import Sample
 from droreg.settings import Settings
@@ -36,7 +37,11 @@ class Units:
     def of(cls, sample: Sample, settings: Settings) -> Self:
         data = sample.data
         movable = data.predictors + data.responses if settings.is_linear else data.predictors
-        costs = {find_column(name, movable, "transported columns"): c for name, c in settings.cost.items()}
+        costs: dict[str, float] = {}
+        for name, cost in settings.cost.items():
+            column = find_column(name, [*movable, *data.categories], "transported columns")
+            levels = data.categories.get(column)
+            costs |= dict.fromkeys(indicator_names(column, levels) if levels else [column], cost)
 
         def sizes(values: Floats, names: tuple[str, ...], is_response: bool) -> ColumnSizes:
             measures = [_measure(column, sample.weights, settings, is_response) for column in values.T]

@@ -1,6 +1,7 @@
-"""The DATA argument, a CSV file or a bundled example, and the flags that choose its columns."""
+"""The DATA argument, a file or a bundled example, and the flags that choose its columns."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -11,61 +12,87 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from drodata import Dataset
+    from droreg.reading import Reading
 
 _EXAMPLE_PREFIX = "example:"
 IF_MISSING = "Use --drop-missing to leave out such rows."
-IF_TEXT = "Mend the cell, declare it with --missing, or choose the predictors with -x."
+IF_TEXT = "Mend the cell, declare it with --missing, choose the predictors with -x, or use --categorical."
 
-missing_option = click.option(
-    "--missing", multiple=True, metavar="TOKEN", help="A value that stands for a missing one, such as -200."
+_FILE_FLAGS = (
+    click.option(
+        "--missing",
+        multiple=True,
+        metavar="TOKEN",
+        help="A value that stands for a missing one, such as -200.",
+    ),
+    click.option("--sheet", metavar="NAME", help="A workbook's sheet, by name or by number from 1."),
+    click.option(
+        "--decimal", type=click.Choice(["point", "comma"]), help="The decimal mark, if it is unclear."
+    ),
 )
-_PARAMETERS = (
+_MODEL_AND_COLUMNS = (
     click.argument("model", type=click.Choice(MODELS, case_sensitive=False), metavar="MODEL"),
     click.argument("data"),
     click.option("-y", "responses", multiple=True, metavar="COL", help="A response. Repeat for several."),
     click.option(
-        "-x", "predictors", multiple=True, metavar="COL", help="A predictor.  [default: the other columns]"
+        "-x",
+        "predictors",
+        multiple=True,
+        metavar="COL",
+        help="A predictor.  [default: the other columns, less dates and identifiers]",
+    ),
+    click.option(
+        "--categorical", multiple=True, metavar="COL", help="A predictor whose numbers are categories."
     ),
     click.option("--weights", metavar="COL", help="A column of row weights."),
-    missing_option,
+    click.option(
+        "--groups", metavar="COL", help="A column of groups, which cross-validation keeps together."
+    ),
     click.option("--drop-missing", is_flag=True, help="Leave out rows that miss a value which the fit uses."),
 )
 
 
-def model_and_data(command: Callable[..., None]) -> Any:
-    """Give a command MODEL, DATA, and the flags that `read_dataset` takes."""
-    for parameter in reversed(_PARAMETERS):
+def file_flags(command: Callable[..., None]) -> Any:
+    """Give a command the flags that `read_data` takes."""
+    for parameter in reversed(_FILE_FLAGS):
         command = parameter(command)
     return command
 
 
-def read_data(data: str, missing: Sequence[str]) -> tuple["DataFrame", "Dataset | None"]:
+def model_and_data(command: Callable[..., None]) -> Any:
+    """Give a command MODEL, DATA, and the flags that `read_dataset` takes."""
+    command = file_flags(command)
+    for parameter in reversed(_MODEL_AND_COLUMNS):
+        command = parameter(command)
+    return command
+
+
+def read_data(data: str, flags: Mapping[str, Any]) -> tuple["DataFrame", "Dataset | None"]:
     """Return the table, and the example that it comes from if it does."""
     import drodata
 
     if not data.startswith(_EXAMPLE_PREFIX):
-        return drodata.read_table(data, missing), None
+        return drodata.read_table(
+            data, flags["missing"], sheet=flags["sheet"], decimal=flags["decimal"]
+        ), None
     example = drodata.example(data.removeprefix(_EXAMPLE_PREFIX))
     return example.table, example
 
 
-def read_dataset(data: str, flags: Mapping[str, Any]) -> tuple["Dataset", list[str]]:
-    """Return the rows and columns that the flags choose, and notes on them for the user."""
+def read_dataset(data: str, flags: Mapping[str, Any]) -> "Dataset":
+    """Return the rows and columns that the flags choose."""
     from drodata import Dataset
+    from drodata.columns import listed
 
-    table, example = read_data(data, flags["missing"])
+    table, example = read_data(data, flags)
     if not (responses := flags["responses"] or (example.responses if example else ())):
-        raise click.UsageError("Name a response column with -y.")
-    dataset = Dataset.from_table(
-        table,
-        responses,
-        flags["predictors"] or None,
-        weights=flags["weights"],
-        drop_missing=flags["drop_missing"],
-    )
-    notes = []
-    if dropped := len(table) - len(dataset):
-        notes.append(f"Left out for missing values: {dropped:,} of {len(table):,} rows.")
-    if example:
-        notes.append(f"Data: {example.credit}")
-    return dataset, notes
+        raise click.UsageError(
+            f"Name a response column with -y. The columns are {listed(list(table.columns))}."
+        )
+    chosen = {name: flags[name] for name in ("weights", "groups", "categorical", "drop_missing")}
+    dataset = Dataset.from_table(table, responses, flags["predictors"] or None, **chosen)
+    return replace(dataset, notes=(*dataset.notes, f"Data: {example.credit}")) if example else dataset
+
+
+def read_again(data: str, reading: "Reading") -> "Dataset":
+    return read_dataset(data, dict(reading))

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from droreg.cli.data import IF_MISSING, IF_TEXT, model_and_data, read_dataset
-from droreg.cli.failures import check_output, reported
+from droreg.cli.failures import check_outputs, reported
 from droreg.cli.options import given_options, input_files, settings_flags
 from droreg.cli.output import OUTPUT_FILE
 
@@ -29,27 +29,26 @@ def export(model: str, data: str, output: Path, **flags: Any) -> None:
     with reported(IF_MISSING, IF_TEXT):
         from droreg import api, exporting
         from droreg.legend import legend_path
+        from droreg.reading import Reading
         from droreg.solving.compiling import compile_model
 
         options = given_options(flags)
         if "radius" not in options:
             raise click.UsageError("Give --radius. An export has no default.")
         exporting.file_format(output)
-        for path in (output, legend_path(output)):
-            check_output(path, data, *input_files(flags, options))
-        dataset, notes = read_dataset(data, flags)
+        check_outputs([output, legend_path(output)], data, *input_files(flags, options))
+        dataset = read_dataset(data, flags)
         rows = options.pop("rows", "all")
         if options["radius"] == "cv":  # Refuse what cannot be written before the long search for a radius.
             others = {name: value for name, value in options.items() if name != "radius"}
             trial = api.build(model, dataset, radius=0, **others)
             exporting.checked_style(compile_model(trial), rows, trial.settings)
         built = api.build(model, dataset, **options)
-        reading = {name: flags[name] for name in ("weights", "missing", "drop_missing")}
-        legend = exporting.export(built, output, rows, built.settings, **reading)
+        legend = exporting.export(built, output, rows, built.settings, Reading.of(dataset, **flags))
 
     size = f"{legend.n_rows:,} rows, {legend.n_columns:,} columns and {legend.n_nonzeros:,} nonzeros"
     click.echo(f"Wrote {output}, the {legend.kind}, with {size}.\nIts names are in {legend_path(output)}.")
-    for note in notes:
+    for note in dataset.notes:
         click.echo(note)
 
 

@@ -1,7 +1,7 @@
 """Turn what can go wrong into a message and a non-zero exit."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -33,10 +33,14 @@ def reported(if_missing: str = "", if_text: str = "") -> Iterator[None]:
         raise click.ClickException(f"{error.filename or 'Output'}: {error.strerror}.") from error
 
 
-def check_output(output: Path | None, *inputs: str | Path | None) -> None:
-    """Refuse, before any work, an output that cannot be written or that would replace an input."""
-    if output is None:
-        return
+def check_outputs(outputs: Sequence[Path | None], *inputs: str | Path | None) -> None:
+    """Refuse, before any work, an output that cannot be written or that would replace another file in use."""
+    for at, output in enumerate(outputs):
+        if output is not None:
+            _check_output(output, [*inputs, *outputs[:at]])
+
+
+def _check_output(output: Path, inputs: Sequence[str | Path | None]) -> None:
     if not output.exists():
         folder = output.resolve().parent
         if not folder.is_dir() or not os.access(folder, os.W_OK):

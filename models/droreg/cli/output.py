@@ -1,7 +1,6 @@
 """How the commands hand over a result."""
 
 import json
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,22 +8,21 @@ import click
 
 from droreg.cli.failures import reported
 from droreg.files import write_atomically
+from droreg.spreadsheets import as_csv
 
 if TYPE_CHECKING:
+    from droreg.reading import Reading
     from droreg.result import Result
-
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 OUTPUT_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
 save_option = click.option("-o", "output", type=OUTPUT_FILE, help="Save the fit.")
+plot_option = click.option("--plot", type=OUTPUT_FILE, help="Draw the fit, as .png, .svg, .pdf or .jpg.")
 
 
-def deliver(
-    result: "Result", notes: Sequence[str], missing: Sequence[str], as_json: bool, output: Path | None
-) -> None:
+def deliver(result: "Result", reading: "Reading", as_json: bool, output: Path | None) -> None:
     """Save the result and print it. For any status but optimal, exit non-zero."""
-    result = result.model_copy(update={"notes": (*result.notes, *notes), "missing": tuple(missing)})
+    result = result.model_copy(update={"missing": reading.missing, "reading": reading})
     with reported():
         try:
             if output and result.fit:
@@ -40,10 +38,4 @@ def write_sensitivity(result: "Result", path: Path) -> None:
     import pandas as pd
 
     table = pd.concat([result.duals.assign(slack=result.slacks["slack"].to_numpy()), result.reduced_costs])
-    table = table[["slack", "dual", "value", "reduced_cost", "unit"]].rename(index=as_text)
-    write_atomically(path, table.to_csv(lineterminator="\n"))
-
-
-def as_text(name: str) -> str:
-    """Keep a spreadsheet from running a name as a formula."""
-    return f"'{name}" if name.startswith(_FORMULA_STARTS) else name
+    write_atomically(path, as_csv(table[["slack", "dual", "value", "reduced_cost", "unit"]]))

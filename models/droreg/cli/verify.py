@@ -7,15 +7,12 @@ from typing import Any
 
 import click
 
-from droreg.cli.data import read_dataset
-from droreg.cli.failures import check_output, reported
+from droreg.cli.data import read_again
+from droreg.cli.failures import check_outputs, reported
 from droreg.cli.options import given_options, input_files, settings_flags
 from droreg.cli.output import deliver, json_option, save_option
 from droreg.errors import InputError
-from droreg.settings import Settings, SolveSettings
-
-# Only these are taken from the side file. It never chooses a program to run.
-_BUILT_WITH = set(Settings.model_fields) - {*SolveSettings.model_fields, "model", "extend", "rows", "cv"}
+from droreg.settings import MODEL_OPTIONS, SolveSettings
 
 
 @click.command()
@@ -35,16 +32,17 @@ def verify(export: str, solution: str, data: str, as_json: bool, output: Path | 
         from droreg.legend import Legend, legend_path
 
         options = given_options(flags)
-        check_output(output, export, legend_path(export), solution, data, *input_files(flags, options))
+        check_outputs([output], export, legend_path(export), solution, data, *input_files(flags, options))
         legend = Legend.read(export)
         if legend.data is None:
             raise InputError(f"{export} is not a regression model. Use droreg.verify, in Python.")
-        dataset, notes = read_dataset(data, dict(legend.data))
-        recorded = {name: value for name, value in legend.settings.items() if name in _BUILT_WITH}
+        dataset = read_again(data, legend.data)
+        # Only these are taken from the side file. It never chooses a program to run.
+        recorded = {name: value for name, value in legend.settings.items() if name in MODEL_OPTIONS}
         options |= recorded | {"radius": legend.radius}
         model = api.build(legend.model, dataset, **options)
         result = importing.verify(model, export, solution)
-    deliver(result, notes, legend.data.missing, as_json, output)
+    deliver(result, legend.data, as_json, output)
 
 
 verify.params.extend(settings_flags(only=[*SolveSettings.model_fields, "extend"]))

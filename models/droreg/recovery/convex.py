@@ -32,7 +32,7 @@ def drcr(model: Model, point: Point) -> ConvexFit:
         values=values,
         slopes=slopes,
     )
-    residuals = model.sample.Y - fit.predict(model.sample.X)
+    residuals = model.sample.Y - fit.evaluate(model.sample.X)
     point[model._above], point[model._below] = np.maximum(residuals, 0), np.maximum(-residuals, 0)
     point[model.penalty] = steepest(model, slopes)
     return fit

@@ -41,7 +41,11 @@ def _read_fit(model: Model, point: Point) -> LinearFit:
     residuals = sample.Y.T - np.vstack([level, coef]).T @ model.design.T
     point[model.deviation] = (sample.weights * np.abs(residuals)).sum(axis=1)
     return LinearFit(
-        predictors=sample.data.predictors, responses=sample.data.responses, coef=coef, intercept=intercept
+        predictors=sample.data.predictors,
+        responses=sample.data.responses,
+        categories=sample.data.categories,
+        coef=coef,
+        intercept=intercept,
     )
 
 

@@ -1,10 +1,12 @@
 """The lazy-row loop: solve, add what is violated, and solve again."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from droreg.aliases import Floats, Ints, Mask
+from droreg.solving import progress
 from droreg.solving.controls import Controls
 from droreg.solving.deadline import Deadline
 from droreg.solving.generation import Generator
@@ -61,9 +63,17 @@ class Session:
         self.generator = Generator(program, scaling, self.relaxation, controls, pilot)
         if backend.abilities.takes_rows_in:
             backend.nearby_rows = self.generator.add_nearby
+        self.gaps: list[float] = []
+        self._attainable: Callable[[Point], float] | None = None
+        self._cost_unit = 1.0
+        backend.report_gap = lambda gap: self._note_gap(gap * self._cost_unit)
 
-    def search(self, deadline: Deadline) -> Search:
-        """Minimise the objective over every row."""
+    def search(self, deadline: Deadline, attainable: Callable[[Point], float] | None = None) -> Search:
+        """Minimise the objective over every row, and keep the `gaps` on the way.
+
+        `attainable` gives the cost of a point that has been mended to meet the lazy rows.
+        """
+        self.gaps, self._attainable = [], attainable
         cost, search = self.program.cost, Search(Status.OPTIMAL)
         largest = float(np.abs(cost * self.scaling.unit).max(initial=0.0))
         searches = []
@@ -79,12 +89,19 @@ class Session:
 
     def minimise(self, columns: Ints, point: Point, held: Mask, deadline: Deadline) -> Search:
         """Minimise the sum of some columns, while the `held` ones keep their values in `point`."""
-        cost = np.zeros(len(held))
+        cost, gaps, self.gaps, self._attainable = np.zeros(len(held)), self.gaps, [], None
         cost[columns] = 1.0
         self._set_cost(cost, float(self.scaling.unit[columns].max()))
         bounds = (np.where(held, point.values, bound) for bound in (self.program.lower, self.program.upper))
         with self.relaxation.confined(*map(self.scaling.to_solver, bounds)):
-            return self._converge(deadline, Search(Status.OPTIMAL))
+            search = self._converge(deadline, Search(Status.OPTIMAL))
+        self.gaps = gaps
+        return search
+
+    def _note_gap(self, gap: float) -> None:
+        if np.isfinite(gap):
+            self.gaps.append(max(gap, 0.0))
+            progress.report_gap(self.gaps[-1])
 
     def _is_closed(self, search: Search) -> bool:
         point, proof, tolerance = search.point, search.proof, self.controls.tolerance
@@ -131,6 +148,10 @@ class Session:
                 relaxation.prune(answer.values)
             if not self.generator.add_violated(answer.values):
                 return search
+            if self._attainable and search.point and np.isfinite(search.point.values).all():
+                self._note_gap(
+                    self._attainable(search.point) - float(self.program.cost @ search.point.values)
+                )
         return replace(search, status=Status.TIME_LIMIT) if deadline.has_passed else search
 
     def _after(self, search: Search, answer: Answer) -> Search:

@@ -10,10 +10,9 @@ from droreg.lazy.chain import Joints
 from droreg.solving.chains.absolute import AbsoluteTerms
 from droreg.solving.chains.step import Step, grouped
 from droreg.solving.chains.straightening import Links, Straightened
-from droreg.solving.controls import Controls
 from droreg.solving.deadline import Deadline
 from droreg.solving.problem import Problem
-from droreg.solving.solvers.backend import SOLVER_TOLERANCE, Answer
+from droreg.solving.solvers.backend import SOLVER_TOLERANCE, Answer, Backend
 from droreg.solving.status import Status
 
 _FIRST_KNOTS = 24
@@ -26,9 +25,9 @@ class KnotSearch:
     """It starts from the knots and the values of an `earlier` search of the same chain, if there is one."""
 
     def __init__(
-        self, problem: Problem, joints: Joints, controls: Controls, earlier: "KnotSearch | None"
+        self, problem: Problem, joints: Joints, backend: Backend, earlier: "KnotSearch | None"
     ) -> None:
-        self._controls = controls
+        self._controls, self._report_gap = backend.controls, backend.report_gap
         self._terms = terms = AbsoluteTerms(problem)
         self._rest, count = terms.rest, len(joints.rows)
         self._joints = Joints(
@@ -105,6 +104,8 @@ class KnotSearch:
         every[terms.other_rows], every[terms.rows] = duals, terms.tilts + pulls
         total = float(terms.weights.sum()) or 1.0
         gap = float(terms.weights @ (np.abs(residuals) - signs * residuals)) / total
+        # Moving all of the chain's slack to the worst joint would gain about this much.
+        self._report_gap(gap * total + float(wrong.max() * self._slacks().sum()))
         return every, wrong * max(len(signs), 1) / total, gap
 
     def _cells(self, line: Straightened) -> Ints:
@@ -146,10 +147,14 @@ class KnotSearch:
         is_knot[new] = True
         self.is_knot = is_knot
 
+    def _slacks(self) -> Floats:
+        links, columns = self._links, self._joints.columns
+        slacks = np.abs(links.matrix @ self.values[columns.ravel()] - links.sides).reshape(columns.shape)
+        return np.asarray(slacks * ~self._is_end[:, None])
+
     def _is_bent(self) -> Mask:
         """Mark the joints that have a slack row, or rest on a bound."""
-        links, columns = self._links, self._joints.columns
-        slack = np.abs(links.matrix @ self.values[columns.ravel()] - links.sides).reshape(columns.shape)
+        slack, columns = self._slacks(), self._joints.columns
         room = np.minimum(self.values - self._rest.lower, self._rest.upper - self.values)[columns]
         return np.asarray(((slack > SOLVER_TOLERANCE) | (room < SOLVER_TOLERANCE)).any(axis=1))
 

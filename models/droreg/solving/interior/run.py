@@ -9,13 +9,12 @@ from scipy.linalg import LinAlgError
 
 from droreg.aliases import Floats, Mask
 from droreg.lazy import Rows
-from droreg.solving.controls import Controls
 from droreg.solving.deadline import Deadline
 from droreg.solving.interior.iterate import Iterate
 from droreg.solving.interior.normal import NeedsNewLayout
 from droreg.solving.interior.reduction import Reduction, Sides
 from droreg.solving.problem import Problem
-from droreg.solving.solvers.backend import SOLVER_TOLERANCE, Answer, Supply
+from droreg.solving.solvers.backend import SOLVER_TOLERANCE, Answer, Backend
 from droreg.solving.status import Status
 
 _DUAL_AIM = 5 * SOLVER_TOLERANCE
@@ -42,8 +41,8 @@ class _Best:
 class Run:
     """Keeps its best iterate, since the last ones can lose accuracy."""
 
-    def __init__(self, problem: Problem, reduction: Reduction, supply: Supply, controls: Controls) -> None:
-        self._first, self._reduction, self._supply, self._controls = problem, reduction, supply, controls
+    def __init__(self, problem: Problem, reduction: Reduction, backend: Backend) -> None:
+        self._first, self._reduction, self._backend, controls = problem, reduction, backend, backend.controls
         costs = np.abs(problem.cost[problem.cost != 0])
         self._gap_aim = controls.accuracy / 5 * (len(costs) * float(np.median(costs)) if len(costs) else 1.0)
         self._violation_aim = 5 * controls.accuracy
@@ -90,6 +89,7 @@ class Run:
         state, gap, dual = (iterate.u, iterate.z, iterate.sides), iterate.objective_error, iterate.dual_error
         violation = max(iterate.primal_error, self._take_rows_in() if count >= _FIRST_INTAKE else np.inf)
         self._log(f"{count:9}{self._n_rows:9}{gap:9.1e}{violation:9.1e}{dual:9.1e}")
+        self._backend.report_gap(gap)
         errors = gap / self._gap_aim, violation / self._violation_aim, dual / _DUAL_AIM
         # Far from the end the errors jump about, and only the gap shows progress.
         progress = _USABLE + iterate.gap / self._gap_aim
@@ -108,7 +108,7 @@ class Run:
             sides = reduction.sides_of(rows, np.arange(len(rows)))
             return np.isin(np.arange(len(rows)), sides.sources[iterate.reaches(sides)]) | (excess > 0)
 
-        if batches := self._supply(values, choose):
+        if batches := self._backend.nearby_rows(values, choose):
             self._added.append(rows := Rows.stack(batches))
             if (rows.lower == rows.upper).any():
                 raise NeedsNewLayout
@@ -128,5 +128,5 @@ class Run:
         return Answer(Status.TIME_LIMIT, values, duals, iterations=count)
 
     def _log(self, line: str) -> None:
-        if self._controls.tee:
+        if self._backend.controls.tee:
             print(line, flush=True)

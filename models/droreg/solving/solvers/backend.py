@@ -64,6 +64,8 @@ class Backend(ABC):
     def __init__(self, controls: Controls) -> None:
         self.controls = controls
         self.nearby_rows: Supply = lambda values, choose: []
+        # For a solver that knows its gap as it goes, in the units of the problem's cost.
+        self.report_gap: Callable[[float], None] = lambda gap: None
 
     @abstractmethod
     def version(self) -> str | None:

@@ -33,7 +33,7 @@ class Knots(Backend):
         if problem.has_crossed_bounds:
             return Answer(Status.INFEASIBLE)
         self._search, ctrl_c = (
-            KnotSearch(problem, problem.joints, self.controls, self._search),
+            KnotSearch(problem, problem.joints, self, self._search),
             threading.Event(),
         )
         with deferred_interrupt(ctrl_c):

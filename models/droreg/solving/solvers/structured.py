@@ -40,7 +40,7 @@ class Structured(Backend):
         limit = int(self.controls.native_options.get("max_iterations", _MAX_ITERATIONS))
         with POOLS.single(), np.errstate(all="ignore"), deferred_interrupt(ctrl_c):
             while (reduction := Reduction(problem)).layout.n_linking <= MAX_LINKING:
-                run = Run(problem, reduction, self.nearby_rows, self.controls)
+                run = Run(problem, reduction, self)
                 try:
                     return run.until_done(limit, deadline, ctrl_c)
                 except NeedsNewLayout:  # The row is in the problem now, so the next layout allows for it.

@@ -1,0 +1,74 @@
+"""A fit beside the data that it was fitted to."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from drodata import Dataset
+from droreg.aliases import Floats
+from droreg.api import Table, as_dataset
+from droreg.errors import InputError
+from droreg.fits import Fit, LinearFit
+from droreg.formulations.signs import augmented
+from droreg.norms import dual_order
+from droreg.result import Result
+from droreg.sample import Sample
+from droreg.settings import MODEL_OPTIONS, Settings
+from droreg.units import Units
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Arrays have a row for each row of `data`. `weights` sum to 1, and `residuals` are in scaled units."""
+
+    result: Result
+    fit: Fit
+    data: Dataset
+    settings: Settings
+    units: Units
+    weights: Floats
+    residuals: Floats
+
+    @classmethod
+    def of(cls, result: Result, X: Table | Dataset, Y: Table | None, weights: str | ArrayLike | None) -> Self:
+        """A result keeps no data, so it is given again, and must have the loss that the result has."""
+        fit, given = result.required_fit, as_dataset(X, Y, weights)
+        if (set(given.predictors), set(given.responses)) != (set(fit.predictors), set(fit.responses)):
+            raise InputError("The data does not have the columns that the fit was made from.")
+        sample = Sample.of(given.in_order(fit.predictors, fit.responses))
+        recorded = {name: value for name, value in result.settings.items() if name in MODEL_OPTIONS}
+        settings, data = Settings.checked(recorded | {"model": result.model}), sample.data
+        units, shares = Units.of(sample, settings), data.weights / data.weights.sum()
+        residuals = (data.Y.to_numpy() - fit.evaluate(data.X.to_numpy())) / units.y.scale
+        evidence = cls(result, fit, data, settings, units, shares, residuals)
+        if not math.isclose(evidence.loss, result.loss or 0, rel_tol=1e-5, abs_tol=1e-5 * units.loss_spread):
+            raise InputError(
+                f"This is not the data that was fitted: the loss on it is {evidence.loss:.6g}, "
+                f"and the fit's is {result.loss:.6g}. Give the same rows and weights."
+            )
+        return evidence
+
+    @property
+    def loss(self) -> float:
+        return float(self.weights @ np.abs(self.residuals).sum(axis=1))
+
+    @property
+    def order(self) -> float:
+        """That of the norm which is dual to the transport norm."""
+        return dual_order(self.settings.transport_norm)
+
+    @property
+    def costs(self) -> Floats:
+        return np.append(self.units.x.cost, self.units.y.cost)
+
+    def linear_fit(self, purpose: str) -> LinearFit:
+        if not isinstance(self.fit, LinearFit):
+            raise InputError(f"{purpose} for the linear models, not {self.result.model}.")
+        return self.fit
+
+    def B_tilde(self, fit: LinearFit) -> Floats:
+        """Return (−B', I) in scaled units."""
+        return augmented(fit.coef * self.units.slope_scale)

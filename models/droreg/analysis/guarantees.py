@@ -1,0 +1,124 @@
+"""Chen and Paschalidis's out-of-sample bounds: Lemma III.1, and Theorems III.2 and III.3."""
+
+import math
+import textwrap
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from drodata import Dataset
+from droreg.analysis.evidence import Evidence
+from droreg.api import Table
+from droreg.errors import InputError
+from droreg.formulations.signs import corner_norms
+from droreg.norms import column_norm, vector_norms
+from droreg.result import Result
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """What the loss on new rows can be, with probability `confidence`, in scaled units.
+
+    `data_bound` is the paper's R and `penalty_bound` its B̄. Unless both were stated and nothing was scaled,
+    something was read off the sample, and the figures are estimates: `is_guarantee` is then false.
+    """
+
+    loss: float
+    n_samples: float
+    confidence: float
+    data_bound: float
+    penalty_bound: float
+    is_guarantee: bool
+    assumptions: tuple[str, ...]
+
+    @property
+    def rademacher(self) -> float:
+        """Lemma III.1: a bound on the Rademacher complexity of the losses."""
+        return 2 * self.penalty_bound * self.data_bound / math.sqrt(self.n_samples)
+
+    @property
+    def margin(self) -> float:
+        """Δ: how far the expected loss can be above the training loss."""
+        deviation = math.sqrt(8 * math.log(2 / (1 - self.confidence)) / self.n_samples)
+        return self.rademacher + self.penalty_bound * self.data_bound * deviation
+
+    @property
+    def expected_loss(self) -> float:
+        """A bound on the mean loss of a new row."""
+        return self.loss + self.margin
+
+    def tail(self, excess: float) -> float:
+        """Return a bound on the chance that a new row's loss is `excess` or more above the training loss."""
+        return self.expected_loss / (self.loss + excess) if excess > self.margin else 1.0
+
+    def __str__(self) -> str:
+        kind = "guarantees" if self.is_guarantee else "estimates, not guarantees"
+        lines = [
+            f"Out-of-sample bounds at {self.confidence:.4g} confidence, in scaled units ({kind})",
+            f"  Training loss          {self.loss:.6g}",
+            f"  Rademacher complexity  at most {self.rademacher:.6g}",
+            f"  Expected loss          at most {self.expected_loss:.6g}",
+            f"  Nine new rows in ten   have a loss below {10 * self.expected_loss:.6g}",
+            "They assume that:",
+        ]
+        points = (
+            textwrap.fill(t, 100, initial_indent="  - ", subsequent_indent="    ") for t in self.assumptions
+        )
+        return "\n".join([*lines, *points])
+
+
+def bounds(
+    result: Result,
+    X: Table | Dataset,
+    Y: Table | None = None,
+    *,
+    weights: str | ArrayLike | None = None,
+    confidence: float = 0.95,
+    data_bound: float | None = None,
+    penalty_bound: float | None = None,
+) -> Bounds:
+    """Bound a linear fit's loss on new rows, given the data that it was fitted to.
+
+    `data_bound` bounds the transport norm of z = (x, y), and `penalty_bound` the model's penalty. With an
+    intercept, z gains a 1 and the penalty a column. Either that is not given is read off the sample.
+    """
+    if not 0 < confidence < 1:
+        raise InputError(f"The confidence must be between 0 and 1, not {confidence}.")
+    evidence = Evidence.of(result, X, Y, weights)
+    fit, data, units = evidence.linear_fit("The out-of-sample bounds are"), evidence.data, evidence.units
+    if (data.weights % 1).any():
+        raise InputError("The bounds are for independent draws, so weights must be whole counts of them.")
+    Z, B_tilde = np.hstack([data.X / units.x.scale, data.Y / units.y.scale]), evidence.B_tilde(fit)
+    if evidence.settings.intercept:
+        Z = np.column_stack([Z, np.ones(len(Z))])
+        B_tilde = np.column_stack([B_tilde, -fit.intercept / units.y.scale])
+    if result.model == "exact":
+        penalty = float(corner_norms(B_tilde, evidence.order).max())
+    elif result.model == "mlr":
+        penalty = column_norm(B_tilde, evidence.order)
+    else:
+        penalty = float(vector_norms(B_tilde, evidence.order).sum())
+
+    norm, is_scaled = evidence.settings.transport_norm, evidence.settings.scale != "none"
+    R, of_R = _settled(data_bound, float(vector_norms(Z, norm).max()), "data bound")
+    B, of_B = _settled(penalty_bound, penalty, "penalty bound")
+    constant = ", 1" * evidence.settings.intercept
+    assumptions = [
+        f"The {data.weights.sum():,.0f} rows and the new ones are independent draws from one distribution.",
+        f"The l{norm:g} norm of (x, y{constant}) is never above {R:.6g}. {of_R}",
+        f"The penalty, with any intercept and no transport costs, could not be above {B:.6g}. {of_B}",
+        *["The scales were fixed in advance. They were read off the sample."] * is_scaled,
+    ]
+    is_guarantee = data_bound is not None and penalty_bound is not None and not is_scaled
+    return Bounds(
+        evidence.loss, float(data.weights.sum()), confidence, R, B, is_guarantee, tuple(assumptions)
+    )
+
+
+def _settled(stated: float | None, seen: float, name: str) -> tuple[float, str]:
+    if stated is None:
+        return seen, "This was read off the sample."
+    if not seen * (1 - 1e-9) <= stated < math.inf:
+        raise InputError(f"The {name} must be finite, and at least the {seen:.6g} seen here, not {stated}.")
+    return stated, "This was stated."

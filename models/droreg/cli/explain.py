@@ -1,0 +1,89 @@
+"""`droreg explain`."""
+
+import json
+import sys
+from contextlib import redirect_stdout
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from droreg.cli.data import read_again
+from droreg.cli.failures import check_outputs, reported
+from droreg.cli.options import given_options, input_files, settings_flags
+from droreg.cli.output import OUTPUT_FILE, json_option, plot_option
+from droreg.figures import figure_format
+from droreg.files import write_atomically
+from droreg.settings import SolveSettings
+from droreg.spreadsheets import as_csv
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from droreg.analysis.guarantees import Bounds
+
+
+@click.command()
+@click.argument("saved_fit", metavar="FIT.json", type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("data")
+@click.option("--confidence", type=float, default=0.95, show_default=True, help="That of the bounds.")
+@click.option("--data-bound", type=float, metavar="R", help="A bound on the norm of a row, known in advance.")
+@click.option("--penalty-bound", type=float, metavar="B", help="A bound on the penalty, known in advance.")
+@click.option("--worst-case", "worst", type=OUTPUT_FILE, help="Write the worst-case distribution as CSV.")
+@plot_option
+@json_option
+def explain(
+    saved_fit: Path, data: str, worst: Path | None, plot: Path | None, as_json: bool, **flags: Any
+) -> None:
+    """Show what a saved fit's robustness bought.
+
+    DATA is what was fitted. It prints the stress curve, beside a new fit at radius 0, and for a linear fit
+    the out-of-sample bounds. If the fit had an extension, give that again.
+    """
+    with reported(), redirect_stdout(sys.stderr):
+        import droreg
+        from droreg.reading import Reading
+
+        options = given_options(flags)
+        check_outputs([worst, plot], saved_fit, data, *input_files(flags, options))
+        if plot:
+            figure_format(plot)
+        result = droreg.load(saved_fit)
+        dataset = read_again(data, result.reading or Reading.of(result.required_fit, missing=result.missing))
+        if worst:
+            write_atomically(worst, as_csv(droreg.worst_case(result, dataset).table))
+
+        stated = {name: flags[name] for name in ("confidence", "data_bound", "penalty_bound")}
+        is_asked = flags["data_bound"] is not None or flags["penalty_bound"] is not None
+        applies = result.required_fit.kind == "linear" and not (dataset.weights % 1).any()
+        bounds = droreg.bounds(result, dataset, **stated) if applies or is_asked else None
+        curve = droreg.stress(result, dataset, **options)
+        if plot:
+            droreg.plot(result, dataset, stress=curve, path=plot)
+    click.echo(json.dumps(_fields(curve, bounds)) if as_json else _text(curve, bounds))
+
+
+def _fields(curve: "DataFrame", bounds: "Bounds | None") -> dict[str, object]:
+    derived = ("rademacher", "margin", "expected_loss")
+    figures = bounds and asdict(bounds) | {name: getattr(bounds, name) for name in derived}
+    return {
+        "stress": curve.reset_index().to_dict("list"),
+        "break_even": curve.attrs["break_even"],
+        "bounds": figures,
+    }
+
+
+def _text(curve: "DataFrame", bounds: "Bounds | None") -> str:
+    shift = curve.attrs["break_even"]
+    verdict = (
+        "No shift favours this fit over the one at radius 0."
+        if shift is None
+        else f"This fit has the lower worst-case loss once the shift is above {shift:.3g}."
+    )
+    table = curve.reset_index().to_string(index=False, float_format="{:.5g}".format, col_space=10)
+    rest = str(bounds or "The out-of-sample bounds are for linear fits whose weights are whole counts.")
+    return f"Worst-case loss by the size of the shift, in scaled units\n{table}\n{verdict}\n\n{rest}"
+
+
+explain.params.extend(settings_flags(only=[*SolveSettings.model_fields, "extend"]))

@@ -1,0 +1,99 @@
+"""The splits of a sample that cross-validation uses."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from drodata import Dataset
+from droreg.aliases import Ints, Mask
+from droreg.sample import Sample, starts_a_run
+from droreg.settings import OptionError, Settings
+
+# A convex fold is fitted to a third of the points, within these limits, and to ten times as many
+# observations.
+_POINTS = 400, 1000
+_POINTS_OF_ONE_PREDICTOR = 10_000
+_OBSERVATIONS_PER_POINT = 10
+_TIME_FOLDS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """Rows to fit, and rows to judge that fit by. `weight` is the total weight of those.
+
+    `share_used` is below 1 where `train` is a subsample of the rows that could be fitted.
+    """
+
+    train: Sample
+    test: Sample
+    weight: float
+    share_used: float
+
+
+def make_folds(data: Dataset, sample: Sample, settings: Settings) -> list[Fold]:
+    """Split `data`, of which `sample` is the merged form."""
+    if isinstance(settings.cv, int):
+        data, splits = sample.data, _random_splits(sample, settings.cv, settings.seed)
+    else:
+        splits = _given_splits(data, settings.cv)
+    most = None if settings.is_linear else _most_points(sample)
+    rng, folds = np.random.default_rng(settings.seed), []
+    for is_train, is_test in splits:
+        whole = Sample.of(data.take(is_train))
+        train = whole if most is None else _thinned(whole, most, rng)
+        weight = float(np.sort(data.weights[is_test]).sum())  # Sorted, so that row order cannot round it.
+        folds.append(Fold(train, Sample.of(data.take(is_test)), weight, len(train) / len(whole)))
+    return folds
+
+
+def _random_splits(sample: Sample, count: int, seed: int) -> Iterable[tuple[Mask, Mask]]:
+    """Split the groups, or else the observations.
+
+    So equal rows stay together, and row order cannot matter.
+    """
+    from sklearn.model_selection import KFold  # slow to import
+
+    groups = sample.data.groups
+    members: Ints = sample.observation_of if groups is None else pd.factorize(groups, sort=True)[0]
+    if (distinct := int(members.max()) + 1) < 2:
+        raise OptionError("cv", "needs at least two groups.")
+    for _, test in KFold(min(count, distinct), shuffle=True, random_state=seed).split(np.arange(distinct)):
+        is_test = np.isin(members, test)
+        yield ~is_test, is_test
+
+
+def _given_splits(data: Dataset, cv: Any) -> Iterable[tuple[Mask, Mask]]:
+    """A splitter, or a list of splits, refers to the rows as they were given."""
+    from sklearn.model_selection import TimeSeriesSplit, check_cv  # slow to import
+
+    rows = np.arange(len(data))
+    splitter = TimeSeriesSplit(_TIME_FOLDS) if isinstance(cv, str) else check_cv(cv)
+    try:
+        splits = [
+            (np.isin(rows, rows[train]), np.isin(rows, rows[test]))
+            for train, test in splitter.split(data.X, data.Y, data.groups)
+        ]
+    except (ValueError, IndexError) as error:
+        raise OptionError("cv", f"cannot split these rows: {error}") from error
+    if not splits or not all(data.weights[part].any() for split in splits for part in split):
+        raise OptionError("cv", "must give splits that have rows with weight on both sides.")
+    return splits
+
+
+def _most_points(sample: Sample) -> int:
+    if sample.X.shape[1] == 1:
+        return _POINTS_OF_ONE_PREDICTOR
+    return int(np.clip(starts_a_run(sample.X).sum() // 3, *_POINTS))
+
+
+def _thinned(sample: Sample, most: int, rng: np.random.Generator) -> Sample:
+    """Draw observations until they are at this many points."""
+    order = rng.permutation(len(sample))
+    arrivals = np.sort(np.unique(np.cumsum(starts_a_run(sample.X))[order], return_index=True)[1])
+    count = min(arrivals[most] if len(arrivals) > most else len(sample), _OBSERVATIONS_PER_POINT * most)
+    if count == len(sample):
+        return sample
+    return Sample.of(sample.data.take(np.isin(sample.observation_of, order[:count])))

@@ -1,0 +1,151 @@
+"""Judge the default settings on real data: held-out error beside other methods, and the time of the command.
+
+Usage: python scripts/benchmark_defaults.py error|time FOLDER [--only TEXT]
+
+FOLDER holds the CSV files that are named below, at any depth. Each measure prints a Markdown table.
+"""
+
+import json
+import subprocess
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+import click
+import numpy as np
+from sklearn.base import clone
+from sklearn.linear_model import LinearRegression, QuantileRegressor, RidgeCV
+from sklearn.model_selection import RepeatedKFold
+from sklearn.multioutput import MultiOutputRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import drodata
+from droreg import DROConvexRegressor, DROLinearRegressor
+
+LARGEST_SAMPLE = 1500
+RIVALS = {
+    "Least squares": LinearRegression(),
+    "Ridge": make_pipeline(StandardScaler(), RidgeCV(np.logspace(-4, 4, 33))),
+    "Median": make_pipeline(StandardScaler(), MultiOutputRegressor(QuantileRegressor(alpha=0))),
+}
+
+
+@dataclass(frozen=True)
+class Case:
+    """Columns are given by position. Without `predictors`, they are the others."""
+
+    name: str
+    model: str
+    responses: slice
+    predictors: slice | list[int] | None = None
+
+    def read(self, path: Path) -> drodata.Dataset:
+        table = drodata.read_table(path)
+        predictors = None if self.predictors is None else list(table.columns[self.predictors])
+        return drodata.Dataset.from_table(
+            table, list(table.columns[self.responses]), predictors, drop_missing=True
+        )
+
+
+def last(count: int) -> slice:
+    return slice(-count, None)
+
+
+CASES = [
+    Case("linnerud", "mlr", last(3)),
+    Case("stackloss", "mlr", slice(1)),
+    Case("engel", "mlr", last(1)),
+    Case("barro", "mlr", slice(1)),
+    Case("tobacco", "mlr", slice(3)),
+    Case("concrete_slump", "mlr", last(3)),
+    Case("energy_enb2012", "mlr", last(2)),
+    Case("jura", "mlr", last(3)),
+    Case("water_quality", "mlr", last(14)),
+    Case("atp1d", "mlr", last(6)),
+    Case("air_quality_sensors", "mlr", last(4)),
+    Case("rabbit_lens", "concave", last(1)),
+    Case("chwirut1", "convex", last(1)),
+    Case("oecd_ghg", "concave", slice(4, 5), [2, 3, 5]),
+    Case("cps1988", "concave", slice(1)),
+    Case("power_plant", "convex", last(1)),
+    Case("nber_ces", "concave", slice(2, 3), last(3)),
+]
+
+
+def errors(case: Case, path: Path) -> Iterator[str]:
+    """Mean absolute error over five folds, in standard deviations of each response.
+
+    Small sets get repeats.
+    """
+    data = case.read(path)
+    rows = np.random.default_rng(0).permutation(len(data))[:LARGEST_SAMPLE]
+    X, Y = data.X.to_numpy()[rows], data.Y.to_numpy()[rows]
+    ours: Any = DROLinearRegressor() if case.model == "mlr" else DROConvexRegressor(case.model)
+    splits = list(RepeatedKFold(n_splits=5, n_repeats=3 if len(X) < 200 else 1, random_state=0).split(X))
+    means = []
+    for method in (ours, *RIVALS.values()):
+        y = Y[:, 0] if isinstance(method, DROConvexRegressor) else Y
+        misses = [
+            clone(method).fit(X[train], y[train]).predict(X[test]).reshape(len(test), -1) - Y[test]
+            for train, test in splits
+        ]
+        means.append(np.mean(np.abs(np.vstack(misses)) / Y.std(axis=0)))
+    yield from (f"{len(X):,}", *(f"{mean:.3f}" for mean in means), f"{means[0] / min(means[1:]):.2f}")
+
+
+def times(case: Case, path: Path) -> Iterator[str]:
+    """The default command, and then the same at the radius that it chose."""
+    data = case.read(path)
+    columns = [*(f"-y{name}" for name in data.responses), *(f"-x{name}" for name in data.predictors)]
+    command = [
+        sys.executable,
+        "-m",
+        "droreg",
+        "fit",
+        case.model,
+        str(path),
+        *columns,
+        "--drop-missing",
+        "--json",
+    ]
+
+    def run(*flags: str) -> tuple[float, dict[str, Any]]:
+        start = perf_counter()
+        printed = subprocess.run([*command, *flags], capture_output=True, check=True).stdout
+        return perf_counter() - start, json.loads(printed)
+
+    whole, result = run()
+    single, _ = run(f"--radius={result['radius']}")
+    yield from (
+        f"{len(data):,}",
+        str(len(result["path"]["radii"])),
+        f"{single:.1f}",
+        f"{whole:.1f}",
+        f"{whole / single:.1f}",
+    )
+
+
+MEASURES = {
+    "error": (errors, ["Rows", "droreg", *RIVALS, "droreg / best"]),
+    "time": (times, ["Rows", "Radii", "One fit", "Default", "In fits"]),
+}
+
+
+@click.command(help=__doc__)
+@click.argument("measure", type=click.Choice(list(MEASURES)))
+@click.argument("folder", type=click.Path(exists=True, path_type=Path))
+@click.option("--only", multiple=True, default=[""], help="Only the data whose name holds this text.")
+def main(measure: str, folder: Path, only: tuple[str, ...]) -> None:
+    cells, titles = MEASURES[measure]
+    click.echo(f"| Data | Model | {' | '.join(titles)} |\n" + "|---" * (2 + len(titles)) + "|")
+    for case in CASES:
+        if any(text in case.name for text in only) and (path := next(folder.rglob(f"{case.name}.csv"), None)):
+            click.echo(f"| {case.name} | `{case.model}` | {' | '.join(cells(case, path))} |")
+
+
+if __name__ == "__main__":
+    main()
