@@ -104,4 +104,4 @@ def numbers(column: "pd.Series[Any]", name: str) -> NDArray[np.float64]:
 
 def plain(name: str) -> str:
     """Return a name without what a person would overlook in it."""
-    return " ".join(normalize("NFC", name).split()).casefold()
+    return " ".join(normalize("NFKC", name).split()).casefold()

@@ -33,6 +33,9 @@ _CODE_WORDS = {
     "sku",
     "phone",
 }
+_DATE_WORDS = {"date", "datetime", "datum"}
+_PERIOD_WORDS = {"day", "week", "month", "quarter", "period", "time", "when"}
+_SERIAL_DAYS = 18_000, 55_000  # How a spreadsheet counts the days from about 1950 to 2050.
 _COUNTER_WORDS = {"#", "no", "nr", "number", "index", "row", "rownames", "obs", "case", "subject", "record"}
 
 
@@ -80,7 +83,7 @@ def counts_rows(column: "pd.Series[Any]") -> bool:
 
 def _kind_of_numbers(cells: "pd.Series[Any]") -> Kind:
     word, some = _last_word(cells), cells.iloc[:: 1 + len(cells) // _CELLS_EXAMINED]
-    if word in ("date", "datetime", "datum"):
+    if word in _DATE_WORDS or (word in _PERIOD_WORDS and some.between(*_SERIAL_DAYS).all()):
         return Kind.DATE
     if some.dtype.kind not in "fiu" or not (some % 1 == 0).all():
         return Kind.NUMBER

@@ -16,7 +16,7 @@ _SEPARATORS = "\t;|,"
 _DECLARED = re.compile(r'"?sep=(.)"?[^\w\n]*\n', re.IGNORECASE)
 _ROWS_EXAMINED = 1000
 _TAIL_EXAMINED = 5000  # characters
-_LABEL = re.compile(r"[^\W\d]|%")
+_LABEL = re.compile(r"[^\W\d]|[%\[(]|^[-–]$")
 
 Row = list[str]
 

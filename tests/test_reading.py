@@ -112,7 +112,7 @@ def test_every_format_comes_through_standard_input(write):
             "2021-03-{}", "{}/03/2021", "{}.03.2021", "Mar {}, 2021", "{}-Mar-21",
             "202103{}", "{}:30", "20{}-Q1"
         )),
-        ("OrderDate", range(44000, 44008), "dates"),
+        *((name, range(44000, 44008), "dates") for name in ("OrderDate", "Day")),
         *((name, range(11, 19), "identifiers") for name in ("id", "customerID", "Zip code", "No.", "#")),
         ("place", [f"0{n}134" for n in range(8)], "identifiers"),
         ("name", list("abcdefgh"), "identifiers"),

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import fields, replace
 from functools import partial
+from time import perf_counter
 
 from droreg.aliases import Floats, Model
 from droreg.catalogue import is_regression
@@ -53,6 +54,7 @@ class Runner:
     def run(self, deadline: Deadline) -> Attempt:
         """Return the first attempt that ends well, or else the last, with notes on those before it."""
         notes: list[str] = []
+        self.search_seconds, start = 0.0, perf_counter()
         if not self._sessions and not any(block.is_listed for block in lazy_components(self.program.model)):
             self._pilot = pilot(self.program, deadline, near=self._pilot)
         for session in self._each_session():
@@ -60,7 +62,7 @@ class Runner:
                 search = session.search(
                     deadline, partial(fitted_objective, session) if self._measures_gaps else None
                 )
-            self._prices = search.prices
+            self._prices, self.search_seconds = search.prices, perf_counter() - start
             attempt = judge(session, search, self._settings, deadline)
             if attempt.status in _FINAL or session.controls is self._plan[-1]:
                 break

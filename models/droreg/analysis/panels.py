@@ -13,6 +13,7 @@ from droreg.fits import ConvexFit, LinearFit
 _MOST_MARKERS = 3000
 _MOST_BARS = 15
 _MOST_IN_LEGEND = 8
+_NAMED_PATHS = 5
 _LONGEST_LABEL = 28
 _GRID = 120
 
@@ -36,12 +37,12 @@ def coefficient_path(axes: Any, evidence: Evidence) -> None:
     scaled = (np.array(path.coefficients) * evidence.units.slope_scale).reshape(len(path.radii), -1)
     names = [f"{x} → {y}" if len(fit.responses) > 1 else x for x in fit.predictors for y in fit.responses]
     largest = np.argsort(-np.abs(scaled).max(axis=0), kind="stable")
-    axes.plot(path.radii, scaled[:, largest[_MOST_IN_LEGEND:200]], color="lightgrey", linewidth=0.7)
-    lines = axes.plot(path.radii, scaled[:, largest[:_MOST_IN_LEGEND]])
+    axes.plot(path.radii, scaled[:, largest[_NAMED_PATHS:200]], color="lightgrey", linewidth=0.7)
+    lines = axes.plot(path.radii, scaled[:, largest[:_NAMED_PATHS]])
     axes.axvline(evidence.result.radius, color="grey", linestyle=":")
     what = "Coefficients" if isinstance(fit, LinearFit) else "Mean slopes"
     axes.set(title=f"{what} along the path", xlabel="Radius", ylabel="Scaled units", xscale="log")
-    _legend(axes, lines, [names[at] for at in largest[:_MOST_IN_LEGEND]])
+    _legend(axes, lines, [names[at] for at in largest[:_NAMED_PATHS]])
 
 
 def coefficients(axes: Any, evidence: Evidence) -> None:
@@ -128,7 +129,7 @@ def _dots(axes: Any, across: Floats, up: Floats, **style: object) -> Any:
 
 def _legend(axes: Any, marks: list[Any], names: "list[str] | tuple[str, ...]") -> None:
     if 1 < len(names) <= _MOST_IN_LEGEND:
-        axes.legend(marks, list(map(_short, names)), fontsize="small")
+        axes.legend(marks, list(map(_short, names)), fontsize="x-small")
 
 
 def _short(name: str) -> str:

@@ -50,8 +50,11 @@ def _compile(model: Model, variables: Sequence[Variable], as_columns: Sequence[V
     goal_products: Products = {}
     with _unfixed(as_columns):
         rows = _rows(constraints, columns, products)
-        lazy = [(block.name, block.family()) for block in lazy_components(model) if not block.is_ordinary]
-        families = [AttachedFamily(name, family, columns.of(family.variables)) for name, family in lazy]
+        lazy = [(block, block.family()) for block in lazy_components(model) if not block.is_ordinary]
+        families = [
+            AttachedFamily(block.name, family, columns.of(family.variables), is_listed=block.is_listed)
+            for block, family in lazy
+        ]
         goal = to_affine([(objective, objective.expr)], columns, goal_products)
         is_folded = [variable.fixed for variable in columns.variables]
 

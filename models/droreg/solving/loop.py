@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from time import perf_counter
 
 import numpy as np
 
@@ -65,7 +66,7 @@ class Session:
             backend.nearby_rows = self.generator.add_nearby
         self.gaps: list[float] = []
         self._attainable: Callable[[Point], float] | None = None
-        self._cost_unit = 1.0
+        self._cost_unit, self.solver_seconds = 1.0, 0.0
         backend.report_gap = lambda gap: self._note_gap(gap * self._cost_unit)
 
     def search(self, deadline: Deadline, attainable: Callable[[Point], float] | None = None) -> Search:
@@ -138,7 +139,9 @@ class Session:
     def _converge(self, deadline: Deadline, search: Search) -> Search:
         relaxation = self.relaxation
         while not deadline.has_passed:
+            start = perf_counter()
             answer = relaxation.backend.solve(relaxation.problem, deadline.remaining)
+            self.solver_seconds += perf_counter() - start
             if deadline.has_passed and answer.status is Status.ERROR:  # It was stopped.
                 answer = replace(answer, status=Status.TIME_LIMIT)
             search = self._after(search, answer)

@@ -29,11 +29,12 @@ class AttachedFamily:
     family: Family
     columns: Ints
     bound_before: Ints | None = None
+    is_listed: bool = False
 
     @cached_property
     def start(self) -> Ints:
-        """The family's own first keys, and any that were binding in an earlier solve."""
-        keys, before = self.family.start(), self.bound_before
+        """The family's first keys, or all if it was listed, and any that were binding in an earlier solve."""
+        keys, before = self.family.every() if self.is_listed else self.family.start(), self.bound_before
         if before is None or not len(before):
             return keys
         return np.unique(np.concatenate([keys, before]) if len(keys) else before, axis=0)

@@ -102,7 +102,12 @@ class Clarabel(Backend):
             self._settings,
         )
         ctrl_c = threading.Event()
-        solver.set_termination_callback(lambda _: ctrl_c.is_set())
+
+        def should_stop(info: Any) -> bool:
+            self.report_gap(max(info.gap_abs, info.mu * len(problem.rows)))
+            return ctrl_c.is_set()
+
+        solver.set_termination_callback(should_stop)
         with deferred_interrupt(ctrl_c):
             return solver.solve()
 
