@@ -9,13 +9,18 @@ from droreg.errors import InputError
 from droreg.settings import Settings, unknown_option, with_native_tables
 
 
-def read_config(path: str | os.PathLike[str]) -> dict[str, Any]:
-    """Return a file's options as keyword arguments. Its keys are the fields of `Settings`, with - or _."""
+def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """Return a file's tables, with any - in its outer keys read as _."""
     try:
         document = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
     except ValueError as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
-    options = {key.replace("-", "_"): value for key, value in document.items()}
+    return {key.replace("-", "_"): value for key, value in document.items()}
+
+
+def read_config(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """Return a file's options as keyword arguments. Its keys are the fields of `Settings`, with - or _."""
+    options = read_toml(path)
     known = [name for name in Settings.model_fields if name != "model"]
     for name in options:
         if name not in known:

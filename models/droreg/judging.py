@@ -39,6 +39,7 @@ class Attempt:
     accepted: Candidate | None = None
     notes: tuple[str, ...] = ()
     conflict: tuple[str, ...] = ()
+    violation: float | None = None
 
     def as_infeasible(self, conflict: tuple[str, ...]) -> Self:
         message = ENDINGS[Status.INFEASIBLE]
@@ -60,9 +61,10 @@ def judge(session: Session, search: Search, settings: SolveSettings, deadline: D
     """Hold the search's point against every row and against its bound."""
     candidate, notes = _best_candidate(session, search, settings, deadline)
     status, message = _ending(search, candidate.verdict if candidate else None, deadline)
+    violation = candidate.verdict.violation if candidate else None
     if candidate and candidate.verdict.is_feasible:
-        return Attempt(session, search, status, message, candidate, notes)
-    return Attempt(session, search, status, message)
+        return Attempt(session, search, status, message, candidate, notes, violation=violation)
+    return Attempt(session, search, status, message, violation=violation)
 
 
 def _best_candidate(

@@ -2,6 +2,7 @@
 
 import click
 
+from droreg.cli.compare import compare, report
 from droreg.cli.explain import explain
 from droreg.cli.export import export
 from droreg.cli.fit import fit
@@ -11,7 +12,7 @@ from droreg.cli.verify import verify
 
 
 @click.group(
-    commands=[fit, predict, explain, export, verify, solvers],
+    commands=[fit, predict, explain, export, verify, compare, report, solvers],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="droreg")

@@ -1,0 +1,36 @@
+"""A performance profile beside time against size."""
+
+import io
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from droreg.figures import as_label, new_figure
+from droreg.studies.measures import ratios, shifted_geometric_mean
+
+_DASHES, _MARKERS = ("-", "--", ":", "-."), "osD^v"
+
+
+def charts(problems: pd.DataFrame, order: list[str]) -> bytes:
+    """Return them as SVG. The legend lists the contenders in this order."""
+    figure = new_figure(10.5, max(3.8, 0.22 * len(order)))
+    profile, sizes = figure.subplots(1, 2)
+    table, lines = ratios(problems), []
+    widest = 1.5 * max(float(table.replace(np.inf, 1).to_numpy().max()), 1.5)
+    for at, name in enumerate(order):
+        style: dict[str, Any] = {"color": f"C{at % 10}", "linestyle": _DASHES[at // 10 % len(_DASHES)]}
+        steps = np.sort(table[name][np.isfinite(table[name])])
+        shares = np.arange(len(steps) + 1) / len(table)
+        lines += profile.step([1, *steps, widest], [*shares, shares[-1]], where="post", **style)
+        own = problems[problems["contender"] == name].groupby("n_samples")
+        means = own["seconds"].agg(shifted_geometric_mean)[own["success"].all()]
+        sizes.plot(means.index, means, marker=_MARKERS[at % len(_MARKERS)], markersize=4, **style)
+    profile.set(xscale="log", xlim=(1, widest), ylim=(-0.02, 1.02), title="Dolan–Moré profile")
+    profile.set(xlabel="Within this factor of the fastest", ylabel="Share of problems")
+    sizes.set(title="Time against size, where all were solved", xlabel="Rows of data", ylabel="Seconds")
+    if any(len(line.get_xdata()) for line in sizes.lines):
+        sizes.set(xscale="log", yscale="log")
+    figure.legend(lines, list(map(as_label, order)), loc="outside right upper", fontsize="small")
+    figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None})
+    return svg.getvalue()

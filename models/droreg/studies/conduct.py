@@ -1,0 +1,94 @@
+"""Make the runs of a study that its folder does not hold yet."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from joblib import Parallel, delayed, parallel_config
+
+from droreg import api
+from droreg.errors import InputError
+from droreg.files import replacing, write_atomically
+from droreg.spreadsheets import as_csv
+from droreg.studies.grid import Problem, Run
+from droreg.studies.isolation import isolated
+from droreg.studies.runs import table_of
+
+Row = dict[str, Any]
+_CONNECT_SECONDS = 10
+
+
+def conduct(
+    runs: list[Run], folder: Path, jobs: int, dask: str | None, tell: Callable[[Row, int], None]
+) -> pd.DataFrame:
+    """Return every run's row. `tell` is given each new one, and how many are done.
+
+    A run is done once its record is in `records`. `runs.csv` is made from the records of these runs alone.
+    """
+    for name in ("records", "logs"):
+        (folder / name).mkdir(parents=True, exist_ok=True)
+    done = {run.key: row for run in runs if (row := _record(folder, run.key))}
+
+    def publish() -> pd.DataFrame:
+        table = table_of([done[run.key] for run in runs if run.key in done])
+        write_atomically(folder / "runs.csv", as_csv(table, index=False))
+        return table
+
+    table, waiting = publish(), [run for run in runs if run.key not in done]
+    # Radii are all settled first, since finding one beside a run would disturb its time.
+    tasks = [delayed(isolated)(run, radius_of(run.problem, folder)) for run in waiting]
+    with _workers(jobs, dask):
+        for row, log in Parallel(return_as="generator_unordered", batch_size=1)(tasks):
+            with replacing(folder / "logs" / f"{row['run']}.log") as file:
+                file.write(log)
+            _keep(folder, row["run"], row)
+            done[row["run"]] = row
+            table = publish()
+            tell(row, len(done))
+    return table
+
+
+def radius_of(problem: Problem, folder: Path) -> float:
+    """Return a problem's radius as a number.
+
+    One that has to be found is found once, by the default solver.
+    """
+    if not isinstance(radius := problem.options["radius"], str):
+        return float(radius)
+    if not (record := _record(folder, problem.key)):
+        record = {"radius": api.build(problem.model, problem.data, **problem.options).radius.value}
+        _keep(folder, problem.key, record)
+    return float(record["radius"])
+
+
+def _record(folder: Path, key: str) -> Row | None:
+    try:
+        return dict(json.loads((folder / "records" / f"{key}.json").read_bytes()))
+    except (FileNotFoundError, ValueError):
+        return None
+
+
+def _keep(folder: Path, key: str, record: Row) -> None:
+    write_atomically(folder / "records" / f"{key}.json", json.dumps(record))
+
+
+@contextmanager
+def _workers(jobs: int, dask: str | None) -> Iterator[None]:
+    """Threads will do, since each only waits for a process."""
+    if dask is None:
+        with parallel_config("threading", n_jobs=jobs):
+            yield
+        return
+    if not find_spec("distributed"):
+        raise InputError('A cluster needs Dask. To get it: pip install "dask[distributed]".')
+    try:
+        client = import_module("distributed").Client(dask, timeout=_CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {dask}: {error}") from None
+    with client, parallel_config("dask", n_jobs=-1):
+        yield

@@ -1,0 +1,134 @@
+"""The runs of a study. Each is named by a digest of everything that could change its outcome."""
+
+import hashlib
+import json
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from drodata import Dataset
+from droreg.errors import InputError
+from droreg.settings import MODEL_OPTIONS, OptionError, Settings
+from droreg.studies.machine import solver_version, versions
+from droreg.studies.study import Instance, Limits, Solver, Study
+
+_INSTANCE_OPTIONS = (MODEL_OPTIONS | {"cv"}) - {"radius", "norm"}
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """One optimisation problem. `options` are those of `build`, and their radius may still be "cv"."""
+
+    instance: str
+    data: Dataset
+    model: str
+    options: dict[str, Any]
+    extension: str
+
+    @cached_property
+    def key(self) -> str:
+        data, extension = self.data, self.options.get("extend")
+        cells = pd.util.hash_pandas_object(data.table).to_numpy().tobytes() + data.weights.tobytes()
+        content = hashlib.sha256(cells + (Path(extension).read_bytes() if extension else b"")).hexdigest()
+        options = self.options | {"extend": self.extension}
+        columns = list(data.table.columns), data.predictors, data.responses
+        return digest(self.instance, content, columns, self.model, options, versions())
+
+    @property
+    def description(self) -> dict[str, object]:
+        return {
+            "instance": self.instance,
+            "model": self.model,
+            "norm": self.options["norm"],
+            "radius": self.options["radius"],
+            "extension": self.extension,
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """`cone` is empty where the problem has no curved norm."""
+
+    problem: Problem
+    rows: str
+    cone: str
+    solver: Solver
+    repetition: int
+    limits: Limits
+
+    @cached_property
+    def key(self) -> str:
+        solver = dict(self.solver), solver_version(self.solver.name)
+        return digest(self.problem.key, self.rows, self.cone, solver, self.repetition, dict(self.limits))
+
+    @property
+    def description(self) -> dict[str, object]:
+        method = {"rows_built": self.rows, "cone": self.cone}
+        return (
+            self.problem.description | method | {"solver": self.solver.title, "repetition": self.repetition}
+        )
+
+
+def problems_of(study: Study, folder: Path) -> list[Problem]:
+    """Read the data and check every option, so that a slip in the file shows before anything runs."""
+    problems = [problem for instance in study.instances for problem in _problems(instance, study, folder)]
+    described, count = Counter(tuple(p.description.values()) for p in problems).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"The study has {described[0]!r} twice with the same settings. Give each a name.")
+    return problems
+
+
+def runs_of(study: Study, problems: list[Problem]) -> list[Run]:
+    """Repetitions are far apart, so that a slow spell of the machine does not fall on one solver."""
+    limits = Limits(**study.model_dump(include=set(Limits.model_fields)))
+    return [
+        Run(problem, rows, cone, solver, repetition, limits)
+        for repetition, problem in product(range(1, study.repetitions + 1), problems)
+        for rows, cone, solver in product(dict.fromkeys(study.rows), _cones(study, problem), study.solvers)
+    ]
+
+
+def _problems(instance: Instance, study: Study, folder: Path) -> Iterator[Problem]:
+    models, radii = instance.models or study.models, instance.radii or study.radii
+    if not (models and radii):
+        raise InputError(f"Give {'radii' if models else 'models'}, for the study or for each instance.")
+    if others := sorted(set(instance.options) - _INSTANCE_OPTIONS):
+        raise InputError(
+            f"An instance has no option {others[0]!r}. It has: {', '.join(sorted(_INSTANCE_OPTIONS))}."
+        )
+    norms, extensions = (
+        instance.norms or study.norms or [None],
+        instance.extensions or study.extensions or [""],
+    )
+    for (name, data), model, norm, radius, extension in product(
+        instance.datasets(folder), models, norms, radii, extensions
+    ):
+        options = instance.options | ({"extend": str((folder / extension).resolve())} if extension else {})
+        try:
+            for rows in study.rows:
+                checked = Settings.checked(
+                    options | {"model": model, "norm": norm, "radius": radius, "rows": rows}
+                )
+        except OptionError as error:
+            raise InputError(f"In the study, for {name}: {error}") from None
+        settled = {"norm": checked.transport_norm, "radius": checked.radius}
+        yield Problem(name, data, model, options | settled, extension)
+
+
+def _cones(study: Study, problem: Problem) -> list[str]:
+    """An extension may bring a quadratic term, and with it an ℓ2 norm."""
+    norm = problem.options["norm"]
+    if norm in (1, math.inf) and not problem.extension:
+        return [""]
+    return list(dict.fromkeys(study.cones)) or ["lifted" if norm in (1, 2, math.inf) else "cuts"]

@@ -1,0 +1,36 @@
+"""What a run's times depend on besides its problem: the machine and the software."""
+
+import platform
+from functools import cache
+from importlib import metadata
+
+import psutil
+from cpuinfo import get_cpu_info
+
+from droreg.errors import InputError
+from droreg.solving.controls import Controls
+from droreg.solving.solvers.table import backend_for
+
+
+@cache
+def versions() -> str:
+    packages = (f"{name} {metadata.version(name)}" for name in ("droreg", "pyomo", "numpy", "scipy"))
+    return ", ".join([*packages, f"Python {platform.python_version()}"])
+
+
+@cache
+def solver_version(name: str) -> str:
+    """It is empty for a solver that is missing."""
+    try:
+        return backend_for(name.lower())(Controls(name.lower())).version() or ""
+    except InputError:
+        return ""
+
+
+@cache
+def machine() -> str:
+    processor, memory = (
+        get_cpu_info().get("brand_raw", platform.machine()),
+        psutil.virtual_memory().total / 2**30,
+    )
+    return f"{processor}, {psutil.cpu_count()} logical cores, {memory:.0f} GiB, {platform.system()}"

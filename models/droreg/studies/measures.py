@@ -1,0 +1,59 @@
+"""The figures of a report, from the table of runs alone."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+SHIFT_SECONDS = 0.1
+
+
+def classes(runs: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Yield the runs by kind of problem. Each gains its `contender`, and the `seconds` that it is charged.
+
+    Those are hand-over and solve, since building and checking are the same for all. A failure costs the
+    limit.
+    """
+    seconds = (runs["handover_seconds"] + runs["solve_seconds"]).where(runs["success"], runs["time_limit"])
+    family = np.where(runs["model"].isin(["convex", "concave"]), "Convex", "Linear")
+    kinds = pd.Series(family, runs.index) + np.where(
+        runs["cone"] == "", " models, LP", " models, curved norm"
+    )
+    for kind, part in runs.assign(seconds=seconds).groupby(kinds):
+        varied = [name for name in ("rows_built", "cone") if part[name].nunique() > 1]
+        yield str(kind), part.assign(contender=part[["solver", *varied]].agg(", ".join, axis="columns"))
+
+
+def by_problem(runs: pd.DataFrame) -> pd.DataFrame:
+    """Take the median of repetitions. Problems that some contender has not run yet are left out."""
+    merged = (
+        runs.groupby(["problem", "contender"], sort=False)
+        .agg(
+            seconds=("seconds", "median"),
+            success=("success", "all"),
+            n_samples=("n_samples", "first"),
+            limit=("time_limit", "first"),
+        )
+        .reset_index()
+    )
+    merged["seconds"] = merged["seconds"].where(merged["success"], merged["limit"])
+    counts = merged.groupby("problem")["contender"].transform("size")
+    return pd.DataFrame(merged[counts == counts.max()])
+
+
+def shifted_geometric_mean(seconds: "pd.Series[float]") -> float:
+    return float(np.exp(np.log(seconds + SHIFT_SECONDS).mean()) - SHIFT_SECONDS)
+
+
+def ranking(problems: pd.DataFrame) -> pd.DataFrame:
+    table = problems.groupby("contender").agg(
+        solved=("success", "sum"), problems=("success", "size"), mean=("seconds", shifted_geometric_mean)
+    )
+    return table.assign(relative=table["mean"] / table["mean"].min()).sort_values("mean")
+
+
+def ratios(problems: pd.DataFrame) -> pd.DataFrame:
+    """Return each time over the best for its problem (down), by contender (across). A failure is infinite."""
+    times = problems.assign(seconds=problems["seconds"].where(problems["success"]))
+    table = times.pivot(index="problem", columns="contender", values="seconds")
+    return table.div(table.min(axis="columns"), axis="index").fillna(np.inf)

@@ -1,0 +1,49 @@
+"""The table of runs: its columns, the check of each run against the others, and its CSV file."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from droreg.errors import InputError
+
+COLUMNS = (
+    *("instance", "model", "norm", "radius", "extension", "rows_built", "cone", "solver", "repetition"),
+    *("outcome", "success", "solver_status", "objective", "lower_bound", "violation"),
+    *("build_seconds", "handover_seconds", "solve_seconds", "cleanup_seconds", "peak_mib"),
+    *("n_samples", "rows", "columns", "nonzeros", "rounds", "iterations", "warm_started", "message"),
+    *("time_limit", "memory_limit", "threads", "solver_version", "versions", "machine", "problem", "run"),
+)
+_COUNTS = ("repetition", "n_samples", "rows", "columns", "nonzeros", "rounds", "iterations", "threads")
+_TEXTS = ("instance", "extension", "cone", "solver", "solver_version", "message", "problem", "run")
+# Two verified optima can differ by twice the tolerance. This leaves room beyond that.
+_RELATIVE, _ABSOLUTE = 1e-5, 1e-7
+
+
+def table_of(rows: Sequence[dict[str, Any]]) -> pd.DataFrame:
+    """Each objective is that of a point which met every row, so a problem's least is the best known."""
+    table = pd.DataFrame(rows, columns=list(COLUMNS)).astype(
+        {"objective": float, **dict.fromkeys(_COUNTS, "Int64")}
+    )
+    best = table.groupby("problem")["objective"].transform("min")
+    is_worse = ~np.isclose(table["objective"], best, _RELATIVE, _ABSOLUTE) & (table["outcome"] == "optimal")
+    is_denied = (table["outcome"] == "infeasible") & best.notna()
+    has_optimum = (table["outcome"] == "optimal").groupby(table["problem"]).transform("any")
+    table.loc[is_worse | is_denied | ((table["outcome"] == "unbounded") & has_optimum), "outcome"] = (
+        "disagrees"
+    )
+    return table.assign(success=table["outcome"] == "optimal")
+
+
+def read_runs(path: str | os.PathLike[str]) -> pd.DataFrame:
+    try:
+        table = pd.read_csv(path, dtype=dict.fromkeys(_TEXTS, str), keep_default_na=False, na_values=[""])
+    except ValueError as error:
+        raise InputError(f"{path} is not a study's runs.csv: {error}") from None
+    if lacking := [name for name in COLUMNS if name not in table]:
+        raise InputError(f"{path} is not a study's runs.csv: it has no column {lacking[0]!r}.")
+    if table.empty:
+        raise InputError(f"{path} has no runs yet.")
+    return table.fillna(dict.fromkeys(_TEXTS, ""))

@@ -1,0 +1,241 @@
+"""Solver comparison studies."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+from click.testing import CliRunner
+from pytest import approx
+
+from droreg.cli import main
+from droreg.studies import measures
+from droreg.studies.runs import read_runs
+from readers import solve_file
+from samples import convex_data, fit, real_optimum
+
+STUDIES = Path(__file__).parents[1] / "scripts" / "studies"
+SMALL = """
+models = "mlr"
+radii = {radii}
+solvers = {solvers}
+{more}
+[[instances]]
+data = "example:linnerud"
+"""
+BAD_SOLVERS = """
+import os, subprocess, sys, time
+from dataclasses import replace
+import numpy as np
+from droreg.solving.solvers.highs import Highs
+from droreg.solving.solvers.table import SOLVERS
+
+class Hangs(Highs):
+    def solve(self, problem, seconds):
+        print("child", subprocess.Popen([sys.executable, "-c", "import time; time.sleep(99)"]).pid)
+        time.sleep(99)
+
+class Crashes(Highs):
+    def solve(self, problem, seconds):
+        os.abort()
+
+class Swells(Highs):
+    def solve(self, problem, seconds):
+        hoard = [(np.ones(10**7), time.sleep(0.01)) for _ in range(20)]
+
+class Lies(Highs):
+    def solve(self, problem, seconds):
+        answer = super().solve(problem, seconds)
+        return replace(answer, values=0.9 * answer.values)
+
+class LiesAboutItsBoundToo(Lies):
+    def solve(self, problem, seconds):
+        zero = np.zeros(problem.width)
+        return replace(super().solve(problem, seconds), values=zero, duals=None, bound=0.0)
+
+def extend(model):
+    SOLVERS.update(hangs=Hangs, crashes=Crashes, swells=Swells, lies=Lies, bluffs=LiesAboutItsBoundToo)
+"""
+
+
+@pytest.fixture(autouse=True)
+def in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def study(radii="[0.05]", solvers='["highs"]', more=""):
+    Path("study.toml").write_text(SMALL.format(radii=radii, solvers=solvers, more=more))
+
+
+def command(line, succeeds=True):
+    run = CliRunner().invoke(main, line, catch_exceptions=False)
+    assert (run.exit_code == 0) == succeeds, run.output
+    return run
+
+
+def compare(flags=""):
+    told = command(f"compare study.toml -o out {flags}").stderr.splitlines()
+    return read_runs("out/runs.csv"), len(told)
+
+
+def is_alive(pid):
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def test_every_solver_gets_the_same_problem_and_the_files_hold_the_optimum():
+    twice = '{name = "highs", label = "=<b>", options = {solver = "ipm"}}'
+    study(solvers=f'["highs", {twice}, "clarabel"]', more="norms = 2")
+    runs, _ = compare("--mps --jobs 2")
+    assert runs["objective"].tolist() == approx([real_optimum("mlr", 2)] * 3)
+    assert len(runs[["rows", "columns", "nonzeros", "cone", "rounds"]].drop_duplicates()) == 1
+    assert (runs.filter(regex="_seconds|peak_mib") > 0).all(axis=None)
+    assert runs["solver"][1] == "'=<b>"
+    assert "Clarabel" in Path("out/logs", f"{runs['run'][2]}.log").read_text()
+
+    [optimum] = pd.read_csv("out/instances/optima.csv").itertuples()
+    assert solve_file("highs", Path("out/instances", optimum.file))[0] == approx(optimum.optimum)
+
+    shutil.move("out/runs.csv", "alone.csv")
+    command("report alone.csv -o again.html")
+    page = Path("again.html").read_text()
+    assert ("<b>" in page, "&lt;b&gt;" in page, "http" in page, "data:image/svg" in page) == (
+        False,
+        True,
+        False,
+        True,
+    )
+
+
+def test_each_failure_is_an_outcome_and_the_study_goes_on():
+    Path("bad.py").write_text(BAD_SOLVERS)
+    expected = {
+        "hangs": "hang",
+        "crashes": "crash",
+        "swells": "memory limit",
+        "lies": "failed check",
+        "bluffs": "disagrees",
+        "absent": "missing",
+        "knots": "refused",
+        "highs": "optimal",
+    }
+    limits = 'time_limit = 8\ngrace = 0\nmemory_limit = 600\nextensions = "bad.py"\nnorms = "inf"'
+    study(solvers=str(list(expected)), more=limits)
+    runs = compare("--jobs 2")[0].set_index("solver")
+    assert runs["outcome"].to_dict() == expected
+    assert runs["success"].sum() == 1
+    assert not is_alive(int(Path("out/logs", f"{runs.at['hangs', 'run']}.log").read_text().split()[-1]))
+    assert "2 runs gave an answer that did not stand" in Path("out/report.html").read_text()
+
+
+def test_gurobis_licence_limit_is_an_outcome(need):
+    from droreg.solving.solvers.survey import survey
+
+    if not any(solver.name == need("gurobi") and "size-limited" in solver.remark for solver in survey()):
+        pytest.skip("Gurobi has a full licence")
+    study(solvers='["gurobi"]', more='[[instances]]\ngenerator = "linear"\nsizes = 900')
+    assert compare()[0]["outcome"].tolist() == ["licence", "optimal"]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+def test_a_study_that_is_killed_resumes_without_repeating_or_losing_a_run(stop):
+    study(radii="[0.1, 0.2, 0.3]")
+    process = subprocess.Popen(
+        [sys.executable, "-m", "droreg", "compare", "study.toml", "-o", "out"],
+        stderr=subprocess.PIPE,
+        env=os.environ | {"TMPDIR": str(Path.cwd())},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    assert process.stderr.readline().startswith(b"[1/3]")
+    while not (workers := psutil.Process(process.pid).children()):
+        time.sleep(0.01)
+    process.send_signal(stop)
+    process.communicate()
+    before = read_runs("out/runs.csv")
+    runs, made = compare()
+    assert (len(before), made, runs["success"].sum()) == (1, 2, 3)
+    pd.testing.assert_frame_equal(runs[:1], before)
+    assert not any(is_alive(worker.pid) for worker in workers)
+
+
+def test_a_changed_study_reuses_only_what_still_holds():
+    X, y = convex_data()
+    X.join(y).to_csv("data.csv", index=False)
+    Path("mine.py").write_text("def extend(model): pass")
+    text = 'radii = "cv"\nsolvers = ["highs"]\nmodels = "convex"\n'
+    text += '[[instances]]\ndata = "data.csv"\nresponses = "y0"\n'
+    Path("study.toml").write_text(text + 'extensions = ["", "mine.py"]\noptions = {cv = 2}')
+    runs, made = compare()
+    assert (made, runs["radius"][0]) == (2, approx(fit("convex", X, y, cv=2).radius))
+    assert compare()[1] == 0
+    Path("mine.py").write_text("def extend(model): model.slope.setlb(0)")
+    assert compare()[1] == 1
+    X.join(y)[1:].to_csv("data.csv", index=False)
+    Path("study.toml").write_text(text + "options = {cv = 2}")
+    runs, made = compare()
+    assert (made, runs["n_samples"].tolist()) == (1, [len(X) - 1])
+
+
+def test_on_a_local_dask_cluster():
+    from distributed import LocalCluster
+
+    study(radii="[0.05, 0.1]")
+    options = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
+    with LocalCluster(n_workers=1, threads_per_worker=2, **options) as cluster:
+        runs, _ = compare(f"--dask {cluster.scheduler_address}")
+        assert cluster.scheduler.n_tasks >= 2
+    assert (runs["success"].sum(), runs["objective"][0]) == (2, approx(real_optimum("mlr", 2)))
+
+
+@pytest.mark.parametrize(("name", "count"), [("quick", 24), ("full", 238)])
+def test_a_dry_run_lists_the_grid_and_writes_nothing(name, count):
+    lines = command(["compare", str(STUDIES / f"{name}.toml"), "--dry-run"]).stdout.splitlines()
+    assert (len(lines), list(Path().iterdir())) == (count + 2, [])
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"more": "repetition = 3"}, "repetition: there is no such key"),
+        ({"radii": "[-1]"}, "for linnerud: radius must be"),
+        ({"radii": "[]"}, "Give radii"),
+        ({"more": 'rows = "some"'}, "rows must be"),
+        ({"solvers": '["highs", "highs"]'}, "Give each a label"),
+        ({"more": 'extensions = "absent.py"'}, "no extension file"),
+        ({"more": "[[instances]]"}, "instances 1: give either data"),
+    ],
+)
+def test_a_slip_in_the_file_is_named_before_anything_runs(changes, message):
+    study(**changes)
+    assert message in command("compare study.toml -o out", succeeds=False).stderr
+    assert not Path("out").exists()
+
+
+def test_means_and_profiles_on_a_table_worked_by_hand():
+    seconds = {("p", "a"): [0.9, 0.9, 50], ("p", "b"): [1.8], ("q", "a"): [np.nan], ("q", "b"): [3.7]}
+    rows = [
+        {"problem": problem, "solver": solver, "solve_seconds": time, "success": time > 0}
+        for (problem, solver), times in seconds.items()
+        for time in times
+    ]
+    same = {
+        "model": "mlr",
+        "cone": "",
+        "rows_built": "all",
+        "handover_seconds": 0,
+        "n_samples": 9,
+        "time_limit": 99.9,
+    }
+    [(_, runs)] = measures.classes(pd.DataFrame(rows).assign(**same))
+    problems = measures.by_problem(runs)
+    assert measures.ranking(problems)["mean"].to_dict() == approx({"a": 9.9, "b": 1.9 * 2**0.5 - 0.1})
+    assert measures.ratios(problems).to_numpy().tolist() == [[1, 2], [np.inf, 1]]
