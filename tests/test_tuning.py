@@ -33,7 +33,7 @@ def cap_that_follows_the_radius(model):
     ("model", "options"), [("mlr", {}), ("convex", {}), ("mlr", {"extend": cap_that_follows_the_radius})]
 )
 def test_path_equals_fresh_fits_in_each_fold(model, options):
-    X, Y = data_for(model)
+    X, Y = data_for(model, n=60)
     weights = np.random.default_rng(0).uniform(1, 2, len(X))  # Unequal weights make each fit unique.
     result = fit(model, X, Y, weights=weights, cv=3, seed=4, **options)
     expected = fresh_fit_errors(model, X, Y, weights, result.path.radii, **options)
@@ -61,8 +61,14 @@ def test_unusable_splits_are_refused(cv):
 
 def test_one_model_is_built_per_fold():
     sizes = []
-    fit("mlr", *linear_data(), extend=lambda model: sizes.append(len(model.table)))
-    assert sizes == [24] * 5 + [30]
+    fit("mlr", *linear_data(n=60), extend=lambda model: sizes.append(len(model.table)))
+    assert sizes == [48] * 5 + [60]
+
+
+def test_few_rows_are_split_several_times():
+    trained = set()
+    result = fit("mlr", *linear_data(n=20), extend=lambda model: trained.add(tuple(model.table.index)))
+    assert (result.path.folds, result.path.repeats, len(trained)) == (5, 3, 15 + 1)
 
 
 def test_folds_depend_on_the_seed_and_not_on_row_order():
@@ -98,7 +104,7 @@ def test_the_grid_grows_upwards_for_pure_noise():
     result = fit("mlr", rng.standard_normal((30, 1)), rng.standard_normal(30))
     assert len(result.path.radii) > 10
     assert list(result.path.radii) == sorted(result.path.radii, reverse=True)
-    assert abs(result.fit.coef.item()) < 0.05
+    assert result.radius > 1  # The usual grid starts at about 0.8.
 
 
 def test_the_path_keeps_the_means_of_the_folds_fits():

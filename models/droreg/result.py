@@ -30,6 +30,7 @@ class RadiusPath(BaseModel):
     radii: tuple[float, ...]
     errors: tuple[float, ...]
     folds: int
+    repeats: int = 1
     standard_errors: tuple[float, ...] = ()
     losses: tuple[float, ...] = ()
     penalties: tuple[float, ...] = ()

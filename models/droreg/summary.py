@@ -92,10 +92,11 @@ def _method(result: Result) -> str:
 
 def _radius_source(result: Result) -> str:
     if path := result.path:
+        repeated = f", repeated {path.repeats} times" * (path.repeats > 1)
         thinned = (
             f" on subsamples of {path.subsample:,} rows, then shrunk to suit all" if path.subsample else ""
         )
-        return f", the best of {len(path.radii)} by {path.folds}-fold cross-validation{thinned}"
+        return f", the best of {len(path.radii)} by {path.folds}-fold cross-validation{repeated}{thinned}"
     return ", by the rule n^(-2/max(d, 5))" if result.settings["radius"] == "rule" else ""
 
 

@@ -18,6 +18,8 @@ _POINTS = 400, 1000
 _POINTS_OF_ONE_PREDICTOR = 10_000
 _OBSERVATIONS_PER_POINT = 10
 _TIME_FOLDS = 5
+# With few rows the luck of one split decides the radius, so it is drawn again until this many were held out.
+_ENOUGH_HELD_OUT, _MOST_REPEATS = 60, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,13 +56,15 @@ def _random_splits(sample: Sample, count: int, seed: int) -> Iterable[tuple[Mask
 
     So equal rows stay together, and row order cannot matter.
     """
-    from sklearn.model_selection import KFold  # slow to import
+    from sklearn.model_selection import RepeatedKFold  # slow to import
 
     groups = sample.data.groups
     members: Ints = sample.observation_of if groups is None else pd.factorize(groups, sort=True)[0]
     if (distinct := int(members.max()) + 1) < 2:
         raise OptionError("cv", "needs at least two groups.")
-    for _, test in KFold(min(count, distinct), shuffle=True, random_state=seed).split(np.arange(distinct)):
+    repeats = min(-(-_ENOUGH_HELD_OUT // len(sample)), _MOST_REPEATS) if count < distinct else 1
+    splitter = RepeatedKFold(n_splits=min(count, distinct), n_repeats=repeats, random_state=seed)
+    for _, test in splitter.split(np.arange(distinct)):
         is_test = np.isin(members, test)
         yield ~is_test, is_test
 

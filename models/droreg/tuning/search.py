@@ -116,11 +116,13 @@ class _Search:
             table = [[getattr(trial, name) for trial in row] for row in self._trials.values()]
             return np.mean(table, axis=1).tolist()
 
-        count = len(self._folds)
+        cv = self._settings.cv
+        count = min(cv, len(self._folds)) if isinstance(cv, int) else len(self._folds)
         return RadiusPath(
             radii=tuple(shrinkage * self._first / _RATIO**step for step in self._trials),
             errors=self._errors.tolist(),
             folds=count,
+            repeats=len(self._folds) // count,
             standard_errors=(self._by_fold.std(axis=0) / np.sqrt(max(count - 1, 1))).tolist(),
             losses=mean("loss"),
             penalties=mean("penalty"),
