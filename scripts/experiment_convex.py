@@ -16,7 +16,7 @@ from experiments import Record, experiment, records, summarised
 from timing import Floats
 
 # Draws by size. Errors vary more in small samples, which are also quicker.
-DRAWS = {50: 80, 100: 50, 150: 30, 200: 24, 250: 20, 300: 16, 350: 16}
+DRAWS = {50: 400, 100: 150, 150: 80, 200: 40, 250: 30, 300: 20, 350: 20}
 FURTHER_DRAWS = {500: 8, 1000: 6, 2000: 4, 5000: 3}
 FRESH_POINTS = 2000
 # The authors' plotted values, from their repository JunYan65/DRCR_NIPS2019_Code, at the sizes of DRAWS.

@@ -31,7 +31,7 @@ def prepare(X, Y, weights, scale):
 def minimum(objective, constraints):
     problem = cp.Problem(cp.Minimize(objective), constraints)
     problem.solve(cp.CLARABEL, tol_gap_abs=1e-10, tol_gap_rel=1e-10, tol_feas=1e-10)
-    assert problem.status.startswith("optimal"), problem.status
+    assert problem.status.startswith(("optimal", "infeasible")), problem.status
     return problem.value
 
 

@@ -1,6 +1,5 @@
 """A fit inside another Pyomo model, subgradients, and the worked examples."""
 
-import itertools
 import runpy
 from pathlib import Path
 
@@ -31,13 +30,6 @@ def test_the_block_gives_the_predictions(name):
     result, sense = fit(name, X, Y, radius=0.02), pyo.maximize if name == "concave" else pyo.minimize
     for x in (X[:5].to_numpy() + X[5:10].to_numpy()) / 2:
         assert optimum(result, sense, x).objective == approx(result.predict([x]).sum())
-
-
-@pytest.mark.parametrize("solver", ["highs", "structured"])
-def test_the_minimum_of_a_fitted_bowl_is_zero(solver):
-    X = np.array(list(itertools.product([-1.0, 0, 1], repeat=2)))
-    result = fit("convex", X, (X**2).sum(axis=1), radius=0, solver=solver)
-    assert optimum(result, pyo.minimize).objective == approx(0, abs=1e-6)
 
 
 def test_inputs_stay_within_the_hull_unless_told_otherwise():

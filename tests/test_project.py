@@ -41,15 +41,6 @@ def test_help_loads_no_heavy_library():
     assert not {"numpy", "pandas", "pyomo", "sklearn"} & set(modules_after("import droreg.cli"))
 
 
-def test_drodata_stands_alone():
-    assert "droreg" not in modules_after("import drodata")
-
-
-def test_solving_knows_no_regression():
-    modules = modules_after("import droreg.solving.loop, droreg.solving.verification")
-    assert not {"drodata", "droreg.formulations", "droreg.recovery", "droreg.settings"} & set(modules)
-
-
 def test_every_public_name_resolves():
     assert [name for name in droreg.__all__ if getattr(droreg, name).__name__ != name] == []
 

@@ -51,7 +51,23 @@ def assert_opens_whole(path):
     assert within(saved, droreg.load(path).model_dump(mode="json"))
 
 
-def test_a_version_2_file_opens():
+@pytest.mark.parametrize(("name", "sign"), [("convex", 1), ("concave", -1)])
+def test_version_2_files_of_shapes_open(name, sign):
+    """They hold fits of ±|x|."""
+    assert droreg.load(SAVED / f"v2-{name}.json").predict([-2, 0.5]).ravel() == approx([2 * sign, sign / 2])
+    assert_opens_whole(SAVED / f"v2-{name}.json")
+
+
+def test_a_saved_fit_cannot_name_code_to_run(tmp_path):
+    X, Y = data_for("mlr")
+    (tmp_path / "trap.py").write_text("raise SystemExit")
+    result = fit("mlr", X, Y, radius=0.1)
+    result.settings.update(extend=str(tmp_path / "trap.py"), solver="absent")
+    result.save(tmp_path / "fit.json")
+    assert droreg.stress(droreg.load(tmp_path / "fit.json"), X, Y).shape == (9, 2)
+
+
+def test_a_version_2_file_with_categories_opens():
     """It holds an exact fit of 2x, plus 3 in the north."""
     result = droreg.load(SAVED / "v2-categories.json")
     assert result.predict(pd.DataFrame({"side": ["south", "north"], "x": 1})).ravel() == approx([2, 5])
@@ -62,6 +78,10 @@ def test_a_version_2_file_opens():
     ("damage", "message"),
     [
         (lambda d: json.dumps(d)[:-9], "not JSON"),
+        (lambda d: "[" * 100_000, "not JSON"),
+        (lambda d: json.dumps(d | {"settings": {}}), "settings have no"),
+        (lambda d: json.dumps(d | {"path": d["path"] | {"errors": []}}), "one entry for each radius"),
+        (lambda d: json.dumps(d | {"fit": d["fit"] | {"categories": {"a": ["b"]}}}), "categories of 'a'"),
         (lambda d: "[]", "not a saved fit"),
         (lambda d: json.dumps(d | {"version": 3}), "version 3.*upgrade"),
         (lambda d: json.dumps(d | {"fit": None}), "holds no fit"),

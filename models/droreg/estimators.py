@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar, Self, get_args
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -17,14 +17,15 @@ from drodata.columns import has_names
 from droreg import api
 from droreg.aliases import Floats, Model
 from droreg.errors import SolveError
-from droreg.settings import LinearModel, OptionError, ShapedModel
+from droreg.model_table import MODELS
+from droreg.settings import OptionError
 from droreg.solving.status import Status
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class _DRORegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     _model_parameter: ClassVar[str]
-    _models: ClassVar[tuple[str, ...]]
+    _is_linear: ClassVar[bool]
 
     cost: Mapping[str, float] | None = None
     rows: str = "generated"
@@ -48,10 +49,9 @@ class _DRORegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """Fit. `table` holds further columns for `extend` to read from `model.table`. `cv` gets `groups`."""
         options = {name: value for name, value in self.get_params(deep=False).items() if value is not None}
         model = options.pop(self._model_parameter, None)
-        if model not in self._models:
-            raise OptionError(
-                self._model_parameter, f"must be one of {', '.join(self._models)}, not {model!r}."
-            )
+        models = [name for name, entry in MODELS.items() if entry.is_linear == self._is_linear]
+        if model not in models:
+            raise OptionError(self._model_parameter, f"must be one of {', '.join(models)}, not {model!r}.")
         X = _table(X)
         validate_data(self, X, y, skip_check_array=True)
         y = self._responses(X, y)
@@ -99,7 +99,7 @@ class DROLinearRegressor(_DRORegressor):
     After `fit` it has `coef_` (a row per response), `intercept_`, `radius_` and the whole `result_`.
     """
 
-    _model_parameter, _models = "formulation", get_args(LinearModel)
+    _model_parameter, _is_linear = "formulation", True
 
     formulation: str = "mlr"
     radius: float | str = "cv"
@@ -129,7 +129,7 @@ class DROConvexRegressor(_DRORegressor):
     has the distinct `points_`, the `values_` and `slopes_` there, `radius_` and the whole `result_`.
     """
 
-    _model_parameter, _models = "shape", get_args(ShapedModel)
+    _model_parameter, _is_linear = "shape", False
 
     shape: str = "convex"
     radius: float | str = "cv"

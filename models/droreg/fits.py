@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, model_validator
 
 from drodata import numeric_columns
-from drodata.categories import with_indicators
+from drodata.categories import indicator_names, with_indicators
 from drodata.columns import has_names, named_table
 from droreg.aliases import Floats
 from droreg.planes import Planes
@@ -63,6 +63,9 @@ class LinearFit(_Fit):
 
     @model_validator(mode="after")
     def _shapes_agree(self) -> Self:
+        for name, levels in self.categories.items():
+            if not set(indicator_names(name, levels)) <= set(self.predictors):
+                raise ValueError(f"the categories of {name!r} must be among the predictors")
         K = len(self.responses)
         return self._require_shapes(coef=(len(self.predictors), K), intercept=(K,))
 

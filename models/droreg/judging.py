@@ -3,8 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-from droreg.catalogue import FORMULATIONS, is_regression
-from droreg.fits import Fit
+from droreg.catalogue import is_regression, recover
+from droreg.fits import ConvexFit, Fit
+from droreg.recovery import slopes
 from droreg.settings import SolveSettings
 from droreg.solving.deadline import Deadline
 from droreg.solving.loop import Search, Session
@@ -53,7 +54,7 @@ class Attempt:
 def fitted_objective(session: Session, point: Point) -> float:
     """Return the objective of the fit that a point gives. An analyst's lazy rows may not hold there yet."""
     program, point = session.program, point.copy()
-    FORMULATIONS[program.model.settings.model].recover(program.model, point)
+    recover(program.model, point)
     return float(program.cost @ point.values)
 
 
@@ -73,18 +74,17 @@ def _best_candidate(
     if search.point is None:
         return None, ()
     model = session.program.model
-    formulation = FORMULATIONS[model.settings.model] if is_regression(model) else None
 
     def candidate_at(point: Point) -> Candidate:
-        fit = formulation.recover(model, point) if formulation else None
+        fit = recover(model, point) if is_regression(model) else None
         verdict = verify(session.program, session.scaling, point, search.proof, settings.tolerance)
         return Candidate(point, verdict, fit)
 
     plain = candidate_at(search.point.copy())
-    if not (formulation and formulation.canonical and settings.slopes == "canonical"):
+    if not (isinstance(plain.fit, ConvexFit) and settings.slopes == "canonical"):
         return plain, ()
     if plain.verdict.is_optimal:
-        point, kept = formulation.canonical(session, search.point, deadline)
+        point, kept = slopes.canonical(session, search.point, deadline)
         if (canonical := candidate_at(point)).verdict.is_optimal:
             note = f"{kept} of {len(model.points)} points keep the solver's slopes."
             return canonical, (note,) if kept else ()

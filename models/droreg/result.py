@@ -2,11 +2,11 @@
 
 import math
 import os
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import pandas as pd
 from numpy.typing import ArrayLike
-from pydantic import BaseModel, ConfigDict, Field, InstanceOf
+from pydantic import BaseModel, ConfigDict, Field, InstanceOf, model_validator
 
 from droreg import tables
 from droreg.aliases import Floats
@@ -36,6 +36,13 @@ class RadiusPath(BaseModel):
     penalties: tuple[float, ...] = ()
     coefficients: tuple[tuple[tuple[float, ...], ...], ...] = ()
     subsample: int | None = None
+
+    @model_validator(mode="after")
+    def _lengths_agree(self) -> Self:
+        optional = self.standard_errors, self.losses, self.penalties, self.coefficients
+        if {len(self.errors), *(len(part) for part in optional if part)} != {len(self.radii)}:
+            raise ValueError("must have one entry for each radius")
+        return self
 
     @property
     def table(self) -> pd.DataFrame:

@@ -24,6 +24,7 @@ from droreg.solving.prices import Prices
 from droreg.solving.status import Status
 
 _FINAL = Status.OPTIMAL, Status.TIME_LIMIT, Status.INTERRUPTED
+_DENIALS = {Status.INFEASIBLE: "feasible point", Status.UNBOUNDED: "finite optimum"}
 
 
 class Runner:
@@ -52,8 +53,8 @@ class Runner:
 
     @collector_paused()
     def run(self, deadline: Deadline) -> Attempt:
-        """Return the first attempt that ends well, or else the last, with notes on those before it."""
-        notes: list[str] = []
+        """Return the first attempt that ends well, or else the last that has a fit. Notes tell of others."""
+        attempts: list[Attempt] = []
         self.search_seconds, start = 0.0, perf_counter()
         if not self._sessions and not any(block.is_listed for block in lazy_components(self.program.model)):
             self._pilot = pilot(self.program, deadline, near=self._pilot)
@@ -63,12 +64,14 @@ class Runner:
                     deadline, partial(fitted_objective, session) if self._measures_gaps else None
                 )
             self._prices, self.search_seconds = search.prices, perf_counter() - start
-            attempt = judge(session, search, self._settings, deadline)
-            if attempt.status in _FINAL or session.controls is self._plan[-1]:
+            attempts.append(judge(session, search, self._settings, deadline))
+            if attempts[-1].status in _FINAL:
                 break
-            form = " with native cones" * (session.controls.cone == "native")
-            notes.append(f"First tried {session.controls.solver}{form}: {attempt.message}")
-        return replace(_explained(attempt, deadline), notes=(*notes, *attempt.notes))
+        usable = [each for each in attempts if each.accepted or each.status in _FINAL]
+        chosen = (usable or attempts)[-1]
+        before, after = attempts[: attempts.index(chosen)], attempts[attempts.index(chosen) + 1 :]
+        notes = [_note(when, each) for when, some in (("First", before), ("Then", after)) for each in some]
+        return replace(_explained(chosen, deadline), notes=(*notes, *chosen.notes))
 
     def _each_session(self) -> Iterator[Session]:
         for number, controls in enumerate(self._plan):
@@ -77,16 +80,24 @@ class Runner:
             yield self._sessions[number]
 
 
+def _note(when: str, attempt: Attempt) -> str:
+    controls = attempt.session.controls
+    form = " with native cones" * (controls.cone == "native")
+    return f"{when} tried {controls.solver}{form}: {attempt.message}"
+
+
 def _explained(attempt: Attempt, deadline: Deadline) -> Attempt:
     """Where no point was found, see whether there is none, and why."""
-    if attempt.accepted or attempt.status in (*_FINAL, Status.UNBOUNDED):
+    if attempt.accepted or attempt.status in _FINAL:
         return attempt
     diagnosis = diagnose(attempt.session, deadline)
     if diagnosis.status is Status.INFEASIBLE:
         return attempt.as_infeasible(diagnosis.conflict)
     if diagnosis.status is Status.UNBOUNDED:
         return replace(attempt, status=Status.UNBOUNDED, message=ENDINGS[Status.UNBOUNDED])
-    if diagnosis.status is Status.OPTIMAL and attempt.status is Status.INFEASIBLE:
-        message = f"{attempt.session.controls.solver} found no feasible point, but HiGHS finds one."
+    if diagnosis.status is Status.OPTIMAL and attempt.status in _DENIALS:
+        message = (
+            f"{attempt.session.controls.solver} found no {_DENIALS[attempt.status]}, but HiGHS finds one."
+        )
         return replace(attempt, status=Status.ERROR, message=message)
     return attempt

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -20,10 +20,7 @@ from pydantic import (
 
 from droreg.errors import InputError
 from droreg.extension import Extension
-
-LinearModel = Literal["decomp", "mlr", "exact"]
-ShapedModel = Literal["convex", "concave"]
-MODELS: tuple[str, ...] = (*get_args(LinearModel), *get_args(ShapedModel))
+from droreg.model_table import MODELS
 
 _Finite = Annotated[float, Field(allow_inf_nan=False)]
 _Names = Annotated[
@@ -46,6 +43,12 @@ def _splits(cv: object) -> object:
     if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
         raise ValueError("neither a splitter nor splits")
     return cv
+
+
+def _known_model(name: str) -> str:
+    if name not in MODELS:
+        raise ValueError("not in the table")
+    return name
 
 
 def _not_zero(count: int) -> int:
@@ -161,7 +164,7 @@ class SolveSettings(BaseModel):
 class Settings(SolveSettings):
     """The options that `build` and `fit` take."""
 
-    model: Annotated[LinearModel | ShapedModel, Option(f"one of {', '.join(MODELS)}")]
+    model: Annotated[str, AfterValidator(_known_model), Option(f"one of {', '.join(MODELS)}")]
     radius: Annotated[
         Annotated[_Finite, Field(ge=0)] | Literal["cv", "rule"],
         Option("a finite number of at least 0, 'cv' or 'rule'", "NUMBER|cv|rule"),
@@ -216,7 +219,7 @@ class Settings(SolveSettings):
 
     @property
     def is_linear(self) -> bool:
-        return self.model in get_args(LinearModel)
+        return MODELS[self.model].is_linear
 
     @property
     def transport_norm(self) -> float:

@@ -12,6 +12,7 @@ from droreg.result import Result
 
 FORMAT = "droreg-fit"
 VERSION = 2
+_NEEDED_SETTINGS = ("radius", "norm", "scale")
 _READABLE = (1, 2)  # Version 1 only lacks fields that have defaults.
 
 
@@ -27,7 +28,7 @@ def load(path: str | os.PathLike[str]) -> Result:
     """Read a result that `Result.save` or `droreg fit -o` wrote."""
     try:
         document = json.loads(Path(path).read_bytes())
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not a saved fit, or is damaged: it is not JSON ({error}).") from error
     if not isinstance(document, dict) or document.pop("format", None) != FORMAT:
         raise InputError(f"{path} is not a saved fit. Write one with `droreg fit -o` or `Result.save`.")
@@ -43,4 +44,6 @@ def load(path: str | os.PathLike[str]) -> Result:
         raise InputError(f"{path} is damaged. {'.'.join(map(str, fault['loc']))}: {fault['msg']}.") from None
     if result.fit is None:
         raise InputError(f"{path} is damaged. It holds no fit.")
+    if lacking := [name for name in _NEEDED_SETTINGS if name not in result.settings]:
+        raise InputError(f"{path} is damaged. Its settings have no {lacking[0]}.")
     return result

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from droreg.settings import MODELS
+from droreg.model_table import MODELS
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -31,7 +31,7 @@ _FILE_FLAGS = (
     ),
 )
 _MODEL_AND_COLUMNS = (
-    click.argument("model", type=click.Choice(MODELS, case_sensitive=False), metavar="MODEL"),
+    click.argument("model", type=click.Choice(list(MODELS), case_sensitive=False), metavar="MODEL"),
     click.argument("data"),
     click.option("-y", "responses", multiple=True, metavar="COL", help="A response. Repeat for several."),
     click.option(

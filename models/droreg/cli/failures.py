@@ -27,6 +27,10 @@ def reported(if_missing: str = "", if_text: str = "") -> Iterator[None]:
         ) from error
     except (DataError, InputError, SolveError) as error:
         raise click.ClickException(str(error)) from error
+    except MemoryError:
+        raise click.ClickException(
+            "The memory ran out. Use fewer rows, or let the rows be generated."
+        ) from None
     except BrokenPipeError:
         raise  # click ends quietly when the reader has gone.
     except OSError as error:
@@ -41,7 +45,7 @@ def check_outputs(outputs: Sequence[Path | None], *inputs: str | Path | None) ->
 
 
 def _check_output(output: Path, inputs: Sequence[str | Path | None]) -> None:
-    if not output.exists():
+    if output.is_file() or not output.exists():  # A file is replaced through its folder, and a pipe is not.
         folder = output.resolve().parent
         if not folder.is_dir() or not os.access(folder, os.W_OK):
             raise InputError(f"Cannot write {output}: its folder is missing or read-only.")

@@ -28,7 +28,7 @@ from droreg.norms import dual_order, vector_norms
 
 def decomp(model: Model) -> None:
     """Declare (4), which treats each response on its own."""
-    _add_linear_fit(model)
+    add_linear_fit(model)
 
     def row_of_B_tilde(m: Model, k: str) -> BoundedVector:
         entries = [scaled_coef(m, j, k) / m.transport_cost[j] for j in m.predictors]
@@ -45,7 +45,7 @@ def decomp(model: Model) -> None:
 
 def mlr(model: Model) -> None:
     """Declare (5), which couples the responses through the column matrix norm (7)."""
-    _add_linear_fit(model)
+    add_linear_fit(model)
     cells = model.predictors, model.responses
 
     def column_sums(m: Model) -> BoundedVector:
@@ -70,7 +70,7 @@ def mlr(model: Model) -> None:
 
 def exact(model: Model) -> None:
     """Declare (1) itself, whose worst case is the mean loss plus εκ(B)."""
-    _add_linear_fit(model)
+    add_linear_fit(model)
 
     def signed_sums(m: Model, signs: Sequence[int]) -> BoundedVector:
         signed = list(zip(signs, m.responses, strict=True))
@@ -91,7 +91,8 @@ def scaled_coef(model: Model, predictor: str, response: str) -> Expression:
     return model.scale[predictor] / model.scale[response] * model.coef[predictor, response]
 
 
-def _add_linear_fit(model: Model) -> None:
+def add_linear_fit(model: Model) -> None:
+    """Declare the coefficients and the `loss`, which every linear model shares."""
     x, y = model.units.x, model.units.y
     model.coef = pyo.Var(model.predictors, model.responses, doc="B, in the data's units")
     model.intercept = pyo.Var(model.responses, doc="The fit at x = 0, in the data's units. Never penalised")

@@ -11,25 +11,26 @@ from droreg.solving.program import Point
 
 
 def decomp(model: Model, point: Point) -> LinearFit:
-    fit = _read_fit(model, point)
+    fit = read_fit(model, point)
     point[model.row_norm] = vector_norms(*_priced_B_tilde(model, fit))
     return fit
 
 
 def mlr(model: Model, point: Point) -> LinearFit:
-    fit = _read_fit(model, point)
+    fit = read_fit(model, point)
     point[model.magnitude] = np.abs(fit.coef * model.units.slope_scale)
     point[model.penalty] = column_norm(*_priced_B_tilde(model, fit))
     return fit
 
 
 def exact(model: Model, point: Point) -> LinearFit:
-    fit = _read_fit(model, point)
+    fit = read_fit(model, point)
     point[model.penalty] = corner_norms(*_priced_B_tilde(model, fit)).max()
     return fit
 
 
-def _read_fit(model: Model, point: Point) -> LinearFit:
+def read_fit(model: Model, point: Point) -> LinearFit:
+    """Read the coefficients, and set the loss from the data. The penalty is left to the caller."""
     sample = model.sample
     coef = point[model.coef].reshape(len(model.predictors), -1)
     # Far from x = 0, a solver's tolerance on the intercept would spoil the fit. So it follows the level.

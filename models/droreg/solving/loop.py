@@ -75,6 +75,12 @@ class Session:
         `attainable` gives the cost of a point that has been mended to meet the lazy rows.
         """
         self.gaps, self._attainable = [], attainable
+        search = self._search(deadline)
+        if self._is_closed(search) or deadline.has_passed or not self.relaxation.release_bounds():
+            return search
+        return self._search(deadline)
+
+    def _search(self, deadline: Deadline) -> Search:
         cost, search = self.program.cost, Search(Status.OPTIMAL)
         largest = float(np.abs(cost * self.scaling.unit).max(initial=0.0))
         searches = []
@@ -140,7 +146,7 @@ class Session:
         relaxation = self.relaxation
         while not deadline.has_passed:
             start = perf_counter()
-            answer = relaxation.backend.solve(relaxation.problem, deadline.remaining)
+            answer = relaxation.solve(deadline.remaining)
             self.solver_seconds += perf_counter() - start
             if deadline.has_passed and answer.status is Status.ERROR:  # It was stopped.
                 answer = replace(answer, status=Status.TIME_LIMIT)

@@ -13,10 +13,11 @@ from droreg.lazy import Rows
 from droreg.lazy.chain import Joints
 from droreg.lazy.forms.form import Cones
 from droreg.solving.problem import Problem
-from droreg.solving.solvers.backend import Backend
+from droreg.solving.solvers.backend import Answer, Backend
 
 _CLEAR_SLACK = 1e-6
 _IDLE_ROUNDS = 2
+_REACH = 1e4
 
 
 class Source(NamedTuple):
@@ -62,18 +63,45 @@ class Relaxation:
         self._idle_rounds = np.zeros(len(shifts), dtype=np.intp)
         self._is_removable: Mask = np.zeros(len(shifts), dtype=bool)
         self._objective_at_last_prune = -np.inf
-        backend.load(problem)
+        # Narrower bounds would void a MILP's own bound, and simplex codes that keep a basis need none.
+        self._reach = np.inf if problem.integer.any() or backend.abilities.warm_starts else _REACH
+        backend.load(self._drawn_in(problem))
 
     @property
     def problem(self) -> Problem:
         return self.now.problem
 
+    def solve(self, seconds: float) -> Answer:
+        return self.backend.solve(self._drawn_in(self.problem), seconds)
+
+    def _drawn_in(self, problem: Problem) -> Problem:
+        """Bounds as far off as an outlier's leave some solvers no digits, so they are given nearer ones.
+
+        Proofs use the true bounds. So an answer stands only if the nearer ones made no difference.
+        """
+        lower, upper = problem.lower, problem.upper
+        return replace(
+            problem,
+            lower=np.where(np.isfinite(lower) & (upper > 0), np.maximum(lower, -self._reach), lower),
+            upper=np.where(np.isfinite(upper) & (lower < 0), np.minimum(upper, self._reach), upper),
+        )
+
+    def release_bounds(self) -> bool:
+        """Give the solver the true bounds, and return whether it had others."""
+        given, true, self._reach = self._drawn_in(self.problem), self.problem, np.inf
+        if np.array_equal([given.lower, given.upper], [true.lower, true.upper]):
+            return False
+        self._set_bounds(true.lower, true.upper)
+        return True
+
     def add_columns(self, lower: Floats, cones: tuple[Cones, ...] = ()) -> None:
         """Add continuous columns that have no upper bound, and any cones that they make up."""
-        self.backend.add_columns(lower, np.full(len(lower), np.inf), np.zeros(len(lower), dtype=bool))
+        new = slice(self.problem.width, None)
+        self._edit(self.problem.with_columns(lower, cones=cones))
+        given = self._drawn_in(self.problem)
+        self.backend.add_columns(given.lower[new], given.upper[new], given.integer[new])
         for batch in cones:
             self.backend.add_cones(batch)
-        self._edit(self.problem.with_columns(lower, cones=cones))
 
     def add_rows(self, rows: Rows, sources: Sequence[Source], shifts: Floats, removable: bool) -> None:
         self.backend.add_rows(rows)
@@ -117,10 +145,11 @@ class Relaxation:
         self._set_bounds(*before)
 
     def _set_bounds(self, lower: Floats, upper: Floats) -> None:
-        self.backend.set_bounds(lower, upper)
         rest = slice(len(lower), None)
         lower, upper = np.append(lower, self.problem.lower[rest]), np.append(upper, self.problem.upper[rest])
         self._edit(replace(self.problem, lower=lower, upper=upper))
+        given = self._drawn_in(self.problem)
+        self.backend.set_bounds(given.lower, given.upper)
 
     def _edit(self, problem: Problem) -> None:
         self.now = replace(self.now, problem=problem)

@@ -1,0 +1,255 @@
+"""Random problems across models, norms, options, extensions and solvers, against `reference`.
+
+Usage: python tests/campaign.py [COUNT [FIRST_SEED]]
+
+The reference gets each problem in mild units. droreg may get it in wild ones, which must change nothing.
+"""
+
+import itertools
+import sys
+import warnings
+from collections import Counter
+
+import cvxpy as cp
+import numpy as np
+import pandas as pd
+import pyomo.environ as pyo
+
+import droreg
+import reference
+from droreg.solving.solvers.survey import survey
+from droreg.solving.solvers.table import SOLVERS
+from samples import LINEAR, MODELS, NORMS, awkward_predictors
+
+FINE = ("agrees", "both infeasible", "beats the reference")
+
+
+class Case:
+    def __init__(self, seed, solvers):
+        rng = self.rng = np.random.default_rng(seed)
+        self.model = rng.choice(MODELS).item()
+        self.is_linear = self.model in LINEAR
+        n, d, K = rng.integers(2, 40 if self.is_linear else 22), rng.integers(1, 5), rng.integers(1, 4)
+        n *= 12 if self.is_linear and rng.random() < 0.1 else 1  # enough to be screened
+        self.X, self.Y = self._data(n, d, K if self.is_linear else 1)
+        self.weights = rng.choice(
+            [np.ones(n), rng.exponential(size=n), 10 ** rng.uniform(-5, 5, n)], p=[0.6, 0.3, 0.1]
+        )
+        self.options = {
+            "radius": rng.choice(
+                [0, 1e-9, 1e-3, 0.03, 0.3, 3, 1e4], p=[0.15, 0.05, 0.2, 0.25, 0.2, 0.1, 0.05]
+            ).item(),
+            "norm": NORMS[rng.choice(5, p=[0.3, 0.3, 0.2, 0.1, 0.1])],
+            "scale": "none" if rng.random() < 0.2 else "standard",
+        }
+        width = d + self.Y.shape[1] * self.is_linear
+        self.costs = rng.choice([0.5, 1, 3, np.inf], width) if rng.random() < 0.25 else np.ones(width)
+        self.intercept = not self.is_linear or rng.random() < 0.8
+        self.cap = 0.7 if not self.is_linear and rng.random() < 0.2 else None
+        self.is_rising = not self.is_linear and rng.random() < 0.3
+        is_wild = self.options["scale"] == "standard" and rng.random() < 0.3
+        self.x_unit, self.y_unit = (
+            10 ** rng.uniform(-9, 9, size) if is_wild else np.ones(size) for size in (d, self.Y.shape[1])
+        )
+        self.edit = rng.choice(
+            ["none", "bound", "row", "mean", "ball", "choice", "clash"], p=[0.46, *[0.1] * 5, 0.04]
+        )
+        self.method = self._method(solvers)
+
+    def _data(self, n, d, K):
+        rng = self.rng
+        X = awkward_predictors(rng, n, d)
+        if rng.random() < 0.1:
+            X[-1] = X[0] + 1e-4 * rng.standard_normal(d)
+        Z = (X - X.mean(axis=0)) / np.where(X.std(axis=0) > 0, X.std(axis=0), 1)
+        signal = Z @ rng.standard_normal((d, K)) + rng.choice([0, 1, -1]) * (Z**2).sum(axis=1, keepdims=True)
+        Y = signal + rng.choice([0, 0.3, 1]) * rng.standard_t(2, (n, K))
+        return X, [Y, Y.round(), np.full((n, K), 2.0)][rng.choice(3, p=[0.75, 0.2, 0.05])]
+
+    def _method(self, solvers):
+        rng, has_chain = self.rng, not self.is_linear and self.X.shape[1] == 1 and np.ptp(self.X) > 0
+        able = [
+            name
+            for name, can in solvers.items()
+            if (can.integers or self.edit != "choice") and (has_chain or not can.needs_chain)
+        ]
+        solver = rng.choice(["auto", "auto", *able]).item()
+        cone = rng.choice(
+            ["auto", "cuts", "lifted" if self.options["norm"] in (1, 2, np.inf) else "auto"],
+            p=[0.7, 0.2, 0.1],
+        )
+        return {
+            "solver": solver,
+            "cone": cone.item(),
+            "rows": "all" if rng.random() < 0.15 and solver != "knots" else "generated",
+        }
+
+    def constraints(self, slopes, mean_residual, choice):
+        """The edit, for either modelling language. `slopes` are the first response's, or the first row's."""
+        return {
+            "none": lambda: [],
+            "bound": lambda: [slopes[0] >= 0.5],
+            "row": lambda: [sum(slopes) == 0.3],
+            "mean": lambda: [mean_residual == 0.2] if self.intercept else [],
+            "ball": lambda: [sum((slope - 0.2) ** 2 for slope in slopes) <= 0.04],
+            "choice": lambda: [slopes[0] == 0.6 * choice],
+            "clash": lambda: [slopes[0] >= 1, slopes[0] <= 0],
+        }[self.edit]()
+
+    def extend(self, model):
+        factors = zip(model.predictors, (self.x_unit / self.y_unit[0]).tolist(), strict=True)
+        slopes = [
+            f * (model.coef[j, "y0"] if self.is_linear else model.slope[model.point_of[0], j])
+            for j, f in factors
+        ]
+        mean = sum(model.residual(row, "y0") for row in model.table.index) / (
+            len(self.X) * self.y_unit.item(0)
+        )
+        if self.edit == "choice":
+            model.choice = pyo.Var(domain=pyo.Binary)
+        model.mine = pyo.ConstraintList()
+        for constraint in self.constraints(slopes, mean, model.component("choice")):
+            model.mine.add(constraint)
+
+    def expected(self):
+        """Return the least objective over the choices, or infinity."""
+        X, Y, options = self.X, self.Y, self.options
+        common = {
+            "p": options["norm"],
+            "scale": options["scale"],
+            "weights": self.weights,
+            "cost": self.costs,
+        }
+
+        def solve(choice):
+            def linear(coef, intercept):
+                mean = Y[:, 0].mean() - intercept[0] - X.mean(axis=0) @ coef[:, 0]
+                return self.constraints([coef[j, 0] for j in range(X.shape[1])], mean, choice)
+
+            def convex(values, slopes):
+                own = self.constraints(
+                    [slopes[0, j] for j in range(X.shape[1])], Y.mean() - cp.mean(values), choice
+                )
+                return own + [slopes[:, 0] >= 0] * self.is_rising
+
+            if self.is_linear:
+                return reference.linear(
+                    self.model, X, Y, options["radius"], **common, intercept=self.intercept, extra=linear
+                )
+            return reference.convex(self.model, X, Y, options["radius"], **common, cap=self.cap, extra=convex)
+
+        return min(map(solve, (0, 1) if self.edit == "choice" else (0,)))
+
+    def fitted(self):
+        X = pd.DataFrame(self.X * self.x_unit).add_prefix("x")
+        Y = pd.DataFrame(self.Y * self.y_unit).add_prefix("y")
+        own = (
+            {"intercept": self.intercept}
+            if self.is_linear
+            else {"max_slope": self.cap, "increasing": ["x0"] * self.is_rising}
+        )
+        costs = dict(zip([*X, *Y], self.costs, strict=False))
+        result = droreg.fit(
+            self.model,
+            X,
+            Y,
+            weights=self.weights,
+            cost=costs,
+            extend=self.extend,
+            time_limit=60,
+            **self.options,
+            **self.method,
+            **own,
+        )
+        return result, None if result.fit is None else result.predict(X) / self.y_unit
+
+    def holds(self, fit, predictions):
+        """Whether a fit meets the shape options and the edit."""
+        if self.is_linear:
+            slopes, is_shaped = (
+                fit.coef[:, 0] * self.x_unit / self.y_unit[0],
+                self.intercept or not fit.intercept.any(),
+            )
+        else:
+            every, at = (
+                fit.slopes * self.x_unit / self.y_unit,
+                np.abs(fit.points / self.x_unit - self.X[0]).sum(axis=1).argmin(),
+            )
+            *_, x_scale, y_scale = reference.prepare(self.X, self.Y, self.weights, self.options["scale"])
+            slopes = every[at]
+            is_shaped = np.isclose(fit.values[at] / self.y_unit[0], predictions[0, 0], atol=1e-6)
+            is_shaped &= not self.is_rising or every[:, 0].min() > -1e-7
+            is_shaped &= np.abs(every * x_scale / y_scale).max() <= (self.cap or np.inf) + 1e-7
+        numbers = list(map(cp.Constant, slopes)), cp.Constant((self.Y - predictions)[:, 0].mean())
+        return is_shaped and any(
+            all(row.value(1e-6) for row in self.constraints(*numbers, choice)) for choice in (0, 1)
+        )
+
+    def objective_of(self, fit, predictions):
+        """Work the objective out again, from the predictions and the slopes alone."""
+        _, _, weights, x_scale, y_scale = reference.prepare(
+            self.X, self.Y, self.weights, self.options["scale"]
+        )
+        order, to_scaled = (
+            reference.dual(self.options["norm"]),
+            np.outer(x_scale * self.x_unit, 1 / y_scale / self.y_unit),
+        )
+        if self.is_linear:
+            rows = np.hstack([-(fit.coef * to_scaled).T, np.eye(len(y_scale))]) / self.costs
+            signs = np.array(list(itertools.product([-1, 1], repeat=len(rows))))
+            vectors = {"decomp": rows, "mlr": np.abs(rows).sum(axis=0, keepdims=True), "exact": signs @ rows}[
+                self.model
+            ]
+        else:
+            vectors = fit.slopes * to_scaled.T / self.costs
+        norms = np.linalg.norm(vectors, order, axis=1)
+        penalty = norms.sum() if self.model == "decomp" else norms.max()
+        return (
+            weights @ np.abs((self.Y - predictions) / y_scale).sum(axis=1) + self.options["radius"] * penalty
+        )
+
+
+def verdict(seed, solvers):
+    """Return one of FINE, "WRONG", "refused", "no reference" or another status, and the details."""
+    case = Case(seed, solvers)
+    if (
+        np.ptp(np.hstack([case.X, case.Y]), axis=0).min() == 0
+    ):  # A constant column has no scale to undo a unit.
+        case.x_unit, case.y_unit = np.ones_like(case.x_unit), np.ones_like(case.y_unit)
+    details = f"{seed} {case.model} {case.X.shape} {case.options} {case.method} {case.edit}"
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            expected = case.expected()
+    except (cp.SolverError, AssertionError):
+        return "no reference", details
+    try:
+        result, predictions = case.fitted()
+    except ValueError as error:
+        return "refused", f"{details}: {error}"
+    details += f": {result.objective} for {expected}. {result.message}"
+    if result.status == "infeasible":
+        return "both infeasible" if expected == np.inf else "WRONG", details
+    if result.status != "optimal":
+        return str(result.status), details
+    found = [result.objective, case.objective_of(result.fit, predictions)]
+    if np.allclose(found, expected, rtol=3e-6, atol=2e-7):
+        return "agrees", details
+    # Clarabel can stop short on the reference. A better point settles that, if it is shown to be feasible.
+    is_better = found[1] < expected and np.isclose(*found, rtol=3e-6) and case.holds(result.fit, predictions)
+    return "beats the reference" if is_better else "WRONG", f"{details} {found[1]}"
+
+
+def installed():
+    return {solver.name: solver.abilities for solver in survey() if solver.version and solver.name in SOLVERS}
+
+
+if __name__ == "__main__":
+    count, first = (*map(int, sys.argv[1:]), *(2000, 0)[len(sys.argv) - 1 :])
+    tally, solvers = Counter(), installed()
+    for seed in range(first, first + count):
+        word, details = verdict(seed, solvers)
+        tally[word] += 1
+        if word not in FINE:
+            print(word, details, flush=True)
+    print(dict(tally))
+    sys.exit(bool(tally["WRONG"] + tally["refused"]))
