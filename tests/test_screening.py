@@ -107,7 +107,10 @@ def test_rows_are_sorted_and_merged_as_numpy_would(seed):
     sample = Sample.of(Dataset.from_arrays(cells[:, :3], cells[:, 3]))
     rows, inverse, counts = np.unique(cells, axis=0, return_inverse=True, return_counts=True)
     assert np.array_equal(np.hstack([sample.X, sample.Y]), rows)
-    assert (sample.observation_of.tolist(), sample.weights) == (inverse.tolist(), approx(counts / 200))
+    assert (sample.observation_of.tolist(), sample.weights) == (
+        inverse.ravel().tolist(),
+        approx(counts / 200),
+    )
 
 
 def test_a_time_limit_leaves_the_pilot_as_a_fit(monkeypatch):

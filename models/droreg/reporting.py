@@ -82,5 +82,5 @@ def _regression_fields(model: Model, settings: SolveSettings, has_values: bool) 
         "radius": pyo.value(model.radius),
         "n_samples": len(model.table),
         "settings": recorded_settings(model, settings),
-        **{name: pyo.value(model.component(name)) for name in parts},
+        **{name: float(model.component(name)()) for name in parts},
     }

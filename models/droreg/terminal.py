@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from time import perf_counter
+from typing import TextIO
 
 from droreg.solving import progress
 
@@ -15,12 +16,14 @@ _REFRESH_SECONDS = 0.1
 @contextmanager
 def progress_shown(wanted: bool = True) -> Iterator[None]:
     """One line, which appears after a second and is gone at the end."""
-    if not (wanted and sys.stderr and sys.stderr.isatty()) or progress.is_watched():
+    # The stream is held on to, since Pyomo swaps `sys.stderr` for its own while some solvers run.
+    stream = sys.stderr
+    if not (wanted and stream and stream is sys.__stderr__ and stream.isatty()) or progress.is_watched():
         yield
         return
     done = threading.Event()
     with progress.watched() as state:
-        painter = threading.Thread(target=_paint, args=(state, done), daemon=True)
+        painter = threading.Thread(target=_paint, args=(state, done, stream), daemon=True)
         painter.start()
         try:
             yield
@@ -29,7 +32,7 @@ def progress_shown(wanted: bool = True) -> Iterator[None]:
             painter.join()
 
 
-def _paint(state: progress.State, done: threading.Event) -> None:
+def _paint(state: progress.State, done: threading.Event, stream: TextIO) -> None:
     start = perf_counter()
     if done.wait(_QUIET_SECONDS):
         return
@@ -37,7 +40,7 @@ def _paint(state: progress.State, done: threading.Event) -> None:
     from rich.live import Live
     from rich.spinner import Spinner
 
-    spinner, console = Spinner("line"), Console(stderr=True)
+    spinner, console = Spinner("line"), Console(file=stream)
     with Live(
         spinner,
         console=console,

@@ -40,6 +40,8 @@ class Straightened:
         self.other_rows: Ints = np.delete(np.arange(links.n_rows), self.tight_rows)
         self._system = scale_rows(links.matrix, is_tight.astype(float)) + sparse.diags_array(1.0 * ~is_tight)
         self._system.eliminate_zeros()
+        # SuperLU takes only 32-bit indices, and SciPy 1.16 does not convert them.
+        self._system.indices, self._system.indptr = sparse.safely_cast_index_arrays(self._system)
 
         # Pieces do not touch, so one solve follows the same column of every knot.
         starts = np.column_stack([np.kron(is_knot[:, None], np.eye(size)), links.sides * is_tight])
