@@ -91,6 +91,7 @@ def cases(quick: bool, folder: Path | None) -> Iterator[Case]:
     yield Case("mlr, radius 0", *linear(5000)[1:], 0, "QuantileRegressor")
     yield Case(*convex(1, 10_000))
     yield Case(*convex(1, 100_000))
+    yield Case(*convex(1, 1_000_000))
     for name in REAL if folder else ():
         yield Case(*real(Path(folder or ""), name, 1000), "highspy", patience=30)
     yield Case(*convex(5, 10_000))

@@ -1,5 +1,6 @@
 """Show the progress of long work on standard error, if that is a terminal."""
 
+import os
 import sys
 import threading
 from collections.abc import Iterator
@@ -18,7 +19,7 @@ def progress_shown(wanted: bool = True) -> Iterator[None]:
     """One line, which appears after a second and is gone at the end."""
     # The stream is held on to, since Pyomo swaps `sys.stderr` for its own while some solvers run.
     stream = sys.stderr
-    if not (wanted and stream and stream is sys.__stderr__ and stream.isatty()) or progress.is_watched():
+    if not (wanted and stream is sys.__stderr__ and os.isatty(2)) or progress.is_watched():
         yield
         return
     done = threading.Event()
