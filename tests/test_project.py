@@ -64,6 +64,22 @@ def test_code_in_the_docs_runs(page, tmp_path, monkeypatch):
             assert run.exit_code == 0, run.output
 
 
+@pytest.mark.parametrize("measure", ["error", "time"])
+def test_defaults_benchmark_runs(measure):
+    script, folder = ROOT / "scripts" / "benchmark_defaults.py", ROOT / "drodata" / "bundled"
+    run = subprocess.run([sys.executable, script, measure, folder, "--only", "engel"], capture_output=True, text=True)
+    assert (run.returncode, run.stdout.count("| engel | `mlr` | 235 |")) == (0, 1), run.stderr
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_links_in_the_docs_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else []
+        assert not anchor or anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
+
+
 def test_size_benchmark_runs():
     command = [sys.executable, ROOT / "scripts" / "benchmark_sizes.py", "--quick"]
     run = subprocess.run(command, capture_output=True, text=True)

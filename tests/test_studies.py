@@ -196,10 +196,13 @@ def test_on_a_local_dask_cluster():
     assert (runs["success"].sum(), runs["objective"][0]) == (2, approx(real_optimum("mlr", 2)))
 
 
-@pytest.mark.parametrize(("name", "count"), [("quick", 24), ("full", 238)])
-def test_a_dry_run_lists_the_grid_and_writes_nothing(name, count):
-    lines = command(["compare", str(STUDIES / f"{name}.toml"), "--dry-run"]).stdout.splitlines()
-    assert (len(lines), list(Path().iterdir())) == (count + 2, [])
+def test_a_dry_run_lists_the_grid_and_writes_nothing():
+    lines = command(["compare", str(STUDIES / "full.toml"), "--dry-run"]).stdout.splitlines()
+    assert (len(lines), list(Path().iterdir())) == (238 + 2, [])
+
+
+def test_the_quick_study_succeeds_throughout():
+    assert "24 of 24 runs succeeded" in command(["compare", str(STUDIES / "quick.toml"), "--jobs", "2"]).stdout
 
 
 @pytest.mark.parametrize(
