@@ -15,7 +15,7 @@ from drodata.notation import readings
 _SEPARATORS = "\t;|,"
 _DECLARED = re.compile(r'"?sep=(.)"?[^\w\n]*\n', re.IGNORECASE)
 _ROWS_EXAMINED = 1000
-_TAIL_EXAMINED = 5000  # characters
+_HEAD_EXAMINED, _TAIL_EXAMINED = 2_000_000, 5000  # characters
 _LABEL = re.compile(r"[^\W\d]|[%\[(]|^[-–]$")
 
 Row = list[str]
@@ -39,9 +39,9 @@ class Layout:
 
 def find_layout(text: str, missing: Collection[str]) -> Layout:
     """Work out the layout from the first rows. Narrower rows above the header are taken for a title."""
-    declared = _DECLARED.match(text)
+    declared, head = _DECLARED.match(text), text[: text.find("\n", _HEAD_EXAMINED) + 1 or None]
     for separator in declared[1] if declared else _SEPARATORS:
-        rows = list(islice(split_rows(text, separator), _ROWS_EXAMINED))
+        rows = list(islice(split_rows(head, separator), _ROWS_EXAMINED))
         rows[:1] = [[]] if declared else rows[:1]
         widths = [_filled_width(row) for row in rows]
         # Among very few rows, footnotes can outnumber the data.
@@ -54,6 +54,7 @@ def find_layout(text: str, missing: Collection[str]) -> Layout:
         _refuse_aligned_columns(rows)
 
     first_wide = next(at for at, width in enumerate(widths) if width >= usual_width)
+    first_wide -= _is_short_header(rows, first_wide)
     header, first = _header(rows, first_wide, missing)
     names, borrows = _names(rows, header)
     tail = text[-_TAIL_EXAMINED:].splitlines()
@@ -95,6 +96,16 @@ def _refuse_aligned_columns(rows: list[Row]) -> None:
             "its numbers are set apart by spaces, which leaves their columns' names unclear. "
             "Save it as CSV, with one row of names above the data."
         )
+
+
+def _is_short_header(rows: list[Row], first_wide: int) -> bool:
+    """Whether the first wide row is data already, under names that leave out its last column."""
+    if not 0 < first_wide < len(rows) - 1:
+        return False
+    above, row, below = rows[first_wide - 1 : first_wide + 2]
+    numbers, next_numbers = ([bool(readings(cell)) for cell in cells] for cells in (row, below))
+    names_the_rest = len(_filled(above)) == _filled_width(row) - 1 > 1 and not any(map(readings, above))
+    return names_the_rest and any(numbers) and numbers == next_numbers
 
 
 def _header(rows: list[Row], first_wide: int, missing: Collection[str]) -> tuple[int, int]:

@@ -1,4 +1,4 @@
-"""Time a path of ten radii, as one fold of cross-validation solves it, against ten separate fits.
+"""Time a path of ten radii on all the rows, as cross-validation solves a fold, against ten separate fits.
 
 Usage: python scripts/benchmark_path.py [--quick]
 """
@@ -9,7 +9,13 @@ import click
 import numpy as np
 
 from drodata import convex_experiment, linear_experiment
-from droreg import fit
+from droreg import Settings, fit
+from droreg.sample import Sample
+from droreg.solving.deadline import Deadline
+from droreg.tuning.folds import Fold
+from droreg.tuning.trials import trials
+
+RADII = np.geomspace(4, 0.001, 10).tolist()  # about the default grid of either data set
 
 
 @click.command(help=__doc__)
@@ -20,17 +26,15 @@ def main(quick: bool) -> None:
         ("convex", convex_experiment(30 if quick else 1000, seed=1).data),
         ("mlr", linear_experiment(100 if quick else 50_000, n_predictors=20, seed=1).train),
     ):
-        rows = np.arange(len(data))
-        fit(model, data.take(rows < 20), cv=2)  # This pays for the imports.
+        few = data.take(np.arange(len(data)) < 20)
+        fit(model, few, radius=1)  # This pays for the imports.
         start = perf_counter()
-        result = fit(model, data, cv=[(rows, rows[:10])])
-        with_path, seconds = perf_counter() - start, {}
-        assert result.path is not None
-        for radius in result.path.radii:
-            start = perf_counter()
+        fold = Fold(Sample.of(data), Sample.of(few), weight=1, share_used=1)
+        trials(fold, RADII, Settings.checked({"model": model}), Deadline(), "the path")
+        path, start = perf_counter() - start, perf_counter()
+        for radius in RADII:
             fit(model, data, radius=radius)
-            seconds[radius] = perf_counter() - start
-        path, one = with_path - seconds[result.radius or 0], float(np.mean(list(seconds.values())))
+        one = (perf_counter() - start) / len(RADII)
         click.echo(f"{model:6}  {len(data):6}  {one:9.2f}  {path:6.2f}  {path / one:12.1f}")
 
 

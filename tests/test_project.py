@@ -67,7 +67,9 @@ def test_code_in_the_docs_runs(page, tmp_path, monkeypatch):
 @pytest.mark.parametrize("measure", ["error", "time"])
 def test_defaults_benchmark_runs(measure):
     script, folder = ROOT / "scripts" / "benchmark_defaults.py", ROOT / "drodata" / "bundled"
-    run = subprocess.run([sys.executable, script, measure, folder, "--only", "engel"], capture_output=True, text=True)
+    run = subprocess.run(
+        [sys.executable, script, measure, folder, "--only", "engel"], capture_output=True, text=True
+    )
     assert (run.returncode, run.stdout.count("| engel | `mlr` | 235 |")) == (0, 1), run.stderr
 
 
@@ -77,7 +79,9 @@ def test_links_in_the_docs_lead_somewhere(page):
         target = page.parent / name if name else page
         assert target.exists(), name
         titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else []
-        assert not anchor or anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
+        assert not anchor or anchor in [
+            re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles
+        ]
 
 
 def test_size_benchmark_runs():

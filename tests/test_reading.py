@@ -72,6 +72,12 @@ def test_a_last_row_that_only_lacks_numbers_is_kept():
     assert list(read("name,x,y\nann,1,2\nbob,2,3\ncy,,\n")["name"]) == ["ann", "bob", "cy"]
 
 
+def test_a_last_column_without_a_name_does_not_hide_the_header():
+    assert list(read("x,y,\n1,2,ok\n3,4,ok\n5,6,\n").columns) == ["x", "y", "column 3"]
+    with pytest.raises(DataError, match="row 2 has more cells than the 2 in the header"):
+        read("x,y\na,1,2\nb,3,4\n")
+
+
 def test_repeated_names_take_the_heading_above_them():
     assert list(read("id,2019,,2020,\n,low,high,low,high\n1,2,3,4,5\n2,3,4,5,6\n").columns) == [
         *("id", "2019 low", "2019 high", "2020 low", "2020 high")

@@ -202,7 +202,9 @@ def test_a_dry_run_lists_the_grid_and_writes_nothing():
 
 
 def test_the_quick_study_succeeds_throughout():
-    assert "24 of 24 runs succeeded" in command(["compare", str(STUDIES / "quick.toml"), "--jobs", "2"]).stdout
+    assert (
+        "24 of 24 runs succeeded" in command(["compare", str(STUDIES / "quick.toml"), "--jobs", "2"]).stdout
+    )
 
 
 @pytest.mark.parametrize(
@@ -226,7 +228,7 @@ def test_a_slip_in_the_file_is_named_before_anything_runs(changes, message):
 def test_means_and_profiles_on_a_table_worked_by_hand():
     seconds = {("p", "a"): [0.9, 0.9, 50], ("p", "b"): [1.8], ("q", "a"): [np.nan], ("q", "b"): [3.7]}
     rows = [
-        {"problem": problem, "solver": solver, "solve_seconds": time, "success": time > 0}
+        {"problem": problem, "solver": solver, "solve_seconds": time, "success": time > 0, "outcome": ""}
         for (problem, solver), times in seconds.items()
         for time in times
     ]
@@ -236,6 +238,7 @@ def test_means_and_profiles_on_a_table_worked_by_hand():
         "rows_built": "all",
         "handover_seconds": 0,
         "n_samples": 9,
+        "instance": "",
         "time_limit": 99.9,
     }
     [(_, runs)] = measures.classes(pd.DataFrame(rows).assign(**same))

@@ -10,6 +10,7 @@ from droreg.figures import as_label, new_figure
 from droreg.studies.measures import ratios, shifted_geometric_mean
 
 _DASHES, _MARKERS = ("-", "--", ":", "-."), "osD^v"
+_MOST_TICKS = 8
 
 
 def charts(problems: pd.DataFrame, order: list[str]) -> bytes:
@@ -23,14 +24,22 @@ def charts(problems: pd.DataFrame, order: list[str]) -> bytes:
         steps = np.sort(table[name][np.isfinite(table[name])])
         shares = np.arange(len(steps) + 1) / len(table)
         lines += profile.step([1, *steps, widest], [*shares, shares[-1]], where="post", **style)
-        own = problems[problems["contender"] == name].groupby("n_samples")
-        means = own["seconds"].agg(shifted_geometric_mean)[own["success"].all()]
-        sizes.plot(means.index, means, marker=_MARKERS[at % len(_MARKERS)], markersize=4, **style)
+        own = problems[problems["contender"] == name]
+        # A line joins the sizes of one generator, and breaks at a failure.
+        for _, series in own.groupby(own["instance"].str.replace(r"-n\d+-s\d+$", "", regex=True)):
+            by_size = series.groupby("n_samples")
+            means = by_size["seconds"].agg(shifted_geometric_mean).where(by_size["success"].all())
+            sizes.plot(means.index, means, marker=_MARKERS[at % len(_MARKERS)], markersize=4, **style)
     profile.set(xscale="log", xlim=(1, widest), ylim=(-0.02, 1.02), title="Dolan–Moré profile")
     profile.set(xlabel="Within this factor of the fastest", ylabel="Share of problems")
     sizes.set(title="Time against size, where all were solved", xlabel="Rows of data", ylabel="Seconds")
-    if any(len(line.get_xdata()) for line in sizes.lines):
+    if any(np.isfinite(line.get_ydata()).any() for line in sizes.lines):
         sizes.set(xscale="log", yscale="log")
+    for axes in (profile, sizes):
+        axes.xaxis.set_minor_formatter("")
+        axes.xaxis.set_major_formatter("{x:,g}")
+    if problems["n_samples"].nunique() <= _MOST_TICKS:
+        sizes.set_xticks(problems["n_samples"].unique().astype(float))
     figure.legend(lines, list(map(as_label, order)), loc="outside right upper", fontsize="small")
     figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None})
     return svg.getvalue()

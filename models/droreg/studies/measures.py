@@ -21,7 +21,13 @@ def classes(runs: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     )
     for kind, part in runs.assign(seconds=seconds).groupby(kinds):
         varied = [name for name in ("rows_built", "cone") if part[name].nunique() > 1]
-        yield str(kind), part.assign(contender=part[["solver", *varied]].agg(", ".join, axis="columns"))
+        part = part.assign(contender=part[["solver", *varied]].agg(", ".join, axis="columns"))
+        # A solver that is missing, or cannot take this form at all, never entered the race.
+        has_entered = (
+            (~part["outcome"].isin(["refused", "missing"])).groupby(part["contender"]).transform("any")
+        )
+        if has_entered.any():
+            yield str(kind), part[has_entered]
 
 
 def by_problem(runs: pd.DataFrame) -> pd.DataFrame:
@@ -32,6 +38,7 @@ def by_problem(runs: pd.DataFrame) -> pd.DataFrame:
             seconds=("seconds", "median"),
             success=("success", "all"),
             n_samples=("n_samples", "first"),
+            instance=("instance", "first"),
             limit=("time_limit", "first"),
         )
         .reset_index()
