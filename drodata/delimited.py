@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from drodata.cells import MISSING, Notation, retyped
 from drodata.columns import DataError, listed, require_distinct
@@ -34,7 +35,8 @@ def read_delimited(text: str, missing: Sequence[str], decimal: str | None) -> tu
     names = [*layout.names, *[""] * layout.width]
     unusual = defaultdict(list)
     for at in range(layout.width):
-        if cells[at].dtype.kind not in "fiub" and not (at in codes and cells[at].str.isdigit().all()):
+        is_typed = cells[at].dtype.kind in "fiub" or infer_dtype(cells[at]) == "boolean"
+        if not is_typed and not (at in codes and cells[at].str.isdigit().all()):
             name = names[at] or f"column {at + 1}"
             cells[at], dressings = retyped(cells[at].rename(name), notation, tokens)
             for dressing in dressings if cells[at].dtype.kind == "f" else ():
@@ -94,7 +96,9 @@ def _footer(cells: pd.DataFrame, missing: Collection[str]) -> Iterator[int]:
         is_set_apart = (
             number - 1 not in rows and len(rows) > 1 and min(row, default=0) in numeric and " " in first
         )
-        if not (is_text and ((has_no_number and is_remark) or is_set_apart or _TOTAL.fullmatch(first))):
+        # A label that other rows have too, such as a rating of "average", is a category.
+        is_total = _TOTAL.fullmatch(first) and (cells[min(row)] == cells.at[number, min(row)]).sum() == 1
+        if not (is_text and ((has_no_number and is_remark) or is_set_apart or is_total)):
             return
         yield number
 

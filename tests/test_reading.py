@@ -72,6 +72,15 @@ def test_a_last_row_that_only_lacks_numbers_is_kept():
     assert list(read("name,x,y\nann,1,2\nbob,2,3\ncy,,\n")["name"]) == ["ann", "bob", "cy"]
 
 
+def test_a_category_that_reads_like_a_total_is_kept():
+    assert len(read("rating,y\naverage,1\ngood,2\naverage,3\n")) == 3
+
+
+def test_truth_values_are_numbers_with_or_without_gaps():
+    table = read("flag,y\nTRUE,1\n,2\nFALSE,3\nTRUE,4\n")
+    assert Dataset.from_table(table, "y", drop_missing=True).X["flag"].tolist() == [1, 0, 1]
+
+
 def test_a_last_column_without_a_name_does_not_hide_the_header():
     assert list(read("x,y,\n1,2,ok\n3,4,ok\n5,6,\n").columns) == ["x", "y", "column 3"]
     with pytest.raises(DataError, match="row 2 has more cells than the 2 in the header"):

@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_info
 
 import droreg
 from droreg.lazy import Family, Lazy, Rows
+from droreg.solving.interior import iterate
 from droreg.solving.interior.normal import NormalEquations, Pattern
 from droreg.solving.interior.reduction import Layout
 from droreg.solving.solvers import structured
@@ -36,7 +37,9 @@ def random_case(seed):
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_random_problems_agree_with_highs_on_every_row(seed):
+def test_random_problems_agree_with_highs_on_every_row(seed, monkeypatch):
+    if seed % 2:  # Start in single precision, as large problems do.
+        monkeypatch.setattr(iterate, "_WORTH_SINGLE", 0)
     arguments, options = random_case(seed)
     expected = fit(*arguments, **options, solver="highs", rows="all").objective
     assert fit(*arguments, **options, solver="structured").objective == approx(expected, rel=1e-6, abs=1e-8)
