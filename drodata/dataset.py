@@ -49,10 +49,6 @@ class Dataset:
         groups = None if self.groups is None else self.groups[keep]
         return replace(self, table=self.table[keep], weights=self.weights[keep], groups=groups)
 
-    def in_order(self, predictors: tuple[str, ...], responses: tuple[str, ...]) -> Self:
-        """Return the same data with its predictors and responses in another order."""
-        return replace(self, predictors=predictors, responses=responses)
-
     @classmethod
     def from_table(
         cls,

@@ -11,9 +11,9 @@ import pandas as pd
 import droreg
 from convex_rivals import kernel_smoother, least_squares
 from drodata import Dataset, convex_experiment
+from droreg.aliases import Floats
 from droreg.figures import new_figure, save_figure
 from experiments import Record, experiment, records, summarised
-from timing import Floats
 
 # Draws by size. Errors vary more in small samples, which are also quicker.
 DRAWS = {50: 400, 100: 150, 150: 80, 200: 40, 250: 30, 300: 20, 350: 20}

@@ -1,14 +1,17 @@
 """Small real data sets that come with the package."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.resources import as_file, files
+from pathlib import Path
 
 import pandas as pd
 
 from drodata.columns import find_column
 from drodata.dataset import Dataset
 from drodata.reading import read_table
+
+EXAMPLE_PREFIX = "example:"
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,20 @@ EXAMPLES = {
         "Brownlee (1965). Public domain, from statsmodels.",
     ),
 }
+
+
+def read_source(
+    source: str,
+    missing: Sequence[str],
+    sheet: str | int | None,
+    decimal: str | None,
+    folder: Path | None = None,
+) -> tuple[pd.DataFrame, Dataset | None]:
+    """Return the table of `example:NAME` with that example, or else that of a file under any `folder`."""
+    if not source.startswith(EXAMPLE_PREFIX):
+        return read_table(folder / source if folder else source, missing, sheet=sheet, decimal=decimal), None
+    found = example(source.removeprefix(EXAMPLE_PREFIX))
+    return found.table, found
 
 
 def example(name: str) -> Dataset:

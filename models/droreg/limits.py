@@ -4,7 +4,7 @@ from drodata import Dataset
 from drodata.columns import listed
 from droreg.errors import InputError
 from droreg.formulations.signs import count_corners
-from droreg.sample import Sample, starts_a_run
+from droreg.sample import Sample
 from droreg.settings import Settings
 
 MAX_POINTS = 24_000  # Their dense matrix takes 4.6 GB, and `structured` has room left for an analyst's rows.
@@ -25,10 +25,9 @@ def checked_sample(data: Dataset, settings: Settings) -> Sample:
     subject, count = f"A {settings.model} fit", len(data.predictors)
     _at_most(MAX_CONVEX_PREDICTORS, count, subject, "predictors", "Choose fewer, or use a linear model.")
     sample = Sample.of(data)
-    points = int(starts_a_run(sample.X).sum())
     advice = "Fit a sample of the rows, or round the predictors, since equal points are merged."
     if count > 1:
-        _at_most(MAX_POINTS, points, f"{subject} of several predictors", "distinct points", advice)
+        _at_most(MAX_POINTS, sample.n_points, f"{subject} of several predictors", "distinct points", advice)
     _at_most(MAX_OBSERVATIONS, len(sample), subject, "distinct rows", "Fit a sample, or round the columns.")
     return sample
 

@@ -43,7 +43,7 @@ def report(attempt: Attempt, settings: SolveSettings, deadline: Deadline) -> Res
         **_evidence(attempt),
     }
     if fields.get("gap") is not None:
-        fields["gaps"] = (*session.gaps, fields["gap"])
+        fields["gaps"] = (*search.gaps, fields["gap"])
     if form := getattr(model, "conjugate_form", None):
         certificate = tuple(map(pyo.value, model.w.values())) if accepted and form == "dual" else None
         return ConjugateResult(**fields, certificate=certificate, seconds=deadline.elapsed)

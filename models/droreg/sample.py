@@ -1,6 +1,7 @@
 """The rows that a model is built on: sorted, with equal rows merged, so that their order cannot matter."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -36,6 +37,15 @@ class Sample:
         X, Y = np.hsplit(cells, [len(data.predictors)])
         return cls(data, X, Y, weights / weights.sum(), observation_of)
 
+    @cached_property
+    def point_numbers(self) -> Ints:
+        """Number each observation's *point*, its distinct X, from 0."""
+        return np.cumsum(np.append(False, (self.X[1:] != self.X[:-1]).any(axis=1)))
+
+    @property
+    def n_points(self) -> int:
+        return int(self.point_numbers[-1]) + 1
+
     def __len__(self) -> int:
         return len(self.weights)
 
@@ -58,8 +68,3 @@ def _sorted_rows(columns: list[Floats], weights: Floats) -> tuple[Ints, Mask]:
         if column is not None:
             is_first[tied[1:]] |= keys[within[1:]] != keys[within[:-1]]
     return order, is_first
-
-
-def starts_a_run(rows: Floats) -> Mask:
-    """Mark each row that differs from the one before it."""
-    return np.append(True, (rows[1:] != rows[:-1]).any(axis=1))

@@ -1,7 +1,7 @@
 """A fit beside the data that it was fitted to."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -38,7 +38,7 @@ class Evidence:
         fit, given = result.required_fit, as_dataset(X, Y, weights)
         if (set(given.predictors), set(given.responses)) != (set(fit.predictors), set(fit.responses)):
             raise InputError("The data does not have the columns that the fit was made from.")
-        sample = Sample.of(given.in_order(fit.predictors, fit.responses))
+        sample = Sample.of(replace(given, predictors=fit.predictors, responses=fit.responses))
         recorded = {name: value for name, value in result.settings.items() if name in MODEL_OPTIONS}
         settings, data = Settings.checked(recorded | {"model": result.model}), sample.data
         units, shares = Units.of(sample, settings), data.weights / data.weights.sum()

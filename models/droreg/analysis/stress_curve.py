@@ -12,7 +12,7 @@ from droreg.analysis.evidence import Evidence
 from droreg.errors import InputError, SolveError
 from droreg.fits import LinearFit
 from droreg.formulations.signs import corner_norms
-from droreg.norms import vector_norms
+from droreg.recovery.convex import steepest
 from droreg.result import Result
 from droreg.settings import MODEL_OPTIONS
 from droreg.solving.status import Status
@@ -64,6 +64,4 @@ def _rate(evidence: Evidence, judge: Evidence) -> float:
     """Return how fast the loss can rise with the shift, in the judge's norm: κ, or the steepest slope."""
     if isinstance(fit := evidence.fit, LinearFit):
         return float(corner_norms(judge.B_tilde(fit) / judge.costs, judge.order).max())
-    return float(
-        vector_norms(fit.slopes * judge.units.slope_scale.ravel() / judge.units.x.cost, judge.order).max()
-    )
+    return steepest(fit.slopes, judge.units, judge.order)

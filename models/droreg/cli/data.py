@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from drodata import Dataset
     from droreg.reading import Reading
 
-_EXAMPLE_PREFIX = "example:"
 IF_MISSING = "Use --drop-missing to leave out such rows."
 IF_TEXT = "Mend the cell, declare it with --missing, choose the predictors with -x, or use --categorical."
 
@@ -69,14 +68,9 @@ def model_and_data(command: Callable[..., None]) -> Any:
 
 def read_data(data: str, flags: Mapping[str, Any]) -> tuple["DataFrame", "Dataset | None"]:
     """Return the table, and the example that it comes from if it does."""
-    import drodata
+    from drodata.bundled import read_source
 
-    if not data.startswith(_EXAMPLE_PREFIX):
-        return drodata.read_table(
-            data, flags["missing"], sheet=flags["sheet"], decimal=flags["decimal"]
-        ), None
-    example = drodata.example(data.removeprefix(_EXAMPLE_PREFIX))
-    return example.table, example
+    return read_source(data, flags["missing"], flags["sheet"], flags["decimal"])
 
 
 def read_dataset(data: str, flags: Mapping[str, Any]) -> "Dataset":

@@ -6,20 +6,20 @@ import numpy as np
 import pandas as pd
 
 from droreg.aliases import Floats, Model
-from droreg.sample import Sample, starts_a_run
+from droreg.sample import Sample
 
 
 def locate_points(
     sample: Sample,
 ) -> tuple[dict[Hashable, tuple[float, ...]], dict[Hashable, Hashable], list[Hashable]]:
     """Return each point's X, each row's point, and each observation's point."""
-    is_first = starts_a_run(sample.X)
-    number_of_observation = np.cumsum(is_first) - 1
+    number_of_observation = sample.point_numbers
+    is_first = np.diff(number_of_observation, prepend=-1) > 0
     number_of_row = number_of_observation[sample.observation_of]
 
     rows = sample.data.table.index
     ranks, labels = pd.factorize(rows, sort=True, use_na_sentinel=False)
-    least_rank = np.full(is_first.sum(), len(rows))
+    least_rank = np.full(sample.n_points, len(rows))
     np.minimum.at(least_rank, number_of_row, ranks)
     names = labels[least_rank]
     return (

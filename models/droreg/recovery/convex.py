@@ -8,6 +8,7 @@ from droreg.formulations.points import locations
 from droreg.norms import dual_order, vector_norms
 from droreg.planes import Planes
 from droreg.solving.program import Point
+from droreg.units import Units
 
 # In ordinary residuals. A value further than this under the envelope is not just a solver's tolerance.
 _SUNKEN = 5e-7
@@ -34,11 +35,10 @@ def drcr(model: Model, point: Point) -> ConvexFit:
     )
     residuals = model.sample.Y - fit.evaluate(model.sample.X)
     point[model._above], point[model._below] = np.maximum(residuals, 0), np.maximum(-residuals, 0)
-    point[model.penalty] = steepest(model, slopes)
+    point[model.penalty] = steepest(slopes, model.units, dual_order(model.settings.transport_norm))
     return fit
 
 
-def steepest(model: Model, slopes: Floats) -> float:
+def steepest(slopes: Floats, units: Units, order: float) -> float:
     """Return max_i ‖ξ_i‖_* for slopes in the data's units."""
-    priced = slopes * model.units.slope_scale.ravel() / model.units.x.cost
-    return float(vector_norms(priced, dual_order(model.settings.transport_norm)).max())
+    return float(vector_norms(slopes * units.slope_scale.ravel() / units.x.cost, order).max())

@@ -18,7 +18,6 @@ from droreg.lazy.batches import widened
 from droreg.norms import dual_order
 from droreg.recovery.convex import steepest
 from droreg.recovery.projection import Ball, project
-from droreg.sample import starts_a_run
 from droreg.solving.deadline import Deadline
 from droreg.solving.loop import Session
 from droreg.solving.program import Point
@@ -114,7 +113,7 @@ class _Room:
         self.trend = _trend(model, self._X, self._values)
 
         order, prices = dual_order(model.settings.transport_norm), 1 / units.x.cost
-        radius = steepest(model, point.values[columns]) / common
+        radius = steepest(point.values[columns], units, order) / common
         is_box = order == np.inf or X.shape[1] == 1
         self.ball = None if is_box else Ball(prices, order, radius)
         # Every ball lies in this box. A pinned column costs nothing, so its side is infinite.
@@ -152,7 +151,7 @@ class _Room:
 def _trend(model: Model, X: Floats, values: Floats) -> Floats:
     """Return the slope of the weighted, minimum-norm least-squares plane through the fitted values."""
     sample = model.sample
-    weights = np.bincount(np.cumsum(starts_a_run(sample.X)) - 1, sample.weights, minlength=len(X))
+    weights = np.bincount(sample.point_numbers, sample.weights, minlength=len(X))
     roots = np.sqrt(weights)
     centred_X, centred_values = X - weights @ X, values - weights @ values
     slope = np.linalg.lstsq(roots[:, None] * centred_X, roots * centred_values, rcond=_RANK_TOLERANCE)[0]

@@ -47,6 +47,7 @@ class Search:
     message: str = ""
     proof: Proof | None = None
     prices: Prices | None = None
+    gaps: tuple[float, ...] = ()
 
 
 class Session:
@@ -64,7 +65,7 @@ class Session:
         self.generator = Generator(program, scaling, self.relaxation, controls, pilot)
         if backend.abilities.takes_rows_in:
             backend.nearby_rows = self.generator.add_nearby
-        self.gaps: list[float] = []
+        self._gaps: list[float] = []
         self._attainable: Callable[[Point], float] | None = None
         self._cost_unit, self.solver_seconds = 1.0, 0.0
         backend.report_gap = lambda gap: self._note_gap(gap * self._cost_unit)
@@ -74,11 +75,11 @@ class Session:
 
         `attainable` gives the cost of a point that has been mended to meet the lazy rows.
         """
-        self.gaps, self._attainable = [], attainable
+        self._gaps, self._attainable = [], attainable
         search = self._search(deadline)
-        if self._is_closed(search) or deadline.has_passed or not self.relaxation.release_bounds():
-            return search
-        return self._search(deadline)
+        if not (self._is_closed(search) or deadline.has_passed) and self.relaxation.release_bounds():
+            search = self._search(deadline)
+        return replace(search, gaps=tuple(self._gaps))
 
     def _search(self, deadline: Deadline) -> Search:
         cost, search = self.program.cost, Search(Status.OPTIMAL)
@@ -96,19 +97,17 @@ class Session:
 
     def minimise(self, columns: Ints, point: Point, held: Mask, deadline: Deadline) -> Search:
         """Minimise the sum of some columns, while the `held` ones keep their values in `point`."""
-        cost, gaps, self.gaps, self._attainable = np.zeros(len(held)), self.gaps, [], None
+        cost, self._attainable = np.zeros(len(held)), None
         cost[columns] = 1.0
         self._set_cost(cost, float(self.scaling.unit[columns].max()))
         bounds = (np.where(held, point.values, bound) for bound in (self.program.lower, self.program.upper))
         with self.relaxation.confined(*map(self.scaling.to_solver, bounds)):
-            search = self._converge(deadline, Search(Status.OPTIMAL))
-        self.gaps = gaps
-        return search
+            return self._converge(deadline, Search(Status.OPTIMAL))
 
     def _note_gap(self, gap: float) -> None:
         if np.isfinite(gap):
-            self.gaps.append(max(gap, 0.0))
-            progress.report_gap(self.gaps[-1])
+            self._gaps.append(max(gap, 0.0))
+            progress.report_gap(self._gaps[-1])
 
     def _is_closed(self, search: Search) -> bool:
         point, proof, tolerance = search.point, search.proof, self.controls.tolerance

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 
 from droreg.aliases import Floats, Ints, Mask
 from droreg.lazy import Rows
@@ -39,6 +40,13 @@ class Problem:
     @property
     def matrix(self) -> Matrix:
         return widened(self.rows.matrix, self.width)
+
+    @property
+    def rows_and_bounds(self) -> Rows:
+        """The rows, and then one for the bounds of each column."""
+        return Rows.stack(
+            [self.rows, Rows(sparse.eye_array(self.width, format="csr"), self.lower, self.upper)]
+        )
 
     @property
     def has_crossed_bounds(self) -> bool:

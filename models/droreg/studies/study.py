@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 import drodata
+from drodata.bundled import EXAMPLE_PREFIX, read_source
 from droreg.configuration import read_toml
 from droreg.errors import InputError
 
@@ -16,7 +17,6 @@ _GENERATORS: dict[str, Callable[..., drodata.Dataset]] = {
     "linear": lambda size, **arguments: drodata.linear_experiment(size, 1, **arguments).train,
     "convex": lambda size, **arguments: drodata.convex_experiment(size, **arguments).data,
 }
-_EXAMPLE_PREFIX = "example:"
 
 _listed = BeforeValidator(lambda given: given if isinstance(given, list) else [given])
 _Names = Annotated[tuple[str, ...], _listed]
@@ -68,7 +68,7 @@ class Instance(Problems):
         """Yield each data set, with its name. Paths start from `folder`."""
         if self.data is not None:
             yield (
-                self.name or Path(self.data.removeprefix(_EXAMPLE_PREFIX)).stem,
+                self.name or Path(self.data.removeprefix(EXAMPLE_PREFIX)).stem,
                 self._read(self.data, folder),
             )
         for size in self.sizes:
@@ -82,12 +82,8 @@ class Instance(Problems):
                 yield f"{self.name or self.generator}-n{size}-s{seed}", data
 
     def _read(self, source: str, folder: Path) -> drodata.Dataset:
-        if source.startswith(_EXAMPLE_PREFIX):
-            example = drodata.example(source.removeprefix(_EXAMPLE_PREFIX))
-            table, responses = example.table, self.responses or example.responses
-        else:
-            table = drodata.read_table(folder / source, self.missing, sheet=self.sheet, decimal=self.decimal)
-            responses = self.responses
+        table, example = read_source(source, self.missing, self.sheet, self.decimal, folder)
+        responses = self.responses or (example.responses if example else ())
         chosen = self.model_dump(include={"weights", "categorical", "drop_missing"})
         return drodata.Dataset.from_table(table, responses, self.predictors or None, **chosen)
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from drodata import Dataset
 from droreg.aliases import Ints, Mask
-from droreg.sample import Sample, starts_a_run
+from droreg.sample import Sample
 from droreg.settings import OptionError, Settings
 
 # A convex fold is fitted to a third of the points, within these limits, and to ten times as many
@@ -90,13 +90,13 @@ def _given_splits(data: Dataset, cv: Any) -> Iterable[tuple[Mask, Mask]]:
 def _most_points(sample: Sample) -> int:
     if sample.X.shape[1] == 1:
         return _POINTS_OF_ONE_PREDICTOR
-    return int(np.clip(starts_a_run(sample.X).sum() // 3, *_POINTS))
+    return int(np.clip(sample.n_points // 3, *_POINTS))
 
 
 def _thinned(sample: Sample, most: int, rng: np.random.Generator) -> Sample:
     """Draw observations until they are at this many points."""
     order = rng.permutation(len(sample))
-    arrivals = np.sort(np.unique(np.cumsum(starts_a_run(sample.X))[order], return_index=True)[1])
+    arrivals = np.sort(np.unique(sample.point_numbers[order], return_index=True)[1])
     count = min(arrivals[most] if len(arrivals) > most else len(sample), _OBSERVATIONS_PER_POINT * most)
     if count == len(sample):
         return sample

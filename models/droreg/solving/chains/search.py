@@ -27,7 +27,7 @@ class KnotSearch:
     def __init__(
         self, problem: Problem, joints: Joints, backend: Backend, earlier: "KnotSearch | None"
     ) -> None:
-        self._controls, self._report_gap = backend.controls, backend.report_gap
+        self._backend = backend
         self._terms = terms = AbsoluteTerms(problem)
         self._rest, count = terms.rest, len(joints.rows)
         self._joints = Joints(
@@ -50,7 +50,9 @@ class KnotSearch:
         self._alone, self._cost, self._least_cost = _FIRST_ALONE, np.inf, np.inf
 
     def until_done(self, deadline: Deadline, ctrl_c: threading.Event) -> Answer:
-        self._log("knots, droreg's method for chains\n    round    knots             cost      gap     dual")
+        self._backend.log(
+            "knots, droreg's method for chains\n    round    knots             cost      gap     dual"
+        )
         for count in range(_MAX_ROUNDS):
             if deadline.has_passed or ctrl_c.is_set():
                 return Answer(Status.TIME_LIMIT, self._terms.whole(self.values), iterations=count)
@@ -60,9 +62,11 @@ class KnotSearch:
                     continue
                 break
             duals, wrong, gap = self._priced(line, found)
-            self._log(f"{count:9}{self.is_knot.sum():9}{self._cost:17.8e}{gap:9.1e}{wrong.max():9.1e}")
+            self._backend.log(
+                f"{count:9}{self.is_knot.sum():9}{self._cost:17.8e}{gap:9.1e}{wrong.max():9.1e}"
+            )
             new = self._new_knots(line, wrong)
-            if not len(new) and gap <= self._controls.accuracy / 10:
+            if not len(new) and gap <= self._backend.controls.accuracy / 10:
                 return Answer(Status.OPTIMAL, self._terms.whole(self.values), duals, iterations=count + 1)
             self._move_on(new)
         return Answer(
@@ -105,7 +109,7 @@ class KnotSearch:
         total = float(terms.weights.sum()) or 1.0
         gap = float(terms.weights @ (np.abs(residuals) - signs * residuals)) / total
         # Moving all of the chain's slack to the worst joint would gain about this much.
-        self._report_gap(gap * total + float(wrong.max() * self._slacks().sum()))
+        self._backend.report_gap(gap * total + float(wrong.max() * self._slacks().sum()))
         return every, wrong * max(len(signs), 1) / total, gap
 
     def _cells(self, line: Straightened) -> Ints:
@@ -168,7 +172,3 @@ class KnotSearch:
             return True
         self._alone, was = len(self._terms.rows) + 1, self._alone
         return was < self._alone
-
-    def _log(self, line: str) -> None:
-        if self._controls.tee:
-            print(line, flush=True)

@@ -48,11 +48,8 @@ class Step:
         self._groups, self._totals, self._n_rows = groups, np.bincount(groups, weights), len(problem.rows)
         totals, terms = self._totals, np.arange(len(groups))
         means = sparse.csr_array((weights / totals[groups], (groups, terms)), (len(totals), len(terms)))
-        matrix = stacked([problem.matrix, sparse.eye_array(problem.width, format="csr")])
-        lower, upper = (
-            np.append(problem.rows.lower, problem.lower),
-            np.append(problem.rows.upper, problem.upper),
-        )
+        every = problem.rows_and_bounds
+        matrix, lower, upper = every.matrix, every.lower, every.upper
         is_equal = lower == upper
         below, above = np.flatnonzero(lower > -np.inf), np.flatnonzero(~is_equal & (upper < np.inf))
         self._sides, self._signs = np.append(below, above), np.append(~is_equal[below], -np.ones(len(above)))

@@ -57,7 +57,9 @@ class Run:
     def until_done(self, max_iterations: int, deadline: Deadline, ctrl_c: threading.Event) -> Answer:
         iterate = self._iterate
         best = _Best(np.inf, 0, iterate.u, iterate.z, iterate.sides)
-        self._log("structured, droreg's interior-point method\niteration     rows      gap   primal     dual")
+        self._backend.log(
+            "structured, droreg's interior-point method\niteration     rows      gap   primal     dual"
+        )
         for count in range(max_iterations + 1):
             if (
                 ctrl_c.is_set()
@@ -88,7 +90,7 @@ class Run:
         iterate = self._iterate
         state, gap, dual = (iterate.u, iterate.z, iterate.sides), iterate.objective_error, iterate.dual_error
         violation = max(iterate.primal_error, self._take_rows_in() if count >= _FIRST_INTAKE else np.inf)
-        self._log(f"{count:9}{self._n_rows:9}{gap:9.1e}{violation:9.1e}{dual:9.1e}")
+        self._backend.log(f"{count:9}{self._n_rows:9}{gap:9.1e}{violation:9.1e}{dual:9.1e}")
         self._backend.report_gap(gap)
         errors = gap / self._gap_aim, violation / self._violation_aim, dual / _DUAL_AIM
         # Far from the end the errors jump about, and only the gap shows progress.
@@ -126,7 +128,3 @@ class Run:
         if iterate.dual_error <= _DUAL_AIM:
             duals = self._reduction.duals(self.problem(), iterate.sides, iterate.z)
         return Answer(Status.TIME_LIMIT, values, duals, iterations=count)
-
-    def _log(self, line: str) -> None:
-        if self._backend.controls.tee:
-            print(line, flush=True)

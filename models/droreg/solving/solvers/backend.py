@@ -102,6 +102,11 @@ class Backend(ABC):
     def set_bounds(self, lower: Floats, upper: Floats) -> None:
         return
 
+    def log(self, line: str) -> None:
+        """For droreg's own methods: add a line to the log that `tee` shows."""
+        if self.controls.tee:
+            print(line, flush=True)
+
     def _refusal(self, option: str) -> InputError:
         value = self.controls.native_options[option]
         return InputError(f"{self.controls.solver} has no option {option!r}, or it cannot be {value!r}.")

@@ -48,12 +48,8 @@ class Clarabel(Backend):
         return str(clarabel.__version__)
 
     def solve(self, problem: Problem, seconds: float) -> Answer:
-        # Bounds are rows like any other.
-        matrix = stacked([problem.matrix, sparse.eye_array(problem.width, format="csr")])
-        lower, upper = (
-            np.append(problem.rows.lower, problem.lower),
-            np.append(problem.rows.upper, problem.upper),
-        )
+        every = problem.rows_and_bounds
+        matrix, lower, upper = every.matrix, every.lower, every.upper
         equal = lower == upper
         equal, above, below = map(
             np.flatnonzero, (equal, ~equal & (upper < np.inf), ~equal & (lower > -np.inf))
