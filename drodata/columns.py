@@ -5,6 +5,7 @@ from difflib import get_close_matches
 from typing import Any
 from unicodedata import normalize
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
@@ -45,23 +46,59 @@ def listed(names: Sequence[str]) -> str:
     return ", ".join(map(repr, names[:_NAMES_SHOWN])) + more
 
 
+def as_pandas(data: Any) -> Any:
+    """Return a table or a column of Polars, Arrow and the like in pandas, and anything else as it is."""
+    if isinstance(data, pd.DataFrame | pd.Series | np.ndarray):
+        return data
+    wrapped = nw.from_native(data, allow_series=True, pass_through=True)
+    if isinstance(wrapped, nw.LazyFrame):
+        wrapped = wrapped.collect()
+    if isinstance(wrapped, nw.Series):
+        return wrapped.to_pandas().rename(wrapped.name or None)
+    return wrapped.to_pandas() if isinstance(wrapped, nw.DataFrame) else data
+
+
 def has_names(data: object) -> bool:
-    """Whether `data` is a table whose columns are more than numbered."""
+    """Whether `data` is a pandas table whose columns are more than numbered in order from 0."""
     return isinstance(data, pd.DataFrame) and not data.columns.equals(pd.RangeIndex(data.shape[1]))
+
+
+def default_names(prefix: str, count: int) -> list[str]:
+    """Return the names that unnamed columns are given."""
+    return [prefix] if count == 1 else [f"{prefix}{position}" for position in range(count)]
 
 
 def named_table(data: pd.DataFrame | ArrayLike, prefix: str) -> pd.DataFrame:
     """Return `data` as a table whose columns have distinct text names: `x0`, `x1`, … if it had none."""
+    data = as_pandas(data)
     if not isinstance(data, pd.DataFrame | pd.Series) and np.ndim(data) not in (1, 2):
         raise DataError(f"{prefix.upper()} must have one or two dimensions, not {np.ndim(data)}.")
-    table = pd.DataFrame(data)  # type: ignore[arg-type]
-    width = table.shape[1]
-    if not has_names(table):
-        names = [prefix] if width == 1 else [f"{prefix}{position}" for position in range(width)]
-    else:
-        names = [str(name) for name in table.columns]
+    table = pd.DataFrame(data)
+    names = list(map(str, table.columns)) if has_names(table) else default_names(prefix, table.shape[1])
     require_distinct(names)
     return table.set_axis(names, axis="columns")
+
+
+def matched_table(data: pd.DataFrame | ArrayLike, names: Sequence[str]) -> pd.DataFrame:
+    """Return new rows for a fit of the columns `names`, as a table in which to look those names up.
+
+    A table keeps its own names, integers too. An array is named by position, and so is a table whose
+    columns are numbered in order from 0, unless one of those numbers is among the `names`.
+    """
+    data = as_pandas(data)
+    if isinstance(data, pd.DataFrame):
+        labels = list(map(str, data.columns))
+        is_named = not set(labels).isdisjoint(names)
+        # The fit's columns were numbered from 0, and its `x1` is the column with the number 1.
+        numbered = {str(position): name for position, name in enumerate(names)}
+        if list(names) == default_names("x", len(names)) and numbered.keys() <= set(labels) and not is_named:
+            return data.set_axis([numbered.get(label, label) for label in labels], axis="columns")
+        if is_named or has_names(data):
+            return data.set_axis(labels, axis="columns")
+    table = named_table(data, "x")
+    if table.shape[1] != len(names):
+        raise DataError(f"Expected {len(names)} columns ({listed(names)}), but got {table.shape[1]}.")
+    return table.set_axis(list(names), axis="columns")
 
 
 def require_distinct(names: Sequence[str]) -> None:
@@ -73,11 +110,9 @@ def require_distinct(names: Sequence[str]) -> None:
 
 def numeric_columns(data: pd.DataFrame | ArrayLike, names: Sequence[str]) -> NDArray[np.float64]:
     """Return the columns `names` as finite floats: by name if `data` names its columns, else by position."""
-    table = named_table(data, "x")
-    if has_names(data):
-        table = table[[find_column(name, table.columns) for name in names]]
-    elif table.shape[1] != len(names):
-        raise DataError(f"Expected {len(names)} columns ({', '.join(names)}), but got {table.shape[1]}.")
+    table = matched_table(data, names)
+    table = table[[name if name in table else find_column(name, table.columns) for name in names]]
+    require_distinct(list(table.columns))
     return np.column_stack([numbers(table.iloc[:, at], name) for at, name in enumerate(names)])
 
 

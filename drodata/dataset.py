@@ -68,7 +68,8 @@ class Dataset:
         and so are those named in `categorical`. Rows keep their labels, unless the index repeats a label or
         has several levels: then they are numbered from 0.
         """
-        notes, table = list(table.attrs.get("notes", ())), named_table(table, "x")
+        notes = list(getattr(table, "attrs", {}).get("notes", ()))
+        table = named_table(table, "x")
         if table.index.nlevels > 1 or table.index.has_duplicates:
             table = table.reset_index(drop=True)
         responses, categorical = _find_columns(responses, table), _find_columns(categorical, table)
@@ -153,7 +154,7 @@ def _check_roles(predictors: Sequence[str], responses: Sequence[str]) -> None:
     if not responses or not predictors:
         raise DataError(f"At least one {'predictor' if responses else 'response'} column is needed.")
     if shared := [name for name in predictors if name in responses]:
-        raise DataError(f"Column {shared[0]!r} is both a predictor and a response.")
+        raise DataError(f"Column {shared[0]!r} is both a predictor and a response. Rename one of them.")
 
 
 def _checked_weights(column: pd.Series) -> NDArray[np.float64]:

@@ -58,12 +58,13 @@ def test_convex_estimator_passes_its_options_on():
 
 
 @pytest.mark.parametrize("names", [["x", "y"], ["a", "y0"], [2019, 2020]])
-def test_feature_names_never_clash_with_the_targets(names):
+def test_a_name_made_up_for_the_target_never_clashes_with_a_feature(names):
     X, Y = linear_data(p=2, K=1)
     expected = DROLinearRegressor(radius=0.1).fit(X, Y["y0"]).predict(X)
     X = X.set_axis(names, axis="columns")
-    for y in (Y["y0"], Y["y0"].to_numpy()):
-        assert DROLinearRegressor(radius=0.1).fit(X, y).predict(X[names[::-1]]) == approx(expected)
+    assert DROLinearRegressor(radius=0.1).fit(X, Y["y0"].to_numpy()).predict(X[names[::-1]]) == approx(
+        expected
+    )
 
 
 def test_every_setting_is_a_parameter_with_the_same_default():

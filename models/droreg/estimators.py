@@ -13,7 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from drodata.categories import input_names
-from drodata.columns import has_names
+from drodata.columns import as_pandas, has_names, matched_table
 from droreg import api
 from droreg.aliases import Floats, Model
 from droreg.errors import SolveError
@@ -54,7 +54,7 @@ class _DRORegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             raise OptionError(self._model_parameter, f"must be one of {', '.join(models)}, not {model!r}.")
         X = _table(X)
         validate_data(self, X, y, skip_check_array=True)
-        y = self._responses(X, y)
+        y = self._responses(y)
 
         result = api.fit(model, X, y, weights=sample_weight, table=table, groups=groups, **options)
         if result.status is Status.TIME_LIMIT and result.fit is not None:
@@ -62,7 +62,8 @@ class _DRORegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         elif result.status is not Status.OPTIMAL:
             raise SolveError(result)
         self.result_, self.radius_ = result, result.radius
-        self._knows_names, self._has_flat_response = has_names(X), np.ndim(y) == 1
+        self._knows_names = has_names(X)
+        self._has_flat_response = np.ndim(y) == 1
         self._expose(result.fit)
         return self
 
@@ -75,17 +76,19 @@ class _DRORegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def _new_rows(self, X: api.Table) -> Any:
         check_is_fitted(self, "result_")
         X = _table(X)
-        if self._knows_names and has_names(X):
-            return X
-        validate_data(self, X, reset=False, skip_check_array=True)
         fit = self.result_.required_fit
-        return pd.DataFrame(X).set_axis(input_names(fit.predictors, fit.categories), axis="columns")
+        inputs = input_names(fit.predictors, fit.categories)
+        if isinstance(X, pd.DataFrame) and has_names(X):
+            # Unnamed columns were known by their numbers, so other names say nothing of their order.
+            if self._knows_names or set(range(len(inputs))) <= set(X.columns):
+                return X
+            validate_data(self, X, reset=False, skip_check_array=True)
+            return X.set_axis(inputs, axis="columns")
+        validate_data(self, X, reset=False, skip_check_array=True)
+        return matched_table(X, inputs)
 
-    def _responses(self, X: Any, y: Any) -> Any:
-        y = _table(y, ensure_2d=False)
-        # A target that is named like a feature, as a shifted column is, has to give up its name.
-        is_namesake = has_names(X) and pd.DataFrame(y).columns.isin(X.columns).any()
-        return np.asarray(y) if is_namesake else y
+    def _responses(self, y: Any) -> Any:
+        return _table(y, ensure_2d=False)
 
     def _expose(self, fit: Any) -> None:
         raise NotImplementedError
@@ -150,8 +153,8 @@ class DROConvexRegressor(_DRORegressor):
         X = self._new_rows(X)
         return self.result_.subgradients(X)
 
-    def _responses(self, X: Any, y: Any) -> Any:
-        y = super()._responses(X, y)
+    def _responses(self, y: Any) -> Any:
+        y = super()._responses(y)
         if isinstance(y, pd.DataFrame):
             return y.squeeze("columns")
         return y if y.ndim == 1 else column_or_1d(y, warn=True)
@@ -161,7 +164,8 @@ class DROConvexRegressor(_DRORegressor):
 
 
 def _table(data: Any, ensure_2d: bool = True) -> Any:
-    """Keep a pandas object's names and labels. NaN is left for the checks that can name its cell."""
+    """Keep a table's names and labels. NaN is left for the checks that can name its cell."""
+    data = as_pandas(data)
     if isinstance(data, pd.DataFrame) or (isinstance(data, pd.Series) and not ensure_2d):
         return data
     return check_array(data, ensure_2d=ensure_2d, ensure_all_finite=False)

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, model_validator
 
 from drodata import numeric_columns
-from drodata.categories import indicator_names, with_indicators
-from drodata.columns import has_names, named_table
+from drodata.categories import indicator_names, input_names, with_indicators
+from drodata.columns import as_pandas, has_names, matched_table
 from droreg.aliases import Floats
 from droreg.planes import Planes
 
@@ -39,8 +39,11 @@ class _Fit(BaseModel):
 
     def predict(self, X: pd.DataFrame | ArrayLike) -> Floats:
         """Return one column per response. A table's columns are matched by name, an array's by position."""
-        if self.categories and isinstance(X, pd.DataFrame) and has_names(X):
-            X = with_indicators(named_table(X, "x"), self.categories)
+        X = as_pandas(X)
+        # Unnamed columns are the inputs, or else the predictors with their categories already spelt out.
+        if self.categories and np.ndim(X) == 2 and (has_names(X) or np.shape(X)[1] != len(self.predictors)):
+            inputs = input_names(self.predictors, self.categories)
+            X = with_indicators(matched_table(X, inputs), self.categories)
         return self.evaluate(numeric_columns(X, self.predictors))
 
     def evaluate(self, X: Floats) -> Floats:
