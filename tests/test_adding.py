@@ -49,7 +49,7 @@ class Linprog(Backend):
     def version(self):
         return "1"
 
-    def solve(self, problem, seconds):
+    def solve(self, problem, deadline):
         sides = np.append(problem.rows.upper, -problem.rows.lower)
         finite, duals = np.isfinite(sides), np.zeros(len(sides))
         matrix = sparse.vstack([problem.matrix, -problem.matrix], format="csr")[finite]

@@ -1,5 +1,6 @@
 """The interior-point solver, against HiGHS on the full model."""
 
+import itertools
 import json
 import signal
 import subprocess
@@ -14,6 +15,7 @@ from threadpoolctl import threadpool_info
 
 import droreg
 from droreg.lazy import Family, Lazy, Rows
+from droreg.solving import deadline
 from droreg.solving.interior import iterate
 from droreg.solving.interior.normal import NormalEquations, Pattern
 from droreg.solving.interior.reduction import Layout
@@ -106,24 +108,33 @@ def test_a_path_of_radii_gives_the_fits_of_fresh_solves():
         assert path.errors[at] == approx(error, rel=1e-2)
 
 
-def test_running_out_of_time_leaves_a_valid_fit_and_a_proven_gap(monkeypatch):
-    class AboutToPass:
-        """Each look at it is a second, and it warns of the end after twelve."""
+@pytest.fixture
+def a_step_takes_a_second(monkeypatch):
+    clock, step = [0], iterate.Iterate.step
 
-        elapsed, has_passed = 0, False
+    def timed_step(self, **options):
+        clock[0] += 1
+        step(self, **options)
 
-        def __init__(self, _):
-            pass
+    monkeypatch.setattr(iterate.Iterate, "step", timed_step)
+    monkeypatch.setattr(deadline, "perf_counter", lambda: clock[0])
 
-        @property
-        def remaining(self):
-            self.elapsed += 1
-            return 1e9 * (self.elapsed < 12)
 
+@pytest.mark.usefixtures("a_step_takes_a_second")
+def test_a_solve_that_restarts_uses_its_time_to_the_last_step():
+    X = np.array(list(itertools.product(range(4), repeat=4)), dtype=float)
+    y = np.square(X - 2).sum(axis=1) + np.random.default_rng(0).standard_normal(len(X))
+    for limit in (15, 25):
+        stopped = droreg.fit("convex", X, y, radius=0.01, time_limit=limit)
+        assert (stopped.status, stopped.seconds) == ("time_limit", limit)
+
+
+@pytest.mark.usefixtures("a_step_takes_a_second")
+def test_running_out_of_time_leaves_a_valid_fit_and_a_proven_gap():
     X, y = convex_data(n=220)
     best = fit("convex", X, y, radius=0.01).objective
-    monkeypatch.setattr(structured, "Deadline", AboutToPass)
-    stopped = droreg.fit("convex", X, y, radius=0.01)
+    stopped = droreg.fit("convex", X, y, radius=0.01, time_limit=20)
+    assert stopped.seconds == 20
     assert stopped.status == "time_limit"
     assert best / 2 < stopped.lower_bound < best < stopped.objective
     assert stopped.loss == approx(((y - stopped.predict(X)) / y.std(ddof=0)).abs().mean().item())

@@ -39,27 +39,27 @@ from droreg.solving.solvers.highs import Highs
 from droreg.solving.solvers.table import SOLVERS
 
 class Hangs(Highs):
-    def solve(self, problem, seconds):
+    def solve(self, problem, deadline):
         print("child", subprocess.Popen([sys.executable, "-c", "import time; time.sleep(99)"]).pid)
         time.sleep(99)
 
 class Crashes(Highs):
-    def solve(self, problem, seconds):
+    def solve(self, problem, deadline):
         os.abort()
 
 class Swells(Highs):
-    def solve(self, problem, seconds):
+    def solve(self, problem, deadline):
         hoard = [(np.ones(10**7), time.sleep(0.01)) for _ in range(20)]
 
 class Lies(Highs):
-    def solve(self, problem, seconds):
-        answer = super().solve(problem, seconds)
+    def solve(self, problem, deadline):
+        answer = super().solve(problem, deadline)
         return replace(answer, values=0.9 * answer.values)
 
 class LiesAboutItsBoundToo(Lies):
-    def solve(self, problem, seconds):
+    def solve(self, problem, deadline):
         zero = np.zeros(problem.width)
-        return replace(super().solve(problem, seconds), values=zero, duals=None, bound=0.0)
+        return replace(super().solve(problem, deadline), values=zero, duals=None, bound=0.0)
 
 def extend(model):
     SOLVERS.update(hangs=Hangs, crashes=Crashes, swells=Swells, lies=Lies, bluffs=LiesAboutItsBoundToo)

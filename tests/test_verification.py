@@ -5,8 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pyomo.environ as pyo
 import pytest
+from scipy.sparse.linalg import splu
 
 import droreg
+from droreg.solving import proof
 from droreg.solving.solvers.highs import Highs
 from droreg.solving.solvers.table import SOLVERS
 from samples import data_for, fit, linear_data
@@ -19,8 +21,8 @@ def solve_with(monkeypatch, backend, model):
 
 def tampering(change):
     class Tampering(Highs):
-        def solve(self, problem, seconds):
-            return change(super().solve(problem, seconds))
+        def solve(self, problem, deadline):
+            return change(super().solve(problem, deadline))
 
     return Tampering
 
@@ -73,8 +75,8 @@ def test_optimum_of_another_objective_is_caught(monkeypatch, name):
 @pytest.mark.parametrize("factor", [0, 0.5, 1.01, -1])
 def test_wrong_duals_never_prove_too_much(monkeypatch, factor):
     class WrongTwice(nudge_first_column(1e-3)):
-        def solve(self, problem, seconds):
-            answer = super().solve(problem, seconds)
+        def solve(self, problem, deadline):
+            answer = super().solve(problem, deadline)
             return replace(answer, duals=factor * answer.duals)
 
     best = droreg.solve(without_an_intercept())
@@ -90,6 +92,25 @@ def test_duals_with_few_digits_are_repaired(monkeypatch):
     result = solve_with(monkeypatch, backend, without_an_intercept())
     assert result.status == "optimal"
     assert result.lower_bound <= droreg.solve(without_an_intercept()).objective
+
+
+def test_duals_are_repaired_beside_a_long_row_in_little_memory(monkeypatch):
+    class Rounded(Highs):
+        def solve(self, problem, deadline):
+            answer = super().solve(problem, deadline)
+            return replace(
+                answer, duals=answer.duals * np.random.default_rng(0).normal(1, 1e-7, len(answer.duals))
+            )
+
+    def watched(system, *arguments, **options):
+        sizes.append(system.nnz)
+        return splu(system, *arguments, **options)
+
+    sizes = []
+    monkeypatch.setitem(SOLVERS, "highs", Rounded)
+    monkeypatch.setattr(proof, "splu", watched)
+    fit("mlr", *linear_data(n=1500, K=1), radius=0.1, norm=1, rows="all")
+    assert 0 < max(sizes) < 100 * 1500
 
 
 def test_point_that_breaks_a_row_is_withheld_and_the_row_named(monkeypatch):

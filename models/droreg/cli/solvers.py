@@ -22,7 +22,7 @@ def solvers() -> None:
     click.echo()
     for solver in found:
         if solver.remark:
-            click.echo(f"{solver.name} {solver.remark}.")
+            click.echo(f"{solver.name} {solver.remark.removesuffix('.')}.")
     click.echo("Any other solver that Pyomo knows works by its name.")
 
 

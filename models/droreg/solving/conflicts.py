@@ -101,7 +101,7 @@ class _Suspects:
         )
         highs = Highs(_REFEREE)
         highs.load(part)
-        status = highs.solve(part, self._deadline.remaining).status
+        status = highs.solve(part, self._deadline).status
         if self._deadline.has_passed or status in (Status.TIME_LIMIT, Status.ERROR):
             raise _Undecided
         return status is Status.OPTIMAL

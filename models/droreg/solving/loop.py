@@ -87,7 +87,7 @@ class Session:
         searches = []
         for magnification in _MAGNIFICATIONS:
             self._set_cost(cost, max(self._ordinary_cost, largest / _LARGEST_COST) / magnification)
-            search = self._proven(self._salvaged(self._converge_or_diverge(deadline, search)))
+            search = self._proven(self._salvaged(self._converge_or_diverge(deadline, search)), deadline)
             if self._is_closed(search):
                 return search
             searches.append(search)
@@ -145,7 +145,7 @@ class Session:
         relaxation = self.relaxation
         while not deadline.has_passed:
             start = perf_counter()
-            answer = relaxation.solve(deadline.remaining)
+            answer = relaxation.solve(deadline)
             self.solver_seconds += perf_counter() - start
             if deadline.has_passed and answer.status is Status.ERROR:  # It was stopped.
                 answer = replace(answer, status=Status.TIME_LIMIT)
@@ -183,7 +183,7 @@ class Session:
             search = replace(search, claim=(nothing, self.relaxation.now))
         return search
 
-    def _proven(self, search: Search) -> Search:
+    def _proven(self, search: Search, deadline: Deadline) -> Search:
         """Return the search with the bound that its claim proves, if any."""
         if search.claim is None:
             return search
@@ -196,7 +196,7 @@ class Session:
             assert answer.duals is not None
             found = Multipliers(snapshot.problem, answer.values, answer.duals, self._ordinary_cost / unit)
             if search.status is Status.OPTIMAL and len(snapshot.problem.linking) <= _LARGEST_REPAIR:
-                found = found.repaired(allowance=self.controls.accuracy * scaling.objective_unit / unit)
+                found = found.repaired(self.controls.accuracy * scaling.objective_unit / unit, deadline)
             rounding = found.rounding(scaling.origin / scaling.unit)
             proof = Proof(at_origin + found.bound * unit, "duals", rounding * unit)
             reduced = found.reduced[: len(scaling.unit)] / scaling.unit

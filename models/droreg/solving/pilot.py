@@ -137,7 +137,7 @@ def _newton_point(
         gradient * scaling.unit / scaling.objective_unit - hessian @ scaling.to_solver(values)
     )
     while not deadline.has_passed:
-        answer = relaxation.backend.solve(replace(relaxation.problem, hessian=hessian), deadline.remaining)
+        answer = relaxation.backend.solve(replace(relaxation.problem, hessian=hessian), deadline)
         if answer.status is not Status.OPTIMAL or answer.values is None:
             break
         if not session.generator.add_violated(answer.values, at_least=1e-6):

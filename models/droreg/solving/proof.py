@@ -10,6 +10,7 @@ A cone counts as one column: its ray along which r falls fastest.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -18,6 +19,7 @@ from scipy.sparse.linalg import splu
 from droreg.aliases import Floats, Mask
 from droreg.lazy.batches import ROUNDING, Matrix, largest_in_rows, scale_rows
 from droreg.norms import dual_order, norm_gradient
+from droreg.solving.deadline import Deadline
 from droreg.solving.problem import Problem
 from droreg.solving.solvers.backend import SOLVER_TOLERANCE
 
@@ -25,6 +27,7 @@ _NEGLIGIBLE = 10 * SOLVER_TOLERANCE
 _LARGE_COEFFICIENT = 1e4
 _REPAIRS = 4
 _DAMPING = 1e-14
+_LONG_ROW = 1000  # entries
 
 
 @dataclass(frozen=True)
@@ -75,17 +78,17 @@ class Multipliers:
         sizes = np.abs(self._values) + np.abs(np.append(origin, np.zeros(len(self._values) - len(origin))))
         return float(ROUNDING * self._term_sizes @ sizes)
 
-    def repaired(self, allowance: float) -> "Multipliers":
+    def repaired(self, allowance: float, deadline: Deadline) -> "Multipliers":
         """Return better duals nearby, if the bound is charged more than `allowance` for these.
 
         Interior-point solvers, and those that print few digits, leave reduced costs that should be zero.
         Each step removes them by the least relative change of the duals and the other reduced costs.
         """
         tried = [self]
-        while len(tried) <= _REPAIRS and tried[-1]._charge > allowance:
+        while len(tried) <= _REPAIRS and tried[-1]._charge > allowance and not deadline.has_passed:
             try:
                 duals = tried[-1].duals + tried[-1]._correction()
-            except RuntimeError:  # The system is singular.
+            except (RuntimeError, MemoryError):  # The system is singular, or too large for SuperLU.
                 break
             tried.append(Multipliers(self._problem, self._values, duals, self._ordinary_cost))
         return max(tried, key=lambda multipliers: multipliers.bound)
@@ -94,11 +97,19 @@ class Multipliers:
         rows = self._problem.rows
         freedom = np.abs(self.duals) + self._ordinary_cost * (rows.lower == rows.upper)
         weighted = scale_rows(self._problem.matrix @ self._rays.T, freedom)
-        normal = weighted.T @ weighted + sparse.diags_array(np.where(self._is_stray, 0.0, self.reduced**2))
-        damping = _DAMPING * normal.diagonal() + (_DAMPING * self._ordinary_cost) ** 2
-        system = sparse.csc_array(normal + sparse.diags_array(damping))
-        factors = splu(system, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
-        return np.asarray(freedom * (weighted @ factors.solve(self.reduced * self._is_stray)))
+        slack = np.where(self._is_stray, 0.0, self.reduced**2)
+        damping = _DAMPING * (weighted.power(2).sum(axis=0) + slack) + (_DAMPING * self._ordinary_cost) ** 2
+        # A long row, such as the sum of all residuals, would fill the normal equations. It borders them.
+        is_long = np.diff(weighted.indptr) > _LONG_ROW
+        short, long = weighted[~is_long], weighted[is_long]
+        normal = short.T @ short + sparse.diags_array(slack + damping)
+        system = sparse.block_array(
+            [[normal, long.T], [long, -sparse.eye_array(long.shape[0])]], format="csc"
+        )
+        ordering: Any = "COLAMD" if is_long.any() else "MMD_AT_PLUS_A"  # MMD is slow on dense columns.
+        factors = splu(system, ordering, diag_pivot_thresh=0, options={"SymmetricMode": True})
+        step = factors.solve(np.append(self.reduced * self._is_stray, np.zeros(long.shape[0])))
+        return np.asarray(freedom * (weighted @ step[: len(slack)]))
 
 
 def _rays(problem: Problem, reduced: Floats) -> Matrix:

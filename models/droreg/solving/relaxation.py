@@ -12,6 +12,7 @@ from droreg.aliases import Floats, Ints, Mask
 from droreg.lazy import Rows
 from droreg.lazy.chain import Joints
 from droreg.lazy.forms.form import Cones
+from droreg.solving.deadline import Deadline
 from droreg.solving.problem import Problem
 from droreg.solving.solvers.backend import Answer, Backend
 
@@ -71,8 +72,8 @@ class Relaxation:
     def problem(self) -> Problem:
         return self.now.problem
 
-    def solve(self, seconds: float) -> Answer:
-        return self.backend.solve(self._drawn_in(self.problem), seconds)
+    def solve(self, deadline: Deadline) -> Answer:
+        return self.backend.solve(self._drawn_in(self.problem), deadline)
 
     def _drawn_in(self, problem: Problem) -> Problem:
         """Bounds as far off as an outlier's leave some solvers no digits, so they are given nearer ones.

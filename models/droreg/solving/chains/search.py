@@ -1,7 +1,5 @@
 """One solve: move the knots, and regroup the terms, until neither changes the optimum."""
 
-import threading
-
 import numpy as np
 
 from droreg.aliases import Floats, Ints, Mask
@@ -49,16 +47,16 @@ class KnotSearch:
             self.values[: len(earlier.values)] = earlier.values[: len(self.values)]
         self._alone, self._cost, self._least_cost = _FIRST_ALONE, np.inf, np.inf
 
-    def until_done(self, deadline: Deadline, ctrl_c: threading.Event) -> Answer:
+    def until_done(self, deadline: Deadline) -> Answer:
         self._backend.log(
             "knots, droreg's method for chains\n    round    knots             cost      gap     dual"
         )
         for count in range(_MAX_ROUNDS):
-            if deadline.has_passed or ctrl_c.is_set():
+            if deadline.has_passed:
                 return Answer(Status.TIME_LIMIT, self._terms.whole(self.values), iterations=count)
             line = Straightened(self._links, self.is_knot)
             if (found := self._step(line, deadline)) is None:
-                if deadline.has_passed or ctrl_c.is_set() or self._widen():
+                if deadline.has_passed or self._widen():
                     continue
                 break
             duals, wrong, gap = self._priced(line, found)
@@ -83,7 +81,7 @@ class KnotSearch:
         residuals = terms.residuals(start)
         groups = grouped(residuals, self._cells(line), self._alone)
         step = Step(self._around(start, line), terms.design @ line.map, residuals, terms.weights, groups)
-        if (answer := step.solve(deadline.remaining)).values is None:
+        if (answer := step.solve(deadline)).values is None:
             return None
         self.values = start + line.map @ answer.values
         self._cost = float(
@@ -92,7 +90,7 @@ class KnotSearch:
         if self._has_gained:
             return answer.duals
         # Tied data leaves the duals free. Those at a vertex only just hold at the knots, and fail in between.
-        larger = step.with_larger_duals(np.isin(line.other_rows, self._joints.rows), deadline.remaining)
+        larger = step.with_larger_duals(np.isin(line.other_rows, self._joints.rows), deadline)
         return answer.duals if larger.duals is None else larger.duals
 
     def _priced(self, line: Straightened, found: Floats) -> tuple[Floats, Floats, float]:

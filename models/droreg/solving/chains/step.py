@@ -13,6 +13,7 @@ from droreg.aliases import Floats, Ints, Mask
 from droreg.lazy import Rows
 from droreg.lazy.batches import Matrix, stacked
 from droreg.solving.controls import Controls
+from droreg.solving.deadline import Deadline
 from droreg.solving.problem import Problem
 from droreg.solving.solvers.backend import Answer
 from droreg.solving.solvers.highs import Highs
@@ -64,17 +65,17 @@ class Step:
         self._highs = Highs(_SIMPLEX)
         self._highs.load(self._dual)
 
-    def solve(self, seconds: float) -> Answer:
+    def solve(self, deadline: Deadline) -> Answer:
         """Return x as the values. The duals are each term's t, and then the rows'."""
-        return self._turned(self._highs.solve(self._dual, seconds))
+        return self._turned(self._highs.solve(self._dual, deadline))
 
-    def with_larger_duals(self, rows: Mask, seconds: float) -> Answer:
+    def with_larger_duals(self, rows: Mask, deadline: Deadline) -> Answer:
         """Solve again. Where many duals are optimal, prefer those that are far from zero on these rows."""
         is_rewarded = np.isin(self._sides, np.flatnonzero(rows))
         self._highs.set_cost(
             self._dual.cost - np.append(0 * self._totals, _REWARD * self._signs * is_rewarded)
         )
-        return self.solve(seconds)
+        return self.solve(deadline)
 
     def _turned(self, answer: Answer) -> Answer:
         if answer.status is not Status.OPTIMAL or answer.values is None or answer.duals is None:

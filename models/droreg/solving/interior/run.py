@@ -1,7 +1,7 @@
 """One solve by the interior-point method: when to take rows in, and when to stop."""
 
-import threading
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -25,7 +25,7 @@ _ENDGAME = 100
 _USABLE, _NEARLY_THERE = 1000, 10
 _PATIENCE, _PATIENCE_WHEN_NEARLY_THERE = 40, 3
 _DIVERGED = 1e13
-# This many iterations before a time limit, it turns to making the duals feasible, which gives a bound.
+# This many iterations before a time limit, it pauses to make the duals feasible, which gives a bound.
 _CLOSING_ITERATIONS = 8
 
 
@@ -54,18 +54,19 @@ class Run:
         """Return the problem with the rows that have joined."""
         return replace(self._first, rows=Rows.stack([self._first.rows, *self._added]))
 
-    def until_done(self, max_iterations: int, deadline: Deadline, ctrl_c: threading.Event) -> Answer:
+    def until_done(self, max_iterations: int, deadline: Deadline) -> Answer:
         iterate = self._iterate
         best = _Best(np.inf, 0, iterate.u, iterate.z, iterate.sides)
         self._backend.log(
             "structured, droreg's interior-point method\niteration     rows      gap   primal     dual"
         )
+        start, feasible = deadline.elapsed, None
         for count in range(max_iterations + 1):
-            if (
-                ctrl_c.is_set()
-                or deadline.remaining * max(count, 1) <= _CLOSING_ITERATIONS * deadline.elapsed
-            ):
-                return self._stopped(count, deadline, ctrl_c)
+            step_seconds = (deadline.elapsed - start) / max(count, 1)
+            if feasible is None and deadline.remaining <= _CLOSING_ITERATIONS * step_seconds:
+                feasible = self._with_feasible_duals(deadline)
+            if deadline.has_passed:
+                return self._stopped(count, feasible)
             latest = self._judge(count)
             if best.error / 2 < latest.error < _USABLE and iterate.gap < 2 * iterate.least_gap:
                 iterate.least_gap /= 10  # What stalls the duals is of the order of μ.
@@ -118,13 +119,17 @@ class Run:
             self._n_rows += len(rows)
         return max(violations)
 
-    def _stopped(self, count: int, deadline: Deadline, ctrl_c: threading.Event) -> Answer:
-        """Return the point so far, and duals if they can be made feasible in the time that is left."""
-        iterate, duals = self._iterate, None
-        values = self._reduction.values(iterate.u)
+    def _with_feasible_duals(self, deadline: Deadline) -> tuple[Sides, Floats] | None:
+        """Centre a copy of the iterate until its multipliers are feasible, if the time allows."""
+        iterate = copy(self._iterate)  # A step replaces the arrays, and never writes into them.
         with suppress(LinAlgError):
-            while iterate.dual_error > _DUAL_AIM and not (deadline.has_passed or ctrl_c.is_set()):
+            for _ in range(_CLOSING_ITERATIONS):
+                if iterate.dual_error <= _DUAL_AIM or deadline.has_passed:
+                    break
                 iterate.step(only_centre=True)
-        if iterate.dual_error <= _DUAL_AIM:
-            duals = self._reduction.duals(self.problem(), iterate.sides, iterate.z)
-        return Answer(Status.TIME_LIMIT, values, duals, iterations=count)
+        return (iterate.sides, iterate.z) if iterate.dual_error <= _DUAL_AIM else None
+
+    def _stopped(self, count: int, feasible: tuple[Sides, Floats] | None) -> Answer:
+        """Return the latest point, with the feasible multipliers if there are any."""
+        duals = None if feasible is None else self._reduction.duals(self.problem(), *feasible)
+        return Answer(Status.TIME_LIMIT, self._reduction.values(self._iterate.u), duals, iterations=count)

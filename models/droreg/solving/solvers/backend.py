@@ -10,6 +10,7 @@ from droreg.errors import InputError
 from droreg.lazy import Rows
 from droreg.lazy.forms.form import Cones
 from droreg.solving.controls import Controls
+from droreg.solving.deadline import Deadline
 from droreg.solving.problem import Problem
 from droreg.solving.status import Status
 
@@ -76,7 +77,8 @@ class Backend(ABC):
         return ""
 
     @abstractmethod
-    def solve(self, problem: Problem, seconds: float) -> Answer: ...
+    def solve(self, problem: Problem, deadline: Deadline) -> Answer:
+        """Solve until the deadline. Ctrl-C can bring that forward at any moment."""
 
     def load(self, problem: Problem) -> None:
         """Give an empty backend the columns, rows and costs of a problem."""

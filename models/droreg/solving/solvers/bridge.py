@@ -26,6 +26,7 @@ from droreg.lazy.batches import scale_columns
 from droreg.lazy.expressions import dot, to_relations
 from droreg.memory import collector_paused
 from droreg.solving.controls import Controls
+from droreg.solving.deadline import Deadline
 from droreg.solving.problem import Problem
 from droreg.solving.solvers.backend import SOLVER_TOLERANCE, Abilities, Answer, Backend
 from droreg.solving.status import Status
@@ -113,17 +114,20 @@ class Bridge(Backend):
         for column, low, high, stretch in zip(self._columns, lower, upper, self._stretches, strict=False):
             column.bounds = float(low * stretch), float(high * stretch)
 
-    def solve(self, problem: Problem, seconds: float) -> Answer:
+    def solve(self, problem: Problem, deadline: Deadline) -> Answer:
         if _is_plainly_infeasible(problem):
             return Answer(Status.INFEASIBLE)
         self._model.del_component("dual")
         if not problem.integer.any():
             self._model.dual = pyo.Suffix(direction=pyo.Suffix.IMPORT)
+        answer = Answer(Status.TIME_LIMIT)
         with _pyomo_alone(self.controls.tee) as log:
             try:
-                answer = self._answer(problem, self._run(seconds))
+                with deadline.deferring_ctrl_c(by_raising=True):
+                    if seconds := deadline.remaining:
+                        answer = self._answer(problem, self._run(seconds))
             except subprocess.TimeoutExpired:
-                answer = Answer(Status.TIME_LIMIT)
+                pass
             except Exception as error:  # Each interface has its own errors.
                 answer = Answer(Status.ERROR, message=f"{self.controls.solver}: {error}".strip())
         self._heed_complaints(log.getvalue() + answer.message)

@@ -1,6 +1,5 @@
 """Clarabel, an interior-point solver for cones. It takes  Ax + s = b,  with s in a product of cones."""
 
-import threading
 from typing import Any
 
 import clarabel
@@ -11,9 +10,9 @@ from droreg.aliases import Floats
 from droreg.lazy.batches import Matrix, fixed_width_matrix, stacked
 from droreg.lazy.forms.form import Cones
 from droreg.solving.controls import Controls
+from droreg.solving.deadline import Deadline
 from droreg.solving.problem import Problem
 from droreg.solving.solvers.backend import SOLVER_TOLERANCE, Abilities, Answer, Backend
-from droreg.solving.solvers.interrupts import deferred_interrupt
 from droreg.solving.status import Status
 
 _STATUSES = {
@@ -47,7 +46,7 @@ class Clarabel(Backend):
     def version(self) -> str:
         return str(clarabel.__version__)
 
-    def solve(self, problem: Problem, seconds: float) -> Answer:
+    def solve(self, problem: Problem, deadline: Deadline) -> Answer:
         every = problem.rows_and_bounds
         matrix, lower, upper = every.matrix, every.lower, every.upper
         equal = lower == upper
@@ -63,7 +62,8 @@ class Clarabel(Backend):
             width = max(block[0].shape[1] for block in blocks)
             blocks += [_second_order(cones)] if cones.order == 2 else _powers(cones, width)
 
-        solution = self._run(problem, blocks, seconds)
+        with deadline.deferring_ctrl_c():
+            solution = self._run(problem, blocks, deadline)
         status = _STATUSES.get(str(solution.status), Status.ERROR)
         values: Floats | None = None
         duals: Floats | None = None
@@ -79,7 +79,7 @@ class Clarabel(Backend):
             status, values, duals, None, solution.iterations, f"Clarabel reported: {solution.status}."
         )
 
-    def _run(self, problem: Problem, blocks: list[_Block], seconds: float) -> Any:
+    def _run(self, problem: Problem, blocks: list[_Block], deadline: Deadline) -> Any:
         matrices, sides, cones = zip(*blocks, strict=True)
         A = stacked(matrices).tocsc()
         width = A.shape[1]
@@ -87,8 +87,6 @@ class Clarabel(Backend):
         if problem.hessian is not None:
             upper = sparse.triu(problem.hessian, format="coo")
             hessian = sparse.csc_array((upper.data, (upper.row, upper.col)), (width, width))
-        if "time_limit" not in self.controls.native_options:
-            self._settings.time_limit = seconds
         solver = clarabel.DefaultSolver(
             hessian,
             np.append(problem.cost, np.zeros(width - problem.width)),
@@ -97,15 +95,13 @@ class Clarabel(Backend):
             [cone for block in cones for cone in block],
             self._settings,
         )
-        ctrl_c = threading.Event()
 
         def should_stop(info: Any) -> bool:
             self.report_gap(max(info.gap_abs, info.mu * len(problem.rows)))
-            return ctrl_c.is_set()
+            return deadline.has_passed  # Its own `time_limit` leaves out the time that it took to set up.
 
         solver.set_termination_callback(should_stop)
-        with deferred_interrupt(ctrl_c):
-            return solver.solve()
+        return solver.solve()
 
 
 def _second_order(cones: Cones) -> _Block:

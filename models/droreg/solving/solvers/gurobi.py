@@ -15,6 +15,7 @@ from droreg.lazy import Rows
 from droreg.lazy.batches import widened
 from droreg.lazy.forms.form import Cones
 from droreg.solving.controls import Controls
+from droreg.solving.deadline import Deadline
 from droreg.solving.problem import Problem
 from droreg.solving.solvers.backend import SOLVER_TOLERANCE, Abilities, Answer, Backend
 from droreg.solving.status import Status
@@ -125,10 +126,10 @@ class Gurobi(Backend):
     def _set(self, attribute: str, numbers: Floats) -> None:
         self._model.setAttr(attribute, self._columns[: len(numbers)], numbers.tolist())
 
-    def solve(self, problem: Problem, seconds: float) -> Answer:
+    def solve(self, problem: Problem, deadline: Deadline) -> Answer:
         model = self._model
         if "timelimit" not in map(str.lower, self.controls.native_options):
-            model.setParam("TimeLimit", seconds)
+            model.setParam("TimeLimit", deadline.remaining)
         try:
             model.optimize()
         except self._api.GurobiError as error:

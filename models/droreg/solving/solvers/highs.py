@@ -1,7 +1,6 @@
 """HiGHS, which keeps its simplex basis from one solve to the next."""
 
 import errno
-import threading
 from pathlib import Path
 
 import highspy
@@ -12,13 +11,14 @@ from droreg.aliases import Floats, Ints, Mask
 from droreg.errors import InputError
 from droreg.lazy import Rows
 from droreg.solving.controls import Controls
+from droreg.solving.deadline import Deadline
 from droreg.solving.problem import Problem
 from droreg.solving.solvers.backend import SOLVER_TOLERANCE, Abilities, Answer, Backend
-from droreg.solving.solvers.interrupts import deferred_interrupt
 from droreg.solving.status import Status
 
 SMALLEST_COEFFICIENT = 1e-12  # HiGHS drops any that is no larger.
 _DEVEX = 1
+_MOST_PIVOTS = 100  # for each row and column. On badly scaled rows, the simplex method can cycle for ever.
 # Past both of these, interior point and crossover reach a first basis sooner than the simplex method.
 _INTERIOR_NONZEROS = 100_000
 _INTERIOR_ROW_LENGTH = 3
@@ -63,13 +63,6 @@ class Highs(Backend):
                 raise self._refusal(name)
         # Through `print`, the log goes wherever Python's own output does.
         self._highs.cbLogging.subscribe(lambda event: print(event.message, end="", flush=True))
-        self._ctrl_c = ctrl_c = threading.Event()
-        for callback in (
-            self._highs.cbSimplexInterrupt,
-            self._highs.cbIpmInterrupt,
-            self._highs.cbMipInterrupt,
-        ):
-            callback.subscribe(lambda event: event.interrupt(ctrl_c.is_set()))
 
     def version(self) -> str:
         return self._highs.version()
@@ -99,19 +92,21 @@ class Highs(Backend):
         columns = np.arange(len(lower), dtype=np.int32)
         _accepted(self._highs.changeColsBounds(len(columns), columns, lower, upper))
 
-    def solve(self, problem: Problem, seconds: float) -> Answer:
+    def solve(self, problem: Problem, deadline: Deadline) -> Answer:
         highs = self._highs
         if self.controls.threads:  # The pool of an earlier solve may have another size, which is an error.
             highspy.Highs.resetGlobalScheduler(True)
-        # The limit applies to the time of all the solves on one object.
-        self._suggest("time_limit", highs.getRunTime() + seconds)
+        checks = (highs.cbSimplexInterrupt, highs.cbIpmInterrupt, highs.cbMipInterrupt)
+        for check in checks:
+            check.clear()  # type: ignore[no-untyped-call]
+            check.subscribe(lambda event: event.interrupt(deadline.was_interrupted))
         # An old basis can be too ill-conditioned to go on from, so any other ending is tried afresh.
         trusted = HighsModelStatus.kOptimal, HighsModelStatus.kTimeLimit, HighsModelStatus.kInterrupt
-        if highs.getBasis().valid and self._run("choose") in trusted:
+        if highs.getBasis().valid and self._run("choose", deadline) in trusted:
             return self._answer()
         for method in self._cold_methods():
             highs.clearSolver()
-            if self._run(method) in _STATUSES:
+            if self._run(method, deadline) in _STATUSES:
                 break
         return self._answer()
 
@@ -136,11 +131,16 @@ class Highs(Backend):
         )
         return ("ipm", "simplex") if is_large else ("simplex", "ipm")
 
-    def _run(self, method: str) -> HighsModelStatus:
+    def _run(self, method: str, deadline: Deadline) -> HighsModelStatus:
         self._suggest("solver", method)
         # Before interior point, presolve gains nothing, and on a large LP it ignores Ctrl-C for a minute.
         self._suggest("presolve", "off" if method == "ipm" else "choose")
-        with deferred_interrupt(self._ctrl_c):
+        # An LP's limit applies to the time of all the runs on one object, and a MIP's to each run.
+        spent = 0.0 if self._has_integers else self._highs.getRunTime()
+        self._suggest("time_limit", spent + deadline.remaining)
+        size = self._highs.getNumRow() + self._highs.getNumCol()
+        self._suggest("simplex_iteration_limit", min(_MOST_PIVOTS * (size + 100), highspy.kHighsIInf))
+        with deadline.deferring_ctrl_c():
             self._highs.run()
         return self._highs.getModelStatus()
 

@@ -9,6 +9,7 @@ import numpy as np
 import pyomo.environ as pyo
 
 from droreg.lazy.forms.form import Cones
+from droreg.solving.deadline import Deadline
 from droreg.solving.problem import Problem
 from droreg.solving.solvers.backend import SOLVER_TOLERANCE, Abilities, Answer
 from droreg.solving.solvers.bridge import Bridge
@@ -31,7 +32,8 @@ class Ipopt(Bridge):
         return get_solver("ipopt")
 
     def _options(self, seconds: float) -> dict[str, object]:
-        limit = {"max_cpu_time": seconds} if math.isfinite(seconds) else {}
+        # The time of all its threads is added up. Pyomo stops it by the clock.
+        limit = {"max_cpu_time": seconds * (self.controls.threads or 1)} if math.isfinite(seconds) else {}
         return {
             "tol": SOLVER_TOLERANCE,
             "bound_relax_factor": 0,
@@ -57,11 +59,11 @@ class Ipopt(Bridge):
             t.value = 1.0
             self._model.row.add(sum(self._columns[entry] ** 2 for entry in tail) / t <= t)
 
-    def solve(self, problem: Problem, seconds: float) -> Answer:
+    def solve(self, problem: Problem, deadline: Deadline) -> Answer:
         """Ipopt refuses more equations than variables, even consistent ones. Spares make up the count."""
         is_used = (abs(problem.matrix).sum(axis=0) > 0) & (problem.lower < problem.upper)
         shortfall = np.count_nonzero(problem.rows.lower == problem.rows.upper) + 1 - np.count_nonzero(is_used)
         if shortfall > 0 and self._model.component("spare") is None:
             self._model.spare = pyo.Var(range(shortfall), bounds=(-1, 1))
             self._model.row.add(sum(self._model.spare.values()) <= 1)
-        return super().solve(problem, seconds)
+        return super().solve(problem, deadline)

@@ -1,6 +1,5 @@
 """droreg's own method for LPs with a chain, such as a convex fit of one predictor."""
 
-import threading
 from importlib import metadata
 
 from droreg.solving.chains.search import KnotSearch
@@ -8,7 +7,6 @@ from droreg.solving.controls import Controls
 from droreg.solving.deadline import Deadline
 from droreg.solving.problem import Problem
 from droreg.solving.solvers.backend import Abilities, Answer, Backend
-from droreg.solving.solvers.interrupts import deferred_interrupt
 from droreg.solving.status import Status
 
 
@@ -26,15 +24,12 @@ class Knots(Backend):
         return metadata.version("droreg")
 
     def remark(self) -> str:
-        return "Only for convex fits of one predictor."
+        return "is only for convex fits of one predictor"
 
-    def solve(self, problem: Problem, seconds: float) -> Answer:
+    def solve(self, problem: Problem, deadline: Deadline) -> Answer:
         assert problem.joints is not None
         if problem.has_crossed_bounds:
             return Answer(Status.INFEASIBLE)
-        self._search, ctrl_c = (
-            KnotSearch(problem, problem.joints, self, self._search),
-            threading.Event(),
-        )
-        with deferred_interrupt(ctrl_c):
-            return self._search.until_done(Deadline(seconds), ctrl_c)
+        with deadline.deferring_ctrl_c():
+            self._search = KnotSearch(problem, problem.joints, self, self._search)
+            return self._search.until_done(deadline)

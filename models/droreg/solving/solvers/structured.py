@@ -1,6 +1,5 @@
 """droreg's own interior-point method, for LPs of many small blocks. It takes in lazy rows as it iterates."""
 
-import threading
 from importlib import metadata
 
 import numpy as np
@@ -13,7 +12,6 @@ from droreg.solving.interior.run import Run
 from droreg.solving.interior.threads import POOLS
 from droreg.solving.problem import Problem
 from droreg.solving.solvers.backend import Abilities, Answer, Backend
-from droreg.solving.solvers.interrupts import deferred_interrupt
 from droreg.solving.status import Status
 
 MAX_LINKING = 25_000  # Their dense matrix then takes 5 GB.
@@ -33,16 +31,15 @@ class Structured(Backend):
     def version(self) -> str:
         return metadata.version("droreg")
 
-    def solve(self, problem: Problem, seconds: float) -> Answer:
+    def solve(self, problem: Problem, deadline: Deadline) -> Answer:
         if problem.has_crossed_bounds:
             return Answer(Status.INFEASIBLE)
-        deadline, ctrl_c = Deadline(seconds), threading.Event()
         limit = int(self.controls.native_options.get("max_iterations", _MAX_ITERATIONS))
-        with POOLS.single(), np.errstate(all="ignore"), deferred_interrupt(ctrl_c):
+        with POOLS.single(), np.errstate(all="ignore"), deadline.deferring_ctrl_c():
             while (reduction := Reduction(problem)).layout.n_linking <= MAX_LINKING:
                 run = Run(problem, reduction, self)
                 try:
-                    return run.until_done(limit, deadline, ctrl_c)
+                    return run.until_done(limit, deadline)
                 except NeedsNewLayout:  # The row is in the problem now, so the next layout allows for it.
                     problem = run.problem()
         fault = f"{reduction.layout.n_linking:,} variables link its blocks, and the limit is {MAX_LINKING:,}"
