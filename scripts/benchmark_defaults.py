@@ -1,15 +1,17 @@
-"""Judge the default settings on real data: held-out error beside other methods, and the time of the command.
+"""Judge the default settings on real data: held-out error, with and without outliers, and time.
 
-Usage: python scripts/benchmark_defaults.py error|time FOLDER [--only TEXT]
+Usage: python scripts/benchmark_defaults.py error|outliers|time FOLDER [--only TEXT]
 
 FOLDER holds the CSV files that are named below, at any depth. Each measure prints a Markdown table.
 """
 
 import json
+import math
 import subprocess
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -24,9 +26,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import drodata
+import droreg
 from droreg import DROConvexRegressor, DROLinearRegressor
+from droreg.aliases import Floats
 
 LARGEST_SAMPLE = 1500
+OUTLIERS = ("Clean", "One x cell", "2% of x rows", "10% of y", "x rows and y", "x cell and y")
+OUTLIER_SAMPLES, OUTLIER_ROWS = 5, 200
+HINDSIGHT_RADII = [0.0, *np.geomspace(1e-7, 100, 24).tolist()]
 RIVALS = {
     "Least squares": LinearRegression(),
     "Ridge": make_pipeline(StandardScaler(), RidgeCV(np.logspace(-4, 4, 33))),
@@ -97,6 +104,56 @@ def errors(case: Case, path: Path) -> Iterator[str]:
     yield from (f"{len(X):,}", *(f"{mean:.3f}" for mean in means), f"{means[0] / min(means[1:]):.2f}")
 
 
+def with_outliers(kind: str, X: Floats, Y: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """A cell is off by 10,000 standard deviations, and each entry of a row by 20, up or down."""
+    X, Y = X.copy(), Y.copy()
+    if "cell" in kind:
+        column = rng.integers(X.shape[1])
+        X[rng.integers(len(X)), column] += 1e4 * X[:, column].std()
+    for table, share in ((X, 0.02 * ("rows" in kind)), (Y, 0.1 * kind.endswith("y"))):
+        rows = rng.choice(len(table), math.ceil(share * len(table)), replace=False)
+        table[rows] += 20 * table.std(axis=0) * rng.choice([-1, 1], (len(rows), table.shape[1]))
+    return X, Y
+
+
+def regrets(model: str, train: tuple[Floats, Floats], test: tuple[Floats, Floats]) -> list[float]:
+    """Return the test error of the default, and of tuning by the plain mean, over the best in hindsight."""
+
+    def plain_mean(y: Floats, prediction: Floats) -> float:
+        return float(np.mean(np.abs(y - prediction) / train[1].std(axis=0)))
+
+    choices: list[dict[str, Any]] = [{}, {"cv_loss": plain_mean}, *({"radius": r} for r in HINDSIGHT_RADII)]
+    fits = [droreg.fit(model, *train, **choice) for choice in choices]
+    misses = [np.abs(fit.predict(test[0]) - test[1]) / test[1].std(axis=0) for fit in fits]
+    means = np.mean(misses, axis=(1, 2))
+    return list(means[:2] / means.min())
+
+
+def outliers(cases: list[tuple[Case, Path]], samples: int) -> Iterator[list[str]]:
+    """Yield a row for each data set, and then the means. Small sets leave too few rows to test on."""
+    found: dict[str, list[Floats]] = {"linear": [], "convex": []}
+
+    def cells(table: Floats) -> list[str]:
+        return [f"{ours:.3f} ({plain:.3f})" for ours, plain in table]
+
+    for case, path in cases:
+        data = case.read(path)
+        X, Y = data.X.to_numpy(), data.Y.to_numpy()
+        if len(X) < 60 or X.shape[1] > OUTLIER_ROWS:
+            continue
+        table = np.zeros((len(OUTLIERS), 2))
+        for seed, (at, kind) in product(range(samples), enumerate(OUTLIERS)):
+            rng = np.random.default_rng([seed, len(X)])
+            train, test = np.split(rng.permutation(len(X)), [min(OUTLIER_ROWS, 2 * len(X) // 3)])
+            spoilt, test = with_outliers(kind, X[train], Y[train], rng), test[:LARGEST_SAMPLE]
+            table[at] += np.array(regrets(case.model, spoilt, (X[test], Y[test]))) / samples
+        found["linear" if case.model == "mlr" else "convex"].append(table)
+        yield [case.name, f"`{case.model}`", *cells(table)]
+    for family, tables in (*found.items(), ("all", found["linear"] + found["convex"])):
+        if tables:
+            yield ["Mean", family, *cells(np.mean(tables, axis=0))]
+
+
 def times(case: Case, path: Path) -> Iterator[str]:
     """The default command, and then the same at the radius that it chose."""
     data = case.read(path)
@@ -129,22 +186,31 @@ def times(case: Case, path: Path) -> Iterator[str]:
     )
 
 
-MEASURES = {
-    "error": (errors, ["Rows", "droreg", *RIVALS, "droreg / best"]),
-    "time": (times, ["Rows", "Radii", "One fit", "Default", "In fits"]),
+TITLES = {
+    "error": ["Rows", "droreg", *RIVALS, "droreg / best"],
+    "outliers": list(OUTLIERS),
+    "time": ["Rows", "Radii", "One fit", "Default", "In fits"],
 }
 
 
 @click.command(help=__doc__)
-@click.argument("measure", type=click.Choice(list(MEASURES)))
+@click.argument("measure", type=click.Choice(list(TITLES)))
 @click.argument("folder", type=click.Path(exists=True, path_type=Path))
 @click.option("--only", multiple=True, default=[""], help="Only the data whose name holds this text.")
-def main(measure: str, folder: Path, only: tuple[str, ...]) -> None:
-    cells, titles = MEASURES[measure]
-    click.echo(f"| Data | Model | {' | '.join(titles)} |\n" + "|---" * (2 + len(titles)) + "|")
-    for case in CASES:
-        if any(text in case.name for text in only) and (path := next(folder.rglob(f"{case.name}.csv"), None)):
-            click.echo(f"| {case.name} | `{case.model}` | {' | '.join(cells(case, path))} |")
+@click.option("--samples", default=OUTLIER_SAMPLES, help="Training samples of each data set, for outliers.")
+def main(measure: str, folder: Path, only: tuple[str, ...], samples: int) -> None:
+    cases = [
+        (case, path)
+        for case in CASES
+        if any(text in case.name for text in only) and (path := next(folder.rglob(f"{case.name}.csv"), None))
+    ]
+    cells = errors if measure == "error" else times
+    rows = ([case.name, f"`{case.model}`", *cells(case, path)] for case, path in cases)
+    click.echo(
+        f"| Data | Model | {' | '.join(TITLES[measure])} |\n" + "|---" * (2 + len(TITLES[measure])) + "|"
+    )
+    for row in outliers(cases, samples) if measure == "outliers" else rows:
+        click.echo(f"| {' | '.join(row)} |")
 
 
 if __name__ == "__main__":

@@ -29,8 +29,14 @@ def main(quick: bool) -> None:
         few = data.take(np.arange(len(data)) < 20)
         fit(model, few, radius=1)  # This pays for the imports.
         start = perf_counter()
-        fold = Fold(Sample.of(data), Sample.of(few), weight=1, share_used=1)
-        trials(fold, RADII, Settings.checked({"model": model}), Deadline(), "the path")
+        fold = Fold(
+            Sample.of(data),
+            Sample.of(few),
+            weight=1,
+            share_used=1,
+            settings=Settings.checked({"model": model}),
+        )
+        trials(fold, RADII, Deadline(), "the path")
         path, start = perf_counter() - start, perf_counter()
         for radius in RADII:
             fit(model, data, radius=radius)

@@ -15,6 +15,7 @@ from click.testing import CliRunner
 from pytest import approx
 from scipy.optimize import linprog
 
+import drodata
 import droreg
 from droreg.cli import main
 from samples import LINEAR, MODELS, NORMS, convex_data, data_for, fit, linear_data
@@ -89,13 +90,74 @@ def test_bounds_cover_the_true_loss_in_simulation(model):
         assert losses.mean() <= bounds.expected_loss
         assert (losses >= bounds.loss + 2 * bounds.margin).mean() <= bounds.tail(2 * bounds.margin) < 1
     assert bounds.is_guarantee
-    assert bounds.margin == approx(largest * R * (2 + np.sqrt(8 * np.log(20))) / np.sqrt(300))
+    factor = 1 if model == "decomp" else np.sqrt(2)
+    assert bounds.margin == approx(largest * R * (2 * factor + np.sqrt(8 * np.log(20))) / np.sqrt(300))
     assert bounds.tail(bounds.margin / 2) == 1
 
     # The empirical Rademacher complexity, over the corners of the class and some of its inside.
     members = np.vstack([rng.choice([-1.0, 1], (60, 2, 2)), rng.uniform(-1, 1, (200, 2, 2))])
     sums = np.abs(Y - X @ members).sum(axis=2) @ rng.choice([-1, 1], (300, 200))
     assert bounds.rademacher / 20 < 2 * np.abs(sums).max(axis=0).mean() / 300 <= bounds.rademacher
+
+
+def test_the_published_lemma_fails_under_l1_transport_and_the_corrected_one_holds():
+    """Each x is a random coordinate vector, with its own sign for y. A fit knows only those that it saw."""
+    rng, every = np.random.default_rng(0), np.eye(2000)
+    signs, drawn = rng.choice([-1.0, 1], 2000), rng.integers(2000, size=400)
+    X, y = every[drawn], signs[drawn]
+    result = fit("mlr", X, y, radius=0.5, norm=1, scale="none", intercept=False)
+    bounds = droreg.bounds(result, X, y, confidence=0.9, data_bound=2, penalty_bound=1)
+    truth = np.abs(signs - result.fit.coef.ravel()).mean()
+    published = bounds.expected_loss - bounds.rademacher + 2 * 1 * 2 / np.sqrt(400)
+    assert (published, truth) == approx((0.69, 0.82), abs=0.02)
+    assert bounds.is_guarantee
+    assert bounds.expected_loss > truth
+
+
+@pytest.mark.parametrize("norm", NORMS)
+@pytest.mark.parametrize("model", LINEAR)
+def test_the_rademacher_bound_covers_the_complexity_of_single_residuals(model, norm):
+    """Over ‖b‖_* ≤ B̄, the largest Σ σ_i b'z_i is B̄ ‖Σ σ_i z_i‖."""
+    rng = np.random.default_rng(0)
+    Z = rng.choice([-1.0, 1], (40, 42)) if norm > 2 else np.eye(42)[:40]
+    result = fit(model, Z[:, :40], Z[:, 40:], radius=0.1, norm=norm, scale="none", intercept=False)
+    bounds = droreg.bounds(result, Z[:, :40], Z[:, 40:])
+    complexity = (
+        2 * bounds.penalty_bound * np.linalg.norm(rng.choice([-1, 1], (500, 40)) @ Z, norm, 1).mean() / 40
+    )
+    assert complexity <= bounds.rademacher < 5 * complexity
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_an_estimator_stands_for_its_result(named):
+    X, Y = linear_data(K=1)
+    X = X.add_prefix("plant ")
+    estimator = droreg.DROLinearRegressor(radius=0.1).fit(
+        *((X, Y["y0"]) if named else (X.values, Y.values[:, 0]))
+    )
+    result, arrays = fit("mlr", X, Y, radius=0.1), (X.to_numpy(), Y["y0"].to_numpy())
+    assert droreg.bounds(estimator, *arrays) == droreg.bounds(result, X, Y)
+    assert droreg.stress(estimator, *arrays, baseline=estimator)["fit"][0] == approx(result.loss)
+    assert droreg.stress(estimator, *arrays).equals(droreg.stress(result, X, Y))
+    assert droreg.worst_case(estimator, *arrays).loss == approx(result.objective)
+    assert droreg.plot(estimator, *arrays).axes[0].get_title() == "Fitted against observed"
+    assert len(droreg.embed(estimator).x) == 4
+
+
+@pytest.mark.parametrize("use", [droreg.embed, lambda given: droreg.stress(given, *linear_data())])
+def test_what_is_not_a_fit_gets_a_message(use):
+    with pytest.raises(droreg.InputError, match=r"not a ConcreteModel\. Solve it"):
+        use(droreg.build("mlr", *linear_data(), radius=0.1))
+    with pytest.raises(droreg.InputError, match="fit it first"):
+        use(droreg.DROLinearRegressor())
+
+
+def test_the_summary_shows_rounding_as_zero_and_small_units_as_they_are():
+    data = drodata.example("linnerud")
+    result = fit("mlr", data.X * [1, 1, 1e15], data.Y, radius=1.39)
+    table = [line.split()[1:] for line in str(result).splitlines()[-3:]]
+    assert [[cell == "0" for cell in row] for row in table] == [[0, 0, 1], [0, 0, 1], [0, 1, 0]]
+    assert float(table[2][0]) == approx(result.fit.coef[2, 0], rel=1e-5, abs=0)
 
 
 def test_bounds_read_off_the_sample_cover_the_intercept_and_are_called_estimates():

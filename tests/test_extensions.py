@@ -137,7 +137,7 @@ def test_an_extension_file_reaches_every_fold_of_an_estimator(estimator, tmp_pat
     )
     X, y = convex_data(n=12)
     fitted = pickle.loads(pickle.dumps(clone(estimator(cv=3, extend=str(path))).fit(X, y["y0"])))
-    assert capsys.readouterr().out.split() == ["8"] * 12 + ["12"]
+    assert capsys.readouterr().out.split() == ["8"] * 12 * len(fitted.result_.path.radii) + ["12"]
     assert (y["y0"] - fitted.predict(X)).sum() == approx(-50)
 
 

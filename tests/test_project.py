@@ -48,7 +48,12 @@ def test_every_public_name_resolves():
 def test_reference_lists_every_option():
     page = (ROOT / "docs" / "reference.md").read_text()
     assert [
-        name for name in droreg.Settings.model_fields if name != "model" and f"`{flag(name)}" not in page
+        name for name in droreg.Settings.model_fields if name != "model" and f"`{name}=" not in page
+    ] == []
+    assert [
+        name
+        for name in filter(droreg.Settings.has_flag, droreg.Settings.model_fields)
+        if f"`{flag(name)}" not in page
     ] == []
 
 
@@ -71,6 +76,15 @@ def test_defaults_benchmark_runs(measure):
         [sys.executable, script, measure, folder, "--only", "engel"], capture_output=True, text=True
     )
     assert (run.returncode, run.stdout.count("| engel | `mlr` | 235 |")) == (0, 1), run.stderr
+
+
+def test_outlier_benchmark_finds_the_default_near_the_best_radius():
+    script, folder = ROOT / "scripts" / "benchmark_defaults.py", ROOT / "drodata" / "bundled"
+    command = [sys.executable, script, "outliers", folder, "--only", "engel", "--samples", "1"]
+    last = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()[-1]
+    ratios = re.findall(r"([\d.]+) \(([\d.]+)\)", last)
+    assert len(ratios) == 6
+    assert all(1 <= float(ours) < 1.1 for ours, _ in ratios)
 
 
 @pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)

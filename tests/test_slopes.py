@@ -1,3 +1,5 @@
+import itertools
+
 import cvxpy as cp
 import numpy as np
 import pyomo.environ as pyo
@@ -90,3 +92,27 @@ def test_points_that_an_analyst_ties_keep_the_solvers_slopes():
     result = optimal(droreg.solve(model))
     assert pyo.value(model.tie.body) == approx(3)
     assert result.notes == ("3 of 25 points keep the solver's slopes.",)
+
+
+@pytest.mark.parametrize("d", [1, 3])
+@pytest.mark.parametrize("model", ["convex", "concave"])
+def test_the_subgradient_at_a_point_is_its_own_slope(model, d):
+    result = fit(model, *data_for(model, n=40, d=d), radius=0)
+    points, slopes = result.fit.points, result.fit.slopes
+    assert np.array_equal(result.subgradients(points), slopes)
+    assert np.array_equal(result.subgradients(points * (1 + 1e-15)), slopes)
+
+
+@pytest.mark.parametrize("d", [1, 2, 3])
+def test_subgradients_depend_on_neither_the_solver_nor_the_other_rows(solver, d):
+    """Between the points of a grid many planes meet."""
+    rng = np.random.default_rng(d)
+    X = np.array(list(itertools.product(range([9, 4, 3][d - 1]), repeat=d)), dtype=float)
+    y, weights = -np.square(X - 1.2).sum(axis=1), rng.uniform(1, 2, len(X))
+    new = np.vstack([X, X + 0.5, X + np.eye(d)[0] / 2, rng.uniform(-1, 5, (30, d))])
+    result, other = (fit("concave", X, y, weights=weights, radius=0, solver=s) for s in ("highs", solver))
+    slopes = result.subgradients(new)
+    assert other.subgradients(new) == approx(slopes, abs=1e-4)
+    assert np.array_equal(np.vstack([result.subgradients([row]) for row in new]), slopes)
+    rises = np.einsum("ik,ijk->ij", slopes, new - new[:, None])
+    assert (result.predict(new) + rises + 1e-5 >= result.predict(new).T).all()

@@ -58,6 +58,24 @@ def test_version_2_files_of_shapes_open(name, sign):
     assert_opens_whole(SAVED / f"v2-{name}.json")
 
 
+def test_a_version_3_file_opens():
+    """It holds a fit of 2x + 1, whose slope an extension capped at 1."""
+    result = droreg.load(SAVED / "v3-extended.json")
+    assert (result.predict([0, 2]).ravel(), result.edits.components) == (approx([1, 3]), ("coef",))
+    assert_opens_whole(SAVED / "v3-extended.json")
+
+
+@pytest.mark.parametrize(
+    "field", ["loss", "penalty", "extra_cost", "objective", "radius", "n_samples", "gap"]
+)
+def test_a_saved_fit_that_lacks_a_figure_still_prints(field, tmp_path):
+    saved = json.loads((SAVED / "v1-linear.json").read_text())
+    (tmp_path / "fit.json").write_text(json.dumps(saved | {field: None}))
+    result = droreg.load(tmp_path / "fit.json")
+    assert "(intercept)" in str(result)
+    assert "None" not in str(result) + result._repr_html_()
+
+
 def test_a_saved_fit_cannot_name_code_to_run(tmp_path):
     X, Y = data_for("mlr")
     (tmp_path / "trap.py").write_text("raise SystemExit")
@@ -83,7 +101,7 @@ def test_a_version_2_file_with_categories_opens():
         (lambda d: json.dumps(d | {"path": d["path"] | {"errors": []}}), "one entry for each radius"),
         (lambda d: json.dumps(d | {"fit": d["fit"] | {"categories": {"a": ["b"]}}}), "categories of 'a'"),
         (lambda d: "[]", "not a saved fit"),
-        (lambda d: json.dumps(d | {"version": 3}), "version 3.*upgrade"),
+        (lambda d: json.dumps(d | {"version": 4}), "version 4.*upgrade"),
         (lambda d: json.dumps(d | {"fit": None}), "holds no fit"),
         (lambda d: json.dumps(d | {"fit": d["fit"] | {"coef": [[1]]}}), r"coef must have shape \(1, 2\)"),
         (lambda d: json.dumps(d | {"fit": d["fit"] | {"intercept": [None, 1]}}), "intercept.*finite"),

@@ -1,9 +1,13 @@
+from itertools import groupby
+
 import numpy as np
 import pyomo.environ as pyo
 import pytest
 from pytest import approx
+from sklearn.metrics import mean_pinball_loss, mean_squared_error
 from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit
 
+import drodata
 import droreg
 from droreg.tuning import folds
 from samples import data_for, fit, linear_data
@@ -50,7 +54,7 @@ def test_a_splitter_sees_the_rows_as_given():
         cv=TimeSeriesSplit(2),
         extend=lambda model: seen.append(list(model.table.index)),
     )
-    assert seen == [list(range(end)) for end in (10, 20, 30)]
+    assert [rows for rows, _ in groupby(seen)] == [list(range(end)) for end in (10, 20, 30)]
 
 
 @pytest.mark.parametrize("cv", [1, 2.5, "many", [], [([0], [])], [([0], [99])], KFold(50)])
@@ -59,10 +63,113 @@ def test_unusable_splits_are_refused(cv):
         droreg.fit("mlr", *linear_data(), cv=cv)
 
 
-def test_one_model_is_built_per_fold():
-    sizes = []
-    fit("mlr", *linear_data(n=60), extend=lambda model: sizes.append(len(model.table)))
-    assert sizes == [48] * 5 + [60]
+def test_an_extension_sees_the_radius_of_every_fit():
+    seen = []
+    result = fit("mlr", *linear_data(n=60), extend=lambda m: seen.append((len(m.table), m.radius.value)))
+    assert sorted(seen) == sorted([(48, radius) for radius in result.path.radii] * 5 + [(60, result.radius)])
+
+
+def test_the_radius_as_a_number_and_as_a_parameter_give_one_choice():
+    def capped(as_number):
+        def extend(model):
+            radius = pyo.value(model.radius) if as_number else model.radius
+            model.cap = pyo.Constraint(expr=model.coef["AIRFLOW", "STACKLOSS"] <= 1 - radius)
+
+        return fit("mlr", drodata.example("stackloss"), extend=extend)
+
+    assert capped(True).radius == capped(False).radius < 0.2
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda m: m.radius.set_value(0.5), "sets the radius"),
+        (lambda m: m.loss.set_value(sum(m.residual(row, "y0") ** 2 for row in m.table.index)), "cv_loss="),
+        (lambda m: m.loss.set_value(m.loss.expr + 0.1 * m.residual(m.table.index[0], "y0")), "cv_loss="),
+        (lambda m: m.objective.set_value(m.penalty), "cv_loss="),
+        (lambda m: m._residuals.deactivate(), "cv_loss="),
+    ],
+)
+@pytest.mark.parametrize("model", ["mlr", "convex"])
+def test_what_would_be_tuned_on_the_wrong_loss_is_refused(model, edit, message):
+    with pytest.raises(droreg.InputError, match=message):
+        droreg.fit(model, *data_for(model), extend=edit)
+
+
+def test_a_term_added_to_the_objective_is_tuned_like_an_extra_cost():
+    def adding_to(name):
+        def extend(model):
+            model.component(name).expr += 0.01 * model.coef["x0", "y0"]
+
+        return fit("mlr", *linear_data(), cv=2, extend=extend).path.errors
+
+    assert adding_to("objective") == approx(adding_to("extra_cost"))
+
+
+@pytest.mark.parametrize("weights", [None, np.arange(1.0, 31)])
+def test_cv_loss_gets_the_held_out_rows_in_the_datas_units(weights):
+    X, Y = data_for("convex", n=30, tied=True)
+    halves, w = (np.arange(15), np.arange(15, 30)), np.ones(30) if weights is None else weights
+    estimator = droreg.DROLinearRegressor(cv=[halves, halves[::-1]], cv_loss=mean_squared_error)
+    result = estimator.fit(X, Y, weights).result_
+    squares = np.zeros(30)
+    for train, test in (halves, halves[::-1]):
+        own = fit("mlr", X.iloc[train], Y.iloc[train], weights=w[train], radius=result.radius)
+        squares[test] = (Y.iloc[test] - own.predict(X.iloc[test]))["y0"] ** 2
+    assert min(result.path.errors) == approx(np.average(squares, weights=w), rel=1e-3)
+    assert "the mean_squared_error" in str(result)
+
+
+def test_a_replaced_loss_is_tuned_by_cv_loss():
+    def upper_quantile(model):
+        mean_residual = sum(model.residual(row, "y0") for row in model.table.index) / len(model.table)
+        model.loss.expr += 0.8 * mean_residual / model.scale["y0"]
+
+    X, Y = linear_data(n=100, K=1)
+    result = fit("mlr", X, Y, extend=upper_quantile, cv_loss=lambda y, p: mean_pinball_loss(y, p, alpha=0.9))
+    assert (result.predict(X) + 1e-6 < Y).mean().item() == approx(0.1, abs=0.04)
+    assert result.radius < 0.1
+
+
+@pytest.mark.parametrize("returned", [np.nan, None, [1, 2], "low"])
+def test_a_cv_loss_that_gives_no_number_is_refused(returned):
+    with pytest.raises(droreg.InputError, match="cv_loss must return one finite number"):
+        droreg.fit("mlr", *linear_data(), cv_loss=lambda y, prediction: returned)
+
+
+def spoilt(kind, X, y, rng):
+    X, y = X.copy(), y.copy()
+    if "cell" in kind:
+        X[0, 0] = 1e9 if "far" in kind else 9999
+    if "rows" in kind:
+        X[1:3] += 20
+    if "responses" in kind:
+        y[-len(y) // 10 :] += 20 * y.std() * rng.choice([-1, 1], len(y) // 10)
+    return X, y
+
+
+@pytest.mark.parametrize(
+    "kind", ["cell", "far cell", "rows", "responses", "rows and responses", "cell and responses"]
+)
+@pytest.mark.parametrize(("model", "d"), [("mlr", 5), ("convex", 3), ("concave", 1)])
+def test_the_default_is_no_worse_than_radius_zero_under_outliers(model, d, kind):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((1100, d))
+    y = X.sum(axis=1) + 0.3 * rng.standard_normal(len(X))
+    train = spoilt(kind, X[:100], y[:100], rng)
+    tuned, plain = (
+        np.abs(fit(model, *train, radius=radius, cv=3).predict(X[100:]).ravel() - y[100:]).mean()
+        for radius in ("cv", 0)
+    )
+    assert tuned < 1.04 * plain
+
+
+@pytest.mark.parametrize("model", ["mlr", "convex"])
+def test_a_chosen_fit_that_is_a_constant_says_so(model):
+    X, Y = data_for(model)
+    assert fit(model, X, Y, cv=2).notes == ()
+    steady = fit(model, X, Y, cv=2, cv_loss=lambda y, prediction: prediction.std(axis=0).sum())
+    assert f"the fit of {', '.join(Y)} is a constant" in steady.notes[0]
 
 
 def test_few_rows_are_split_several_times():

@@ -44,7 +44,7 @@ def build(
     sample = checked_sample(data, settings)
     with progress_shown(not settings.tee):
         radius, _ = choose_radius(data, sample, settings, Deadline(settings.time_limit))
-    return declare(sample, settings, radius)
+    return declare(sample, settings, radius, is_editable=True)
 
 
 def solve(model: Model, solver: str | None = None, **options: Any) -> Result:

@@ -21,7 +21,7 @@ def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
 def read_config(path: str | os.PathLike[str]) -> dict[str, Any]:
     """Return a file's options as keyword arguments. Its keys are the fields of `Settings`, with - or _."""
     options = read_toml(path)
-    known = [name for name in Settings.model_fields if name != "model"]
+    known = [name for name in Settings.model_fields if Settings.has_flag(name)]
     for name in options:
         if name not in known:
             raise InputError(f"{path}: {unknown_option(name, known)}")

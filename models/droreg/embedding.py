@@ -10,20 +10,21 @@ from drodata.categories import indicator_names
 from droreg.aliases import Component, Floats, Ints
 from droreg.fits import ConvexFit, LinearFit
 from droreg.lazy.expressions import dot
-from droreg.result import Result
+from droreg.result import Fitted, result_of
 
 # Planes that are this close over the data, as a share of the fitted values' range, count as one.
 _SAME_PLANE = 1e-7
 _MOST_HULL_DIMENSIONS = 5  # Past this, finding the corners takes longer than keeping every point.
 
 
-def embed(result: Result, *, within_hull: bool = True) -> Component:
+def embed(result: Fitted, *, within_hull: bool = True) -> Component:
     """Return a block with `x[predictor]` and `y[response]`, in the data's units, to add to any model.
 
     A linear fit gives equations. A convex fit gives y ≥ fit(x), which is tight where y is minimised, and a
     concave one y ≤ fit(x). Those say little away from the data, so x is kept `within_hull` of its points.
     """
-    fit, block = result.required_fit, pyo.Block(concrete=True)
+    fit = result_of(result).whole_fit
+    block = pyo.Block(concrete=True)
     block.predictors = pyo.Set(initialize=fit.predictors)
     block.responses = pyo.Set(initialize=fit.responses)
     block.x = pyo.Var(block.predictors, doc="The inputs")

@@ -32,6 +32,7 @@ class _DRORegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     time_limit: float | None = None
     tolerance: float = 1e-6
     seed: int = 0
+    cv_loss: Callable[..., float] | None = None
     n_jobs: int = 1
     solver_options: Mapping[str, object] | None = None
     cone: str = "auto"

@@ -9,7 +9,7 @@ from typing import Any, cast
 import pyomo.core as pyo
 
 from droreg.aliases import Model
-from droreg.catalogue import is_regression, solve_settings
+from droreg.catalogue import edits_of, is_regression, solve_settings
 from droreg.errors import InputError, SolveError
 from droreg.files import replacing
 from droreg.formulations.unit_names import unit_name
@@ -41,6 +41,7 @@ def write(model: Model, path: str | os.PathLike[str], *, rows: str = "all", **op
 
     The file is the whole problem, and nothing is solved. With `rows="generated"` the model is solved, and
     the file is a relaxation with the same optimal value. The options are those of `solve`.
+    The file holds the training data, both predictors and responses.
     """
     return export(model, path, rows, solve_settings(model, options))
 
@@ -55,6 +56,7 @@ def export(
     """As `write`. `reading` is how the command read the data."""
     form, is_gzipped = file_format(path)
     with replacing(legend_path(path)) as side_file, replacing(path) as file:
+        edits = edits_of(model)
         program = compile_model(model)
         style = checked_style(program, rows, settings)
         solved = _solved(model, settings) if rows == "generated" else None
@@ -63,6 +65,7 @@ def export(
             layout = Layout(program, DecimalScaling.near(Scaling.of(program), decades), style, solved)
             sheet = sheet_of(layout)
             legend = _legend(layout, sheet, style, rows, settings, reading)
+            legend = legend.model_copy(update={"edited": edits.components})
         del layout  # HiGHS is about to make a copy too.
         # With no name or time in it, the same input gives the same bytes.
         with (

@@ -24,9 +24,9 @@ class Extension:
             raise InputError(f"{path} must define a function extend(model).")
         self._extend = function
 
-    def __call__(self, model: Any) -> None:
+    def __call__(self, model: Any) -> object:
         with self._blamed():
-            self._extend(model)
+            return self._extend(model)
 
     def __reduce__(self) -> tuple[type, tuple[str]]:
         return type(self), (self.path,)

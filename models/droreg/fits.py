@@ -95,8 +95,8 @@ class ConvexFit(_Fit):
         return self._sign * self._planes().envelope(X)[:, None]
 
     def subgradients(self, X: pd.DataFrame | ArrayLike) -> Floats:
-        """Return the slopes of the plane that gives the fit at each row."""
-        return self.slopes[self._planes().highest(numeric_columns(X, self.predictors))]
+        """Return the slopes of the plane that gives the fit at each row: at one of the points, its own."""
+        return self.slopes[self._planes().supporting(numeric_columns(X, self.predictors))]
 
     @property
     def _sign(self) -> int:

@@ -48,9 +48,13 @@ def verify(
         Deadline(settings.time_limit),
         Runner(model, settings.model_copy(update={"slopes": "solver"})),
     )
+    if lacking := [name for name in legend.edited if name not in runner.edits.components]:
+        raise InputError(
+            f"The export has an edit of {lacking[0]}, and this model does not. Give the same extension."
+        )
     point = _point(runner.program, legend, solution)
     own = runner.run(deadline)
-    attempt = judge(own.session, replace(own.search, point=point), settings, deadline)
+    attempt = judge(own.session, replace(own.search, point=point), runner.edits, settings, deadline)
     return report(replace(attempt, notes=(_NOTE, *attempt.notes)), settings, deadline)
 
 

@@ -45,6 +45,7 @@ class Legend(_Record):
     settings: dict[str, Any] = {}
     data: Reading | None = None
     scale: dict[str, float] = {}
+    edited: tuple[str, ...] = ()
     constraints: tuple[str, ...]
     labels: dict[str, str]
     variables: dict[str, Column]

@@ -1,12 +1,15 @@
 """Turn an attempt into a `Result`, and leave its values on the model."""
 
 import json
+from itertools import compress
 from typing import Any
 
+import numpy as np
 import pyomo.core as pyo
 
 from droreg.aliases import Model
 from droreg.catalogue import is_regression
+from droreg.fits import ConvexFit, Fit
 from droreg.judging import Attempt
 from droreg.memory import collector_paused
 from droreg.result import ConjugateResult, Result
@@ -15,6 +18,8 @@ from droreg.solving.deadline import Deadline
 from droreg.solving.program import load
 from droreg.solving.sensitivity import fill_suffixes, sensitivity
 from droreg.solving.status import Status
+
+_CONSTANT_SHARE = 0.02
 
 
 @collector_paused()
@@ -31,7 +36,7 @@ def report(attempt: Attempt, settings: SolveSettings, deadline: Deadline) -> Res
     fields: dict[str, Any] = {
         "status": attempt.status,
         "message": attempt.message,
-        "notes": (*attempt.notes, *(model.sample.data.notes if is_regression(model) else ())),
+        "notes": attempt.notes,
         "conflict": attempt.conflict,
         "model": model.name,
         "model_class": program.model_class,
@@ -48,13 +53,15 @@ def report(attempt: Attempt, settings: SolveSettings, deadline: Deadline) -> Res
         certificate = tuple(map(pyo.value, model.w.values())) if accepted and form == "dual" else None
         return ConjugateResult(**fields, certificate=certificate, seconds=deadline.elapsed)
     if is_regression(model):
-        fields |= _regression_fields(model, settings, has_values=accepted is not None)
+        fields |= _regression_fields(model, attempt, settings)
     return Result(**fields, seconds=deadline.elapsed)
 
 
 def recorded_settings(model: Model, settings: SolveSettings) -> dict[str, Any]:
     """Return the options that a regression model was built and solved with, as JSON holds them."""
     used = model.settings.model_copy(update={**dict(settings), "norm": model.settings.transport_norm})
+    if model.radius.value != model.radius_as_built:  # It is then no rule's or search's.
+        used = used.model_copy(update={"radius": float(model.radius.value)})
     return dict(json.loads(used.model_dump_json()))  # This route spells out infinities.
 
 
@@ -76,11 +83,43 @@ def _evidence(attempt: Attempt) -> dict[str, Any]:
     return fields | {"lower_bound": min(lower_bounds, default=None)}
 
 
-def _regression_fields(model: Model, settings: SolveSettings, has_values: bool) -> dict[str, Any]:
-    parts = ("loss", "penalty", "extra_cost") if has_values else ()
-    return {
+def _regression_fields(model: Model, attempt: Attempt, settings: SolveSettings) -> dict[str, Any]:
+    data, units, recorded = model.sample.data, model.units, recorded_settings(model, settings)
+    spreads = np.append(units.x.spread, units.y.spread).tolist()
+    fields = {
         "radius": pyo.value(model.radius),
-        "n_samples": len(model.table),
-        "settings": recorded_settings(model, settings),
-        **{name: float(model.component(name)()) for name in parts},
+        "n_samples": len(data),
+        "settings": recorded,
+        "edits": attempt.edits,
+        "spreads": dict(zip(data.predictors + data.responses, spreads, strict=True)),
+        "notes": (*attempt.notes, *data.notes),
     }
+    if not (attempt.accepted and (fit := attempt.accepted.fit)):
+        return fields
+    fields |= {name: value_of(model, name) for name in ("loss", "penalty", "extra_cost")}
+    fields["empirical_loss"] = empirical_loss(model, fit) if attempt.edits.components else fields["loss"]
+    if isinstance(recorded["radius"], str):
+        fields["notes"] = (*_constant_fits(model, fit), *fields["notes"])
+    return fields
+
+
+def value_of(model: Model, name: str) -> float | None:
+    """Return a component's value, if an edit has left it one."""
+    component = model.component(name)
+    value = None if component is None or component.is_indexed() else pyo.value(component, exception=False)
+    return None if value is None else float(value)
+
+
+def empirical_loss(model: Model, fit: Fit) -> float:
+    """Return the mean absolute error of a fit on the model's data, in scaled units."""
+    sample = model.sample
+    return float(sample.weights @ np.abs(sample.Y - fit.evaluate(sample.X)) @ (1 / model.units.y.scale))
+
+
+def _constant_fits(model: Model, fit: Fit) -> list[str]:
+    """Say so if a radius that was chosen for the analyst leaves a response nothing but a constant."""
+    fitted = fit.values[:, None] if isinstance(fit, ConvexFit) else fit.evaluate(model.sample.X)
+    is_constant = np.ptp(fitted, axis=0) < _CONSTANT_SHARE * model.units.y.spread
+    names = ", ".join(compress(fit.responses, is_constant))
+    note = f"At this radius the fit of {names} is a constant, to within {_CONSTANT_SHARE:.0%} of its spread."
+    return [note] if names else []

@@ -2,14 +2,16 @@
 
 import math
 import os
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Protocol, Self
 
 import pandas as pd
 from numpy.typing import ArrayLike
 from pydantic import BaseModel, ConfigDict, Field, InstanceOf, model_validator
+from pyomo.core.base.block import BlockData
 
 from droreg import tables
 from droreg.aliases import Floats
+from droreg.edits import Edits
 from droreg.errors import InputError, SolveError
 from droreg.fits import ConvexFit, Fit
 from droreg.reading import Reading
@@ -18,17 +20,19 @@ from droreg.solving.status import Status
 
 
 class RadiusPath(BaseModel):
-    """The radii that cross-validation tried, largest first, and the held-out error of each, in scaled units.
+    """The radii that cross-validation tried, largest first, and the held-out error of each.
 
     `losses`, `penalties` and `coefficients` are means over the folds' own fits. Coefficients are in the
     data's units, and for a convex fit are its mean slopes. `subsample` is the rows in a fold's fit, if it was
-    thinned.
+    thinned. `skipped` are the radii at which the solver gave some fold no fit.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     radii: tuple[float, ...]
     errors: tuple[float, ...]
+    measure: str = "mean absolute error, scaled"
+    skipped: tuple[float, ...] = ()
     folds: int
     repeats: int = 1
     standard_errors: tuple[float, ...] = ()
@@ -61,8 +65,10 @@ class RadiusPath(BaseModel):
 class Result(BaseModel):
     """How a solve ended. `objective`, `loss`, `penalty` and `fit` are None unless a point met every row.
 
-    objective = loss + radius × penalty + extra_cost, in scaled units. `gap` is its distance from the proven
-    bound, which `bound_source` says was computed from checked "duals" or taken from a MILP "solver".
+    Unless it was edited, objective = loss + radius × penalty + extra_cost, in scaled units. `gap` is its
+    distance from the proven bound, which `bound_source` says was computed from checked "duals" or taken from
+    a MILP "solver". `empirical_loss` is the fit's mean absolute error on its data, which is `loss` unless an
+    edit made that something else. `edits` is None for a fit that was saved before they were recorded.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", protected_namespaces=())
@@ -88,7 +94,10 @@ class Result(BaseModel):
     loss: float | None = None
     penalty: float | None = None
     extra_cost: float | None = None
+    empirical_loss: float | None = None
     radius: float | None = None
+    edits: Edits | None = None
+    spreads: dict[str, Annotated[float, Field(gt=0)]] = {}  # An ordinary change in each column.
     n_samples: int | None = None
     settings: dict[str, Any] = {}
     missing: tuple[str, ...] = ()  # The tokens that stood for missing values in the command's data.
@@ -128,9 +137,20 @@ class Result(BaseModel):
             raise SolveError(self)
         return self.fit
 
+    @property
+    def whole_fit(self) -> Fit:
+        """`required_fit`, if its predictions are the model's. Otherwise an `InputError` says why not."""
+        fit = self.required_fit
+        if self.edits and self.edits.controls:
+            raise InputError(
+                f"The edited loss adds {', '.join(self.edits.controls)} to the fit, and predictions cannot "
+                "include that. Make those columns predictors, or use result.fit.predict for the rest alone."
+            )
+        return fit
+
     def predict(self, X: pd.DataFrame | ArrayLike) -> Floats:
         """Return a row for each row of X and a column per response, in the data's units."""
-        return self.required_fit.predict(X)
+        return self.whole_fit.predict(X)
 
     def subgradients(self, X: pd.DataFrame | ArrayLike) -> Floats:
         """Return a convex or concave fit's slope in each predictor, at each row of X, in the data's units."""
@@ -141,7 +161,10 @@ class Result(BaseModel):
         return fit.subgradients(X)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the result as JSON, for `droreg.load`."""
+        """Write the result as JSON, for `droreg.load`.
+
+        A convex or concave fit holds the training predictors, and most of the responses.
+        """
         from droreg.storage import save  # which imports this module
 
         save(self, path)
@@ -161,6 +184,26 @@ class Result(BaseModel):
 
     def __repr__(self) -> str:
         return f"Result(model={self.model!r}, status='{self.status}', objective={self.objective})"
+
+
+class Estimator(Protocol):
+    result_: Result
+
+
+Fitted = Result | Estimator
+
+
+def result_of(fitted: Fitted) -> Result:
+    """Return a result as it is, or that of a fitted estimator."""
+    result = getattr(fitted, "result_", fitted)
+    if isinstance(result, Result):
+        return result
+    advice = (
+        "Solve it, and give the result." if isinstance(fitted, BlockData) else "If it is one, fit it first."
+    )
+    raise InputError(
+        f"A Result or a fitted droreg estimator is needed, not a {type(fitted).__name__}. {advice}"
+    )
 
 
 class ConjugateResult(Result):

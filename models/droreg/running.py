@@ -6,7 +6,7 @@ from functools import partial
 from time import perf_counter
 
 from droreg.aliases import Floats, Model
-from droreg.catalogue import is_regression
+from droreg.catalogue import edits_of, is_regression
 from droreg.judging import ENDINGS, Attempt, fitted_objective, judge
 from droreg.lazy.component import lazy_components
 from droreg.memory import collector_paused
@@ -32,7 +32,9 @@ class Runner:
 
     def __init__(self, model: Model, settings: SolveSettings, keeps_gaps: bool = True) -> None:
         self._measures_gaps = is_regression(model) and (keeps_gaps or progress.is_watched())
-        self.program, self._settings = compile_model(model), settings
+        self.edits = edits_of(model)
+        self.program = compile_model(model)
+        self._settings = settings
         wish = Controls(**{field.name: getattr(settings, field.name) for field in fields(Controls)})
         self._plan = plan(self.program, wish)
         self._sessions: list[Session] = []
@@ -64,7 +66,7 @@ class Runner:
                     deadline, partial(fitted_objective, session) if self._measures_gaps else None
                 )
             self._prices, self.search_seconds = search.prices, perf_counter() - start
-            attempts.append(judge(session, search, self._settings, deadline))
+            attempts.append(judge(session, search, self.edits, self._settings, deadline))
             if attempts[-1].status in _FINAL:
                 break
         usable = [each for each in attempts if each.accepted or each.status in _FINAL]

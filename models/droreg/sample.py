@@ -1,12 +1,13 @@
 """The rows that a model is built on: sorted, with equal rows merged, so that their order cannot matter."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from drodata import Dataset
+from drodata import Dataset, find_column
 from droreg.aliases import Floats, Ints, Mask
 
 
@@ -45,6 +46,14 @@ class Sample:
     @property
     def n_points(self) -> int:
         return int(self.point_numbers[-1]) + 1
+
+    def observation_at(self, row: Hashable) -> int:
+        """Return the observation of the row with this label."""
+        return int(self.observation_of[self.data.table.index.get_loc(row)])
+
+    def observed(self, row: Hashable, response: str) -> float:
+        column = self.data.responses.index(find_column(response, self.data.responses, "responses"))
+        return float(self.Y[self.observation_at(row), column])
 
     def __len__(self) -> int:
         return len(self.weights)

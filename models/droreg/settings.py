@@ -75,6 +75,11 @@ class OptionError(InputError):
         return f"{self.option} {self.fault}"
 
 
+def function_name(cv_loss: object) -> str:
+    name = getattr(cv_loss, "__name__", "")
+    return name if name.isidentifier() else "cv_loss"
+
+
 def unknown_option(name: str, known: Sequence[str]) -> OptionError:
     likely = difflib.get_close_matches(name, known, n=1)
     advice = f"Did you mean {likely[0]}?" if likely else f"They are: {', '.join(known)}."
@@ -210,12 +215,20 @@ class Settings(SolveSettings):
             "a whole number of at least 2, 'time', or in Python a splitter or a list of splits", "FOLDS|time"
         ),
     ] = Field(5, description="The number of cross-validation folds, or 'time' to test only on later rows.")
+    cv_loss: Annotated[Callable[..., Any] | None, Option("a function of (y, prediction)")] = Field(
+        None, description="What cross-validation minimises, in place of the mean absolute error."
+    )
     n_jobs: Annotated[int, AfterValidator(_not_zero), Option("a whole number other than 0", "N")] = Field(
         1, description="How many folds are fitted at once, each in a process. -1 is one for each core."
     )
     seed: Annotated[int, Option("a whole number from 0 to 2³² − 1", "N")] = Field(
         0, ge=0, lt=2**32, description="Seeds the folds, and any subsample."
     )
+
+    @classmethod
+    def has_flag(cls, name: str) -> bool:
+        """Whether the command and a TOML file can give this option."""
+        return name not in ("model", "cv_loss")
 
     @property
     def is_linear(self) -> bool:
@@ -229,6 +242,10 @@ class Settings(SolveSettings):
     @field_serializer("cv", when_used="json")
     def _name_the_splitter(self, cv: object) -> int | str:
         return cv if isinstance(cv, int | str) else type(cv).__name__
+
+    @field_serializer("cv_loss", when_used="json-unless-none")
+    def _name_the_function(self, function: object) -> str:
+        return function_name(function)
 
     @model_validator(mode="after")
     def _suit_the_model(self) -> Self:
@@ -245,5 +262,5 @@ class Settings(SolveSettings):
 # The options that, with the model's name and its data, say which problem it is.
 MODEL_OPTIONS = frozenset(Settings.model_fields) - {
     *SolveSettings.model_fields,
-    *("model", "extend", "rows", "cv", "n_jobs"),
+    *("model", "extend", "rows", "cv", "cv_loss", "n_jobs"),
 }

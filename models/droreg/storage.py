@@ -11,9 +11,9 @@ from droreg.files import write_atomically
 from droreg.result import Result
 
 FORMAT = "droreg-fit"
-VERSION = 2
+VERSION = 3
 _NEEDED_SETTINGS = ("radius", "norm", "scale")
-_READABLE = (1, 2)  # Version 1 only lacks fields that have defaults.
+_READABLE = (1, 2, 3)
 
 
 def save(result: Result, path: str | os.PathLike[str]) -> None:
@@ -37,6 +37,8 @@ def load(path: str | os.PathLike[str]) -> Result:
             f"{path} has format version {version}, and this droreg reads up to {VERSION}. "
             "If a newer droreg wrote it, upgrade."
         )
+    if version < 3:  # Apart from this, earlier versions only lack fields that have defaults.
+        document["empirical_loss"] = document.get("loss")
     try:
         result = Result.model_validate(document)
     except ValidationError as invalid:

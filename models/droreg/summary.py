@@ -14,6 +14,7 @@ from droreg.result import Result
 _LABEL_WIDTH = 14
 _PAGE_WIDTH = 100
 _MAX_ROWS = 40
+_NEGLIGIBLE = 1e-8
 _FORMS = {"native": " with native cones", "cuts": " with cuts", "lifted": " with a lifted norm"}
 
 
@@ -26,7 +27,7 @@ def summarise(result: Result) -> str:
         for label, text in _facts(result)
     ]
     if result.fit is not None:
-        text = _table(result.fit).to_string(
+        text = _table(result, result.fit).to_string(
             float_format="{:.6g}".format, line_width=_PAGE_WIDTH, max_rows=_MAX_ROWS
         )
         lines += ["", *(line.rstrip() for line in text.splitlines())]
@@ -42,13 +43,20 @@ def summarise_as_html(result: Result) -> str:
     table = (
         ""
         if result.fit is None
-        else _table(result.fit).to_html(float_format="{:.6g}".format, max_rows=_MAX_ROWS)
+        else _table(result, result.fit).to_html(float_format="{:.6g}".format, max_rows=_MAX_ROWS)
     )
     return f"<div class='tex2jax_ignore mathjax_ignore'>{facts}{table}</div>"
 
 
-def _table(fit: Fit) -> pd.DataFrame:
-    return _coefficients(fit) if isinstance(fit, LinearFit) else _slopes(fit)
+def _table(result: Result, fit: Fit) -> pd.DataFrame:
+    """A number that moves the fit by next to nothing is a solver's rounding, and is shown as 0."""
+    x = np.array([result.spreads.get(name, np.inf) for name in fit.predictors])
+    y = np.array([result.spreads.get(name, 0.0) for name in fit.responses])
+    if isinstance(fit, LinearFit):
+        table, ordinary = _coefficients(fit), np.outer(1 / np.append(1.0, x), y)
+    else:
+        table, ordinary = _slopes(fit), np.outer(1 / x, y)
+    return table.mask(table.abs().to_numpy() < _NEGLIGIBLE * ordinary, 0.0)
 
 
 def _facts(result: Result) -> Iterator[tuple[str, str]]:
@@ -70,7 +78,11 @@ def _facts(result: Result) -> Iterator[tuple[str, str]]:
         yield "Transport", f"l{float(settings['norm']):g} norm, scale {settings['scale']}"
     if result.path and result.radius in result.path.radii:
         error = result.path.errors[result.path.radii.index(result.radius)]
-        yield "Held out", f"{error:.6g}, the mean absolute error in cross-validation, in scaled units"
+        yield "Held out", f"{error:.6g}, the {result.path.measure}"
+    if result.edits and result.edits.components:
+        yield "Edited", ", ".join(result.edits.components)
+    if result.edits and result.edits.controls:
+        yield "Not shown", f"{', '.join(result.edits.controls)}, which the edited loss adds to the fit"
     if result.objective is not None:
         yield "Objective", f"{result.objective:.9g}{_objective_parts(result)}"
     if result.lower_bound is not None:
@@ -96,12 +108,18 @@ def _radius_source(result: Result) -> str:
         thinned = (
             f" on subsamples of {path.subsample:,} rows, then shrunk to suit all" if path.subsample else ""
         )
-        return f", the best of {len(path.radii)} by {path.folds}-fold cross-validation{repeated}{thinned}"
+        skipped = f". The solver failed at {len(path.skipped)} more" * bool(path.skipped)
+        method = f"{path.folds}-fold cross-validation{repeated}{thinned}"
+        return f", the best of {len(path.radii)} by {method}{skipped}"
     return ", by the rule n^(-2/max(d, 5))" if result.settings["radius"] == "rule" else ""
 
 
 def _objective_parts(result: Result) -> str:
-    if result.loss is None:
+    """Spell the objective out, unless an edit has made it something else."""
+    if result.loss is None or result.penalty is None or result.radius is None or result.objective is None:
+        return ""
+    parts = np.array([result.loss, result.radius * result.penalty, result.extra_cost or 0.0])
+    if abs(parts.sum() - result.objective) > 1e-7 * np.abs(parts).sum():
         return ""
     extra = f" + extra cost {result.extra_cost:.6g}" if result.extra_cost else ""
     return f" = loss {result.loss:.6g} + radius * penalty {result.penalty:.6g}{extra}"

@@ -1,5 +1,6 @@
 """The sizes of a sample's columns."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -64,6 +65,10 @@ class Units:
     def loss_spread(self) -> float:
         """An ordinary scaled residual of the response in which that is smallest."""
         return float((self.y.spread / self.y.scale).min())
+
+    def is_same_loss(self, one: float, other: float | None) -> bool:
+        """Whether two losses differ by no more than rounding and a solver's tolerance explain."""
+        return other is not None and math.isclose(one, other, rel_tol=1e-5, abs_tol=1e-5 * self.loss_spread)
 
 
 def _measure(column: Floats, weights: Floats, settings: Settings, is_response: bool) -> tuple[float, ...]:

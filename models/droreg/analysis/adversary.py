@@ -18,7 +18,7 @@ from droreg.api import Table
 from droreg.errors import InputError
 from droreg.formulations.signs import corner_norms, corners
 from droreg.norms import norm_gradient, vector_norms
-from droreg.result import Result
+from droreg.result import Fitted
 
 _ROUNDING = 1e-9
 _SHORTFALL = 1e-6  # The share of a supremum that may be missed, where it is not attained.
@@ -43,7 +43,7 @@ class WorstCase:
 
 
 def worst_case(
-    result: Result,
+    result: Fitted,
     X: Table | Dataset,
     Y: Table | None = None,
     *,
@@ -56,7 +56,7 @@ def worst_case(
     """
     evidence = Evidence.of(result, X, Y, weights)
     fit, units, data = evidence.linear_fit("The worst-case distribution is"), evidence.units, evidence.data
-    radius = (result.radius or 0.0) if radius is None else radius
+    radius = (evidence.result.radius or 0.0) if radius is None else radius
     if not 0 <= radius < np.inf:
         raise InputError(f"The radius must be a finite number of at least 0, not {radius}.")
     B_tilde, mass = evidence.B_tilde(fit), evidence.weights

@@ -1,4 +1,7 @@
-"""Chen and Paschalidis's out-of-sample bounds: Lemma III.1, and Theorems III.2 and III.3."""
+"""Chen and Paschalidis's out-of-sample bounds: Lemma III.1, and Theorems III.2 and III.3.
+
+As published, the lemma lacks a factor, and is false without it. `_rademacher_factor` supplies one.
+"""
 
 import math
 import textwrap
@@ -13,7 +16,7 @@ from droreg.api import Table
 from droreg.errors import InputError
 from droreg.formulations.signs import corner_norms
 from droreg.norms import column_norm, vector_norms
-from droreg.result import Result
+from droreg.result import Fitted
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,7 @@ class Bounds:
 
     `data_bound` is the paper's R and `penalty_bound` its B̄. Unless both were stated and nothing was scaled,
     something was read off the sample, and the figures are estimates: `is_guarantee` is then false.
+    `factor` is what Lemma III.1's 2B̄R/√N has to be multiplied by to hold.
     """
 
     loss: float
@@ -29,13 +33,14 @@ class Bounds:
     confidence: float
     data_bound: float
     penalty_bound: float
+    factor: float
     is_guarantee: bool
     assumptions: tuple[str, ...]
 
     @property
     def rademacher(self) -> float:
-        """Lemma III.1: a bound on the Rademacher complexity of the losses."""
-        return 2 * self.penalty_bound * self.data_bound / math.sqrt(self.n_samples)
+        """Lemma III.1, corrected: a bound on the Rademacher complexity of the losses."""
+        return self.factor * 2 * self.penalty_bound * self.data_bound / math.sqrt(self.n_samples)
 
     @property
     def margin(self) -> float:
@@ -69,7 +74,7 @@ class Bounds:
 
 
 def bounds(
-    result: Result,
+    result: Fitted,
     X: Table | Dataset,
     Y: Table | None = None,
     *,
@@ -93,9 +98,9 @@ def bounds(
     if evidence.settings.intercept:
         Z = np.column_stack([Z, np.ones(len(Z))])
         B_tilde = np.column_stack([B_tilde, -fit.intercept / units.y.scale])
-    if result.model == "exact":
+    if evidence.result.model == "exact":
         penalty = float(corner_norms(B_tilde, evidence.order).max())
-    elif result.model == "mlr":
+    elif evidence.result.model == "mlr":
         penalty = column_norm(B_tilde, evidence.order)
     else:
         penalty = float(vector_norms(B_tilde, evidence.order).sum())
@@ -111,9 +116,20 @@ def bounds(
         *["The scales were fixed in advance. They were read off the sample."] * is_scaled,
     ]
     is_guarantee = data_bound is not None and penalty_bound is not None and not is_scaled
+    factor = _rademacher_factor(norm, Z.shape[1], len(fit.responses), evidence.result.model)
     return Bounds(
-        evidence.loss, float(data.weights.sum()), confidence, R, B, is_guarantee, tuple(assumptions)
+        evidence.loss, float(data.weights.sum()), confidence, R, B, factor, is_guarantee, tuple(assumptions)
     )
+
+
+def _rademacher_factor(norm: float, n_coordinates: int, n_responses: int, model: str) -> float:
+    """Return c × m, where E‖Σ σ_i z_i‖ ≤ c R √N for random signs σ, and Σ_k ‖b_k‖_* ≤ m × the penalty."""
+    if norm < 2:
+        c = n_coordinates ** (1 / norm - 1 / 2)
+    else:
+        c = math.sqrt(norm - 1 if norm < math.inf else 2 * math.log(2 * n_coordinates))
+    m = 1 if model == "decomp" else math.sqrt(n_responses) if norm == 2 else n_responses
+    return float(c * m)
 
 
 def _settled(stated: float | None, seen: float, name: str) -> tuple[float, str]:

@@ -24,10 +24,12 @@ def radius_path(axes: Any, evidence: Evidence) -> None:
     axes.errorbar(
         path.radii, path.errors, path.standard_errors or None, fmt="o-", capsize=2, label="held out"
     )
-    if path.losses:
+    is_own_score = evidence.result.settings.get("cv_loss") is not None
+    if path.losses and not is_own_score:  # Only then are the two in the same units.
         axes.plot(path.radii, path.losses, ".-", label="training")
     axes.axvline(evidence.result.radius, color="grey", linestyle=":", label="chosen")
-    axes.set(title="Choice of radius", xlabel="Radius", ylabel="Mean absolute error, scaled", xscale="log")
+    label = _short(path.measure) if is_own_score else "Mean absolute error, scaled"
+    axes.set(title="Choice of radius", xlabel="Radius", ylabel=label, xscale="log")
     axes.legend()
 
 

@@ -14,7 +14,7 @@ from droreg.analysis.evidence import Evidence
 from droreg.api import Table
 from droreg.errors import InputError
 from droreg.figures import new_figure, save_figure
-from droreg.result import Result
+from droreg.result import Fitted
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,7 +23,7 @@ _PANEL_INCHES = 4.6, 3.7
 
 
 def plot(
-    result: Result,
+    result: Fitted,
     X: Table | Dataset,
     Y: Table | None = None,
     *,

@@ -51,14 +51,14 @@ def explain(
             figure_format(plot)
         result = droreg.load(saved_fit)
         dataset = read_again(data, result.reading or Reading.of(result.required_fit, missing=result.missing))
-        if worst:
-            write_atomically(worst, as_csv(droreg.worst_case(result, dataset).table))
-
+        worst_case = droreg.worst_case(result, dataset) if worst else None
         stated = {name: flags[name] for name in ("confidence", "data_bound", "penalty_bound")}
         is_asked = flags["data_bound"] is not None or flags["penalty_bound"] is not None
         applies = result.required_fit.kind == "linear" and not (dataset.weights % 1).any()
         bounds = droreg.bounds(result, dataset, **stated) if applies or is_asked else None
         curve = droreg.stress(result, dataset, **options)
+        if worst and worst_case:
+            write_atomically(worst, as_csv(worst_case.table))
         if plot:
             droreg.plot(result, dataset, stress=curve, path=plot)
     click.echo(json.dumps(_fields(curve, bounds)) if as_json else _text(curve, bounds))
@@ -70,17 +70,19 @@ def _fields(curve: "DataFrame", bounds: "Bounds | None") -> dict[str, object]:
     return {
         "stress": curve.reset_index().to_dict("list"),
         "break_even": curve.attrs["break_even"],
+        "better_until": curve.attrs["better_until"],
         "bounds": figures,
     }
 
 
 def _text(curve: "DataFrame", bounds: "Bounds | None") -> str:
-    shift = curve.attrs["break_even"]
-    verdict = (
-        "No shift favours this fit over the one at radius 0."
-        if shift is None
-        else f"This fit has the lower worst-case loss once the shift is above {shift:.3g}."
-    )
+    start, end = curve.attrs["break_even"], curve.attrs["better_until"]
+    if start is None:
+        verdict = "No shift favours this fit over the one at radius 0."
+    elif end is None:
+        verdict = f"This fit has the lower worst-case loss once the shift is above {start:.3g}."
+    else:
+        verdict = f"This fit has the lower worst-case loss while the shift is below {end:.3g}."
     table = curve.reset_index().to_string(index=False, float_format="{:.5g}".format, col_space=10)
     rest = str(bounds or "The out-of-sample bounds are for linear fits whose weights are whole counts.")
     return f"Worst-case loss by the size of the shift, in scaled units\n{table}\n{verdict}\n\n{rest}"

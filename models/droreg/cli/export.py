@@ -24,7 +24,7 @@ def export(model: str, data: str, output: Path, **flags: Any) -> None:
     """Write a model as an LP or MPS file.
 
     MODEL and DATA are as for `fit`. A side file, named like the output with .json added, maps the file's
-    names back to columns and units.
+    names back to columns and units. The file holds the data, both predictors and responses.
     """
     with reported(IF_MISSING, IF_TEXT):
         from droreg import api, exporting

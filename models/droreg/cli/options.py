@@ -9,7 +9,7 @@ import click
 from droreg.configuration import read_config
 from droreg.settings import OptionError, Settings
 
-_FIELDS = {name: field for name, field in Settings.model_fields.items() if name != "model"}
+_FIELDS = {name: field for name, field in Settings.model_fields.items() if Settings.has_flag(name)}
 
 
 def flag(name: str) -> str:

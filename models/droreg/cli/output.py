@@ -16,7 +16,12 @@ if TYPE_CHECKING:
 
 OUTPUT_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
-save_option = click.option("-o", "output", type=OUTPUT_FILE, help="Save the fit.")
+save_option = click.option(
+    "-o",
+    "output",
+    type=OUTPUT_FILE,
+    help="Save the fit. A convex one holds the predictors and most responses.",
+)
 plot_option = click.option("--plot", type=OUTPUT_FILE, help="Draw the fit, as .png, .svg, .pdf or .jpg.")
 
 

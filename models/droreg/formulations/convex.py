@@ -21,10 +21,13 @@ from droreg.formulations.convexity import AllPairs, Neighbours
 from droreg.formulations.points import locate_points
 from droreg.formulations.regression import add_objective, penalty_spread, state_size
 from droreg.lazy import Lazy, norm_bound
+from droreg.lazy.component import lazy_components
 from droreg.lazy.expressions import dot
 from droreg.lazy.norm_bounds import BoundedVector
 from droreg.norms import dual_order
 from droreg.settings import OptionError
+
+_BY_POINT = ("convexity", "penalty_bound")
 
 
 def drcr(model: Model) -> None:
@@ -120,31 +123,34 @@ def _slope_bounds(model: Model) -> dict[str, tuple[float, float]]:
 
 def _residual(model: Model, row: Hashable, response: str) -> Expression:
     """Return y − fit for one row of `model.table`, in the data's units."""
-    return float(model.table.at[row, response]) - model.value[model.point_of[row]]
+    return model.sample.observed(row, response) - model.value[model.point_of[row]]
 
 
 def _point_at(model: Model, x: "dict[str, float] | pd.Series | ArrayLike") -> Hashable:
     """Return the point at `x`, given by name or in the predictors' order. A new point has no loss."""
     row = pd.DataFrame([x]) if isinstance(x, dict | pd.Series) else np.reshape(x, (1, -1))
     location = tuple(numeric_columns(row, list(model.predictors))[0].tolist())
-    known_points: dict[Hashable, tuple[float, ...]] = model.location
-    for point, known in known_points.items():
-        if known == location:
-            return point
+    known: Hashable | None = model.location.find(location)
+    if known is not None:
+        return known
     point = f"at({', '.join(map(repr, location))})"
     _add_point(model, point, location)
     return point
 
 
 def _add_point(model: Model, point: Hashable, location: tuple[float, ...]) -> None:
+    listed = [block for block in lazy_components(model) if block.is_listed and block.name in _BY_POINT]
+    if edited := [block.name for block in listed if block.is_edited]:
+        raise InputError(
+            f"The rows of {edited[0]} were edited. Add points with point_at before editing them."
+        )
     model.points.add(point)
-    model.location[point] = location
+    model.location.add(point, location)
     model.value.add(point)
     for j, spread in zip(model.predictors, model.units.slope_spread.ravel().tolist(), strict=True):
         model.scaling_factor[model.slope.add((point, j))] = 1 / spread
     if len(location) == 1:
         model.secant.add(point)
         model.outer_points.add(point)
-    for block in (model.convexity, model.penalty_bound):
-        if block.is_listed:
-            block.list_rows()
+    for block in listed:
+        block.list_rows()

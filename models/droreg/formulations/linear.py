@@ -134,9 +134,9 @@ def _design(X: Floats, centre: Floats) -> Floats:
 
 def _residual(model: Model, row: Hashable, response: str) -> Expression:
     """Return y − fit for one row of `model.table`, in the data's units."""
-    centred = (model.table.loc[row, list(model.predictors)].to_numpy(float) - model.units.x.centre).tolist()
+    centred = model.design[model.sample.observation_at(row), 1:].tolist()
     fit = model.level[response] + dot(centred, [model.coef[j, response] for j in model.predictors])
-    return float(model.table.at[row, response]) - fit
+    return model.sample.observed(row, response) - fit
 
 
 def _dual_order(model: Model) -> float:

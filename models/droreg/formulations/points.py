@@ -1,17 +1,73 @@
 """The points of a convex model: its distinct X, each named by the least label among its rows."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator, Mapping
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from drodata import find_column
 from droreg.aliases import Floats, Model
 from droreg.sample import Sample
 
+_Value = TypeVar("_Value")
 
-def locate_points(
-    sample: Sample,
-) -> tuple[dict[Hashable, tuple[float, ...]], dict[Hashable, Hashable], list[Hashable]]:
+
+class Location(tuple[float, ...]):
+    """A point's x. It is indexed by position, or by the name of a predictor."""
+
+    predictors: tuple[str, ...]
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, str):
+            key = self.predictors.index(find_column(key, self.predictors, "predictors"))
+        return super().__getitem__(key)
+
+
+class ReadOnly(Mapping[Hashable, _Value], Generic[_Value]):
+    """A mapping that rows were built from, so that an edit of it could not be honoured."""
+
+    def __init__(self, entries: dict[Hashable, _Value]) -> None:
+        self._entries = entries
+
+    def __getitem__(self, key: Hashable) -> _Value:
+        return self._entries[key]
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return iter(self._entries)
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def __repr__(self) -> str:
+        return repr(self._entries)
+
+
+class Locations(ReadOnly[tuple[float, ...]]):
+    """`location[point]` is a `Location`, and `location[point, predictor]` one of its entries."""
+
+    def __init__(self, entries: dict[Hashable, tuple[float, ...]], predictors: tuple[str, ...]) -> None:
+        super().__init__(entries)
+        self._predictors = predictors
+
+    def __getitem__(self, key: Hashable) -> Any:
+        if isinstance(key, tuple) and len(key) == 2 and key not in self._entries:
+            return self[key[0]][key[1]]
+        location = Location(self._entries[key])
+        location.predictors = self._predictors
+        return location
+
+    def find(self, x: tuple[float, ...]) -> Hashable | None:
+        return next((point for point, known in self._entries.items() if known == x), None)
+
+    def add(self, point: Hashable, x: tuple[float, ...]) -> None:
+        self._entries[point] = x
+
+    def to_numpy(self) -> Floats:
+        return np.array(list(self._entries.values()))
+
+
+def locate_points(sample: Sample) -> tuple[Locations, ReadOnly[Hashable], list[Hashable]]:
     """Return each point's X, each row's point, and each observation's point."""
     number_of_observation = sample.point_numbers
     is_first = np.diff(number_of_observation, prepend=-1) > 0
@@ -22,13 +78,15 @@ def locate_points(
     least_rank = np.full(sample.n_points, len(rows))
     np.minimum.at(least_rank, number_of_row, ranks)
     names = labels[least_rank]
+    X = dict(zip(names.tolist(), map(tuple, sample.X[is_first].tolist()), strict=True))
     return (
-        dict(zip(names.tolist(), map(tuple, sample.X[is_first].tolist()), strict=True)),
-        dict(zip(rows.tolist(), names[number_of_row].tolist(), strict=True)),
+        Locations(X, sample.data.predictors),
+        ReadOnly(dict(zip(rows.tolist(), names[number_of_row].tolist(), strict=True))),
         names[number_of_observation].tolist(),
     )
 
 
 def locations(model: Model) -> Floats:
     """Return the X of every point, in the order of `model.points`."""
-    return np.array(list(model.location.values()))
+    X: Floats = model.location.to_numpy()
+    return X

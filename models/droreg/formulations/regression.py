@@ -29,6 +29,7 @@ def new_model(sample: Sample, settings: Settings, radius: float) -> Model:
     model.radius = pyo.Param(
         initialize=radius, mutable=True, domain=pyo.NonNegativeReals, doc="The Wasserstein radius"
     )
+    model.radius_as_built = radius
     model.scale = pyo.Param(
         model.columns, initialize=by_column(units.x.scale, units.y.scale), doc="Data units per scaled unit"
     )

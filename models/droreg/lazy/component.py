@@ -1,19 +1,24 @@
 """The Pyomo component that stands for a lazy family."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 
 import pyomo.core as pyo
 from pyomo.core.base.block import ScalarBlock
 
 from droreg.aliases import Component, Model
+from droreg.errors import InputError
+from droreg.lazy.expressions import unfixed
 from droreg.lazy.family import Family
+from droreg.lazy.fingerprint import Fingerprint
 from droreg.lazy.listing import list_family
 
 
 class Lazy(ScalarBlock):  # type: ignore[misc]
     """Adds a family to a model: `model.name = Lazy(MyFamily)`, where `MyFamily(model)` is a `Family`.
 
-    The rows that a solve generates belong to that solve, and never appear on the model.
+    The block holds *stand-ins* for the family: a guard, or after `list_rows` all of its rows. A solve reads
+    the family in their place unless they were edited. The rows that it generates never appear on the model.
     """
 
     def __init__(self, family: Callable[[Model], Family], doc: str = "") -> None:
@@ -25,24 +30,48 @@ class Lazy(ScalarBlock):  # type: ignore[misc]
         self.use_droreg_solve_or_build_with_rows_all = unset = pyo.Param(mutable=True, domain=pyo.Reals)
         self.nothing = pyo.Var(bounds=(0, 0))
         self.guard = pyo.Constraint(expr=unset * self.nothing >= 1)
+        self._stand_ins = list(map(Fingerprint, self.component_objects()))
 
     def family(self) -> Family:
         """Return the family for the model as it is now."""
         family: Family = self.make_family(self.model())
         return family
 
-    def list_rows(self) -> None:
-        """State the whole family as ordinary Pyomo components, so that any solver interface can read it."""
-        family = self.family()
-        for component in list(self.component_objects(descend_into=False)):
-            self.del_component(component)
-        list_family(self, family)
-        self.is_listed = True
+    @property
+    def stand_ins(self) -> list[Component]:
+        return [fingerprint.component for fingerprint in self._stand_ins]
+
+    @property
+    def is_edited(self) -> bool:
+        """Whether a listed row or variable was changed, or the guard, and so the family, was switched off."""
+        if self.is_listed:
+            return not all(fingerprint.is_unchanged for fingerprint in self._stand_ins)
+        guard = self.component("guard")
+        return guard is None or not guard.active
 
     @property
     def is_ordinary(self) -> bool:
-        """Whether its components are the whole truth. Norms and sums are always solved as declared."""
-        return self.component("row") is not None
+        """Whether a solve reads the stand-ins. Listed linear rows say all that their family does."""
+        return any(fingerprint.name == "row" for fingerprint in self._stand_ins) or self.is_edited
+
+    def list_rows(self) -> None:
+        """State the whole family as ordinary Pyomo components, so that any solver interface can read it."""
+        if self.is_edited and not self.is_listed:
+            return
+        if self.is_edited:
+            raise InputError(f"The rows of {self.name} were edited, so they cannot be listed again.")
+        family = self._family_with_no_value_built_in()
+        for component in self.stand_ins:
+            self.del_component(component)
+        self._stand_ins = list(map(Fingerprint, list_family(self, family)))
+        self.is_listed = True
+
+    def _family_with_no_value_built_in(self) -> Family:
+        """A fixed variable may be freed later, so it is read as a number only if it multiplies another."""
+        fixed = [variable for variable in self.model().component_data_objects(pyo.Var) if variable.fixed]
+        with suppress(InputError), unfixed(fixed):
+            return self.family()
+        return self.family()
 
 
 def lazy_components(model: Model) -> list[Lazy]:
@@ -50,8 +79,10 @@ def lazy_components(model: Model) -> list[Lazy]:
     return [block for block in model.block_data_objects(active=True) if isinstance(block, Lazy)]
 
 
-def stated_components(model: Model, kind: type) -> Iterator[Component]:
-    """Yield the active data of one kind, less those that only stand in for a family."""
+def stated_components(model: Model, kind: type, families: Collection[Lazy]) -> Iterator[Component]:
+    """Yield the active data of one kind, less the stand-ins of these families."""
+    stand_ins = {id(component) for block in families for component in block.stand_ins}
     for block in model.block_data_objects(active=True):
-        if not isinstance(block, Lazy) or block.is_ordinary:
-            yield from block.component_data_objects(kind, active=True, descend_into=False)
+        for member in block.component_data_objects(kind, active=True, descend_into=False):
+            if not isinstance(block, Lazy) or id(member.parent_component()) not in stand_ins:
+                yield member

@@ -1,6 +1,7 @@
 """Between Pyomo's linear expressions and sparse arrays."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import count, repeat
 from typing import TypeAlias
 
@@ -59,6 +60,18 @@ class Columns:
 def dot(coefficients: Sequence[float], variables: Sequence[Variable]) -> Expression:
     """Return Σ coefficient × variable, several times faster than `sum` would."""
     return LinearExpression(linear_coefs=coefficients, linear_vars=variables)
+
+
+@contextmanager
+def unfixed(variables: Sequence[Variable]) -> Iterator[None]:
+    """Free fixed variables for a while, so that they are read as variables and not as numbers."""
+    try:
+        for variable in variables:
+            variable.fixed = False
+        yield
+    finally:
+        for variable in variables:
+            variable.fixed = True
 
 
 def to_affine(

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
 import pyomo.core as pyo
+from pyomo.core.base.indexed_component import normalize_index
 
 from droreg.aliases import Component, Expression, Variable
 from droreg.errors import InputError
@@ -14,10 +15,19 @@ from droreg.lazy.forms import Polyhedron
 from droreg.lazy.forms.partition import Partition
 
 MAX_LISTED = 5_000_000
+_NAMES = ("row", "term", "part", "cone", "cone_side", "facet", "share")
 
 
-def list_family(block: Component, family: Family) -> None:
-    """Add `row` to the block for linear rows, `facet` for a polyhedral norm, or `cone` for a curved one."""
+def list_family(block: Component, family: Family) -> list[Component]:
+    """Add `row` for linear rows, `facet` for a polyhedral norm or `cone` for a curved one. Return those."""
+    others = list(block.component_map().values())
+    if taken := [component.name for component in others if component.local_name in _NAMES]:
+        raise InputError(f"{taken[0]} has a name that the listed rows need. Give it another.")
+    _add_family(block, family)
+    return [component for name, component in block.component_map().items() if name in _NAMES]
+
+
+def _add_family(block: Component, family: Family) -> None:
     _refuse_past_limit(block, len(family))
     if not len(family):
         return
@@ -66,7 +76,7 @@ def _add(block: Component, name: str, labels: Sequence[Hashable], relations: Ite
     constraint = pyo.Constraint(pyo.Any)
     block.add_component(name, constraint)
     for label, relation in zip(labels, relations, strict=True):
-        constraint[label] = relation
+        constraint[normalize_index(label)] = relation
 
 
 def _cones(norms: Norms, bounds: Sequence[Expression], variables: Sequence[Variable]) -> Iterator[Expression]:

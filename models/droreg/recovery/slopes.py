@@ -78,7 +78,7 @@ def _with_least_bound(session: Session, point: Point, deadline: Deadline) -> Poi
     """At radius 0 the solver leaves the slope bound anywhere. Minimise it, given the fitted values."""
     model, program, scaling = session.program.model, session.program, session.scaling
     bound = program.columns.of([model.penalty])
-    if (program.cost * scaling.unit)[bound].item() > _FREE_PENALTY * scaling.objective_unit:
+    if abs(program.cost * scaling.unit)[bound].item() > _FREE_PENALTY * scaling.objective_unit:
         return point
     held = program.cost != 0
     held[program.columns.of_component(model.value)], held[bound] = True, False
@@ -113,8 +113,10 @@ class _Room:
         self.trend = _trend(model, self._X, self._values)
 
         order, prices = dual_order(model.settings.transport_norm), 1 / units.x.cost
-        radius = steepest(point.values[columns], units, order) / common
-        is_box = order == np.inf or X.shape[1] == 1
+        radius = max(steepest(point.values[columns], units, order), point[model.penalty].item()) / common
+        if all(attached.name != "penalty_bound" for attached in program.families):  # An analyst removed it.
+            radius = np.inf
+        is_box = np.inf in (order, radius) or X.shape[1] == 1
         self.ball = None if is_box else Ball(prices, order, radius)
         # Every ball lies in this box. A pinned column costs nothing, so its side is infinite.
         side = np.divide(radius, prices, out=np.full(len(prices), np.inf), where=prices > 0)

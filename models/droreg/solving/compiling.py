@@ -1,8 +1,8 @@
 """Read a Pyomo model into a `Program`."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -12,8 +12,8 @@ from droreg.aliases import Component, Expression, Floats, Mask, Model, Variable
 from droreg.errors import InputError
 from droreg.lazy import Affine, Family, Rows
 from droreg.lazy.batches import fixed_width_matrix, widened
-from droreg.lazy.component import lazy_components, stated_components
-from droreg.lazy.expressions import Columns, Products, to_affine
+from droreg.lazy.component import Lazy, lazy_components, stated_components
+from droreg.lazy.expressions import Columns, Products, to_affine, unfixed
 from droreg.memory import collector_paused
 from droreg.solving.program import AttachedFamily, Program, identify, objective_factor, suffix_values
 from droreg.solving.quadratic import Quadratic, QuadraticBound, QuadraticBounds, at_most_zero, squares_at_most
@@ -29,12 +29,27 @@ def compile_model(model: Model) -> Program:
     """Read the model as it is now."""
     if unknown := set(model.collect_ctypes(active=True)) - _UNDERSTOOD:
         raise InputError(f"droreg cannot solve a model with {unknown.pop().__name__} components.")
-    variables = list(stated_components(model, pyo.Var))
+    families = [block for block in lazy_components(model) if not block.is_ordinary]
+    program = _read(model, families)
+    # A family cannot be read in place of its listed rows if other rows use the variables of those.
+    while shared := [block for block in families if _shares_variables(block, program)]:
+        families = [block for block in families if all(block is not other for other in shared)]
+        program = _read(model, families)
+    return program
+
+
+def _shares_variables(block: Lazy, program: Program) -> bool:
+    own = (component for component in block.stand_ins if component.ctype is pyo.Var)
+    return block.is_listed and any((program.columns.known(var.values()) >= 0).any() for var in own)
+
+
+def _read(model: Model, families: Sequence[Lazy]) -> Program:
+    variables = list(stated_components(model, pyo.Var, families))
     # A fixed variable has a reduced cost only as a column. As a constant, though, it may be multiplied.
     if fixed := [variable for variable in variables if variable.fixed]:
         with suppress(InputError):
-            return _compile(model, variables, as_columns=fixed)
-    return _compile(model, variables, as_columns=[])
+            return _compile(model, families, variables, as_columns=fixed)
+    return _compile(model, families, variables, as_columns=[])
 
 
 def with_current_objective(program: Program) -> Program:
@@ -43,14 +58,16 @@ def with_current_objective(program: Program) -> Program:
     return replace(program, cost=goal.matrix.toarray()[0], offset=goal.constant.item())
 
 
-def _compile(model: Model, variables: Sequence[Variable], as_columns: Sequence[Variable]) -> Program:
+def _compile(
+    model: Model, blocks: Sequence[Lazy], variables: Sequence[Variable], as_columns: Sequence[Variable]
+) -> Program:
     objective, columns = _only_objective(model), Columns({id(v): v for v in variables}.values())
-    constraints = list(stated_components(model, pyo.Constraint))
+    constraints = list(stated_components(model, pyo.Constraint, blocks))
     products: Products = {}
     goal_products: Products = {}
-    with _unfixed(as_columns):
+    with unfixed(as_columns):
         rows = _rows(constraints, columns, products)
-        lazy = [(block, block.family()) for block in lazy_components(model) if not block.is_ordinary]
+        lazy = [(block, block.family()) for block in blocks]
         families = [
             AttachedFamily(block.name, family, columns.of(family.variables), is_listed=block.is_listed)
             for block, family in lazy
@@ -85,23 +102,12 @@ def _compile(model: Model, variables: Sequence[Variable], as_columns: Sequence[V
 
 
 def _only_objective(model: Model) -> Component:
-    objectives = list(stated_components(model, pyo.Objective))
+    objectives = list(model.component_data_objects(pyo.Objective, active=True))
     if len(objectives) != 1:
         raise InputError(
             f"The model needs one active objective and has {len(objectives)}. Add terms to extra_cost."
         )
     return objectives[0]
-
-
-@contextmanager
-def _unfixed(variables: Sequence[Variable]) -> Iterator[None]:
-    try:
-        for variable in variables:
-            variable.fixed = False
-        yield
-    finally:
-        for variable in variables:
-            variable.fixed = True
 
 
 def _rows(constraints: Sequence[Component], columns: Columns, products: Products) -> Rows:

@@ -1,7 +1,8 @@
 """The splits of a sample that cross-validation uses."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from drodata import Dataset
 from droreg.aliases import Ints, Mask
 from droreg.sample import Sample
 from droreg.settings import OptionError, Settings
+from droreg.solving.deadline import Deadline
+from droreg.units import Units
 
 # A convex fold is fitted to a third of the points, within these limits, and to ten times as many
 # observations.
@@ -18,6 +21,7 @@ _POINTS = 400, 1000
 _POINTS_OF_ONE_PREDICTOR = 10_000
 _OBSERVATIONS_PER_POINT = 10
 _TIME_FOLDS = 5
+_LEAST_SCALE = 1 / 3  # of the whole sample's
 # With few rows the luck of one split decides the radius, so it is drawn again until this many were held out.
 _ENOUGH_HELD_OUT, _MOST_REPEATS = 60, 4
 
@@ -26,16 +30,20 @@ _ENOUGH_HELD_OUT, _MOST_REPEATS = 60, 4
 class Fold:
     """Rows to fit, and rows to judge that fit by. `weight` is the total weight of those.
 
-    `share_used` is below 1 where `train` is a subsample of the rows that could be fitted.
+    `share_used` is below 1 where `train` is a subsample of the rows that could be fitted. `settings` are
+    those to fit it with.
     """
 
     train: Sample
     test: Sample
     weight: float
     share_used: float
+    settings: Settings
 
 
-def make_folds(data: Dataset, sample: Sample, settings: Settings) -> list[Fold]:
+def make_folds(
+    data: Dataset, sample: Sample, units: Units, settings: Settings, deadline: Deadline
+) -> list[Fold]:
     """Split `data`, of which `sample` is the merged form."""
     if isinstance(settings.cv, int):
         data, splits = sample.data, _random_splits(sample, settings.cv, settings.seed)
@@ -44,11 +52,25 @@ def make_folds(data: Dataset, sample: Sample, settings: Settings) -> list[Fold]:
     most = None if settings.is_linear else _most_points(sample)
     rng, folds = np.random.default_rng(settings.seed), []
     for is_train, is_test in splits:
+        deadline.check()
         whole = Sample.of(data.take(is_train))
         train = whole if most is None else _thinned(whole, most, rng)
         weight = float(np.sort(data.weights[is_test]).sum())  # Sorted, so that row order cannot round it.
-        folds.append(Fold(train, Sample.of(data.take(is_test)), weight, len(train) / len(whole)))
+        own = _with_comparable_costs(settings, Units.of(train, settings), units, data.predictors)
+        folds.append(Fold(train, Sample.of(data.take(is_test)), weight, len(train) / len(whole), own))
     return folds
+
+
+def _with_comparable_costs(
+    settings: Settings, own: Units, whole: Units, predictors: Sequence[str]
+) -> Settings:
+    """A fold that lacks a far value has a much smaller scale, at which the same radius protects much less.
+
+    Cheaper transport of that predictor makes up for it, so that a radius means the same as in the final fit.
+    """
+    ratios = own.x.scale / whole.x.scale
+    costs = zip(predictors, (whole.x.cost * ratios).tolist(), strict=True)
+    return settings.model_copy(update={"cost": settings.cost | dict(compress(costs, ratios < _LEAST_SCALE))})
 
 
 def _random_splits(sample: Sample, count: int, seed: int) -> Iterable[tuple[Mask, Mask]]:

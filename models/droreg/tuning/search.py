@@ -1,32 +1,34 @@
 """Search a grid of radii, which grows for as long as the best one is at its edge."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from drodata import Dataset
-from droreg.aliases import Floats
 from droreg.errors import SolveError
 from droreg.judging import STOPS
 from droreg.norms import vector_norms
 from droreg.result import RadiusPath, Result
 from droreg.sample import Sample
 from droreg.settings import Settings
-from droreg.solving.deadline import Deadline
+from droreg.solving.deadline import Deadline, OutOfTime
+from droreg.solving.status import Status
 from droreg.tuning.folds import Fold, make_folds
+from droreg.tuning.scores import CappedAbsoluteError, OwnScore, Score, usual_ranges
 from droreg.tuning.trials import Trial, trials
 from droreg.units import Units
 
 # Step s of the grid is the first radius over _RATIO ** s.
 _RATIO = 10**0.4
 _USUAL_STEPS = 10
-_FIRST_STEP, _LAST_STEP = -6, 19
+_MOST_STEPS_ABOVE, _MOST_STEPS_BELOW, _MOST_STEPS_FOR_OUTLIERS = 6, 10, 30
 # With this many coefficients a fit is slow, so the search ends once the error has risen this far.
 _MANY_COEFFICIENTS = 200
-_CLEARLY_WORSE = 1.02
-# Errors this close, in ordinary residuals, count as equal, and the larger radius is taken.
+_CLEARLY_WORSE = 0.02
+# These are shares of an ordinary error. Of radii that tie, the larger is taken.
 _TIE = 1e-6
-_WORTH_GOING_ON = 1e-4  # a share of the error
+_WORTH_GOING_ON = 1e-4
 
 
 def choose_radius(
@@ -42,15 +44,17 @@ def choose_radius(
     if len(sample) == 1:  # Nothing can be held out.
         return first, None
 
-    search = _Search(make_folds(data, sample, settings), first, units, settings)
-    is_slow = settings.is_linear and sample.X.shape[1] * sample.Y.shape[1] >= _MANY_COEFFICIENTS
-    steps = range(3 if is_slow else _USUAL_STEPS)
     try:
+        search = _Search(make_folds(data, sample, units, settings, deadline), first, sample, units, settings)
+        is_slow = settings.is_linear and sample.X.shape[1] * sample.Y.shape[1] >= _MANY_COEFFICIENTS
+        steps = range(3 if is_slow else search.usual_steps)
         while steps:
             search.take(steps, deadline)
             steps = search.next_steps()
     except SolveError as failure:
         raise SolveError(_without_a_radius(failure.result, sample)) from None
+    except OutOfTime:
+        raise SolveError(_stopped(sample, settings, deadline)) from None
     # More rows need less protection. A radius that was tuned on a subsample shrinks as the rule's does.
     path = search.path(shrinkage=1 / _rule(search.share_used, sample))
     return path.radii[search.best], path
@@ -70,13 +74,26 @@ def _first_radius(sample: Sample, units: Units, norm: float) -> float:
     return float(vector_norms(gains, norm)) or 1.0
 
 
-class _Search:
-    """The trials so far, by step and then by fold."""
+def _steps_for_outliers(sample: Sample, units: Units) -> int:
+    """A far value inflates its predictor's spread, and the radius that suits the rest shrinks to match."""
+    inflation = max(float((units.x.spread / usual_ranges(sample)).max()), 1.0)
+    return min(round(math.log(inflation, _RATIO)), _MOST_STEPS_FOR_OUTLIERS)
 
-    def __init__(self, folds: list[Fold], first: float, units: Units, settings: Settings) -> None:
-        self._folds, self._first, self._units, self._settings = folds, first, units, settings
-        self._weights = [fold.weight for fold in folds]
+
+class _Search:
+    """The trials so far, by step and then by fold. One at which the solver failed on a fold is left out."""
+
+    def __init__(
+        self, folds: list[Fold], first: float, sample: Sample, units: Units, settings: Settings
+    ) -> None:
+        self._folds, self._first, self._settings = folds, first, settings
+        self._score: Score = (
+            OwnScore(settings.cv_loss, sample) if settings.cv_loss else CappedAbsoluteError(sample, units)
+        )
         self._trials: dict[int, tuple[Trial, ...]] = {}
+        self._tried: list[int] = []
+        self._failures: list[Result] = []
+        self.usual_steps = _USUAL_STEPS + _steps_for_outliers(sample, units)
         self.share_used = float(np.mean([fold.share_used for fold in folds]))
 
     def take(self, steps: range, deadline: Deadline) -> None:
@@ -84,30 +101,44 @@ class _Search:
 
         radii = [self._first / _RATIO**step for step in steps]
         by_fold = Parallel(self._settings.n_jobs)(
-            delayed(trials)(fold, radii, self._settings, deadline, f"fold {number} of {len(self._folds)}")
+            delayed(trials)(fold, radii, deadline, f"fold {number} of {len(self._folds)}")
             for number, fold in enumerate(self._folds, 1)
         )
-        self._trials = dict(
-            sorted((self._trials | dict(zip(steps, zip(*by_fold, strict=True), strict=True))).items())
-        )
-        errors = [self._errors_of(number) for number in range(len(self._folds))]
-        self._by_fold = np.array(errors)[:, 0]
-        self._errors, self._telling = np.average(errors, axis=0, weights=self._weights)
+        self._tried.extend(steps)
+        for step, row in zip(steps, zip(*by_fold, strict=True), strict=True):
+            self._failures += [each for each in row if isinstance(each, Result)][:1]
+            if all(isinstance(each, Trial) for each in row):
+                self._trials[step] = row
+        if not self._trials:
+            raise SolveError(self._failures[0])
+        self._trials = dict(sorted(self._trials.items()))
+        scores = [
+            self._score.of(fold.test, np.array([row[number].predictions for row in self._trials.values()]))
+            for number, fold in enumerate(self._folds)
+        ]
+        self._by_fold = np.array([score.errors for score in scores])
+        self._errors, self._comparable = np.average(scores, 0, [fold.weight for fold in self._folds])
 
     @property
     def best(self) -> int:
-        return int(np.argmax(self._telling <= self._telling.min() + _TIE * self._units.loss_spread))
+        tie = _TIE * self._score.ordinary(self._errors)
+        return int(np.argmax(self._comparable <= self._comparable.min() + tie))
 
     def next_steps(self) -> range:
-        first, last, telling = min(self._trials), max(self._trials), self._telling
-        # A far response would swamp the error, so it counts as no more than an ordinary one.
-        ordinary = min(self._errors.min(), float((self._units.y.spread / self._units.y.scale).sum()))
-        gain = max(_WORTH_GOING_ON * ordinary, _TIE * self._units.loss_spread)
-        if last < _USUAL_STEPS - 1 and telling[-1] - telling.min() <= (_CLEARLY_WORSE - 1) * ordinary:
+        first, last, errors = min(self._tried), max(self._tried), self._comparable
+        ordinary = self._score.ordinary(self._errors)
+        gain = _WORTH_GOING_ON * ordinary
+        if last + 1 < self.usual_steps and errors[-1] - errors.min() <= _CLEARLY_WORSE * ordinary:
             return range(last + 1, last + 2)
-        if last < _LAST_STEP and telling[-1] < telling[:-1].min() - gain:
+        if len(errors) < 2:
+            return range(0)
+        if (
+            last in self._trials
+            and last + 1 < self.usual_steps + _MOST_STEPS_BELOW
+            and errors[-1] < errors[:-1].min() - gain
+        ):
             return range(last + 1, last + 3)
-        if first > _FIRST_STEP and telling[0] < telling[1:].min() - gain:
+        if first in self._trials and first > -_MOST_STEPS_ABOVE and errors[0] < errors[1:].min() - gain:
             return range(first - 2, first)
         return range(0)
 
@@ -121,6 +152,8 @@ class _Search:
         return RadiusPath(
             radii=tuple(shrinkage * self._first / _RATIO**step for step in self._trials),
             errors=self._errors.tolist(),
+            measure=self._score.name,
+            skipped=tuple(shrinkage * (failure.radius or 0) for failure in self._failures),
             folds=count,
             repeats=len(self._folds) // count,
             standard_errors=(self._by_fold.std(axis=0) / np.sqrt(max(count - 1, 1))).tolist(),
@@ -130,17 +163,17 @@ class _Search:
             subsample=max(len(fold.train.data) for fold in self._folds) if self.share_used < 1 else None,
         )
 
-    def _errors_of(self, number: int) -> list[Floats]:
-        """Return a fold's error at each radius, and the part of it that tells the radii apart.
 
-        Beyond every prediction, a response adds the same to each error, and a far one would drown the rest.
-        """
-        test = self._folds[number].test
-        predictions = np.array([row[number].predictions for row in self._trials.values()])
-        within_reach = np.clip(test.Y, predictions.min(axis=0), predictions.max(axis=0))
-        return [
-            np.abs(Y - predictions) @ (1 / self._units.y.scale) @ test.weights for Y in (test.Y, within_reach)
-        ]
+def _stopped(sample: Sample, settings: Settings, deadline: Deadline) -> Result:
+    status = Status.INTERRUPTED if deadline.was_interrupted else Status.TIME_LIMIT
+    return Result(
+        status=status,
+        message=f"in cross-validation, {STOPS[status]}",
+        model=settings.model,
+        solver=settings.solver,
+        seconds=deadline.elapsed,
+        n_samples=len(sample.data),
+    )
 
 
 def _without_a_radius(fold: Result, sample: Sample) -> Result:
