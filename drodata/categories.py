@@ -3,41 +3,73 @@
 No level is left out as a baseline, since a penalised fit would then depend on which.
 """
 
-from collections.abc import Mapping, Sequence
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
-from drodata.columns import CellError, DataError, find_column, listed, plain
+from drodata.cells import written
+from drodata.columns import CellError, DataError, find_positions, listed, plain
+from drodata.notation import number_in
 
 MAX_LEVELS = 1000
+_MERGES_SHOWN = 6
+_LETTERS = re.compile(r"[^\W\d_]{3,}")
 
 Categories = Mapping[str, Sequence[str]]
 
 
-def levels_of(column: "pd.Series[Any]") -> tuple[str, ...]:
-    """Return the levels in order. Those that differ only in case or spaces take their commonest spelling."""
-    counts = column.value_counts().loc[lambda counts: counts > 0]
-    spellings = sorted((-count, _spelt(cell)) for cell, count in counts.items())
-    levels = {plain(spelling): spelling for _, spelling in reversed(spellings)}
+def levels_of(column: "pd.Series[Any]", exact_codes: bool = True) -> dict[str, list[str]]:
+    """Return the levels in order, each with the other spellings that it takes in.
+
+    One word typed in several ways takes its commonest spelling. Codes such as AA and Aa stay apart, unless
+    `exact_codes` is off.
+    """
+    counts: Counter[str] = Counter()
+    for cell, count in column.value_counts().items():
+        counts[_spelt(cell)] += count
+    alike = defaultdict(list)
+    for spelling in sorted(+counts, key=lambda spelling: (-counts[spelling], spelling)):
+        alike[_folded(spelling, exact_codes)].append(spelling)
+    # Where case tells long codes apart, as in AaBb and AABb, it does so throughout the column.
+    has_long_codes = any(
+        len(group) > 1 and _LETTERS.search(key) and not _is_one_word(group) for key, group in alike.items()
+    )
+    levels = {}
+    for key in sorted(alike):
+        if not exact_codes or (_is_one_word(alike[key]) and not has_long_codes):
+            levels[alike[key][0]] = alike[key][1:]
+        else:
+            levels |= {spelling: [] for spelling in sorted({_composed(code) for code in alike[key]})}
     if len(levels) > MAX_LEVELS:
         raise DataError(
             f"Column {column.name!r} has {len(levels):,} categories, and the limit is {MAX_LEVELS:,}. "
             "Group them, or leave it out."
         )
-    return tuple(levels[key] for key in sorted(levels))
+    return levels
+
+
+def notes_on_spellings(name: str, levels: Mapping[str, Sequence[str]]) -> list[str]:
+    """Say which spellings were merged, and which levels differ only in case."""
+    merged = [f"{listed(others)} as {level!r}" for level, others in levels.items() if others]
+    counts = Counter(map(plain, levels))
+    apart = [level for level in levels if counts[plain(level)] > 1]
+    notes = [f"In {name!r}, read {'; '.join(merged[:_MERGES_SHOWN])}."] if merged else []
+    return notes + [f"In {name!r}, case tells levels apart: {listed(apart)}."] * bool(apart)
 
 
 def indicator_names(name: str, levels: Sequence[str]) -> list[str]:
     return [f"{name}={level}" for level in levels]
 
 
-def indicators(column: "pd.Series[Any]", name: str, levels: Sequence[str]) -> pd.DataFrame:
+def indicators(column: "pd.Series[Any]", name: str, levels: Sequence[str], exact_codes: bool) -> pd.DataFrame:
     """Return the 0 and 1 columns. A cell that is missing, or is none of the levels, is an error."""
     codes, cells = pd.factorize(column)
-    places = {plain(level): place for place, level in enumerate(levels)}
-    found = np.array([*(places.get(plain(_spelt(cell)), -1) for cell in cells), -1])[codes]
+    found = np.array([*_places(list(map(_spelt, cells)), levels, exact_codes), -1])[codes]
     if (found < 0).any():
         at = int(np.argmax(found < 0))
         where = f"Column {name!r}, row {column.index[at]}"
@@ -57,15 +89,55 @@ def input_names(predictors: Sequence[str], categories: Categories) -> list[str]:
     return list(dict.fromkeys(sources.get(predictor, predictor) for predictor in predictors))
 
 
-def with_indicators(table: pd.DataFrame, categories: Categories) -> pd.DataFrame:
+def with_indicators(table: pd.DataFrame, categories: Categories, exact_codes: bool) -> pd.DataFrame:
     """Add the 0 and 1 columns that a table does not have yet."""
     made = [
-        indicators(table[find_column(name, table.columns)], name, levels)
+        indicators(table.iloc[:, find_positions([name], table.columns)[0]], name, levels, exact_codes)
         for name, levels in categories.items()
         if not set(indicator_names(name, levels)) <= set(table.columns)
     ]
     return pd.concat([table, *made], axis="columns") if made else table
 
 
+def _places(spellings: Sequence[str], levels: Sequence[str], exact_codes: bool) -> Iterator[int]:
+    """Yield the place of each spelling among the levels, or −1."""
+    exact = {_composed(level): place for place, level in enumerate(levels)}
+    alike = defaultdict(list)
+    for place, level in enumerate(levels):
+        alike[_folded(level, exact_codes)].append(place)
+    # One file may give a level as the number 7, and another as the text 07.
+    by_number = {number_in(level): place for place, level in enumerate(levels)}
+    for spelling in spellings:
+        close = alike.get(_folded(spelling, exact_codes), [])
+        if _composed(spelling) in exact:
+            yield exact[_composed(spelling)]
+        elif len(close) == 1 and (not exact_codes or _is_one_word([spelling, levels[close[0]]])):
+            yield close[0]
+        else:
+            yield -1 if (number := number_in(spelling)) is None else by_number.get(number, -1)
+
+
+def _is_one_word(spellings: Sequence[str]) -> bool:
+    """Whether spellings that differ in case are a word in capitals, in small letters and so on."""
+    letters = set(filter(str.isalpha, spellings[0].casefold()))
+    if not _LETTERS.search(spellings[0]) or len(letters) < 2:
+        return False
+    unusual = {
+        spelling
+        for spelling in spellings
+        if not all(word.isupper() or word[1:] == word[1:].lower() for word in _LETTERS.findall(spelling))
+    }
+    return not unusual or (len(unusual) == 1 and len(letters) > 3)  # A name such as McDonald
+
+
+def _folded(spelling: str, exact_codes: bool) -> str:
+    """Return what the spellings of one word share. A final full stop is overlooked with `exact_codes`."""
+    return plain(spelling).removesuffix(".") if exact_codes else plain(spelling)
+
+
+def _composed(spelling: str) -> str:
+    return normalize("NFKC", spelling)
+
+
 def _spelt(cell: object) -> str:
-    return repr(float(cell)).removesuffix(".0") if isinstance(cell, float) else " ".join(str(cell).split())
+    return written(cell) if isinstance(cell, float) else " ".join(str(cell).split())

@@ -1,76 +1,69 @@
-"""Turn the text of a file's cells into numbers, where that is what they are."""
+"""What one cell holds."""
 
-from collections import Counter
+import datetime
+import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Any
 
-import numpy as np
-import pandas as pd
+from drodata.dates import is_date
+from drodata.notation import flags_of, readings
 
-from drodata.columns import DataError
-from drodata.layout import cleaned
-from drodata.notation import dressings, is_ambiguous, marks_shown, readings
+# A cell is text, or in a workbook a number, a truth value or a date too. An empty one is "".
+Row = list[Any]
 
 # "None" is often a category, so it stands for a missing value only among numbers.
 MISSING = frozenset(
     ("", "NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "-NaN", "-nan", "NULL", "null")
 )
-# Where nothing else settles 1.234 or 1,234: the decimal mark, by the file's separator and the cell's mark.
-_CUSTOMARY = {(",", "."): ".", (",", ","): ".", (";", ","): ",", ("\t", "."): ".", ("|", "."): "."}
+TRUTH_VALUES = {"TRUE": True, "True": True, "true": True, "FALSE": False, "False": False, "false": False}
+
+_PLACEHOLDER = re.compile(
+    r"[-–—.…:?*_/]+|#[A-Z/0]+[!?]|n[./]? ?[ad]\.?|none|nil|missing|unknown|tb[acd]|[-+]?inf(inity)?",
+    re.IGNORECASE,
+)
 
 
-@dataclass(frozen=True)
-class Notation:
-    """A file's decimal mark: one that was `stated`, and those that its cells have `shown`."""
-
-    separator: str
-    stated: str | None
-    shown: Counter[str]
-
-    @property
-    def likely(self) -> str:
-        """The mark that most columns will have."""
-        return self.stated or max(
-            self.shown, key=self.shown.__getitem__, default="," if self.separator == ";" else "."
-        )
-
-    def settle(self, cells: Collection[str]) -> str | None:
-        """Return a column's mark. Its own cells count first, and then the file's. None means unknown."""
-        shown = marks_shown(cells) or self.shown
-        if self.stated or len(shown) == 1:
-            return self.stated or next(iter(shown))
-        doubtful = ["," if "," in cell else "." for cell in cells if is_ambiguous(cell)]
-        marks = {None if shown else _CUSTOMARY.get((self.separator, mark)) for mark in doubtful} or {"."}
-        return marks.pop() if len(marks) == 1 else None
+class Content(Enum):
+    EMPTY = auto()
+    MISSING = auto()  # a token such as NA
+    PLACEHOLDER = auto()  # what people put in place of a number, such as ? or n.a.
+    NUMBER = auto()
+    FLAGGED = auto()  # a number with more beside it, such as 12* or <5
+    DATE = auto()
+    TEXT = auto()
 
 
-def retyped(
-    column: "pd.Series[Any]", notation: Notation, missing: Collection[str]
-) -> tuple["pd.Series[Any]", list[str]]:
-    """Return a text column with its numbers read, and what was unusual in them. Other text is kept."""
-    codes, distinct = pd.factorize(column.astype("string"))
-    cells = [cleaned(cell) for cell in distinct]
-    numeric = [cell for cell in cells if readings(cell) and cell not in missing]
-    if (mark := notation.settle(numeric)) is None:
-        at = next(at for at, cell in enumerate(cells) if is_ambiguous(cell))
-        one, other = readings(cells[at]).values()
-        raise DataError(
-            f"column {column.name!r}, row {column.index[codes == at][0]}: {cells[at]!r} is ambiguous. It is "
-            f"{one:g} with a decimal point and {other:g} with a decimal comma. Say which, with --decimal."
-        )
-
-    def value(cell: str) -> float | str:
-        if cell in missing or (numeric and cell == "None"):
-            return np.nan
-        found = readings(cell)
-        return found.get(mark, next(iter(found.values()), cell))
-
-    values = np.array([*map(value, cells), np.nan], dtype=object)[codes]
-    return pd.Series(values, column.index, name=column.name).infer_objects(), dressings(numeric, mark)
+VALUES = (Content.NUMBER, Content.FLAGGED, Content.DATE)
 
 
-def without_tokens(table: pd.DataFrame, missing: Collection[str]) -> pd.DataFrame:
-    """Empty the cells that equal a token, as text or as a number however it was written."""
-    numbers = [next(iter(readings(token).values())) for token in missing if readings(token)]
-    return table.mask(table.isin([*missing, *numbers])) if missing else table
+def content_of(cell: object, missing: Collection[str] = MISSING) -> Content:
+    if not isinstance(cell, str):
+        return Content.DATE if is_date(cell) else Content.NUMBER
+    if cell in missing:
+        return Content.MISSING if cell else Content.EMPTY
+    if readings(cell) or cell in TRUTH_VALUES:
+        return Content.NUMBER
+    if is_date(cell):
+        return Content.DATE
+    if flags_of(cell):
+        return Content.FLAGGED
+    return Content.PLACEHOLDER if _PLACEHOLDER.fullmatch(cell) else Content.TEXT
+
+
+def cleaned(cell: str) -> str:
+    """Return text without the spaces around it. Stray separators count as empty."""
+    cell = cell.strip()
+    return cell if cell.strip(",;") else ""
+
+
+def written(cell: object) -> str:
+    """Return a cell as text, much as a spreadsheet shows it."""
+    if isinstance(cell, float):
+        return repr(float(cell)).removesuffix(".0")
+    return str(cell).removesuffix(" 00:00:00") if isinstance(cell, datetime.datetime) else str(cell)
+
+
+def filled_width(row: Row) -> int:
+    """Count a row's cells, up to the last that is not empty."""
+    return next((at + 1 for at in reversed(range(len(row))) if row[at] != ""), 0)

@@ -1,5 +1,6 @@
 """Named columns of finite numbers, or an error that says which cell is not one."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from typing import Any
@@ -40,6 +41,16 @@ def find_column(name: str, columns: Iterable[str], among: str = "columns") -> st
     raise DataError(f"{name!r} is not one of the {among}. {hint}")
 
 
+def find_positions(names: Iterable[str], columns: Iterable[str]) -> list[int]:
+    """Return where each column is, as `find_column` matches it. Only a name that is asked for must be unique."""
+    positions = defaultdict(list)
+    for position, column in enumerate(columns):
+        positions[column].append(position)
+    found = [name if name in positions else find_column(name, positions) for name in names]
+    require_distinct([name for name in dict.fromkeys(found) for _ in positions[name]])
+    return [positions[name][0] for name in found]
+
+
 def listed(names: Sequence[str]) -> str:
     """Quote the first few names."""
     more = f" and {len(names) - _NAMES_SHOWN:,} more" * (len(names) > _NAMES_SHOWN)
@@ -69,13 +80,12 @@ def default_names(prefix: str, count: int) -> list[str]:
 
 
 def named_table(data: pd.DataFrame | ArrayLike, prefix: str) -> pd.DataFrame:
-    """Return `data` as a table whose columns have distinct text names: `x0`, `x1`, … if it had none."""
+    """Return `data` as a table whose columns have text names: `x0`, `x1`, … if it had none."""
     data = as_pandas(data)
     if not isinstance(data, pd.DataFrame | pd.Series) and np.ndim(data) not in (1, 2):
         raise DataError(f"{prefix.upper()} must have one or two dimensions, not {np.ndim(data)}.")
     table = pd.DataFrame(data)
     names = list(map(str, table.columns)) if has_names(table) else default_names(prefix, table.shape[1])
-    require_distinct(names)
     return table.set_axis(names, axis="columns")
 
 
@@ -111,9 +121,19 @@ def require_distinct(names: Sequence[str]) -> None:
 def numeric_columns(data: pd.DataFrame | ArrayLike, names: Sequence[str]) -> NDArray[np.float64]:
     """Return the columns `names` as finite floats: by name if `data` names its columns, else by position."""
     table = matched_table(data, names)
-    table = table[[name if name in table else find_column(name, table.columns) for name in names]]
-    require_distinct(list(table.columns))
-    return np.column_stack([numbers(table.iloc[:, at], name) for at, name in enumerate(names)])
+    table = table.iloc[:, find_positions(names, table.columns.tolist())]
+    require_distinct(table.columns.tolist())
+    return np.ascontiguousarray(number_matrix(table.set_axis(list(names), axis="columns")))
+
+
+def number_matrix(table: pd.DataFrame) -> NDArray[np.float64]:
+    """Return all the columns as finite floats."""
+    is_numeric = np.array([dtype.kind in "fiub" for dtype in table.dtypes], dtype=bool)
+    values = np.full(table.shape, np.nan, order="F")
+    values[:, is_numeric] = table.loc[:, is_numeric].to_numpy(dtype=np.float64, na_value=np.nan)
+    for at in np.flatnonzero(~np.isfinite(values).all(axis=0)).tolist():
+        values[:, at] = numbers(table.iloc[:, at], table.columns[at])
+    return values
 
 
 def numbers(column: "pd.Series[Any]", name: str) -> NDArray[np.float64]:

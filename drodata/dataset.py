@@ -1,6 +1,6 @@
 """A table, with the roles of its columns."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -9,8 +9,19 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from drodata import roles
-from drodata.categories import Categories, indicators, levels_of
-from drodata.columns import CellError, DataError, find_column, named_table, numbers, require_distinct
+from drodata.categories import Categories, indicators, levels_of, notes_on_spellings
+from drodata.columns import (
+    CellError,
+    DataError,
+    find_positions,
+    listed,
+    named_table,
+    number_matrix,
+    numbers,
+    require_distinct,
+)
+from drodata.dates import EPOCH, with_days
+from drodata.marks import DecimalMarks, with_marks_settled
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +31,9 @@ class Dataset:
     `table` has one distinct label per row, and keeps the columns that the fit does not use. A categorical
     column stands in `predictors` as one column for each of its `categories`. Cross-validation keeps the rows
     of one of the `groups` together. `notes` say what was left out or retyped.
+
+    New rows must be read in the same way. The predictors in `dates` count in days, and with `exact_codes`
+    case tells levels such as AA and Aa apart. `decimal_marks` and `subheader` are those of the file.
     """
 
     table: pd.DataFrame
@@ -30,6 +44,10 @@ class Dataset:
     categories: Categories = field(default_factory=dict)
     groups: NDArray[Any] | None = None
     notes: tuple[str, ...] = ()
+    dates: tuple[str, ...] = ()
+    exact_codes: bool = True
+    decimal_marks: Mapping[str, str] = field(default_factory=dict)
+    subheader: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.table)
@@ -61,52 +79,69 @@ class Dataset:
         categorical: str | Sequence[str] = (),
         drop_missing: bool = False,
         credit: str = "",
+        dates: Sequence[str] | None = None,
+        exact_codes: bool = True,
+        check_size: Callable[[int, int], None] | None = None,
     ) -> Self:
         """Pick columns by name. Without `predictors`, they are the others, less dates and identifiers.
 
         `weights` and `groups` are each a column's name or one entry per row. Text predictors are categorical,
-        and so are those named in `categorical`. Rows keep their labels, unless the index repeats a label or
-        has several levels: then they are numbered from 0.
+        and so are those named in `categorical`. Named predictors that hold dates count in days, unless `dates`
+        says which do. `check_size` gets the numbers of predictors and responses before any category is spelt
+        out, and may raise. Rows keep their labels, unless the index repeats a label or has several levels:
+        then they are numbered from 0.
         """
-        notes = list(getattr(table, "attrs", {}).get("notes", ()))
+        attrs = getattr(table, "attrs", {})
+        notes = list(attrs.get("notes", ()))
+        marks = DecimalMarks.of(table)
         table = named_table(table, "x")
+        table.attrs = {}
         if table.index.nlevels > 1 or table.index.has_duplicates:
             table = table.reset_index(drop=True)
-        responses, categorical = _find_columns(responses, table), _find_columns(categorical, table)
-        weight = _per_row(np.ones(len(table)) if weights is None else weights, table, "weights")
-        group = None if groups is None else _per_row(groups, table, "groups")
+        responses = _find_columns(responses, table, notes)
+        categorical = _find_columns(categorical, table, notes)
+        per_row = _find_columns([name for name in (weights, groups) if isinstance(name, str)], table, notes)
         if predictors is None:
-            named = [find_column(name, table.columns) for name in (weights, groups) if isinstance(name, str)]
-            others = [name for name in table.columns if name not in (*responses, *named)]
-            choice = roles.among(table, others + [n for n in named if n in categorical], categorical)
+            taken = [*responses, *(name for name in per_row if name not in categorical)]
+            choice = roles.among(table.loc[:, ~table.columns.isin(taken)], categorical)
         else:
-            choice = roles.as_named(table, _find_columns(predictors, table), categorical)
+            named = find_positions(_find_columns(predictors, table, notes), table.columns.tolist())
+            choice = roles.as_named(table.iloc[:, named], categorical)
         _check_roles(choice.predictors, responses)
         if unused := [name for name in categorical if name not in choice.predictors]:
             raise DataError(f"Column {unused[0]!r} is given as categorical, but is not a predictor.")
         notes += choice.notes
+
+        used = _find_columns([*choice.predictors, *responses, *per_row], table, notes)
+        if table.columns.has_duplicates:
+            table = table.loc[:, ~table.columns.duplicated(keep=False)]
+        table, decimal_marks = with_marks_settled(table, marks, used)
+        dates = choice.dates if dates is None else _find_columns(dates, table, notes)
+        if dates:
+            table = with_days(table, dates)
+            notes.append(f"Counted in days since {EPOCH.date()}, as a spreadsheet does: {listed(dates)}.")
+        weight = _per_row(np.ones(len(table)) if weights is None else weights, table, "weights")
+        group = None if groups is None else _per_row(groups, table, "groups")
 
         if drop_missing:
             complete = table[[*choice.predictors, *responses]].notna().all(axis="columns") & weight.notna()
             complete &= True if group is None else group.notna()
             if not complete.all():
                 notes.append(f"Left out for missing values: {(~complete).sum():,} of {len(table):,} rows.")
-            table, weight, group = (
-                table[complete],
-                weight[complete],
-                None if group is None else group[complete],
-            )
+            table = table[complete]
+            weight = weight[complete]
+            group = None if group is None else group[complete]
         if table.empty:
             raise DataError(f"The data has no {'complete ' if drop_missing else ''}rows.")
         checked_weights = _checked_weights(weight)
         if weightless := len(table) - np.count_nonzero(checked_weights):
             notes.append(f"Left out for a weight of zero: {weightless:,} of {len(table):,} rows.")
 
-        categories = {name: levels_of(table[name]) for name in choice.categorical}
-        if categories:
-            counts = (f"{name!r} ({len(levels)})" for name, levels in categories.items())
-            notes.append(f"Used as categories, with a coefficient for each level: {', '.join(counts)}.")
-        table, encoded = _as_numbers(table, choice.predictors, responses, categories)
+        categories, category_notes = _categories(table, choice.categorical, exact_codes)
+        if check_size:
+            spelt_out = sum(len(levels) - 1 for levels in categories.values())
+            check_size(len(choice.predictors) + spelt_out, len(responses))
+        table, encoded = _as_numbers(table, choice.predictors, responses, categories, exact_codes)
         return cls(
             table,
             encoded,
@@ -115,7 +150,11 @@ class Dataset:
             credit,
             categories,
             _checked_groups(group),
-            tuple(notes),
+            notes=(*notes, *category_notes),
+            dates=tuple(dates),
+            exact_codes=exact_codes,
+            decimal_marks=decimal_marks,
+            subheader=tuple(attrs.get("subheader", ())),
         )
 
     @classmethod
@@ -132,7 +171,8 @@ class Dataset:
         parts = {"X": named_table(X, "x"), "Y": named_table(Y, "y")}
         if parts["Y"].columns.isin(parts["X"].columns).any():
             parts["Y"] = named_table(Y, "response")  # This changes only names that were made up.
-        predictors, responses = tuple(parts["X"].columns), tuple(parts["Y"].columns)
+        predictors = tuple(parts["X"].columns)
+        responses = tuple(parts["Y"].columns)
         _check_roles(predictors, responses)
         if table is not None:
             parts["table"] = named_table(table, "z").drop(columns=[*predictors, *responses], errors="ignore")
@@ -145,15 +185,29 @@ class Dataset:
         return cls.from_table(joined.set_axis(labels), responses, predictors, weights=weights, groups=groups)
 
 
-def _find_columns(names: str | Sequence[str], table: pd.DataFrame) -> tuple[str, ...]:
-    names = [names] if isinstance(names, str) else names
-    return tuple(dict.fromkeys(find_column(str(name), table.columns) for name in names))
+def _find_columns(names: str | Sequence[str], table: pd.DataFrame, notes: Sequence[str]) -> tuple[str, ...]:
+    """The `notes` on how the table was read may explain a name that is not found."""
+    columns = table.columns.tolist()
+    try:
+        positions = find_positions([names] if isinstance(names, str) else map(str, names), columns)
+    except DataError as error:
+        causes = [note for note in notes if note.startswith(("Read the sheet", "Left out above"))]
+        raise DataError(" ".join([str(error), *causes])) from None
+    return tuple(dict.fromkeys(columns[at] for at in positions))
+
+
+def _categories(table: pd.DataFrame, names: Sequence[str], exact_codes: bool) -> tuple[Categories, list[str]]:
+    spellings = {name: levels_of(table[name], exact_codes) for name in names}
+    counts = ", ".join(f"{name!r} ({len(levels)})" for name, levels in spellings.items())
+    notes = [f"Used as categories, with a coefficient for each level: {counts}."] if names else []
+    notes += [note for name, levels in spellings.items() for note in notes_on_spellings(name, levels)]
+    return {name: tuple(levels) for name, levels in spellings.items()}, notes
 
 
 def _check_roles(predictors: Sequence[str], responses: Sequence[str]) -> None:
     if not responses or not predictors:
         raise DataError(f"At least one {'predictor' if responses else 'response'} column is needed.")
-    if shared := [name for name in predictors if name in responses]:
+    if shared := sorted(set(predictors) & set(responses)):
         raise DataError(f"Column {shared[0]!r} is both a predictor and a response. Rename one of them.")
 
 
@@ -168,7 +222,7 @@ def _checked_weights(column: pd.Series) -> NDArray[np.float64]:
 
 def _per_row(given: str | ArrayLike, table: pd.DataFrame, role: str) -> pd.Series:
     if isinstance(given, str):
-        return table[find_column(given, table.columns)]
+        return table.iloc[:, find_positions([given], table.columns)[0]]
     if (entries := np.asarray(given)).shape != (len(table),):
         raise DataError(f"There are {len(table)} rows, but the {role} have shape {entries.shape}.")
     return pd.Series(entries, index=table.index, name=role)
@@ -181,13 +235,17 @@ def _checked_groups(column: pd.Series | None) -> NDArray[Any] | None:
 
 
 def _as_numbers(
-    table: pd.DataFrame, predictors: Sequence[str], responses: Sequence[str], categories: Categories
+    table: pd.DataFrame,
+    predictors: Sequence[str],
+    responses: Sequence[str],
+    categories: Categories,
+    exact_codes: bool,
 ) -> tuple[pd.DataFrame, tuple[str, ...]]:
     """Return the table with its used columns checked and its categories spelt out, and the new predictors."""
-    made = {name: indicators(table[name], name, levels) for name, levels in categories.items()}
-    order = [*table.columns, *(column for part in made.values() for column in part.columns)]
+    made = {name: indicators(table[name], name, levels, exact_codes) for name, levels in categories.items()}
+    order = [*table.columns.tolist(), *(column for part in made.values() for column in part.columns)]
     require_distinct(order)
     plain = [name for name in (*predictors, *responses) if name not in made]
-    checked = pd.DataFrame({name: numbers(table[name], name) for name in plain}, index=table.index)
+    checked = pd.DataFrame(number_matrix(table[plain]), table.index, plain, copy=False)
     table = pd.concat([checked, table.drop(columns=plain), *made.values()], axis="columns")[order]
     return table, tuple(c for name in predictors for c in (made[name].columns if name in made else [name]))

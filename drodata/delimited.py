@@ -1,124 +1,172 @@
-"""Read delimited text into a table, and say what was left out or read in an unusual way."""
+"""Split delimited text into cells."""
 
+import csv
 import io
 import re
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import pandas as pd
-from pandas.api.types import infer_dtype
 
-from drodata.cells import MISSING, Notation, retyped
-from drodata.columns import DataError, listed, require_distinct
-from drodata.layout import Layout, find_layout, split_rows
-from drodata.notation import marks_shown, readings
+from drodata.cells import Content, Row, cleaned
+from drodata.columns import DataError
+from drodata.header import TopRows
+from drodata.notation import SYMBOLS
+from drodata.options import SPACES, FileOptions
 
-_SAVED_INDEX_NAMES = ("", "Unnamed: 0")
-_CODE = re.compile(r"0\d+")
-_TOTAL = re.compile(r"(grand |sub)?(totals?|sum|average|mean):?", re.IGNORECASE)
-_MAX_FOOTNOTES = 200
+if TYPE_CHECKING:
+    from _csv import Reader
 
-
-def read_delimited(text: str, missing: Sequence[str], decimal: str | None) -> tuple[pd.DataFrame, list[str]]:
-    text, tokens = text.replace("\r\n", "\n").replace("\r", "\n"), MISSING | set(missing)
-    layout = find_layout(text, tokens)
-    notation = Notation(layout.separator, decimal, marks_shown(c for row in layout.sample for c in row))
-    # Leading zeros mark a code, such as a postcode. It stays text.
-    codes = {at for row in layout.sample for at, cell in enumerate(row) if _CODE.fullmatch(cell)}
-    cells = _cells(text, layout, notation.likely, tokens, codes)
-    notes = [f"Left out above the data: {_rows(layout.skipped)}."] if layout.skipped else []
-
-    if footer := sorted(_footer(cells, tokens)):
-        notes.append(f"Left out below the data, as notes or totals: {_rows(footer)}.")
-    if (cells := cells.drop(index=footer)).empty:
-        raise DataError("the file has a header but no rows.")
-    names = [*layout.names, *[""] * layout.width]
-    unusual = defaultdict(list)
-    for at in range(layout.width):
-        is_typed = cells[at].dtype.kind in "fiub" or infer_dtype(cells[at]) == "boolean"
-        if not is_typed and not (at in codes and cells[at].str.isdigit().all()):
-            name = names[at] or f"column {at + 1}"
-            cells[at], dressings = retyped(cells[at].rename(name), notation, tokens)
-            for dressing in dressings if cells[at].dtype.kind == "f" else ():
-                unusual[dressing].append(name)
-    if notation.likely == "," and any(
-        "," in cell and readings(cell) for row in layout.sample for cell in row
-    ):
-        notes.append("Commas in numbers were read as decimal marks.")
-    notes += [f"Read as numbers with {dressing}: {listed(found)}." for dressing, found in unusual.items()]
-
-    if names[0] in _SAVED_INDEX_NAMES and cells[0].notna().any():
-        notes.append("Left out the first column, which has no name and was taken for a saved index.")
-    return _named(cells, layout), notes
+# In order of preference. The comma is late because it turns up inside the numbers of files that use others.
+_SEPARATORS = ("\t", ";", "|", ",", SPACES)
+_DECLARED = re.compile(r'"?sep=(.)"?[^\w\n]*(?=\n)', re.IGNORECASE)
+_TOP_LINES = 1000
+_TOP_CHARACTERS = 200_000  # Past these, only enough lines are taken to show a header and some data.
+_FEWEST_LONG_LINES = 5
 
 
-def _cells(text: str, layout: Layout, mark: str, missing: Collection[str], codes: set[int]) -> pd.DataFrame:
-    cells = pd.read_csv(
-        io.BytesIO(text.encode()),
-        sep=layout.separator,
-        decimal=mark,
-        names=range(layout.width),
-        dtype=dict.fromkeys(codes, "string"),
-        skiprows=layout.first_row - 1,
-        skip_blank_lines=False,
-        skipinitialspace=True,
-        keep_default_na=False,
-        na_values=list(missing),
-        low_memory=False,
-    )
-    cells = cells.set_axis(range(layout.first_row, layout.first_row + len(cells)))
-    if (
-        cells.isna().sum(axis="columns").max() >= layout.width - 1
-    ):  # A row of "NA" is a row, and an empty one is not.
-        rows = enumerate(split_rows(text, layout.separator), start=1)
-        cells = cells.drop(index=[number for number, row in rows if not any(row)], errors="ignore")
-    return cells
+class DelimitedText:
+    """A `CellGrid`. pandas parses the bulk, and the `csv` module the few rows that need a closer look."""
 
+    def __init__(self, text: str, options: FileOptions) -> None:
+        if "\r" in text:
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
+        text = text.replace("\0", "").removesuffix("\x1a")  # Padding and the end mark of old exports
+        separator = options.separator_character
+        if declared := _DECLARED.match(text):
+            text = text[declared.end() :]
+            separator = separator or declared[1]
+        self._text = text
+        self._options = options
+        self._has_tall_rows = False  # Whether a quoted line break makes some row span several lines
 
-def _footer(cells: pd.DataFrame, missing: Collection[str]) -> Iterator[int]:
-    """Yield the last rows, for as long as they are notes or totals and not data."""
-    rows = {
-        number: {at: str(cell).strip() for at, cell in enumerate(row) if pd.notna(cell)}
-        for number, *row in cells.tail(_MAX_FOOTNOTES).itertuples()
-    }
-    numeric = {at for row in rows.values() for at, cell in row.items() if readings(cell)}
-    widest = max(map(len, rows.values()), default=0)
-    for number, row in reversed(rows.items()):
-        first = next(iter(row.values()), "")
-        is_text = bool(re.search(r"[^\W\d]", first)) and not readings(first) and first not in missing
-        has_no_number = not any(map(readings, row.values())) and len(row) < widest
-        # Text in a column of labels is a row that lacks its numbers, unless it reads as a remark.
-        is_remark = (
-            min(row, default=0) in numeric
-            or number - 1 not in rows
-            or bool(re.search(r"[:*]|\S \S+ \S", first))
+        lines = list(_top_lines(text, at_least=options.header_row))
+        sample = "".join(lines)
+        # A file of one column is read with tabs, which it then does not hold.
+        known = (options.separator_of_fit, *_SEPARATORS)
+        candidates = separator or [c for c in known if c and (c in sample or c == _SEPARATORS[0])]
+        splits = {c: TopRows(_cleaned_rows(lines, c), options, is_spaced=c == SPACES) for c in candidates}
+        self.separator = max(splits, key=lambda candidate: _merit(splits[candidate]))
+        self.top = splits[self.separator]
+
+    def cells(self, first_row: int, as_text: Collection[int], mark: str) -> pd.DataFrame:
+        width = max(map(len, self.top.rows[first_row - 1 :]), default=1) or 1
+        try:
+            cells = self._parsed(first_row, width, as_text, mark)
+        except pd.errors.ParserError:  # Some row is longer than those at the top.
+            rows = list(_split(self._lines, self.separator))[first_row - 1 : self._options.last_row]
+            cells = self._parsed(first_row, max(map(len, rows), default=1), as_text, mark)
+        cells.index = pd.RangeIndex(first_row, first_row + len(cells))
+        if '"' in self._text and cells.index.stop - 1 != self._text.count("\n", 0, -1) + 1:
+            self._has_tall_rows = True
+            self._refuse_stray_quotes(first_row, cells.index.stop)
+        return cells
+
+    def rows(self, numbers: Sequence[int]) -> list[Row]:
+        if self._has_tall_rows:
+            rows = list(_split(self._lines, self.separator))
+            return [rows[number - 1] for number in numbers]
+        return list(_split([self._lines[number - 1] for number in numbers], self.separator))
+
+    def quotes_first_cell(self, number: int) -> bool:
+        return self._text.split("\n", number)[number - 1].lstrip().startswith('"')
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        return self._text.removesuffix("\n").split("\n")
+
+    def _parsed(self, first_row: int, width: int, as_text: Collection[int], mark: str) -> pd.DataFrame:
+        # Skipping lines, and not rows, keeps pandas and `csv` from disagreeing about quotes in a title.
+        reader = _split(_lines_of(self._text), self.separator)
+        for _ in range(first_row - 1):
+            next(reader, None)
+        lines = zip(range(reader.line_num), _lines_of(self._text), strict=False)
+        content = io.BytesIO(self._text.encode())
+        content.seek(sum(len(line.encode()) for _, line in lines))
+        last_row = self._options.last_row
+        return pd.read_csv(
+            content,
+            sep=r"\s+" if self.separator == SPACES else self.separator,
+            decimal=SYMBOLS[mark],
+            names=range(width),
+            dtype=dict.fromkeys(as_text, "str") or None,
+            nrows=None if last_row is None else max(last_row - first_row + 1, 0),
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            keep_default_na=False,
+            na_values=list(self._options.tokens),
+            low_memory=False,
         )
-        is_set_apart = (
-            number - 1 not in rows and len(rows) > 1 and min(row, default=0) in numeric and " " in first
-        )
-        # A label that other rows have too, such as a rating of "average", is a category.
-        is_total = _TOTAL.fullmatch(first) and (cells[min(row)] == cells.at[number, min(row)]).sum() == 1
-        if not (is_text and ((has_no_number and is_remark) or is_set_apart or is_total)):
+
+    def _refuse_stray_quotes(self, first_row: int, end_row: int) -> None:
+        """Refuse a quotation mark, such as a ditto mark, that would swallow whole rows into one cell."""
+        reader = _split(self._lines, self.separator)
+        start = 0
+        for number, _ in zip(range(1, end_row), reader, strict=False):
+            lines = self._lines[start : reader.line_num]
+            start += len(lines)
+            if number >= first_row and len(lines) > 1 and self.top.width > 1:
+                rows = _cleaned_rows([line.replace('"', "") for line in lines], self.separator)
+                if all(len(row) >= self.top.width for row in rows if row) and _are_alike(rows, self.top):
+                    raise DataError(
+                        f"row {number} opens a quotation mark that takes in the rows after it. "
+                        "Close it, or remove it."
+                    )
+
+
+def _are_alike(rows: list[Row], top: TopRows) -> bool:
+    """Whether each row has values where the file's rows have them."""
+    contents = TopRows(rows, FileOptions()).contents
+    return all(row[c] is not Content.TEXT for row in contents for c in top.value_columns if c < len(row))
+
+
+def _lines_of(text: str) -> Iterator[str]:
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start) + 1 or len(text)
+        yield text[start:end]
+        start = end
+
+
+def _top_lines(text: str, at_least: int | str | None) -> Iterator[str]:
+    size = long_lines = 0
+    skipped = at_least if isinstance(at_least, int) else 0
+    for count, line in enumerate(_lines_of(text), start=1):
+        yield line
+        size += len(line) * (count > skipped)
+        long_lines += size > _TOP_CHARACTERS
+        if count >= skipped + _TOP_LINES or long_lines >= _FEWEST_LONG_LINES:
             return
-        yield number
 
 
-def _named(cells: pd.DataFrame, layout: Layout) -> pd.DataFrame:
-    header = layout.names
-    overflows = cells.iloc[:, len(header) :].notna().any(axis="columns")
-    if overflows.any():
-        raise DataError(
-            f"row {overflows.idxmax()} has more cells than the {len(header)} in the header "
-            f"(row {layout.header_row})."
-        )
-    names = {
-        at: name or f"column {at + 1}"
-        for at, name in enumerate(header)
-        if (name or cells[at].notna().any()) and not (at == 0 and name in _SAVED_INDEX_NAMES)
-    }
-    require_distinct(list(names.values()))
-    return cells[list(names)].rename(columns=names)
+def _split(lines: Iterable[str], separator: str) -> "Reader":
+    if separator == SPACES:
+        lines = (line.replace("\t", SPACES).strip() + "\n" for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-def _rows(numbers: Sequence[int]) -> str:
-    return f"row {numbers[0]}" if len(numbers) == 1 else f"rows {numbers[0]} to {numbers[-1]}"
+def _cleaned_rows(lines: list[str], separator: str) -> list[Row]:
+    try:
+        return [list(map(cleaned, row)) for row in _split(lines, separator)]
+    except csv.Error:  # A cell is far too long, so this is not what separates them.
+        return []
+
+
+def _merit(top: TopRows) -> tuple[int, ...]:
+    """Rank a separator by whether it yields a header over columns of numbers, then by those numbers."""
+    digits = sum(
+        sum(map(str.isdigit, cell))
+        for row, contents in zip(top.rows[:100], top.contents, strict=False)
+        for cell, content in zip(row[:100], contents, strict=False)
+        if content in (Content.NUMBER, Content.DATE)
+    )
+    stated = top.options.header_row
+    at = stated - 1 if isinstance(stated, int) and stated <= len(top.rows) else top.naming_row
+    names = [] if at is None or isinstance(stated, str) else top.rows[at]
+    has_header = len(names) >= max(top.width - 1, min(top.width, 2)) > 0
+    is_table = has_header and digits > 0
+    # Spaces turn up in any text, so they come last.
+    is_firm = is_table and top.width > 1 and not top.is_spaced
+    is_split = has_header and top.width > 1 and (digits > 0 or not top.is_spaced)
+    return (top.row_of_needed_names is not None, is_firm, is_table, digits, is_split, top.width > 0)

@@ -1,42 +1,30 @@
-"""What a column holds, and so whether it can be a predictor."""
+"""What a column holds, and so whether it can be a predictor. A name counts only if the values bear it out."""
 
-import datetime
 import re
+from collections.abc import Collection
 from enum import StrEnum
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
+
+from drodata.cells import Content, content_of
+from drodata.dates import is_compact_date
+from drodata.notation import flags_of
 
 _CELLS_EXAMINED = 2000
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DATE = re.compile(
-    rf"\d{{1,4}}([-/.])\d\d?\1\d{{1,4}}\b.*|\d{{4}}-\d\d-\d\dT.*|\d\d?:\d\d\b.*"
-    r"|(?:19|20)\d\d[-/ ]?(?:Q\d|[MW]?\d\d)"
-    rf"|\d\d?/\d{{4}}|.*\b{_MONTH}[-/ ,]+\d.*|\d+[-/. ]+{_MONTH}",
-    re.IGNORECASE,
-)
-_COMPACT_DATE = r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(?:\d{4}|\d{6})?"
-_QUANTITY = r"^[-+]?\d[\d.,]*\s*([^\W\d]\S*|[°/]\S*)$"
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|#")
-# The last word of a name. The second kind also names quantities, so those columns must never repeat a value.
-_CODE_WORDS = {
-    "id",
-    "uid",
-    "code",
-    "key",
-    "zip",
-    "zipcode",
-    "postcode",
-    "fips",
-    "naics",
-    "sic",
-    "sku",
-    "phone",
-}
-_DATE_WORDS = {"date", "datetime", "datum"}
-_PERIOD_WORDS = {"day", "week", "month", "quarter", "period", "time", "when"}
-_SERIAL_DAYS = 18_000, 55_000  # How a spreadsheet counts the days from about 1950 to 2050.
+# The last word of a name says what it is, unless one of these makes it a phrase, as in "lines of code".
+_LINKING_WORDS = {"of", "per", "to", "by", "has", "is", "since", "last", "this"}
+_ID_WORDS = {"id", "uid", "zip", "zipcode", "postcode", "fips", "naics", "sic", "sku"}
+_CODE_WORDS = {"code", "key", "phone"}
 _COUNTER_WORDS = {"#", "no", "nr", "number", "index", "row", "rownames", "obs", "case", "subject", "record"}
+_DATE_WORDS = {"date", "datetime", "datum", "day", "when"}
+_PERIOD_WORDS = {"week", "month", "quarter", "period", "time"}
+_SERIAL_DAYS = (18_000, 55_000)  # How a spreadsheet counts the days from about 1950 to 2050.
+_RANGE = re.compile(r"\d\s*(?:[-–]|to)\s*\D?\d")
+_ENDS_A_LABEL = re.compile(r"st|nd|rd|th|[A-Z]{1,2}\d?|\+")  # 1st, 4WD, 12B, 65+
 
 
 class Kind(StrEnum):
@@ -44,55 +32,114 @@ class Kind(StrEnum):
     CATEGORY = "categories"
     DATE = "dates or times"
     IDENTIFIER = "identifiers"
+    NESTED = "lists or records"
     EMPTY = "empty"
 
 
+def kinds_of(table: pd.DataFrame) -> list[Kind]:
+    """Return the kind of each column. Plain numbers are told all at once, since there may be thousands."""
+    is_number = np.array([dtype.kind in "fiu" for dtype in table.dtypes], dtype=bool)
+    is_plain = is_number.copy()
+    if len(table):
+        first = table.iloc[:20].loc[:, is_number].to_numpy(dtype=float, na_value=np.nan)
+        is_plain[is_number] = ((first < 1e7) | (first != np.floor(first)) & ~np.isnan(first)).any(axis=0)
+    telling = _ID_WORDS | _CODE_WORDS | _COUNTER_WORDS | _DATE_WORDS | _PERIOD_WORDS
+    return [
+        Kind.NUMBER if is_plain[at] and _last_word(name) not in telling else kind_of(table.iloc[:, at])
+        for at, name in enumerate(table.columns.tolist())
+    ]
+
+
 def kind_of(column: "pd.Series[Any]") -> Kind:
-    """Text that is mostly numbers counts as numbers, so that a stray cell is an error and not a category."""
+    """Numbers with bad cells count as numbers, so that such a cell is an error and not a category."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return Kind.CATEGORY
     if (cells := column.dropna()).empty:
         return Kind.EMPTY
-    if column.dtype.kind in "mM" or isinstance(cells.iloc[0], datetime.date | datetime.time | pd.Period):
+    if column.dtype.kind in "mM":
         return Kind.DATE
     if column.dtype.kind in "bc":
         return Kind.NUMBER
     if column.dtype.kind in "fiu":
-        return _kind_of_numbers(cells)
+        return _kind_of_numbers(cells.to_numpy(dtype=float), _last_word(column.name))
+    some = cells.iloc[:: 1 + len(cells) // _CELLS_EXAMINED].tolist()
+    if any(isinstance(cell, list | tuple | set | dict | np.ndarray) for cell in some):
+        return Kind.NESTED
+    return _kind_of_text(cells, [cell.strip() if isinstance(cell, str) else cell for cell in some])
 
-    some = cells.iloc[:: 1 + len(cells) // _CELLS_EXAMINED]
-    text, numbers = some.astype("string").str.strip(), pd.to_numeric(some, errors="coerce")
-    if text.str.isdigit().all() and text.str.match(r"0\d").any():
+
+def is_identifier_name(name: str) -> bool:
+    return _last_word(name) in _ID_WORDS | _CODE_WORDS | _COUNTER_WORDS
+
+
+def row_counters(table: pd.DataFrame) -> list[str]:
+    """Return the columns that run 1, 2, 3, … or 0, 1, 2, …"""
+    if len(table) < 10:
+        return []
+    numeric = table.loc[:, [dtype.kind in "fiu" for dtype in table.dtypes]]
+    first = numeric.iloc[:10].to_numpy(dtype=float, na_value=np.nan)
+    started = numeric.columns[np.isin(first[0], (0, 1)) & (first[1:] == first[:-1] + 1).all(axis=0)]
+    return [name for name in started if (numeric[name].diff().iloc[1:] == 1).all()]
+
+
+def _kind_of_text(cells: "pd.Series[Any]", some: list[Any]) -> Kind:
+    word = _last_word(cells.name)
+    texts = [cell for cell in some if isinstance(cell, str)]
+    if len(texts) == len(some) and all(map(str.isdigit, texts)) and any(re.match(r"0\d", t) for t in texts):
         return Kind.IDENTIFIER
-    if numbers.notna().all():
-        return _kind_of_numbers(numbers)
-    if sum(bool(_DATE.fullmatch(cell)) for cell in text) > len(text) / 2:
+    contents = {cell: content_of(cell) for cell in set(some)}
+    if all(content is Content.NUMBER for content in contents.values()):
+        numbers = pd.to_numeric(pd.Series(some), errors="coerce")
+        return _kind_of_numbers(numbers.to_numpy(dtype=float), word) if numbers.notna().all() else Kind.NUMBER
+    if 2 * sum(contents[cell] is Content.DATE for cell in some) > len(some):
         return Kind.DATE
-    units = text.str.extract(_QUANTITY)[0]
-    if numbers.notna().mean() >= 0.5 or (units.notna().all() and units.nunique() == 1):
-        return Kind.IDENTIFIER if _last_word(column) in _CODE_WORDS else Kind.NUMBER
     is_varied = cells.nunique() > max(len(cells) / 2, min(len(cells) - 1, 5))
-    return Kind.IDENTIFIER if is_varied or _last_word(column) in ("id", "uid") else Kind.CATEGORY
+    if _are_spoilt_numbers(some, contents, is_varied):
+        is_whole = not any(re.search(r"\d[.,]\d*[1-9]", str(cell)) for cell in contents)
+        return Kind.IDENTIFIER if word in _ID_WORDS | _CODE_WORDS and is_whole else Kind.NUMBER
+    return Kind.IDENTIFIER if is_varied or word in ("id", "uid") else Kind.CATEGORY
 
 
-def counts_rows(column: "pd.Series[Any]") -> bool:
-    """Whether it runs 1, 2, 3, … or 0, 1, 2, …"""
-    is_started = column.dtype.kind in "fiu" and len(column) >= 10 and column.iloc[0] in (0, 1)
-    return bool(is_started and (column.diff().iloc[1:] == 1).all())
+def _are_spoilt_numbers(some: list[Any], contents: dict[Any, Content], is_varied: bool) -> bool:
+    """Whether these are numbers, of which some carry flags or have given way to words."""
+    plain = {cell for cell, content in contents.items() if content is Content.NUMBER}
+    flagged = {cell: flags_of(cell) or ("", "") for cell in contents if contents[cell] is Content.FLAGGED}
+    words = {cell for cell, content in contents.items() if content is Content.TEXT}
+    if not plain:
+        if not flagged or any(map(_RANGE.search, words)):  # Bands, such as <18, 18-64 and 65+
+            return False
+        are_labels = all(_ENDS_A_LABEL.fullmatch(after) for _, after in flagged.values())
+        are_bounds = all(before or after == "+" for before, after in flagged.values()) and len(flagged) <= 2
+        if are_bounds or (are_labels and not (is_varied and len(set(flagged.values())) == 1)):
+            return False
+    numeric = plain | set(flagged)
+    return _count(some, numeric) >= _count(some, words) or len(numeric) > 2 * len(words)
 
 
-def _kind_of_numbers(cells: "pd.Series[Any]") -> Kind:
-    word, some = _last_word(cells), cells.iloc[:: 1 + len(cells) // _CELLS_EXAMINED]
-    if word in _DATE_WORDS or (word in _PERIOD_WORDS and some.between(*_SERIAL_DAYS).all()):
+def _count(cells: list[Any], among: Collection[Any]) -> int:
+    return sum(cell in among for cell in cells)
+
+
+def _kind_of_numbers(values: NDArray[np.float64], word: str) -> Kind:
+    distinct = np.unique(values)
+    low, high = distinct[0], distinct[-1]
+    is_whole = bool(np.isfinite(distinct).all() and (distinct == np.floor(distinct)).all())
+    is_rising = bool((values[1:] >= values[:-1]).all())
+    could_be_days = _SERIAL_DAYS[0] <= low and high <= _SERIAL_DAYS[1]
+    if could_be_days and (word in _DATE_WORDS or (word in _PERIOD_WORDS and is_whole and is_rising)):
         return Kind.DATE
-    if some.dtype.kind not in "fiu" or not (some % 1 == 0).all():
+    if not is_whole or low < 0 or len(distinct) <= 2:
         return Kind.NUMBER
-    if word in _CODE_WORDS or (word in _COUNTER_WORDS and cells.is_unique):
-        return Kind.IDENTIFIER
-    is_long = some.min() > 1e7 and some.max() < 1e14 and len(some) > 2
-    is_date = is_long and some.astype("int64").astype("string").str.fullmatch(_COMPACT_DATE).all()
-    return Kind.DATE if is_date else Kind.NUMBER
+    if word not in _ID_WORDS and all(map(is_compact_date, distinct)):
+        return Kind.DATE
+    is_dense = len(distinct) >= 0.8 * (high - low + 1)
+    digits = len(str(int(low))) if len(str(int(low))) == len(str(int(high))) else 0
+    is_code = word in _CODE_WORDS and (is_dense or digits >= 2)
+    is_unique = len(distinct) == len(values)
+    is_counter = word in _COUNTER_WORDS and is_unique and (is_dense or (digits >= 4 and word != "index"))
+    return Kind.IDENTIFIER if word in _ID_WORDS or is_code or is_counter else Kind.NUMBER
 
 
-def _last_word(column: "pd.Series[Any]") -> str:
-    return next(reversed(_WORD.findall(str(column.name))), "").lower()
+def _last_word(name: object) -> str:
+    words = [word.lower() for word in _WORD.findall(str(name))]
+    return words[-1] if words and _LINKING_WORDS.isdisjoint(words) else ""

@@ -1,25 +1,45 @@
 """Numbers as people write them: either decimal mark, grouped digits, currency and per cent."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
+from unicodedata import normalize
 
-_SPACES = "'\u2019 \u00a0\u202f"
-_DRESSED = re.compile(r"(\()?([-+−]?)\s*[$€£¥₹]?\s*([-+−]?)([\d.,].*?)\s*([$€£¥₹%]?)(?(1)\))")
+POINT = "point"
+COMMA = "comma"
+SYMBOLS = {POINT: ".", COMMA: ","}
+
+_SPACES = "'\u2019 \u00a0\u2009\u202f"
+_CURRENCIES = "$€£¥₹"
+_FULL_WIDTH = re.compile("[\uff01-\uff5e]")
+_DRESSED = re.compile(
+    rf"(\()?([-+−–]?)\s*[{_CURRENCIES}]?\s*([-+−–]?)([\d.,].*?)(?<!,)\s*([{_CURRENCIES}%]?)(?(1)\))"
+)
 _DIGITS = {
     mark: re.compile(
         rf"(\d*|[1-9]\d{{0,2}}(?:[{other}{_SPACES}]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}})"
-        rf"(?:[{mark}](\d*))?([eE][-+]?\d+)?",
+        rf"(?:[{SYMBOLS[mark]}](\d*))?([eE][-+]?\d+)?",
         re.ASCII,
     )
-    for mark, other in (".,", ",.")
+    for mark, other in ((POINT, ","), (COMMA, "."))
 }
+# Most cells are like this: a decimal point that cannot be a thousands separator.
+_ORDINARY = re.compile(r"-?(?:0\.\d+|\d+\.(?:\d\d?|\d{4,}))", re.ASCII)
+# A number with a flag, a unit or a bound: 12*, 3.4 p, 5 (est.), 3 kg, <5.
+_FLAGGED = re.compile(
+    rf"(?P<before>(?:[<>≤≥~≈*†]=?|ca?\.)\s*)?[-+−]?[{_CURRENCIES}]?\d(?:[\d.,]|[{_SPACES}]\d{{3}})*%?"
+    r"(?P<after>\s*(?:[*†‡#?!+¹²³]+|[(\[][^()\[\]]{1,20}[)\]]|±\s*[\d.,]+|[°/]\S*"
+    r"|[^\W\d][^\s\d-]{0,11}\d?))?"
+)
 
 
 @lru_cache(maxsize=2**16)
 def readings(cell: str) -> dict[str, float]:
     """Return the number that a cell is under each decimal mark that makes it one."""
+    if _ORDINARY.fullmatch(cell):
+        return {POINT: float(cell)}
+    if _FULL_WIDTH.search(cell):
+        cell = normalize("NFKC", cell)
     if not (dressed := _DRESSED.fullmatch(cell)):
         return {}
     bracket, outer_sign, inner_sign, body, suffix = dressed.groups()
@@ -32,22 +52,36 @@ def readings(cell: str) -> dict[str, float]:
     return found
 
 
+def number_in(cell: str, mark: str = POINT) -> float | None:
+    """Return the number that a cell is. The mark counts only if the cell can be read both ways."""
+    found = readings(cell)
+    return found.get(mark, next(iter(found.values()), None))
+
+
 def is_ambiguous(cell: str) -> bool:
     """Whether it is one number with a decimal point and another with a decimal comma, as 1,234 is."""
     return len(set(readings(cell).values())) > 1
 
 
-def marks_shown(cells: Iterable[str]) -> Counter[str]:
-    """Count the cells that can be read under one decimal mark only."""
-    return Counter(next(iter(found)) for found in map(readings, cells) if len(found) == 1)
+def marks_proved(cells: Iterable[str]) -> set[str]:
+    """Return the decimal marks of the cells that can be read under one mark only."""
+    return {next(iter(found)) for found in map(readings, cells) if len(found) == 1}
+
+
+def flags_of(cell: str) -> tuple[str, str] | None:
+    """Return what stands before and after the number in a cell such as `<5` or `3.4 p`."""
+    parts = _FLAGGED.fullmatch(cell)
+    if parts and (parts["before"] or parts["after"]) and not readings(cell):
+        return parts["before"] or "", parts["after"] or ""
+    return None
 
 
 def dressings(cells: Iterable[str], mark: str) -> list[str]:
     """Say what these numbers have that a plain one does not."""
     text = "\n".join(cells)
     signs = {
-        "thousands separators": rf"\d[{',' if mark == '.' else '.'}{_SPACES}]\d",
-        "currency signs": "[$€£¥₹]",
+        "thousands separators": rf"\d[{',' if mark == POINT else '.'}{_SPACES}]\d",
+        "currency signs": f"[{_CURRENCIES}]",
         "percentages, read as fractions": "%",
         "negatives in brackets": r"\(",
     }

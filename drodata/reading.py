@@ -1,70 +1,68 @@
 """Read a file, or standard input, into a table."""
 
 import csv
-import io
 import os
-import sys
 from collections.abc import Sequence
-from pathlib import Path
 
 import pandas as pd
-from charset_normalizer import from_bytes
 
-from drodata.cells import without_tokens
 from drodata.columns import DataError
-from drodata.delimited import read_delimited
-from drodata.workbooks import sheet_text
+from drodata.delimited import DelimitedText
+from drodata.files import content_and_suffix, text_of
+from drodata.options import FileOptions
+from drodata.parsing import without_tokens
+from drodata.tables import ParsedFile, table_of
+from drodata.typed import read_parquet, read_stata
+from drodata.workbooks import open_sheet
+
+FilePath = str | os.PathLike[str]
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_MARKS = {None: None, "point": ".", "comma": ","}
 
 
 def read_table(
-    path: str | os.PathLike[str],
+    path: FilePath,
     missing: Sequence[str] = (),
     *,
     sheet: str | int | None = None,
     decimal: str | None = None,
+    header_row: int | str | None = None,
+    last_row: int | None = None,
+    separator: str | None = None,
 ) -> pd.DataFrame:
-    """Read delimited text, an Excel workbook or Parquet. The path "-" is standard input.
+    """Read delimited text, an Excel workbook, Parquet or Stata. The path "-" is standard input.
 
-    The tokens in `missing` stand for empty cells. `decimal` is "point" or "comma", for a file that does not
-    show which. Each row is labelled with the number that a spreadsheet shows beside it. `attrs["notes"]` says
-    what was left out or read in an unusual way, and a `Dataset` passes that on to its fits.
+    The tokens in `missing` stand for empty cells. The other arguments settle what a file leaves open:
+    `decimal` is "point" or "comma", `header_row` is a row's number or "none", `last_row` is the last row of
+    data, and `separator` is a character, "tab" or "space".
+
+    Each row is labelled with the number that a spreadsheet shows beside it. `attrs["notes"]` says what was
+    left out or read in an unusual way, and a `Dataset` passes that on to its fits.
     """
-    if decimal not in _MARKS:
-        raise DataError(f"decimal must be 'point' or 'comma', not {decimal!r}.")
-    content = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
+    return read_file(path, FileOptions(missing, sheet, decimal, header_row, last_row, separator)).table
+
+
+def read_file(path: FilePath, options: FileOptions) -> ParsedFile:
     try:
-        table, notes = _parsed(content, missing, sheet, _MARKS[decimal])
+        return _parsed(*content_and_suffix(path), options)
     except (DataError, csv.Error, pd.errors.ParserError) as error:
         raise DataError(f"{'standard input' if path == '-' else path}: {str(error).strip()}") from error
-    table = without_tokens(table, missing)
-    table.attrs = {"notes": tuple(notes)}
-    return table
 
 
-def _parsed(
-    content: bytes, missing: Sequence[str], sheet: str | int | None, mark: str | None
-) -> tuple[pd.DataFrame, list[str]]:
+def _parsed(content: bytes, suffix: str, options: FileOptions) -> ParsedFile:
     if content.startswith(_WORKBOOK_STARTS):
-        text, sheet_notes = sheet_text(content, sheet)
-        table, notes = read_delimited(text, missing, mark)
-        return table, sheet_notes + notes
-    if sheet is not None:
+        options.refuse_layout("a workbook", ["separator"])
+        sheet, notes = open_sheet(content, options)
+        found = table_of(sheet, options)
+        found.table.attrs["notes"] = (*notes, *found.table.attrs["notes"])
+        return found
+    if options.sheet is not None:
         raise DataError("this is not a workbook, so it has no sheets.")
-    if content.startswith(b"PAR1") and b"\0" in content:
-        return _parquet(content)
-    decoded = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if decoded is None:
-        raise DataError("this is not a text file, a workbook or Parquet. Save it as CSV.")
-    return read_delimited(str(decoded), missing, mark)
-
-
-def _parquet(content: bytes) -> tuple[pd.DataFrame, list[str]]:
-    try:
-        table = pd.read_parquet(io.BytesIO(content))
-    except (ValueError, OSError) as error:
-        raise DataError(f"this Parquet file cannot be read ({error}).") from error
-    is_counter = isinstance(table.index, pd.RangeIndex) and table.index.name is None
-    return table, [] if is_counter else ["The saved index labels the rows, and is not a column."]
+    is_parquet = content.startswith(b"PAR1") and b"\0" in content
+    if not (is_parquet or suffix == ".dta" or content.startswith(b"<stata_dta>")):
+        return table_of(DelimitedText(text_of(content), options), options)
+    options.refuse_layout("Parquet or Stata")
+    typed = read_parquet(content) if is_parquet else read_stata(content)
+    table = without_tokens(typed, options.missing)
+    table.attrs = typed.attrs
+    return ParsedFile(table)

@@ -1,56 +1,64 @@
-"""Choose the predictors among a table's columns, and tell which of them are categorical."""
+"""Choose the predictors among a table's columns, and tell which of them are categories or dates."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
-from drodata.columns import DataError, listed
-from drodata.kinds import Kind, counts_rows, kind_of
+from drodata.columns import DataError, listed, require_distinct
+from drodata.kinds import Kind, kind_of, kinds_of, row_counters
 
 
 @dataclass(frozen=True)
 class Choice:
     predictors: tuple[str, ...]
     categorical: tuple[str, ...]
+    dates: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
 
 
-def among(table: pd.DataFrame, candidates: Sequence[str], categorical: Sequence[str]) -> Choice:
-    """Take every candidate but dates, identifiers and empty columns, and say which those were."""
-    kinds = {name: Kind.CATEGORY if name in categorical else kind_of(table[name]) for name in candidates}
-    left_out = defaultdict(list)
-    for name, kind in kinds.items():
-        if kind not in (Kind.NUMBER, Kind.CATEGORY):
-            left_out[kind].append(name)
-    notes = [f"Not used, as {kind}: {listed(names)}." for kind, names in left_out.items()]
-    predictors = tuple(name for name, kind in kinds.items() if kind in (Kind.NUMBER, Kind.CATEGORY))
-    if notes and not predictors:
+def among(candidates: pd.DataFrame, categorical: Collection[str]) -> Choice:
+    """Take the columns of numbers and of categories, and say which others there were."""
+    names = candidates.columns.tolist()
+    kinds = [
+        Kind.CATEGORY if name in categorical else kind
+        for name, kind in zip(names, kinds_of(candidates), strict=True)
+    ]
+    by_kind = defaultdict(list)
+    for name, kind in zip(names, kinds, strict=True):
+        by_kind[kind].append(name)
+    usable = (Kind.NUMBER, Kind.CATEGORY)
+    notes = [
+        f"Not used, as {kind}: {listed(found)}." for kind, found in by_kind.items() if kind not in usable
+    ]
+    predictors = candidates.loc[:, [kind in usable for kind in kinds]]
+    if notes and predictors.columns.empty:
         raise DataError(f"No column is left to be a predictor. {' '.join(notes)} Name one to use it.")
-    if len(predictors) > 1 and (counters := [name for name in predictors if counts_rows(table[name])]):
+    require_distinct(predictors.columns.tolist())
+    if predictors.shape[1] > 1 and (counters := row_counters(predictors)):
         notes.append(f"Used as a predictor, though it counts the rows: {listed(counters)}.")
-    return Choice(
-        predictors, tuple(name for name in predictors if kinds[name] is Kind.CATEGORY), tuple(notes)
-    )
+    return Choice(tuple(predictors.columns.tolist()), tuple(by_kind[Kind.CATEGORY]), notes=tuple(notes))
 
 
-def as_named(table: pd.DataFrame, predictors: Sequence[str], categorical: Sequence[str]) -> Choice:
-    """Take these columns. Numbers are then numbers whatever they look like, and text is categories."""
-    found = []
-    for name in predictors:
-        column = table[name]
-        if name in categorical or (column.dtype.kind not in "fiubc" and _is_categorical(column)):
-            found.append(name)
-    return Choice(tuple(predictors), tuple(found))
+def as_named(predictors: pd.DataFrame, categorical: Collection[str]) -> Choice:
+    """Take all these columns. Numbers are then numbers whatever their name, and text is categories."""
+    names = predictors.columns.tolist()
+    by_kind = defaultdict(list)
+    for at, (name, kind) in enumerate(zip(names, kinds_of(predictors), strict=True)):
+        if name in categorical:
+            kind = Kind.CATEGORY
+        elif kind is not Kind.NUMBER:
+            kind = _kind_when_named(predictors.iloc[:, at])
+        by_kind[kind].append(name)
+    return Choice(tuple(names), tuple(by_kind[Kind.CATEGORY]), tuple(by_kind[Kind.DATE]))
 
 
-def _is_categorical(column: pd.Series) -> bool:
+def _kind_when_named(column: "pd.Series[Any]") -> Kind:
     kind = kind_of(column)
-    if kind in (Kind.NUMBER, Kind.CATEGORY, Kind.EMPTY):
-        return kind is Kind.CATEGORY
-    if column.dtype.kind not in "mM" and pd.to_numeric(column.dropna(), errors="coerce").notna().all():
-        return False
-    if kind is Kind.DATE or column.is_unique:
+    if kind is Kind.IDENTIFIER and pd.to_numeric(column.dropna(), errors="coerce").notna().all():
+        return Kind.NUMBER
+    if kind is Kind.NESTED or (kind is Kind.IDENTIFIER and column.is_unique):
         raise DataError(f"Column {column.name!r} holds {kind}. Convert it to numbers, or leave it out.")
-    return True
+    return Kind.CATEGORY if kind is Kind.IDENTIFIER else kind

@@ -1,6 +1,6 @@
 """Small real data sets that come with the package."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.resources import as_file, files
 from pathlib import Path
@@ -9,7 +9,9 @@ import pandas as pd
 
 from drodata.columns import find_column
 from drodata.dataset import Dataset
-from drodata.reading import read_table
+from drodata.options import FileOptions
+from drodata.reading import read_file, read_table
+from drodata.tables import ParsedFile
 
 EXAMPLE_PREFIX = "example:"
 
@@ -60,17 +62,14 @@ EXAMPLES = {
 
 
 def read_source(
-    source: str,
-    missing: Sequence[str],
-    sheet: str | int | None,
-    decimal: str | None,
-    folder: Path | None = None,
-) -> tuple[pd.DataFrame, Dataset | None]:
+    source: str, options: FileOptions, folder: Path | None = None
+) -> tuple[ParsedFile, Dataset | None]:
     """Return the table of `example:NAME` with that example, or else that of a file under any `folder`."""
     if not source.startswith(EXAMPLE_PREFIX):
-        return read_table(folder / source if folder else source, missing, sheet=sheet, decimal=decimal), None
+        return read_file(folder / source if folder else source, options), None
+    options.refuse_layout("an example")
     found = example(source.removeprefix(EXAMPLE_PREFIX))
-    return found.table, found
+    return ParsedFile(found.table), found
 
 
 def example(name: str) -> Dataset:

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidat
 from drodata import numeric_columns
 from drodata.categories import indicator_names, input_names, with_indicators
 from drodata.columns import as_pandas, has_names, matched_table
+from drodata.dates import with_days
 from droreg.aliases import Floats
 from droreg.planes import Planes
 
@@ -33,18 +34,28 @@ class _Fit(BaseModel):
     predictors: tuple[str, ...] = Field(min_length=1)
     responses: tuple[str, ...] = Field(min_length=1)
     categories: dict[str, tuple[str, ...]] = {}
+    # As in `Dataset`. The defaults are those of fits that were saved without these fields.
+    dates: tuple[str, ...] = ()
+    exact_codes: bool = False
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, _Fit) and self.model_dump() == other.model_dump()
 
     def predict(self, X: pd.DataFrame | ArrayLike) -> Floats:
         """Return one column per response. A table's columns are matched by name, an array's by position."""
+        return self.evaluate(self.numbers(X))
+
+    def numbers(self, X: pd.DataFrame | ArrayLike) -> Floats:
+        """Return new rows as `evaluate` takes them, with dates in days and categories spelt out."""
         X = as_pandas(X)
+        inputs = input_names(self.predictors, self.categories)
         # Unnamed columns are the inputs, or else the predictors with their categories already spelt out.
-        if self.categories and np.ndim(X) == 2 and (has_names(X) or np.shape(X)[1] != len(self.predictors)):
-            inputs = input_names(self.predictors, self.categories)
-            X = with_indicators(matched_table(X, inputs), self.categories)
-        return self.evaluate(numeric_columns(X, self.predictors))
+        is_spelt_out = not has_names(X) and np.ndim(X) == 2 and np.shape(X)[1] == len(self.predictors)
+        if self.dates:
+            X = with_days(matched_table(X, self.predictors if is_spelt_out else inputs), self.dates)
+        if self.categories and np.ndim(X) == 2 and not is_spelt_out:
+            X = with_indicators(matched_table(X, inputs), self.categories, self.exact_codes)
+        return numeric_columns(X, self.predictors)
 
     def evaluate(self, X: Floats) -> Floats:
         """As `predict`, for finite numbers in the predictors' order."""

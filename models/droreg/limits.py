@@ -35,11 +35,12 @@ def checked_sample(data: Dataset, settings: Settings) -> Sample:
 def _check_linear(data: Dataset, settings: Settings) -> None:
     if settings.model == "exact":
         count_corners(len(data.responses))
-    count, advice = (
-        len(data.predictors) * len(data.responses),
-        "Use fewer predictors, or fewer responses at once.",
-    )
-    _at_most(MAX_COEFFICIENTS, count, "A linear fit", "coefficients", advice)
+    check_coefficients(len(data.predictors), len(data.responses))
+
+
+def check_coefficients(n_predictors: int, n_responses: int) -> None:
+    advice = "Use fewer predictors, or fewer responses at once."
+    _at_most(MAX_COEFFICIENTS, n_predictors * n_responses, "A linear fit", "coefficients", advice)
 
 
 def _at_most(limit: int, count: int, subject: str, things: str, advice: str) -> None:

@@ -1,11 +1,13 @@
 """CSV that is safe to open in a spreadsheet."""
 
+import re
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_SIGNED_NUMBER = re.compile(r"[-+][\d.,]*\d([eE][-+]?\d+)?%?")
 
 
 def as_csv(table: "DataFrame", index: bool = True) -> str:
@@ -18,4 +20,7 @@ def as_csv(table: "DataFrame", index: bool = True) -> str:
 
 
 def _as_text(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+    is_formula = (
+        isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) and not _SIGNED_NUMBER.fullmatch(cell)
+    )
+    return f"'{cell}" if is_formula else cell

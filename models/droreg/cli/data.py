@@ -9,13 +9,23 @@ import click
 from droreg.model_table import MODELS
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
-
     from drodata import Dataset
+    from drodata.options import Precedent
+    from drodata.tables import ParsedFile
     from droreg.reading import Reading
 
 IF_MISSING = "Use --drop-missing to leave out such rows."
-IF_TEXT = "Mend the cell, declare it with --missing, choose the predictors with -x, or use --categorical."
+IF_TEXT = (
+    "Mend the cell, declare it with --missing, choose the predictors with -x, or use --categorical. "
+    "If the table ends above it, use --last-row."
+)
+
+
+def _row_or_none(context: click.Context, parameter: click.Parameter, given: str | None) -> int | str | None:
+    if given is None or given.lower() == "none":
+        return given and given.lower()
+    return int(click.IntRange(min=1).convert(given, parameter, context))
+
 
 _FILE_FLAGS = (
     click.option(
@@ -28,6 +38,11 @@ _FILE_FLAGS = (
     click.option(
         "--decimal", type=click.Choice(["point", "comma"]), help="The decimal mark, if it is unclear."
     ),
+    click.option("--separator", metavar="S", help="What stands between cells: a character, tab or space."),
+    click.option(
+        "--header-row", metavar="N|none", callback=_row_or_none, help="The row that names the columns."
+    ),
+    click.option("--last-row", type=click.IntRange(min=1), metavar="N", help="The last row of data."),
 )
 _MODEL_AND_COLUMNS = (
     click.argument("model", type=click.Choice(list(MODELS), case_sensitive=False), metavar="MODEL"),
@@ -66,25 +81,32 @@ def model_and_data(command: Callable[..., None]) -> Any:
     return command
 
 
-def read_data(data: str, flags: Mapping[str, Any]) -> tuple["DataFrame", "Dataset | None"]:
-    """Return the table, and the example that it comes from if it does."""
+def read_data(
+    data: str, flags: Mapping[str, Any], precedent: "Precedent | None" = None
+) -> tuple["ParsedFile", "Dataset | None"]:
+    """Return the file, and the example that it is if it is one."""
     from drodata.bundled import read_source
+    from drodata.options import FileOptions
 
-    return read_source(data, flags["missing"], flags["sheet"], flags["decimal"])
+    return read_source(data, FileOptions.among(flags, precedent))
 
 
 def read_dataset(data: str, flags: Mapping[str, Any]) -> "Dataset":
     """Return the rows and columns that the flags choose."""
     from drodata import Dataset
     from drodata.columns import listed
+    from droreg.limits import check_coefficients
 
-    table, example = read_data(data, flags)
+    file, example = read_data(data, flags)
     if not (responses := flags["responses"] or (example.responses if example else ())):
         raise click.UsageError(
-            f"Name a response column with -y. The columns are {listed(list(table.columns))}."
+            f"Name a response column with -y. The columns are {listed(list(file.table.columns))}."
         )
-    chosen = {name: flags[name] for name in ("weights", "groups", "categorical", "drop_missing")}
-    dataset = Dataset.from_table(table, responses, flags["predictors"] or None, **chosen)
+    names = ("weights", "groups", "categorical", "drop_missing", "dates", "exact_codes")
+    chosen = {name: flags[name] for name in names if name in flags}
+    dataset = Dataset.from_table(
+        file.table, responses, flags["predictors"] or None, check_size=check_coefficients, **chosen
+    )
     return replace(dataset, notes=(*dataset.notes, f"Data: {example.credit}")) if example else dataset
 
 

@@ -1,7 +1,7 @@
 """`droreg predict`."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,27 +11,43 @@ from droreg.cli.output import OUTPUT_FILE
 from droreg.files import write_atomically
 from droreg.spreadsheets import as_csv
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from droreg.result import Result
+
+_IF_MISSING = "Use --skip-missing to leave such predictions empty, or --last-row if the data ends above it."
+_IF_TEXT = "Mend the cell, declare it with --missing, or use --last-row if the data ends above it."
+
 
 @click.command()
 @click.argument("saved_fit", metavar="FIT.json", type=click.Path(dir_okay=False, path_type=Path))
 @click.argument("data")
 @file_flags
+@click.option(
+    "--keep", multiple=True, metavar="COL", help="Copy this column to the output. Repeat for several."
+)
 @click.option("--skip-missing", is_flag=True, help="Leave a prediction empty where a predictor is missing.")
 @click.option("--subgradients", is_flag=True, help="Convex fits: add the slope in each predictor.")
 @click.option("-o", "output", type=OUTPUT_FILE, help="Write the CSV here.")
 def predict(
-    saved_fit: Path, data: str, skip_missing: bool, subgradients: bool, output: Path | None, **flags: Any
+    saved_fit: Path,
+    data: str,
+    keep: tuple[str, ...],
+    skip_missing: bool,
+    subgradients: bool,
+    output: Path | None,
+    **flags: Any,
 ) -> None:
     """Predict from a saved fit.
 
-    Writes CSV, with a column per response and a row per row of DATA. Predictors are matched by name. The
-    --missing tokens that were given to `fit` still count.
+    Writes CSV, with a column per response and a row per row of DATA, totals and notes included. Predictors
+    are matched by name. The fit's decimal marks, --missing tokens and --sheet still count.
     """
-    with reported(if_missing="Use --skip-missing to leave such predictions empty."):
+    with reported(_IF_MISSING, _IF_TEXT):
         import pandas as pd
 
-        from drodata import find_column
-        from drodata.categories import input_names
+        from droreg.reading import Reading
         from droreg.storage import load
 
         check_outputs([output], saved_fit, data)
@@ -39,17 +55,31 @@ def predict(
         fit = result.required_fit
         if result.status != "optimal":
             click.echo(f"Warning: this fit's status is {result.status}: {result.message}", err=True)
-        table = read_data(data, flags | {"missing": result.missing + flags["missing"]})[0]
-        for note in table.attrs.get("notes", ()):
+        reading = result.reading or Reading.of(fit)
+        missing = result.missing + flags["missing"]
+        file = read_data(data, flags | {"missing": missing}, reading.precedent())[0]
+        for note in file.table.attrs.get("notes", ()):
             click.echo(note, err=True)
-        X = table[[find_column(name, table.columns) for name in input_names(fit.predictors, fit.categories)]]
-        usable = X.dropna() if skip_missing else X
-        parts = [pd.DataFrame(result.predict(usable), usable.index, list(fit.responses))]
-        if subgradients:
-            names = [f"slope in {name}" for name in fit.predictors]
-            parts.append(pd.DataFrame(result.subgradients(usable), usable.index, names))
-        text = as_csv(pd.concat(parts, axis="columns").reindex(X.index), index=False)
+        kept = file.as_written(list(dict.fromkeys(keep))).reset_index(drop=True)
+        predicted = _predictions(result, file.values(reading.predictors), skip_missing, subgradients)
+        kept = kept.rename(columns={name: f"{name} (given)" for name in predicted.columns})
+        text = as_csv(pd.concat([kept, predicted], axis="columns"), index=False)
         if output:
             write_atomically(output, text)
         else:
             click.echo(text, nl=False)
+
+
+def _predictions(result: "Result", X: "DataFrame", skip_missing: bool, subgradients: bool) -> "DataFrame":
+    """Return a row for each row of X. They are paired by position, since labels may repeat."""
+    import numpy as np
+    import pandas as pd
+
+    fit = result.required_fit
+    is_usable = X.notna().all(axis="columns").to_numpy() | (not skip_missing)
+    names = [*fit.responses, *(f"slope in {name}" for name in fit.predictors if subgradients)]
+    cells = np.full((len(X), len(names)), np.nan)
+    if is_usable.any():
+        methods = [result.predict, result.subgradients] if subgradients else [result.predict]
+        cells[is_usable] = np.hstack([method(X[is_usable]) for method in methods])
+    return pd.DataFrame(cells, columns=names)

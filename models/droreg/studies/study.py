@@ -10,6 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 import drodata
 from drodata.bundled import EXAMPLE_PREFIX, read_source
+from drodata.options import FileOptions
 from droreg.configuration import read_toml
 from droreg.errors import InputError
 
@@ -52,6 +53,9 @@ class Instance(Problems):
     drop_missing: bool = False
     sheet: str | int | None = None
     decimal: str | None = None
+    separator: str | None = None
+    header_row: int | str | None = None
+    last_row: int | None = None
 
     generator: Literal["linear", "convex"] | None = None
     sizes: _Counts = ()
@@ -82,10 +86,10 @@ class Instance(Problems):
                 yield f"{self.name or self.generator}-n{size}-s{seed}", data
 
     def _read(self, source: str, folder: Path) -> drodata.Dataset:
-        table, example = read_source(source, self.missing, self.sheet, self.decimal, folder)
+        file, example = read_source(source, FileOptions.among(dict(self)), folder)
         responses = self.responses or (example.responses if example else ())
         chosen = self.model_dump(include={"weights", "categorical", "drop_missing"})
-        return drodata.Dataset.from_table(table, responses, self.predictors or None, **chosen)
+        return drodata.Dataset.from_table(file.table, responses, self.predictors or None, **chosen)
 
 
 class Solver(_Table):

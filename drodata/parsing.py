@@ -1,0 +1,192 @@
+"""Turn the text of a file's cells into numbers, where that is what they are."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from drodata.cells import TRUTH_VALUES, Row, cleaned
+from drodata.columns import listed, plain
+from drodata.marks import DecimalMarks, customary_mark
+from drodata.notation import COMMA, POINT, dressings, is_ambiguous, marks_proved, number_in, readings
+from drodata.options import FileOptions
+
+_CODE = re.compile(r"0\d+")
+_CELLS_SAMPLED = 2000
+
+
+class NumberParser:
+    """Parses the columns of one file. `sample` is its first rows of data.
+
+    The file's own parser is far quicker. It may read plain numbers with the `likely` mark, in every column
+    but those `as_text`, where that could be wrong.
+    """
+
+    def __init__(self, sample: list[Row], separator: str, options: FileOptions) -> None:
+        self._options = options
+        self._dressed: dict[str, list[str]] = defaultdict(list)
+        self.marks = DecimalMarks(separator)
+        self.number_columns: list[int] = []
+
+        texts = defaultdict(list)
+        for row in sample:
+            for column, cell in enumerate(row):
+                if isinstance(cell, str) and cell not in options.tokens:
+                    texts[column].append(cell)
+        self._proofs = {column: marks_proved(cells) for column, cells in texts.items()}
+        # Leading zeros mark a code, such as a postcode. It stays text.
+        self._codes = {column for column, cells in texts.items() if any(map(_CODE.fullmatch, cells))}
+
+        shown = set().union(*self._proofs.values())
+        usual = options.decimal or (COMMA if separator == ";" else POINT)
+        self.likely = POINT if separator == "," else next(iter(shown)) if len(shown) == 1 else usual
+        possible = shown | {usual} | set(options.precedent.marks.values() if options.precedent else ())
+        self.as_text = set(self._codes)
+        if possible != {self.likely} or not (options.decimal or customary_mark(separator, self.likely)):
+            width = max(map(len, sample), default=0)
+            self.as_text |= {at for at in range(width) if self._proofs.get(at) != {self.likely}}
+
+    def parsed(self, cells: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+        """Return the cells with their numbers read. A column that stays in doubt is left as text."""
+        kinds = [dtype.kind for dtype in cells.dtypes]
+        self._record_parsed(cells, [at for at, kind in enumerate(kinds) if kind == "f"], names)
+        texts = {at: _Text(cells[at], self._options.tokens) for at, kind in enumerate(kinds) if kind == "O"}
+        numeric = {at: text for at, text in texts.items() if text.is_numeric(at in self._codes)}
+        self.number_columns = [at for at, kind in enumerate(kinds) if kind in "fiub" or at in numeric]
+        for at, text in numeric.items():
+            if len(proved := marks_proved(text.numbers)) == 1:
+                self.marks.proved[names[at]] = proved.pop()
+
+        expected = self._expected_marks()
+        columns = {}
+        for at, text in texts.items():
+            mark = self._mark(text, names[at], expected) if at in numeric else None
+            columns[at] = text.values(mark)
+            for dressing in dressings(text.numbers, mark) if mark else ():
+                self._dressed[dressing].append(names[at])
+        return replaced(cells, columns)
+
+    def notes(self, names: Collection[str]) -> list[str]:
+        """Say what was unusual in these columns."""
+        notes = []
+        if any(mark == COMMA and name in names for name, mark in self.marks.read.items()):
+            notes.append("Commas in numbers were read as decimal marks.")
+        for dressing, dressed in self._dressed.items():
+            if found := [name for name in dressed if name in names]:
+                notes.append(f"Read as numbers with {dressing}: {listed(found)}.")
+        if doubtful := [name for name in self.marks.doubts if name in names and name not in self.marks.read]:
+            notes.append(f"The decimal mark is open, so the columns in use settle it: {listed(doubtful)}.")
+        return notes
+
+    def _record_parsed(self, cells: pd.DataFrame, columns: list[int], names: Sequence[str]) -> None:
+        if not self.marks.separator:  # A workbook's numbers were never text.
+            return
+        for at in columns:
+            if self._proofs.get(at) == {self.likely}:
+                self.marks.proved[names[at]] = self.marks.read[names[at]] = self.likely
+        unproved = [at for at in columns if self._proofs.get(at) != {self.likely}]
+        values = cells[unproved].to_numpy(dtype=float)
+        for at in np.compress((np.floor(values) < values).any(axis=0), unproved):
+            self.marks.read[names[at]] = self.likely
+
+    def _expected_marks(self) -> dict[str, str]:
+        """Return the marks of the fit's file, unless a column that the fit needs proves this one differs."""
+        marks = self._options.precedent.marks if self._options.precedent else {}
+        expected = {plain(name): mark for name, mark in marks.items()}
+        proved = self.marks.proved.items() if expected else ()
+        return expected if all(expected.get(plain(name), mark) == mark for name, mark in proved) else {}
+
+    def _mark(self, text: "_Text", name: str, expected: Mapping[str, str]) -> str | None:
+        mark = self.marks.proved.get(name)
+        if mark is None:
+            doubtful = next(filter(is_ambiguous, text.numbers), None)
+            if doubtful is None:
+                return POINT  # Each cell has one reading.
+            if not (mark := self._options.decimal or expected.get(plain(name))):
+                self.marks.doubts[name] = (text.row_of(doubtful), doubtful)
+                # If its own cells disagree, or use both marks, no other column can speak for it.
+                written_with = {"," in cell for cell in text.numbers if is_ambiguous(cell)}
+                if marks_proved(text.numbers) or (len(written_with) > 1 and self.marks.separator != ","):
+                    self.marks.mixed.append(name)
+                mark = self.marks.provisional(name)
+        if mark:
+            self.marks.read[name] = mark
+        return mark
+
+
+class _Text:
+    """A column that holds some text. Each distinct cell is looked at once."""
+
+    def __init__(self, column: "pd.Series[Any]", missing: Collection[str]) -> None:
+        self._column = column
+        self._missing = missing
+        self._codes, distinct = pd.factorize(column)
+        self._cells = [cleaned(cell) if isinstance(cell, str) else cell for cell in distinct.tolist()]
+        self._present = [cell for cell in self._cells if cell not in missing and cell != "None"]
+        self.numbers: list[str] = []
+
+    def is_numeric(self, has_codes: bool) -> bool:
+        """Whether numbers make up half of the cells, or half of the distinct ones."""
+        step = 1 + len(self._present) // _CELLS_SAMPLED
+        if not any(map(_is_number, self._present[::step])):
+            return False
+        self.numbers = [cell for cell in self._present if isinstance(cell, str) and readings(cell)]
+        if has_codes and all(map(str.isdigit, self.numbers)):
+            return False
+        is_number = np.array([_is_number(cell) and cell not in self._missing for cell in self._cells])
+        codes = self._codes[self._codes >= 0]
+        return bool(2 * is_number.sum() >= len(self._present) or 2 * is_number[codes].sum() >= len(codes))
+
+    def row_of(self, cell: str) -> int:
+        return int(self._column.index[np.argmax(self._codes == self._cells.index(cell))])
+
+    def values(self, mark: str | None) -> "pd.Series[Any]":
+        """Return the column with missing cells emptied. With a mark, its numbers are read too."""
+
+        def value(cell: object) -> object:
+            if cell in self._missing or (cell == "None" and (mark or self.numbers)):
+                return np.nan
+            if not (mark and isinstance(cell, str)):
+                return cell
+            number = number_in(cell, mark)
+            return TRUTH_VALUES.get(cell, cell) if number is None else number
+
+        distinct = pd.Series([*map(value, self._cells), np.nan], dtype=object).infer_objects()
+        return distinct.take(self._codes).set_axis(self._column.index)
+
+
+def _is_number(cell: object) -> bool:
+    return (
+        bool(readings(cell) or cell in TRUTH_VALUES)
+        if isinstance(cell, str)
+        else isinstance(cell, int | float)
+    )
+
+
+def replaced(table: pd.DataFrame, columns: Mapping[int, "pd.Series[Any]"]) -> pd.DataFrame:
+    """Return the table with other columns at these positions, in time that is linear in its width."""
+    if not columns:
+        return table
+    kept = [at for at in range(table.shape[1]) if at not in columns]
+    new = pd.DataFrame({at: column.reset_index(drop=True) for at, column in columns.items()})
+    joined = pd.concat([table.iloc[:, kept].reset_index(drop=True), new], axis="columns")
+    return joined.iloc[:, np.argsort([*kept, *columns])].set_axis(table.columns, axis=1).set_axis(table.index)
+
+
+def without_tokens(table: pd.DataFrame, missing: Collection[str]) -> pd.DataFrame:
+    """Empty the cells that equal a token, as text or as a number however it was written."""
+    if not missing:
+        return table
+    numbers = [number for number in map(number_in, missing) if number is not None]
+    is_token = np.zeros(table.shape, dtype=bool)
+    is_numeric = np.array([isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in table.dtypes])
+    is_token[:, is_numeric] = np.isin(table.loc[:, is_numeric].to_numpy(), numbers)
+    tokens = {*missing, *numbers}
+    for at in np.flatnonzero(~is_numeric):
+        cells = table.iloc[:, at].tolist()
+        is_token[:, at] = [isinstance(cell, str | int | float) and cell in tokens for cell in cells]
+    found = np.flatnonzero(is_token.any(axis=0)).tolist()
+    return replaced(table, {at: table.iloc[:, at].mask(is_token[:, at]) for at in found})

@@ -1,0 +1,197 @@
+"""Make a table of a grid of cells, and say what was left out or read in an unusual way."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from drodata.cells import VALUES, Content, cleaned, content_of, filled_width, written
+from drodata.columns import DataError, find_positions
+from drodata.footnotes import footnote_rows
+from drodata.grids import CellGrid
+from drodata.header import Header
+from drodata.kinds import is_identifier_name
+from drodata.marks import DecimalMarks, with_marks_settled
+from drodata.options import SPACES, FileOptions
+from drodata.parsing import NumberParser, replaced, without_tokens
+from drodata.summaries import summary_rows
+
+_SAVED_INDEX = re.compile(r"|Unnamed: 0(\.\d+)?")
+_ROWS_LISTED = 8
+
+
+@dataclass(frozen=True)
+class ParsedFile:
+    """A `table`. If it came from a `grid`, `positions` are those of its columns there."""
+
+    table: pd.DataFrame
+    grid: CellGrid | None = None
+    positions: Sequence[int] = ()
+
+    def values(self, names: Sequence[str]) -> pd.DataFrame:
+        """Return these columns, which are the ones in use."""
+        table = self._columns()
+        table = table.iloc[:, find_positions(names, table.columns.tolist())]
+        return with_marks_settled(table, DecimalMarks.of(self.table), table.columns.tolist())[0]
+
+    def as_written(self, names: Sequence[str]) -> pd.DataFrame:
+        """Return the text of these columns."""
+        table = self._columns()
+        columns = find_positions(names, table.columns.tolist())
+        if self.grid is None or not columns:
+            return table.iloc[:, columns].astype(object).map(written, na_action="ignore")
+        places = [self.positions[column] for column in columns]
+        rows = self.grid.rows(table.index.tolist())
+        cells = [[written(row[at]) if at < len(row) else "" for at in places] for row in rows]
+        return pd.DataFrame(cells, table.index, table.columns[columns])
+
+    def _columns(self) -> pd.DataFrame:
+        """Return the table with text for names. A saved index that has a name counts as a column."""
+        table = self.table.set_axis(list(map(str, self.table.columns.tolist())), axis="columns")
+        saved = [name for name in table.index.names if name is not None and str(name) not in table]
+        return table.assign(**{str(name): table.index.get_level_values(name) for name in saved})
+
+
+def table_of(grid: CellGrid, options: FileOptions) -> ParsedFile:
+    header = grid.top.header()
+    names = [""] * _has_row_names(grid, header) + header.names
+    parser = NumberParser(grid.top.rows[header.first_data_row - 1 :], grid.separator, options)
+    cells = grid.cells(header.first_data_row, parser.as_text, parser.likely)
+    if cells.shape[1] < len(names):
+        cells = cells.reindex(columns=range(len(names)))
+    given = names + [""] * (cells.shape[1] - len(names))
+    labels = [name or f"column {at + 1}" for at, name in enumerate(given)]
+    cells = without_tokens(parser.parsed(cells, labels), options.missing)
+
+    notes = [f"Left out above the data: {_rows(header.skipped)}."] if header.skipped else []
+    cells = _without(cells, _empty_rows(cells, grid, len(names), keeps_gaps=options.precedent is not None))
+    if options.precedent is None and not cells.empty:
+        cells, footer_notes = _without_footers(cells, grid, header, parser.number_columns, options)
+        notes += footer_notes
+    if cells.empty:
+        raise DataError("the file has a header but no rows.")
+    if header.row:
+        _refuse_ragged_rows(cells, grid, header, len(names))
+
+    positions = [at for at, name in enumerate(given) if name or cells[at].notna().any()]
+    if header.row and positions and _SAVED_INDEX.fullmatch(given[positions[0]]) and not options.precedent:
+        del positions[0]
+        notes.append("Left out the first column, which has no name and was taken for a saved index.")
+    table = _with_plain_types(cells, is_typed=not grid.separator).iloc[:, positions]
+    table.columns = pd.Index([labels[at] for at in positions])
+    notes += parser.notes(set(table.columns))
+    table.attrs = {"notes": tuple(notes), "subheader": tuple(header.subheader), **parser.marks.as_attrs()}
+    return ParsedFile(table, grid, positions)
+
+
+def _has_row_names(grid: CellGrid, header: Header) -> bool:
+    """Whether each row starts with a name of its own that the header passes over, as R writes them."""
+    rows = [row for row in grid.top.rows[header.first_data_row - 1 :] if any(row)]
+    rows = [row for row in rows if len(row) == len(header.names) + 1 and row[-1] != ""]
+    if not (header.names and all(header.names) and grid.top.width == len(header.names) + 1):
+        return False
+    firsts = [row[0] for row in rows]
+    if not rows or len(set(firsts)) < len(firsts):
+        return False
+    if grid.quotes_first_cell(header.row) and grid.quotes_first_cell(header.first_data_row):
+        return True
+    counts_rows = firsts == [str(count) for count in range(1, len(firsts) + 1)]
+    are_names = counts_rows or all(content_of(cell) is Content.TEXT for cell in firsts)
+    return grid.separator in ("\t", SPACES) and are_names and not is_identifier_name(header.names[0])
+
+
+def _empty_rows(cells: pd.DataFrame, grid: CellGrid, width: int, keeps_gaps: bool) -> list[int]:
+    """Return the rows with nothing written in them. A row of "NA" is not one.
+
+    With `keeps_gaps`, a row of empty cells stays. So does an empty line among the rows of a single column.
+    """
+    suspects = cells[cells[0].isna()] if cells.shape[1] else cells
+    numbers = suspects.index[suspects.isna().all(axis="columns")].tolist()
+    rows = dict(zip(numbers, grid.rows(numbers), strict=True)) if numbers else {}
+    if not keeps_gaps:
+        return [number for number, row in rows.items() if not any(cleaned(written(cell)) for cell in row)]
+    lines = {number for number, row in rows.items() if not row or (width > 1 and row == [""])}
+    if width > 1:
+        return sorted(lines)
+    last = max((number for number in cells.index[-len(lines) - 1 :] if number not in lines), default=0)
+    return [number for number in lines if number > last]
+
+
+def _without(cells: pd.DataFrame, rows: Sequence[int]) -> pd.DataFrame:
+    return cells.drop(index=rows) if rows else cells
+
+
+def _without_footers(
+    cells: pd.DataFrame, grid: CellGrid, header: Header, number_columns: list[int], options: FileOptions
+) -> tuple[pd.DataFrame, list[str]]:
+    ends_with_data = cells.index[-1] == options.last_row
+    is_spaced = grid.separator == SPACES
+    filled = cells.iloc[: len(grid.top.rows)].notna().any().to_numpy()
+    number_columns = [at for at in number_columns if filled[at]]
+    footnotes = [] if ends_with_data else footnote_rows(cells, number_columns, is_spaced)
+    cells = _without(cells, footnotes)
+    _refuse_second_table(cells, header, number_columns)
+    summaries = summary_rows(cells, number_columns, ends_with_data)
+    if summaries and not ends_with_data:  # A note may stand above the totals too.
+        footnotes = footnote_rows(_without(cells, summaries), number_columns, is_spaced) + footnotes
+    notes = [f"Left out as summaries of other rows: {_rows(summaries)}."] if summaries else []
+    notes += [f"Left out below the data, as notes: {_rows(footnotes)}."] if footnotes else []
+    return _without(cells, [row for row in summaries + footnotes if row in cells.index]), notes
+
+
+def _refuse_second_table(cells: pd.DataFrame, header: Header, number_columns: list[int]) -> None:
+    """Refuse a row of words over the columns of numbers that follows a gap, or repeats the header."""
+    mixed = [at for at in number_columns[:20] if cells[at].dtype == object]
+    if len(mixed) < 2:
+        return
+    is_word = np.array([[isinstance(cell, str) for cell in cells[at].tolist()] for at in mixed])
+    for position in np.flatnonzero(is_word.sum(axis=0) >= 2)[:100].tolist():
+        row = [cell for cell in cells.iloc[position, number_columns[:20]].dropna().tolist()]
+        contents = [content_of(cell) for cell in row]
+        if position and contents.count(Content.TEXT) >= 2 and not any(kind in VALUES for kind in contents):
+            before = cells.index[max(position - 2, 0) : position + 1]
+            if set(row) <= set(header.names) or (np.diff(before) > 1).any():
+                last = cells.iloc[:position, mixed].dropna(how="all").index.max()
+                raise DataError(
+                    f"row {before[-1]} has names, such as {row[0]!r}, as if another table began there. Read "
+                    f"the first with --last-row {last}, or the next with --header-row {before[-1]}."
+                )
+
+
+def _refuse_ragged_rows(cells: pd.DataFrame, grid: CellGrid, header: Header, width: int) -> None:
+    in_header = f"cells than the {len(header.names)} in the header (row {header.row})"
+    if (overflows := cells.iloc[:, width:].notna().any(axis="columns")).any():
+        raise DataError(
+            f"row {overflows.idxmax()} has more {in_header}. Mend it, or say how the file is laid out with "
+            "--separator, --header-row or --last-row."
+        )
+    if grid.separator == SPACES and (numbers := cells.index[cells[width - 1].isna()].tolist()):
+        for number, row in zip(numbers, grid.rows(numbers), strict=True):
+            if filled_width(row) < width:
+                raise DataError(
+                    f"row {number} has fewer {in_header}. Cells that are set apart by spaces do not show "
+                    "which is missing. Write NA for it, and put quotes around a name that has spaces."
+                )
+
+
+def _with_plain_types(cells: pd.DataFrame, is_typed: bool) -> pd.DataFrame:
+    """Give a column of numbers their type, once the text above and below them is gone."""
+    loose = [at for at, dtype in enumerate(cells.dtypes) if pd.api.types.is_object_dtype(dtype)]
+    cells = replaced(cells, {at: cells[at].infer_objects() for at in loose})
+    if not is_typed:
+        return cells
+    # A workbook keeps whole numbers as floats.
+    floats = cells.select_dtypes(float)
+    is_whole = ((floats == floats.round()) & (floats.abs() < 2**53)).all()
+    return replaced(cells, {at: floats[at].astype(int) for at in floats.columns[is_whole]})
+
+
+def _rows(numbers: Sequence[int]) -> str:
+    if len(numbers) == 1:
+        return f"row {numbers[0]}"
+    if numbers[-1] - numbers[0] < 2 * len(numbers):
+        return f"rows {numbers[0]} to {numbers[-1]}"
+    more = f" and {len(numbers) - _ROWS_LISTED:,} more" * (len(numbers) > _ROWS_LISTED)
+    return f"rows {', '.join(map(str, numbers[:_ROWS_LISTED]))}{more}"
