@@ -57,6 +57,10 @@ def cleaned(cell: str) -> str:
     return cell if cell.strip(",;") else ""
 
 
+def cleaned_row(row: Row) -> Row:
+    return [cleaned(cell) if isinstance(cell, str) else cell for cell in row]
+
+
 def written(cell: object) -> str:
     """Return a cell as text, much as a spreadsheet shows it."""
     if isinstance(cell, float):

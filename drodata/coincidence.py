@@ -36,6 +36,13 @@ class Agreement:
     def is_whole(self) -> bool:
         return self.share == 1
 
+    def among(self, trials: int) -> "Agreement":
+        """Allow for this being the best of several tries."""
+        allowance = float(np.log10(trials))
+        return Agreement(
+            self.share, max(self.surprise - allowance, 0), max(self.surprise_of_sums - allowance, 0)
+        )
+
 
 class Comparer:
     """Compares rows of `values`, which has NaN where a cell is no number."""
@@ -81,6 +88,9 @@ class Comparer:
                     surprise += gained
                     surprise_of_sums += gained * is_outside
                     break
+            else:
+                if np.sum not in statistics:  # Only a row of totals may have other figures among its own.
+                    return Agreement()
         return Agreement(count / len(columns), surprise, surprise_of_sums)
 
     def _surprise(self, at: int, value: float, tolerance: float, column: Floats, is_outside: bool) -> float:

@@ -192,7 +192,8 @@ def _find_columns(names: str | Sequence[str], table: pd.DataFrame, notes: Sequen
         positions = find_positions([names] if isinstance(names, str) else map(str, names), columns)
     except DataError as error:
         causes = [note for note in notes if note.startswith(("Read the sheet", "Left out above"))]
-        raise DataError(" ".join([str(error), *causes])) from None
+        advice = ["If the names are in another row, use --header-row."] if causes else []
+        raise DataError(" ".join([str(error), *causes, *advice])) from None
     return tuple(dict.fromkeys(columns[at] for at in positions))
 
 

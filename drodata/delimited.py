@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from drodata.cells import Content, Row, cleaned
+from drodata.cells import Content, Row, cleaned_row
 from drodata.columns import DataError
 from drodata.header import TopRows
 from drodata.notation import SYMBOLS
-from drodata.options import SPACES, FileOptions
+from drodata.options import NO_HEADER, SPACES, FileOptions
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -47,16 +47,22 @@ class DelimitedText:
         known = (options.separator_of_fit, *_SEPARATORS)
         candidates = separator or [c for c in known if c and (c in sample or c == _SEPARATORS[0])]
         splits = {c: TopRows(_cleaned_rows(lines, c), options, is_spaced=c == SPACES) for c in candidates}
-        self.separator = max(splits, key=lambda candidate: _merit(splits[candidate]))
+        self.separator = separator or _best_separator(splits)
         self.top = splits[self.separator]
 
     def cells(self, first_row: int, as_text: Collection[int], mark: str) -> pd.DataFrame:
         width = max(map(len, self.top.rows[first_row - 1 :]), default=1) or 1
         try:
             cells = self._parsed(first_row, width, as_text, mark)
-        except pd.errors.ParserError:  # Some row is longer than those at the top.
-            rows = list(_split(self._lines, self.separator))[first_row - 1 : self._options.last_row]
-            cells = self._parsed(first_row, max(map(len, rows), default=1), as_text, mark)
+        except pd.errors.ParserError as error:
+            rows = list(_split(self._lines, self.separator))[: self._options.last_row]
+            longest = max(map(len, rows[first_row - 1 :]), default=1)
+            if longest <= width:
+                raise DataError(f"row {len(rows)} opens a quotation mark that is never closed.") from error
+            cells = self._parsed(first_row, longest, as_text, mark)
+        cells = (
+            cells.copy()
+        )  # This joins columns of one type, which makes each later step on a wide table quick.
         cells.index = pd.RangeIndex(first_row, first_row + len(cells))
         if '"' in self._text and cells.index.stop - 1 != self._text.count("\n", 0, -1) + 1:
             self._has_tall_rows = True
@@ -148,25 +154,45 @@ def _split(lines: Iterable[str], separator: str) -> "Reader":
 
 def _cleaned_rows(lines: list[str], separator: str) -> list[Row]:
     try:
-        return [list(map(cleaned, row)) for row in _split(lines, separator)]
+        return [cleaned_row(row) for row in _split(lines, separator)]
     except csv.Error:  # A cell is far too long, so this is not what separates them.
         return []
 
 
+def _best_separator(splits: dict[str, TopRows]) -> str:
+    """Spaces turn up in any text, so they win only over a separator that the header's line does not bear out."""
+    best = max((separator for separator in splits if separator != SPACES), key=lambda s: _merit(splits[s]))
+    other = splits[best]
+    if not (spaced := splits.get(SPACES)) or not _count_digits(spaced) + spaced.has_needed_names:
+        return best
+    is_borne_out = best == "\t" or spaced.naming_row in (None, other.naming_row)
+    if other.width > 1 and _has_header(other) and is_borne_out:
+        return best
+    return SPACES if _merit(spaced) > _merit(other) else best
+
+
 def _merit(top: TopRows) -> tuple[int, ...]:
     """Rank a separator by whether it yields a header over columns of numbers, then by those numbers."""
-    digits = sum(
+    digits = _count_digits(top)
+    has_header = _has_header(top)
+    return (top.has_needed_names, has_header and digits > 0, digits, has_header, top.width > 1)
+
+
+def _has_header(top: TopRows) -> bool:
+    stated = top.options.header_row
+    if stated == NO_HEADER or (at := top.naming_row if stated is None else int(stated) - 1) is None:
+        return False
+    names = top.rows[at] if at < len(top.rows) else []
+    if top.width <= 1:  # A line of numbers that was left unsplit is no name.
+        return any(map(str.isalpha, "".join(names)))
+    return len(names) >= max(top.width - 1, 2)
+
+
+def _count_digits(top: TopRows) -> int:
+    """Count the digits that end up in numbers or dates."""
+    return sum(
         sum(map(str.isdigit, cell))
         for row, contents in zip(top.rows[:100], top.contents, strict=False)
         for cell, content in zip(row[:100], contents, strict=False)
         if content in (Content.NUMBER, Content.DATE)
     )
-    stated = top.options.header_row
-    at = stated - 1 if isinstance(stated, int) and stated <= len(top.rows) else top.naming_row
-    names = [] if at is None or isinstance(stated, str) else top.rows[at]
-    has_header = len(names) >= max(top.width - 1, min(top.width, 2)) > 0
-    is_table = has_header and digits > 0
-    # Spaces turn up in any text, so they come last.
-    is_firm = is_table and top.width > 1 and not top.is_spaced
-    is_split = has_header and top.width > 1 and (digits > 0 or not top.is_spaced)
-    return (top.row_of_needed_names is not None, is_firm, is_table, digits, is_split, top.width > 0)

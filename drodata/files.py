@@ -20,6 +20,7 @@ _DECOMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
     ".bz2": bz2.decompress,
     ".xz": lzma.decompress,
 }
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
@@ -50,8 +51,8 @@ def _only_member(archive: zipfile.ZipFile) -> tuple[bytes, str]:
 
 
 def text_of(content: bytes) -> str:
-    # Columns of figures and signs look like noise to the library's test for prose, so that is turned off.
-    decoded = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=float("inf")).best()
-    if decoded is None:
+    """Decode with the first of the encodings that is valid. How much a table looks like prose says nothing."""
+    valid = from_bytes(content, cp_isolation=_ENCODINGS, threshold=float("inf"), preemptive_behaviour=False)
+    if not valid:
         raise DataError("this is not a text file, a workbook, Parquet or Stata. Save it as CSV.")
-    return str(decoded)
+    return str(min(valid, key=lambda match: _ENCODINGS.index(match.encoding)))

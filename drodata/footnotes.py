@@ -55,7 +55,7 @@ def _count_values(row: dict[int, Any], columns: Collection[int]) -> int:
 
 def _is_remark(row: dict[int, Any]) -> bool:
     first = next(iter(row.values()), None)
-    return isinstance(first, str) and content_of(first) is Content.TEXT and bool(_REMARK.match(first))
+    return isinstance(first, str) and bool(_REMARK.match(first)) and bool(_words(row, row))
 
 
 def _could_be_data(row: dict[int, Any], columns: Collection[int]) -> bool:

@@ -18,11 +18,13 @@ from drodata.options import NO_HEADER, FileOptions
 
 _YEARS = (1800, 2200)
 _MAX_KEY_VALUE_TITLES = 10
+_MAX_TITLES_WITH_NUMBERS = 2
 _UNIT = re.compile(
     r"[(\[].*[)\]]|[^\w#]+|(in )?([$€£¥%°µ‰]\S*|'?000s?\b.*|1[ ,.]?000 ?[^\W\d]+)|units?:?"
     r"|([kmcµ]?m[23²³]?|[kmµ]g|[kMG]Wh?|[km]W|ml|ha|min|sec|ppm|[kM]?Pa|EUR|USD|GBP|CHF)(/\w+)?|\w/\w{1,3}",
     re.IGNORECASE,
 )
+_NO_VALUE = (Content.MISSING, Content.PLACEHOLDER)
 _RULE = re.compile(r":?[-=_+]{3,}:?")
 
 
@@ -56,6 +58,13 @@ class TopRows:
         widths = [self.widths[at] for at in self._valued] or filter(None, self.widths)
         self.width = max(multimode(widths), default=0)
         self._full = [at for at in self._valued if self.widths[at] >= self.width]
+        if is_spaced:  # A line of prose may hold numbers too, so ask for two alike in a row.
+            alike = [
+                at
+                for at, after in pairwise(self._full)
+                if self.widths[at] == self.widths[after] == self.width
+            ]
+            self._full = [at for at in self._full if at >= min(alike, default=0)]
 
     @cached_property
     def value_columns(self) -> set[int]:
@@ -71,8 +80,8 @@ class TopRows:
     @cached_property
     def naming_row(self) -> int | None:
         """The position of the header, if the file shows one."""
-        if self.row_of_needed_names is not None:
-            return self.row_of_needed_names
+        if self.has_needed_names:
+            return self._row_of_needed_names
         data_rows = (at for at in self._full if self._is_data(at))
         start = 0
         for passed, end in enumerate(data_rows):
@@ -88,12 +97,23 @@ class TopRows:
         return next((at for at, width in enumerate(self.widths) if width >= self.width), None)
 
     @cached_property
-    def row_of_needed_names(self) -> int | None:
+    def _row_of_needed_names(self) -> int | None:
         """The position of the first row that has every name which a fit needs."""
         if not (precedent := self.options.precedent):
             return None
         rows = (list(map(written, row)) for row in self.rows)
         return next((at for at, row in enumerate(rows) if precedent.is_named_by(row)), None)
+
+    @property
+    def has_needed_names(self) -> bool:
+        return self._row_of_needed_names is not None
+
+    @property
+    def row_over_values(self) -> int | None:
+        """The position of a header that sets words or years over columns of values."""
+        at = self.naming_row
+        is_over_values = at is not None and self._full and self._columns_with(at, Content.TEXT, *VALUES)
+        return at if is_over_values else None
 
     def header(self) -> Header:
         if not self.width:
@@ -112,6 +132,13 @@ class TopRows:
             )
         if not any(self.widths[at : at + 1]):
             raise DataError(f"row {at + 1} cannot be the header: it is empty, or past the last row.")
+
+        above = [row for row in range(at) if self.contents[row].count(Content.NUMBER) > 1]
+        if stated is None and not self.is_spaced and len(above) > _MAX_TITLES_WITH_NUMBERS:
+            raise DataError(
+                f"row {at + 1} names the columns, but rows from {above[0] + 1} hold data too. Read the first "
+                f"table with --last-row {above[-1] + 1}, or the next with --header-row {at + 1}."
+            )
 
         below = self._subheader_rows(at)
         names = own = self._texts(at)
@@ -194,7 +221,7 @@ class TopRows:
         )
 
     def _merit(self, at: int) -> tuple[float, ...]:
-        """Rank by the names in a row. Of equals, take the first that follows the last empty row."""
+        """Rank by the names in a row. Of equals, take the first after the last empty row or title."""
         cells = self._texts(at)
         names = [
             cell
@@ -203,10 +230,11 @@ class TopRows:
         ]
         if self.is_spaced:  # Any title has enough words, so only nearness to the data tells.
             return (2 * len(names) > len(cells), at)
-        count = len(names) - len(self._data_cells(at))
+        count: float = len(names) - len(self._data_cells(at))
         if not self._columns_with(at, Content.TEXT):  # Numbers are names only where no words serve.
-            count = min(count, len(self.value_columns) - 0.5)  # type: ignore[assignment]
-        return (min(count, self.width), self.widths[:at].count(0), -at)
+            count = min(count, len(self.value_columns) - 0.5)
+        breaks = sum(width < min(self.width, 2) for width in self.widths[:at])
+        return (min(count, self.width), breaks, -at)
 
     def _subheader_rows(self, header: int) -> list[int]:
         found: list[int] = []
@@ -238,12 +266,14 @@ class TopRows:
             return False
         if not kinds:
             return self.options.header_row is None and self._names_labels(at, labels, names)
-        are_units = [
-            self.contents[at][column] is Content.TEXT or _UNIT.fullmatch(cell)
+        stated = [
+            (self.contents[at][column] is Content.TEXT, bool(_UNIT.fullmatch(cell)))
             for column, cell in cells.items()
-            if column in self.value_columns and self.contents[at][column] is not Content.PLACEHOLDER
+            if column in self.value_columns and self.contents[at][column] not in _NO_VALUE
         ]
-        return bool(are_units) and all(are_units)
+        if Content.MISSING in kinds:  # Beside NA, a word is as likely a bad cell.
+            return bool(stated) and all(is_unit for _, is_unit in stated)
+        return bool(stated) and all(is_word or is_unit for is_word, is_unit in stated)
 
     def _refuse_years_below_names(self, at: int, header: int, has_label: bool) -> None:
         lacks_label = not has_label and len(self.value_columns) < self.width
@@ -256,13 +286,19 @@ class TopRows:
             )
 
     def _names_labels(self, at: int, labels: dict[int, str], names: dict[int, str]) -> bool:
-        """Whether a row with no values names columns of labels, and is not one more row of them."""
-        if len(set(self._valued) & set(range(at, len(self.rows)))) < 2 or any(
-            self.widths[row] and row not in self._valued for row in range(at + 1, self._valued[-1])
-        ):
-            return False  # Other rows lack values too.
-        counts = {column: Counter(self._cells_below(at, column, Content.TEXT)) for column in labels}
-        return all(not names.get(c) or min(counts[c].values(), default=0) > 1 for c in labels)
+        """Whether a row with no values names columns of labels, and is not one more row of them.
+
+        That shows where the header has no name, or where each other label repeats and has values beside it.
+        """
+        valued = [row for row in self._valued if row > at]
+        if not valued or sum(map(bool, self.widths[at + 1 : valued[-1] + 1])) > len(valued):
+            return False
+
+        def has_repeats(column: int) -> bool:
+            counts = Counter(self.rows[row][column] for row in valued if column < self.widths[row])
+            return min(counts.values(), default=0) > 1
+
+        return all(not names.get(column) or has_repeats(column) for column in labels)
 
     def _with_lower_names(self, names: list[str], lower: int) -> list[str]:
         cells = self._texts(lower)

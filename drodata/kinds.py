@@ -128,15 +128,19 @@ def _kind_of_numbers(values: NDArray[np.float64], word: str) -> Kind:
     could_be_days = _SERIAL_DAYS[0] <= low and high <= _SERIAL_DAYS[1]
     if could_be_days and (word in _DATE_WORDS or (word in _PERIOD_WORDS and is_whole and is_rising)):
         return Kind.DATE
-    if not is_whole or low < 0 or len(distinct) <= 2:
+    if not is_whole or low < 0 or high <= 1:
         return Kind.NUMBER
-    if word not in _ID_WORDS and all(map(is_compact_date, distinct)):
+    if word not in _ID_WORDS and len(values) > 2 and all(map(is_compact_date, distinct)):
         return Kind.DATE
     is_dense = len(distinct) >= 0.8 * (high - low + 1)
     digits = len(str(int(low))) if len(str(int(low))) == len(str(int(high))) else 0
-    is_code = word in _CODE_WORDS and (is_dense or digits >= 2)
-    is_unique = len(distinct) == len(values)
-    is_counter = word in _COUNTER_WORDS and is_unique and (is_dense or (digits >= 4 and word != "index"))
+    is_code = word in _CODE_WORDS and (is_dense or digits >= 2 or low >= 100)
+    # An index or a number may also measure something, so nothing but counting makes one an identifier.
+    is_serial = word not in ("index", "number") and is_rising
+    is_long = word != "index" and digits >= 4
+    is_counter = (
+        word in _COUNTER_WORDS and len(distinct) == len(values) and (is_dense or is_serial or is_long)
+    )
     return Kind.IDENTIFIER if word in _ID_WORDS or is_code or is_counter else Kind.NUMBER
 
 

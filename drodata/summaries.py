@@ -6,7 +6,7 @@ Values decide. A label only says where to look, and how much of a coincidence to
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -17,15 +17,17 @@ from drodata.columns import DataError
 
 # In powers of ten: how rare a coincidence must be to leave a row out, and to ask about it.
 _SURE = 7
-_SUSPECT = 4
+_SUSPECT = 3.5
 _ALLOWED_FOR_ODD_LABELS = 2
+_KINDS_OF_SUMMARY = 10
 _LAST_ROWS = 8
+_LABELS_COMPARED = 200
 _LONGEST_GROUP = 2000
 _MAX_COLUMNS = 30
 _MAX_CELLS = 2_000_000
 
 _SUMS = (
-    "totals?|totale[ns]?|totaal|totalt|totais|totaux|sum|summe|summa|suma|soma|somme|somma|gesamt|insgesamt"
+    "all|overall|totals?|totale[ns]?|totaal|totalt|totais|totaux|sum|summe|summa|suma|soma|somme|somma|gesamt|insgesamt"
     "|razem|ogółem|celkem|yhteensä|összesen|toplam|i alt|итого|всего|σύνολο|合計|合计|总计|小計|小计|합계"
 )
 _MEANS = (
@@ -33,7 +35,9 @@ _MEANS = (
     "|średnia|среднее|平均"
 )
 _SUM_WORD = rf"(?:grand |sub-?|sous-|zwischen|gesamt)?(?:{_SUMS})"
-_SAYS_SUMMARY = re.compile(rf"\W*(?:{_SUM_WORD}|{_MEANS})\b.*|.*\b{_SUM_WORD}\W*", re.IGNORECASE | re.DOTALL)
+_SAYS_SUMMARY = re.compile(
+    rf"\W*(?:{_SUM_WORD}|{_MEANS})\b.*|.*\b(?:{_SUM_WORD}|{_MEANS})\W*", re.IGNORECASE | re.DOTALL
+)
 _SAYS_ONLY_SUM = re.compile(rf"\W*{_SUM_WORD}\W*(?:\(.*\))?", re.IGNORECASE)
 
 Positions = NDArray[np.intp]
@@ -81,17 +85,6 @@ class _SummarySearch:
             labels.insert(0, number_columns[0])  # A label may stand in the first column of numbers.
         self._labels = cells[labels]
         self._said = [_summary_labels(cells[at]) for at in labels]
-        self._is_odd = np.append(
-            False, np.diff(cells.index) > 1
-        )  # It follows an empty row, or lacks a label.
-        self._is_odd &= self._is_odd.sum() <= 2
-        for at in labels:
-            if at in numeric:
-                self._is_odd |= (
-                    cells[at].notna() & pd.to_numeric(cells[at], errors="coerce").isna()
-                ).to_numpy()
-            elif (is_empty := cells[at].isna().to_numpy()).sum() <= max(_LAST_ROWS, len(cells) // 3):
-                self._is_odd |= is_empty & (not is_empty[:-_LAST_ROWS].any())
 
     def take_labelled(self) -> None:
         """Take the rows with a label such as "Total", if every row with that label is a summary."""
@@ -103,6 +96,8 @@ class _SummarySearch:
         edges = np.r_[0, np.flatnonzero(np.diff(data) > 1) + 1, len(data)]
 
         def is_borne_out(row: int) -> bool:
+            if row > data.max(initial=0) and np.isnan(self._comparer.values[row]).all():
+                return True  # It is below the data, and its formulas have no values.
             split = int(np.searchsorted(data, row))
             before = edges[max(np.searchsorted(edges, split) - 1, 0)]
             after = edges[min(np.searchsorted(edges, split, side="right"), len(edges) - 1)]
@@ -118,31 +113,34 @@ class _SummarySearch:
 
     def take_subtotals(self) -> None:
         """Take rows that each summarise the run before them, if they go on to the end or are beyond doubt."""
-        chain: list[int] = []
-        start = 0
-        while link := self._next_subtotal(start):
-            row, is_sure = link
-            chain.append(row)
-            self.is_summary[row] |= is_sure
-            start = row + 1
-        if len(chain) > 1 and start >= len(self.is_summary) - 2:
-            self.is_summary[chain] = True
+        # A low bar finds short runs, but in a long table it is often met by chance.
+        for bar in (_SUSPECT - 1, 1) if len(self.is_summary) <= _LONGEST_GROUP else (_SUSPECT - 1,):
+            chain: dict[int, Agreement] = {}
+            start = 0
+            while link := self._next_subtotal(start, bar):
+                row = link[0]
+                chain[row] = link[1]
+                self.is_summary[row] |= chain[row].surprise_of_sums >= _SURE
+                start = row + 1
+            is_complete = len(chain) > 1 and start >= len(self.is_summary) - 2
+            if is_complete and sum(found.surprise for found in chain.values()) >= _SURE - 1:
+                self.is_summary[list(chain)] = True
 
-    def _next_subtotal(self, start: int) -> tuple[int, bool] | None:
+    def _next_subtotal(self, start: int, bar: float) -> tuple[int, Agreement] | None:
         for length in (50, _LONGEST_GROUP):
             values = self._comparer.values[start : start + length]
             sums = np.nancumsum(values, axis=0)[:-1]
             counts = np.arange(1, len(values))[:, None]
-            slack = np.minimum(self._comparer.steps, 1) + 1e-9 * np.abs(sums)
+            slack = np.maximum(self._comparer.steps, 0.1) + 1e-9 * np.abs(sums)
             is_sum = np.abs(values[1:] - sums) <= slack * np.sqrt(counts)
-            is_near = is_sum | (np.abs(values[1:] - sums / counts) <= slack) | np.isnan(values[1:])
-            for size in (np.flatnonzero(is_near.all(axis=1)) + 1)[:10].tolist():
+            is_mean = np.abs(values[1:] - sums / counts) <= slack
+            is_near = (is_sum | is_mean | np.isnan(values[1:])).all(axis=1)
+            for size in (np.flatnonzero(is_near) + 1)[:10].tolist():
                 if self.is_summary[start + size]:
-                    return start + size, True
-                found = self._comparer.agreement(start + size, np.arange(start, start + size))
-                trials = np.log10(size)  # Each row of the run had its chance to agree.
-                if size > 1 and found.is_whole and found.surprise >= _SUSPECT - 1 + trials:
-                    return start + size, found.surprise_of_sums >= _SURE + trials
+                    return start + size, Agreement()
+                found = self._comparer.agreement(start + size, np.arange(start, start + size)).among(size)
+                if size > 1 and found.is_whole and found.surprise >= bar:
+                    return start + size, found
         return None
 
     def take_leading_total(self) -> None:
@@ -150,49 +148,81 @@ class _SummarySearch:
         self.is_summary[0] |= found.is_whole and found.surprise_of_sums >= _SURE
 
     def take_last_rows(self) -> None:
-        """Take the fewest last rows that all summarise the data above them, for as long as there are such."""
+        """Take the last rows for as long as they summarise the data above them."""
+        while rows := self._last_summaries():
+            self.is_summary[rows] = True
+
+    def _last_summaries(self) -> list[int]:
+        """Return the fewest last rows that are all summaries, and refuse any that are in doubt."""
         data = self._data_before(len(self.is_summary))
+        doubtful = None
         for size in range(1, min(_LAST_ROWS, len(data) - 3) + 1):
             rows = data[-size:].tolist()
-            found = []
-            for row in rows:
-                found.append(self._comparer.agreement(row, data[:-size]))
-                if not (_bears_out_label(found[-1]) if self._label_of(row) else found[-1].is_whole):
-                    if found[0].surprise_of_sums >= _SUSPECT + self._allowance(size):
-                        self._refuse(rows[0], "holds sums of the rows above it, but what it is stays unclear")
-                    break
-            else:
-                surprise = sum(agreement.surprise for agreement in found) - self._allowance(size)
-                surprise += _ALLOWED_FOR_ODD_LABELS * self._is_odd[rows[0]]
+            found = [self._comparer.agreement(rows[0], data[:-size]).among(size)]
+            while len(found) < size and self._fits(rows[len(found) - 1], found[-1]):
+                found.append(
+                    self._comparer.agreement(rows[len(found)], data[:-size]).among(_KINDS_OF_SUMMARY)
+                )
+            fitting = [
+                agreement for row, agreement in zip(rows, found, strict=False) if self._fits(row, agreement)
+            ]
+            is_odd = bool(fitting) and self._stands_out(rows[0], data[:-size])
+            surprise = sum(agreement.surprise for agreement in fitting)
+            surprise += _ALLOWED_FOR_ODD_LABELS * is_odd
+            if len(fitting) == size:
                 # With nothing to set it apart, a mean could be the centre point of a designed experiment.
-                is_marked = self._labels.shape[1] or self._is_odd[rows[0]] or found[0].surprise_of_sums
+                is_marked = self._labels.shape[1] or is_odd or found[0].surprise_of_sums
                 if self._label_of(rows[0]) or (surprise >= _SURE and is_marked):
-                    self.is_summary[rows] = True
-                    return self.take_last_rows()
-                if surprise >= _SUSPECT:
-                    self._refuse(rows[0], "may summarise the rows above it, as a total or an average does")
-        return None
+                    return list(rows)
+            else:
+                surprise -= 1  # Data follows it, which speaks for chance.
+            if max(surprise, found[0].surprise_of_sums) >= _SUSPECT and found[0].surprise >= 1:
+                doubtful = rows[0]
+        if doubtful is not None:
+            self._refuse(doubtful, "may summarise the rows above it, as a total or an average does")
+        return []
+
+    def _fits(self, row: int, found: Agreement) -> bool:
+        """Whether a row's values are those of a summary. A row of totals may hold a ratio or a year too."""
+        is_borne_out = _bears_out_label(found) if self._label_of(row) else found.is_whole
+        return is_borne_out or found.surprise_of_sums >= _SURE
 
     def refuse_doubts(self) -> None:
         """Refuse a row whose label calls it a summary when its values do not, and rows after a last total."""
         data = self._data_before(len(self.is_summary))
-        for label, all_rows in self._said[0].items() if self._said else ():
-            rows = [row for row in all_rows if not self.is_summary[row]]
-            is_last = len(rows) == 1 and rows[0] == data[-1]
-            # A label that comes and goes among the rows, as "total" does among eclipses, is a category.
-            is_spaced_out = bool(rows) and (np.diff(rows) > 2).all()
-            if is_last or (is_spaced_out and _SAYS_ONLY_SUM.fullmatch(label)):
-                self._refuse(rows[0], f"is labelled {label!r}, but its numbers do not summarise other rows")
+        doubts = {}
+        lone = {rows[0] for said in self._said for rows in said.values() if len(rows) == 1}
+        last_plain = next((row for row in data[::-1] if row not in lone), -1)
+        for column, said in enumerate(self._said):
+            for label, all_rows in said.items():
+                rows = [row for row in all_rows if not self.is_summary[row]]
+                is_sum = bool(rows and _SAYS_ONLY_SUM.fullmatch(label))
+                is_at_end = len(rows) == 1 and rows[0] > last_plain and (is_sum or not column)
+                # A label that comes and goes among the rows, as "total" does among eclipses, is a category.
+                if is_at_end or (is_sum and not column and (np.diff(rows) > 2).all()):
+                    doubts[rows[0]] = label
+        for row, label in sorted(doubts.items())[:1]:
+            self._refuse(row, f"is labelled {label!r}, but its numbers do not summarise other rows")
         summaries = np.flatnonzero(self.is_summary[1:]) + 1
         if summaries.size and not self.is_summary[summaries[0] :].all():
             after = data[data > summaries[0]]
             if len(after) <= _LAST_ROWS and after[-1] > summaries[-1] and (np.diff(summaries) == 1).all():
                 self._refuse(after[0], f"follows the summary in row {self._row_numbers[summaries[0]]}")
 
-    @staticmethod
-    def _allowance(size: int) -> float:
-        """Rows before the last give more chances to agree."""
-        return float(size > 1)
+    def _stands_out(self, row: int, above: Positions) -> bool:
+        """Whether a row alone follows an empty one, or has a label unlike those above it."""
+        above = above[-_LABELS_COMPARED:]
+        gaps = np.diff(self._row_numbers[[*above, row]]) > 1
+        if gaps[-1] and not gaps[:-1].any():
+            return True
+        for _, column in self._labels.items():
+            label = column.iloc[row]
+            others = column.iloc[above]
+            is_new_among_repeats = others.duplicated(keep=False).all() and not others.isin([label]).any()
+            shapes = set(map(_shape, others))
+            if is_new_among_repeats or (_shape(label) not in shapes and (len(shapes) == 1 or pd.isna(label))):
+                return True
+        return False
 
     def _label_of(self, row: int) -> str | None:
         """Return the label that calls this row a summary, if no other row has it."""
@@ -215,6 +245,15 @@ class _SummarySearch:
 
 def _bears_out_label(found: Agreement) -> bool:
     return found.is_whole or (found.share >= 0.5 and found.surprise_of_sums >= _SUSPECT - 2)
+
+
+def _shape(label: Any) -> str:
+    """Return what labels of one series share: "Farm 7" and "Farm 12" both give "Aa 0"."""
+    if not isinstance(label, str):
+        return "" if pd.isna(label) else "0"
+    for pattern, sign in ((r"[^\W\dA-Z]+", "a"), ("[A-Z]+", "A"), (r"\d+", "0")):
+        label = re.sub(pattern, sign, label)
+    return str(label)
 
 
 def _summary_labels(column: pd.Series) -> dict[str, list[int]]:

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from drodata.cells import VALUES, Content, cleaned, content_of, filled_width, written
+from drodata.cells import Content, cleaned_row, content_of, filled_width, written
 from drodata.columns import DataError, find_positions
 from drodata.footnotes import footnote_rows
 from drodata.grids import CellGrid
-from drodata.header import Header
+from drodata.header import Header, TopRows
 from drodata.kinds import is_identifier_name
 from drodata.marks import DecimalMarks, with_marks_settled
 from drodata.options import SPACES, FileOptions
@@ -20,6 +20,8 @@ from drodata.summaries import summary_rows
 
 _SAVED_INDEX = re.compile(r"|Unnamed: 0(\.\d+)?")
 _ROWS_LISTED = 8
+_STARTS_EXAMINED = 20
+_ROWS_OF_A_START = 8
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,7 @@ def _has_row_names(grid: CellGrid, header: Header) -> bool:
         return False
     if grid.quotes_first_cell(header.row) and grid.quotes_first_cell(header.first_data_row):
         return True
-    counts_rows = firsts == [str(count) for count in range(1, len(firsts) + 1)]
+    counts_rows = any(firsts == [str(start + at) for at in range(len(firsts))] for start in (0, 1))
     are_names = counts_rows or all(content_of(cell) is Content.TEXT for cell in firsts)
     return grid.separator in ("\t", SPACES) and are_names and not is_identifier_name(header.names[0])
 
@@ -111,7 +113,7 @@ def _empty_rows(cells: pd.DataFrame, grid: CellGrid, width: int, keeps_gaps: boo
     numbers = suspects.index[suspects.isna().all(axis="columns")].tolist()
     rows = dict(zip(numbers, grid.rows(numbers), strict=True)) if numbers else {}
     if not keeps_gaps:
-        return [number for number, row in rows.items() if not any(cleaned(written(cell)) for cell in row)]
+        return [number for number, row in rows.items() if not filled_width(cleaned_row(row))]
     lines = {number for number, row in rows.items() if not row or (width > 1 and row == [""])}
     if width > 1:
         return sorted(lines)
@@ -132,7 +134,7 @@ def _without_footers(
     number_columns = [at for at in number_columns if filled[at]]
     footnotes = [] if ends_with_data else footnote_rows(cells, number_columns, is_spaced)
     cells = _without(cells, footnotes)
-    _refuse_second_table(cells, header, number_columns)
+    _refuse_second_table(cells, grid, header, options)
     summaries = summary_rows(cells, number_columns, ends_with_data)
     if summaries and not ends_with_data:  # A note may stand above the totals too.
         footnotes = footnote_rows(_without(cells, summaries), number_columns, is_spaced) + footnotes
@@ -141,23 +143,22 @@ def _without_footers(
     return _without(cells, [row for row in summaries + footnotes if row in cells.index]), notes
 
 
-def _refuse_second_table(cells: pd.DataFrame, header: Header, number_columns: list[int]) -> None:
-    """Refuse a row of words over the columns of numbers that follows a gap, or repeats the header."""
-    mixed = [at for at in number_columns[:20] if cells[at].dtype == object]
-    if len(mixed) < 2:
-        return
-    is_word = np.array([[isinstance(cell, str) for cell in cells[at].tolist()] for at in mixed])
-    for position in np.flatnonzero(is_word.sum(axis=0) >= 2)[:100].tolist():
-        row = [cell for cell in cells.iloc[position, number_columns[:20]].dropna().tolist()]
-        contents = [content_of(cell) for cell in row]
-        if position and contents.count(Content.TEXT) >= 2 and not any(kind in VALUES for kind in contents):
-            before = cells.index[max(position - 2, 0) : position + 1]
-            if set(row) <= set(header.names) or (np.diff(before) > 1).any():
-                last = cells.iloc[:position, mixed].dropna(how="all").index.max()
-                raise DataError(
-                    f"row {before[-1]} has names, such as {row[0]!r}, as if another table began there. Read "
-                    f"the first with --last-row {last}, or the next with --header-row {before[-1]}."
-                )
+def _refuse_second_table(cells: pd.DataFrame, grid: CellGrid, header: Header, options: FileOptions) -> None:
+    """Refuse another header among the rows: one that follows an empty row, or repeats the first."""
+    numbers = cells.index.to_numpy()
+    is_start = np.append(False, np.diff(numbers) > 1)
+    for at in [at for at, name in enumerate(header.names[:2]) if name and cells[at].dtype.kind == "O"]:
+        is_start[1:] |= cells[at].iloc[1:].isin([header.names[at]]).to_numpy()
+    starts = np.flatnonzero(is_start)[:_STARTS_EXAMINED].tolist()
+    windows = [numbers[start : start + _ROWS_OF_A_START].tolist() for start in starts]
+    rows = iter(grid.rows([number for window in windows for number in window]) if starts else ())
+    for start, window in zip(starts, windows, strict=True):
+        top = TopRows([cleaned_row(next(rows)) for _ in window], FileOptions(options.missing))
+        if (at := top.row_over_values) is not None and at < _ROWS_OF_A_START // 2:
+            raise DataError(
+                f"row {window[at]} has names, as if another table began there. Read the first with "
+                f"--last-row {numbers[start - 1]}, or the next with --header-row {window[at]}."
+            )
 
 
 def _refuse_ragged_rows(cells: pd.DataFrame, grid: CellGrid, header: Header, width: int) -> None:

@@ -15,7 +15,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from drodata.cells import Content, Row, cleaned, filled_width
+from drodata.cells import Content, Row, cleaned_row, filled_width
 from drodata.columns import DataError, find_column, listed
 from drodata.header import TopRows
 from drodata.options import FileOptions
@@ -34,18 +34,18 @@ class Worksheet:
         cells = sheet.to_python(skip_empty_area=False, preserve_errors=True)
         rows = [["#N/A" if isinstance(cell, CellError) else cell for cell in row] for row in cells]
         _fill_merged_cells(rows, sheet)
-        while rows and not filled_width(_cleaned(rows[-1])):
+        while rows and not filled_width(cleaned_row(rows[-1])):
             rows.pop()
         self._rows = rows[: options.last_row]
         header_row = options.header_row if isinstance(options.header_row, int) else 0
         count = header_row + min(_TOP_ROWS, 20 + _TOP_CELLS // max(sheet.width, 1))
-        self.top = TopRows([_cleaned(row) for row in self._rows[:count]], options)
+        self.top = TopRows([cleaned_row(row) for row in self._rows[:count]], options)
 
     @property
     def holds_table(self) -> bool:
         """Whether it has named columns over numbers, as a page of notes does not."""
         top = self.top
-        if top.row_of_needed_names is not None:
+        if top.has_needed_names:
             return True
         is_named = top.naming_row is not None or top.options.header_row is not None
         return is_named and top.width > 1 and sum(Content.NUMBER in row for row in top.contents) > 1
@@ -65,7 +65,7 @@ def open_sheet(content: bytes, options: FileOptions) -> tuple[Worksheet, list[st
     """Return the sheet that the options name, or else the first visible one with a table, and notes."""
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        load = partial(book.get_sheet_by_name, load_merged_cells=True)
+        load = partial(_loaded, book)
         if options.sheet is not None:
             return Worksheet(load(_sheet_name(str(options.sheet), book.sheet_names)), options), []
         if fitted := options.precedent and options.precedent.sheet:
@@ -80,19 +80,24 @@ def open_sheet(content: bytes, options: FileOptions) -> tuple[Worksheet, list[st
     tables = (sheet for found in filled if (sheet := Worksheet(found, options)).holds_table)
     chosen = next(tables, None) or Worksheet(filled[0], options)
     if fitted and (other := next(tables, None)):
-        raise DataError(f"it lacks the fit's sheet {fitted!r}. Choose one, such as {other.name!r}, with --sheet.")
+        raise DataError(
+            f"it lacks the fit's sheet {fitted!r}. Choose one, such as {other.name!r}, with --sheet."
+        )
     others = [sheet.name for sheet in filled if sheet.name != chosen.name]
     return chosen, [f"Read the sheet {chosen.name!r}. Choose {listed(others)} with --sheet."] * bool(others)
+
+
+def _loaded(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    try:
+        return book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:  # OpenDocument
+        return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def _sheet_name(sheet: str, names: list[str]) -> str:
     if sheet not in names and sheet.isdigit() and 1 <= int(sheet) <= len(names):
         return names[int(sheet) - 1]
     return find_column(sheet, names, among="sheets")
-
-
-def _cleaned(row: Row) -> Row:
-    return [cleaned(cell) if isinstance(cell, str) else cell for cell in row]
 
 
 def _fill_merged_cells(rows: list[Row], sheet: CalamineSheet) -> None:

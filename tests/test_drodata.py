@@ -48,7 +48,7 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(read, content):
         ("x\ty\n1,234\t2\n", "row 2: '1,234' is ambiguous"),
         ("x;y\n1;2\n1.234;25\n", "row 3: '1.234' is ambiguous"),
         ("x;y\n1,5;2\n1.5;2\n1.234;2\n", "row 4: '1.234' is ambiguous"),
-        ("Some prose\n  y   x\n 1.5  2\n 2.5  3\n 3.5  1\n", "set apart by spaces"),
+        ("Some prose\nData:  y   x\n 1.5  2\n 2.5  3\n 3.5  1\n", "set apart by spaces"),
         ("x,y\n3 kg,1\n4 kg,2\n", "row 2: '3 kg' is not a number"),
         (b"PK\x03\x04broken", "not a workbook"),
         (b"PAR1\0broken", "Parquet file cannot be read"),

@@ -146,11 +146,9 @@ def test_quantities_are_not_taken_for_identifiers(name):
     assert Dataset.from_table(pd.DataFrame({name: [2001, 2002, 2002], "y": 1}), "y").predictors == (name,)
 
 
-def test_a_named_identifier_is_used_and_a_named_date_is_refused():
-    table = read("id,day,y\n7,2020-01-01,1\n9,2020-01-02,2\n")
-    assert Dataset.from_table(table, "y", "id").X["id"].tolist() == [7, 9]
-    with pytest.raises(DataError, match="'day' holds dates"):
-        Dataset.from_table(table, "y", "day")
+def test_a_named_identifier_and_a_named_date_are_used():
+    table = read("id,day,y\n7,2020-01-01,1\n9,2020-01-03,2\n")
+    assert Dataset.from_table(table, "y", ["id", "day"]).X.to_numpy().tolist() == [[7, 43831], [9, 43833]]
 
 
 @pytest.fixture
