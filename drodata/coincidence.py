@@ -2,16 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Statistic = Callable[[Floats], Any]
 
 _ROWS_SAMPLED = 2000
 _PRECISION = 1e-9
 # A row gives one of these in each column. A row of totals often gives the mean of a price.
-_STATISTICS: tuple[tuple[Callable[[Floats], object], ...], ...] = (
+_STATISTICS: tuple[tuple[Statistic, ...], ...] = (
     (np.sum, np.mean),
     (np.median,),
     (np.min,),
@@ -69,7 +71,7 @@ class Comparer:
         return Agreement(best.share, best.surprise, found[0].surprise_of_sums)
 
     def _agreement(
-        self, row: int, columns: dict[int, Floats], statistics: tuple[Callable[[Floats], object], ...]
+        self, row: int, columns: dict[int, Floats], statistics: tuple[Statistic, ...]
     ) -> Agreement:
         count = 0
         surprise = surprise_of_sums = 0.0
@@ -77,7 +79,7 @@ class Comparer:
             value = self.values[row, at]
             for statistic in statistics:
                 tolerance = max(_last_place(value) / 2, _PRECISION * abs(value)) * (1 + 1e-6)
-                error = abs(value - float(statistic(column)))  # type: ignore[arg-type]
+                error = abs(value - statistic(column))
                 if statistic is np.sum and error > tolerance:  # The terms may have been rounded too.
                     slack = min(self.steps[at], 1) * np.sqrt(len(column)) / 2
                     tolerance += min(slack, 0.01 * abs(value))
@@ -102,7 +104,7 @@ class Comparer:
             return float(np.log10(rarity * max(extent * self._own_shares[at] / window, 1)))
         lower, upper = np.quantile(column, [0.25, 0.75])
         extent = 2 * (upper - lower) * self._own_shares[at]
-        repeats = max(np.count_nonzero(np.abs(column - value) <= tolerance) - 1, 0) / len(column)
+        repeats = max(int(np.count_nonzero(np.abs(column - value) <= tolerance)) - 1, 0) / len(column)
         return float(-np.log10(min(max(window / max(extent, window), repeats), 1)))
 
 

@@ -42,7 +42,7 @@ def find_column(name: str, columns: Iterable[str], among: str = "columns") -> st
 
 
 def find_positions(names: Iterable[str], columns: Iterable[str]) -> list[int]:
-    """Return where each column is, as `find_column` matches it. Only a name that is asked for must be unique."""
+    """Return where `find_column` finds each name. Only a name that is asked for must be unique."""
     positions = defaultdict(list)
     for position, column in enumerate(columns):
         positions[column].append(position)

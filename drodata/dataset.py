@@ -86,10 +86,10 @@ class Dataset:
         """Pick columns by name. Without `predictors`, they are the others, less dates and identifiers.
 
         `weights` and `groups` are each a column's name or one entry per row. Text predictors are categorical,
-        and so are those named in `categorical`. Named predictors that hold dates count in days, unless `dates`
-        says which do. `check_size` gets the numbers of predictors and responses before any category is spelt
-        out, and may raise. Rows keep their labels, unless the index repeats a label or has several levels:
-        then they are numbered from 0.
+        and so are those named in `categorical`. Named predictors that hold dates count in days, unless
+        `dates` says which do. `check_size` gets the numbers of predictors and responses before any category
+        is spelt out, and may raise. Rows keep their labels, unless the index repeats a label or has several
+        levels: then they are numbered from 0.
         """
         attrs = getattr(table, "attrs", {})
         notes = list(attrs.get("notes", ()))
@@ -115,7 +115,8 @@ class Dataset:
         used = _find_columns([*choice.predictors, *responses, *per_row], table, notes)
         if table.columns.has_duplicates:
             table = table.loc[:, ~table.columns.duplicated(keep=False)]
-        table, decimal_marks = with_marks_settled(table, marks, used)
+        numeric = [name for name in used if name not in choice.categorical]
+        table, decimal_marks = with_marks_settled(table, marks, numeric)
         dates = choice.dates if dates is None else _find_columns(dates, table, notes)
         if dates:
             table = with_days(table, dates)
@@ -138,7 +139,7 @@ class Dataset:
             notes.append(f"Left out for a weight of zero: {weightless:,} of {len(table):,} rows.")
 
         categories, category_notes = _categories(table, choice.categorical, exact_codes)
-        if check_size:
+        if check_size and categories:
             spelt_out = sum(len(levels) - 1 for levels in categories.values())
             check_size(len(choice.predictors) + spelt_out, len(responses))
         table, encoded = _as_numbers(table, choice.predictors, responses, categories, exact_codes)

@@ -50,7 +50,7 @@ def with_days(table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
 def days(column: "pd.Series[Any]") -> "pd.Series[float]":
     """Count the days since `EPOCH`, or the length of a duration. Other numbers are days already."""
     if column.dtype.kind == "m":
-        return column / pd.Timedelta(days=1)
+        return pd.to_timedelta(column) / pd.Timedelta(days=1)
     if column.dtype.kind == "M":
         return (pd.to_datetime(column, utc=True).dt.tz_localize(None) - EPOCH) / pd.Timedelta(days=1)
     cells = column.dropna().drop_duplicates()

@@ -160,7 +160,7 @@ def _cleaned_rows(lines: list[str], separator: str) -> list[Row]:
 
 
 def _best_separator(splits: dict[str, TopRows]) -> str:
-    """Spaces turn up in any text, so they win only over a separator that the header's line does not bear out."""
+    """Spaces turn up in any text, so they win only where the header's line bears out no other."""
     best = max((separator for separator in splits if separator != SPACES), key=lambda s: _merit(splits[s]))
     other = splits[best]
     if not (spaced := splits.get(SPACES)) or not _count_digits(spaced) + spaced.has_needed_names:
@@ -175,7 +175,8 @@ def _merit(top: TopRows) -> tuple[int, ...]:
     """Rank a separator by whether it yields a header over columns of numbers, then by those numbers."""
     digits = _count_digits(top)
     has_header = _has_header(top)
-    return (top.has_needed_names, has_header and digits > 0, digits, has_header, top.width > 1)
+    is_table = has_header and digits > 0
+    return (top.has_needed_names, is_table, is_table and top.width > 1, digits, has_header, top.width > 1)
 
 
 def _has_header(top: TopRows) -> bool:

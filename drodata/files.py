@@ -51,7 +51,7 @@ def _only_member(archive: zipfile.ZipFile) -> tuple[bytes, str]:
 
 
 def text_of(content: bytes) -> str:
-    """Decode with the first of the encodings that is valid. How much a table looks like prose says nothing."""
+    """Decode with the first valid encoding. The library's ranking is for prose, and misleads on tables."""
     valid = from_bytes(content, cp_isolation=_ENCODINGS, threshold=float("inf"), preemptive_behaviour=False)
     if not valid:
         raise DataError("this is not a text file, a workbook, Parquet or Stata. Save it as CSV.")

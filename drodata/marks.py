@@ -36,9 +36,9 @@ class DecimalMarks:
     def of(cls, table: object) -> Self:
         return cls(**json.loads(getattr(table, "attrs", {}).get(_ATTRIBUTE, "{}")))
 
-    def as_attrs(self) -> dict[str, str]:
+    def attach_to(self, table: pd.DataFrame) -> None:
         # As one string, since pandas copies the attributes deeply each time that a column is taken.
-        return {_ATTRIBUTE: json.dumps(vars(self))}
+        table.attrs[_ATTRIBUTE] = json.dumps(vars(self))
 
     def shown_by(self, names: Iterable[str]) -> set[str]:
         return {self.proved[name] for name in names if name in self.proved}
@@ -84,7 +84,8 @@ def with_marks_settled(
             row, cell = marks.doubts[name]
             raise DataError(
                 f"Column {name!r}, row {row}: {cell!r} is ambiguous. It is {readings(cell)[POINT]:g} with a "
-                f"decimal point and {readings(cell)[COMMA]:g} with a decimal comma. Say which, with --decimal."
+                f"decimal point and {readings(cell)[COMMA]:g} with a decimal comma. "
+                "Say which, with --decimal."
             )
         if name not in found:
             found[name] = mark

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ import pandas as pd
 
 from drodata.cells import TRUTH_VALUES, Row, cleaned
 from drodata.columns import listed, plain
-from drodata.marks import DecimalMarks, customary_mark
+from drodata.grids import CellGrid
+from drodata.marks import DecimalMarks
 from drodata.notation import COMMA, POINT, dressings, is_ambiguous, marks_proved, number_in, readings
 from drodata.options import FileOptions
 
@@ -21,8 +23,8 @@ _CELLS_SAMPLED = 2000
 class NumberParser:
     """Parses the columns of one file. `sample` is its first rows of data.
 
-    The file's own parser is far quicker. It may read plain numbers with the `likely` mark, in every column
-    but those `as_text`, where that could be wrong.
+    The file's own parser is far quicker. It reads plain numbers with the likeliest mark, in every column
+    where that cannot be wrong.
     """
 
     def __init__(self, sample: list[Row], separator: str, options: FileOptions) -> None:
@@ -42,18 +44,29 @@ class NumberParser:
 
         shown = set().union(*self._proofs.values())
         usual = options.decimal or (COMMA if separator == ";" else POINT)
-        self.likely = POINT if separator == "," else next(iter(shown)) if len(shown) == 1 else usual
+        self._likely = POINT if separator == "," else next(iter(shown)) if len(shown) == 1 else usual
         possible = shown | {usual} | set(options.precedent.marks.values() if options.precedent else ())
-        self.as_text = set(self._codes)
-        if possible != {self.likely} or not (options.decimal or customary_mark(separator, self.likely)):
-            width = max(map(len, sample), default=0)
-            self.as_text |= {at for at in range(width) if self._proofs.get(at) != {self.likely}}
+        self._is_settled = possible == {self._likely}
+        self._as_text = set(self._codes)
+        if not self._is_settled:
+            self._as_text |= {
+                at for at in texts if self._lacks_proof(at) and any(map(is_ambiguous, texts[at]))
+            }
+
+    def read(self, grid: CellGrid, first_row: int) -> pd.DataFrame:
+        """Return the grid's cells, with text wherever a number may have been parsed with the wrong mark."""
+        cells = grid.cells(first_row, self._as_text, self._likely)
+        if not self._is_settled and (unsure := self._unproved_fractions(cells)):
+            return grid.cells(first_row, self._as_text | set(unsure), self._likely)
+        return cells
 
     def parsed(self, cells: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
         """Return the cells with their numbers read. A column that stays in doubt is left as text."""
         kinds = [dtype.kind for dtype in cells.dtypes]
-        self._record_parsed(cells, [at for at, kind in enumerate(kinds) if kind == "f"], names)
-        texts = {at: _Text(cells[at], self._options.tokens) for at, kind in enumerate(kinds) if kind == "O"}
+        self._record_parsed(cells, names)
+        tokens = self._options.tokens
+        untyped = (at for at, kind in enumerate(kinds) if kind == "O")
+        texts = {at: _Text(cells[at], tokens) for at in untyped if not _is_tidy_text(cells[at], tokens)}
         numeric = {at: text for at, text in texts.items() if text.is_numeric(at in self._codes)}
         self.number_columns = [at for at, kind in enumerate(kinds) if kind in "fiub" or at in numeric]
         for at, text in numeric.items():
@@ -81,16 +94,23 @@ class NumberParser:
             notes.append(f"The decimal mark is open, so the columns in use settle it: {listed(doubtful)}.")
         return notes
 
-    def _record_parsed(self, cells: pd.DataFrame, columns: list[int], names: Sequence[str]) -> None:
+    def _lacks_proof(self, column: int) -> bool:
+        return self._proofs.get(column) != {self._likely}
+
+    def _unproved_fractions(self, cells: pd.DataFrame) -> list[int]:
+        """Return the columns that were parsed with a decimal mark which their first rows do not prove."""
         if not self.marks.separator:  # A workbook's numbers were never text.
-            return
-        for at in columns:
-            if self._proofs.get(at) == {self.likely}:
-                self.marks.proved[names[at]] = self.marks.read[names[at]] = self.likely
-        unproved = [at for at in columns if self._proofs.get(at) != {self.likely}]
-        values = cells[unproved].to_numpy(dtype=float)
-        for at in np.compress((np.floor(values) < values).any(axis=0), unproved):
-            self.marks.read[names[at]] = self.likely
+            return []
+        columns = [at for at, dtype in enumerate(cells.dtypes) if dtype.kind == "f" and self._lacks_proof(at)]
+        values = cells[columns].to_numpy(dtype=float)
+        return list(compress(columns, (np.floor(values) < values).any(axis=0)))
+
+    def _record_parsed(self, cells: pd.DataFrame, names: Sequence[str]) -> None:
+        for at, dtype in enumerate(cells.dtypes):
+            if dtype.kind == "f" and not self._lacks_proof(at):
+                self.marks.proved[names[at]] = self.marks.read[names[at]] = self._likely
+        for at in self._unproved_fractions(cells):
+            self.marks.read[names[at]] = self._likely
 
     def _expected_marks(self) -> dict[str, str]:
         """Return the marks of the fit's file, unless a column that the fit needs proves this one differs."""
@@ -141,7 +161,7 @@ class _Text:
         return bool(2 * is_number.sum() >= len(self._present) or 2 * is_number[codes].sum() >= len(codes))
 
     def row_of(self, cell: str) -> int:
-        return int(self._column.index[np.argmax(self._codes == self._cells.index(cell))])
+        return int(self._column.index[int(np.argmax(self._codes == self._cells.index(cell)))])
 
     def values(self, mark: str | None) -> "pd.Series[Any]":
         """Return the column with missing cells emptied. With a mark, its numbers are read too."""
@@ -156,6 +176,18 @@ class _Text:
 
         distinct = pd.Series([*map(value, self._cells), np.nan], dtype=object).infer_objects()
         return distinct.take(self._codes).set_axis(self._column.index)
+
+
+def _is_tidy_text(column: "pd.Series[Any]", missing: Collection[str]) -> bool:
+    """Whether a column is text with nothing to parse or to clean, which spares a look at each cell."""
+    if not isinstance(column.dtype, pd.StringDtype):
+        return False
+    some = column.iloc[:: 1 + len(column) // _CELLS_SAMPLED].dropna().tolist()
+    if any(map(_is_number, some)):
+        return False
+    return not (
+        column.isin(missing).any() or column.str.match(r"[,;]").any() or not column.str.strip().equals(column)
+    )
 
 
 def _is_number(cell: object) -> bool:
@@ -185,7 +217,7 @@ def without_tokens(table: pd.DataFrame, missing: Collection[str]) -> pd.DataFram
     is_numeric = np.array([isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in table.dtypes])
     is_token[:, is_numeric] = np.isin(table.loc[:, is_numeric].to_numpy(), numbers)
     tokens = {*missing, *numbers}
-    for at in np.flatnonzero(~is_numeric):
+    for at in np.flatnonzero(~is_numeric).tolist():
         cells = table.iloc[:, at].tolist()
         is_token[:, at] = [isinstance(cell, str | int | float) and cell in tokens for cell in cells]
     found = np.flatnonzero(is_token.any(axis=0)).tolist()

@@ -24,7 +24,7 @@ _LAST_ROWS = 8
 _LABELS_COMPARED = 200
 _LONGEST_GROUP = 2000
 _MAX_COLUMNS = 30
-_MAX_CELLS = 2_000_000
+_MAX_CELLS = 300_000
 
 _SUMS = (
     "all|overall|totals?|totale[ns]?|totaal|totalt|totais|totaux|sum|summe|summa|suma|soma|somme|somma|gesamt|insgesamt"
@@ -159,6 +159,8 @@ class _SummarySearch:
         for size in range(1, min(_LAST_ROWS, len(data) - 3) + 1):
             rows = data[-size:].tolist()
             found = [self._comparer.agreement(rows[0], data[:-size]).among(size)]
+            if max(found[0].surprise, found[0].surprise_of_sums) < 1 and not self._label_of(rows[0]):
+                continue
             while len(found) < size and self._fits(rows[len(found) - 1], found[-1]):
                 found.append(
                     self._comparer.agreement(rows[len(found)], data[:-size]).among(_KINDS_OF_SUMMARY)
@@ -176,7 +178,7 @@ class _SummarySearch:
                     return list(rows)
             else:
                 surprise -= 1  # Data follows it, which speaks for chance.
-            if max(surprise, found[0].surprise_of_sums) >= _SUSPECT and found[0].surprise >= 1:
+            if max(surprise, found[0].surprise_of_sums) >= _SUSPECT:
                 doubtful = rows[0]
         if doubtful is not None:
             self._refuse(doubtful, "may summarise the rows above it, as a total or an average does")

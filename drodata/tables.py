@@ -1,8 +1,9 @@
 """Make a table of a grid of cells, and say what was left out or read in an unusual way."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -32,11 +33,12 @@ class ParsedFile:
     grid: CellGrid | None = None
     positions: Sequence[int] = ()
 
-    def values(self, names: Sequence[str]) -> pd.DataFrame:
+    def values(self, names: Sequence[str], categorical: Collection[str]) -> pd.DataFrame:
         """Return these columns, which are the ones in use."""
         table = self._columns()
         table = table.iloc[:, find_positions(names, table.columns.tolist())]
-        return with_marks_settled(table, DecimalMarks.of(self.table), table.columns.tolist())[0]
+        numeric = list(compress(table.columns.tolist(), (name not in categorical for name in names)))
+        return with_marks_settled(table, DecimalMarks.of(self.table), numeric)[0]
 
     def as_written(self, names: Sequence[str]) -> pd.DataFrame:
         """Return the text of these columns."""
@@ -52,15 +54,16 @@ class ParsedFile:
     def _columns(self) -> pd.DataFrame:
         """Return the table with text for names. A saved index that has a name counts as a column."""
         table = self.table.set_axis(list(map(str, self.table.columns.tolist())), axis="columns")
-        saved = [name for name in table.index.names if name is not None and str(name) not in table]
-        return table.assign(**{str(name): table.index.get_level_values(name) for name in saved})
+        levels = {str(name): at for at, name in enumerate(table.index.names) if name is not None}
+        saved = {name: table.index.get_level_values(at) for name, at in levels.items() if name not in table}
+        return table.assign(**saved)
 
 
 def table_of(grid: CellGrid, options: FileOptions) -> ParsedFile:
     header = grid.top.header()
     names = [""] * _has_row_names(grid, header) + header.names
     parser = NumberParser(grid.top.rows[header.first_data_row - 1 :], grid.separator, options)
-    cells = grid.cells(header.first_data_row, parser.as_text, parser.likely)
+    cells = parser.read(grid, header.first_data_row)
     if cells.shape[1] < len(names):
         cells = cells.reindex(columns=range(len(names)))
     given = names + [""] * (cells.shape[1] - len(names))
@@ -84,7 +87,8 @@ def table_of(grid: CellGrid, options: FileOptions) -> ParsedFile:
     table = _with_plain_types(cells, is_typed=not grid.separator).iloc[:, positions]
     table.columns = pd.Index([labels[at] for at in positions])
     notes += parser.notes(set(table.columns))
-    table.attrs = {"notes": tuple(notes), "subheader": tuple(header.subheader), **parser.marks.as_attrs()}
+    table.attrs = {"notes": tuple(notes), "subheader": tuple(header.subheader)}
+    parser.marks.attach_to(table)
     return ParsedFile(table, grid, positions)
 
 
@@ -154,10 +158,10 @@ def _refuse_second_table(cells: pd.DataFrame, grid: CellGrid, header: Header, op
     rows = iter(grid.rows([number for window in windows for number in window]) if starts else ())
     for start, window in zip(starts, windows, strict=True):
         top = TopRows([cleaned_row(next(rows)) for _ in window], FileOptions(options.missing))
-        if (at := top.row_over_values) is not None and at < _ROWS_OF_A_START // 2:
+        if (named := top.row_over_values) is not None and named < _ROWS_OF_A_START // 2:
             raise DataError(
-                f"row {window[at]} has names, as if another table began there. Read the first with "
-                f"--last-row {numbers[start - 1]}, or the next with --header-row {window[at]}."
+                f"row {window[named]} has names, as if another table began there. Read the first with "
+                f"--last-row {numbers[start - 1]}, or the next with --header-row {window[named]}."
             )
 
 
@@ -184,9 +188,10 @@ def _with_plain_types(cells: pd.DataFrame, is_typed: bool) -> pd.DataFrame:
     if not is_typed:
         return cells
     # A workbook keeps whole numbers as floats.
-    floats = cells.select_dtypes(float)
-    is_whole = ((floats == floats.round()) & (floats.abs() < 2**53)).all()
-    return replaced(cells, {at: floats[at].astype(int) for at in floats.columns[is_whole]})
+    floats = [at for at, dtype in enumerate(cells.dtypes) if dtype.kind == "f"]
+    values = cells[floats].to_numpy(dtype=float)
+    is_whole = ((values == np.floor(values)) & (np.abs(values) < 2**53)).all(axis=0)
+    return replaced(cells, {at: cells[at].astype(int) for at in compress(floats, is_whole)})
 
 
 def _rows(numbers: Sequence[int]) -> str:

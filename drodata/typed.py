@@ -20,7 +20,7 @@ def read_parquet(content: bytes) -> pd.DataFrame:
 
 
 def read_stata(content: bytes) -> pd.DataFrame:
-    """A column whose values all have labels is categories. With only some labelled, the labels are bad cells."""
+    """Labelled values are categories. Where only some numbers have a label, those are bad cells."""
     try:
         table = pd.read_stata(io.BytesIO(content))
     except (ValueError, OSError, KeyError, IndexError, struct.error) as error:

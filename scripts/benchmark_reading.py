@@ -17,8 +17,8 @@ import numpy as np
 import pandas as pd
 
 import drodata
-from droreg.errors import InputError
-from droreg.limits import check_coefficients
+import droreg
+from droreg.limits import MAX_COEFFICIENTS
 
 SHAPES = [(100, 20_000), (1_000_000, 20)]
 QUICK_SHAPES = [(20, 200), (2000, 20)]
@@ -33,8 +33,10 @@ def write_table(path: Path, rows: int, columns: int) -> None:
 
 def choose_columns(table: pd.DataFrame) -> None:
     """With two responses, the wide file has more coefficients than the limit."""
-    with suppress(InputError):
-        drodata.Dataset.from_table(table, ["x0", "x1"], check_size=check_coefficients)
+    data = drodata.Dataset.from_table(table, ["x0", "x1"])
+    if 2 * len(data.predictors) > MAX_COEFFICIENTS:
+        with suppress(droreg.InputError):
+            droreg.fit("mlr", data)
 
 
 def least_seconds(work: Callable[[], object], clock: Callable[[], float]) -> float:
@@ -63,9 +65,8 @@ def main(quick: bool, cpu: bool) -> None:
             theirs = least_seconds(partial(pd.read_csv, path), clock)
             ours = least_seconds(partial(drodata.read_table, path), clock)
             choosing = least_seconds(partial(choose_columns, table), clock)
-            click.echo(
-                f"| {rows:,} | {columns:,} | {theirs:.2f} | {ours:.2f} | {ours / theirs:.1f} | {choosing:.2f} |"
-            )
+            times = f"{theirs:.2f} | {ours:.2f} | {ours / theirs:.1f} | {choosing:.2f}"
+            click.echo(f"| {rows:,} | {columns:,} | {times} |")
 
 
 if __name__ == "__main__":

@@ -10,8 +10,13 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 
+import benchmark_reading
 from drodata import DataError, Dataset, read_table
+from droreg import InputError
+from droreg.limits import check_coefficients
+from droreg.studies.study import Instance
 
 FARMS = pd.DataFrame(
     {
@@ -221,7 +226,7 @@ def test_an_unused_column_does_not_change_a_number(separator, other):
 def test_the_columns_in_use_settle_a_decimal_mark(separator):
     table = read("x_version_odd_y\n1.234_1.2_1,234_2,5\n987_3.10_5.678_3\n".replace("_", separator))
     assert Dataset.from_table(table, "y", "x").X["x"].tolist() == [1234, 987]
-    with pytest.raises(DataError, match="'x', row 2: '1.234' is ambiguous.*--decimal"):
+    with pytest.raises(DataError, match=r"'x', row 2: '1.234' is ambiguous.*--decimal"):
         Dataset.from_table(table, "y", ["x", "version"])
 
 
@@ -299,10 +304,33 @@ def test_a_page_of_notes_is_passed_over():
     notes = [["About these figures"], ["Year", 2020], ["Contact", "Accounts"]]
     workbook(Notes=notes, Data=[list(FARMS), *FARMS.to_numpy().tolist()]).save("book.xlsx")
     assert_is_clean(read_table("book.xlsx"))
-    with pytest.raises(DataError, match="'price' is not one.*Choose 'Notes' with --sheet"):
+    with pytest.raises(DataError, match=r"'price' is not one.*Choose 'Notes' with --sheet"):
         Dataset.from_table(read_table("book.xlsx"), "price")
 
 
 def test_a_name_below_the_header_names_a_column_of_categories():
     body = FARMS.assign(farm=np.repeat(["north", "south", "west"], 4)).to_csv(index=False, header=False)
     assert list(read(f"Size class,load,staff,cost\nregion,,,\n{body}").columns) == ["region", *NUMBERS]
+
+
+def test_a_column_of_categories_is_no_evidence_of_a_decimal_mark():
+    table = read("price\tlanes\ty\n6.966\t1,2\t1\n1.548\t2,3\t2\n")
+    assert Dataset.from_table(table, "y", categorical="lanes").X["price"].tolist() == [6.966, 1.548]
+
+
+def test_a_study_takes_the_options_of_a_layout():
+    Path("data").write_text(f"a~b~c~d\n{CLEAN}Total,1,2,3\n".replace(",", "~"))
+    instance = Instance(data="data", responses="cost", separator="~", header_row=2, last_row=14)
+    [(_, data)] = instance.datasets(Path())
+    assert_is_clean(data.table)
+
+
+def test_too_many_levels_are_refused_before_they_are_spelt_out():
+    table = pd.DataFrame({f"c{at}": [f"level {row % 1000}" for row in range(2000)] for at in range(21)})
+    with pytest.raises(InputError, match="limited to 20,000 coefficients, and this has 21,000"):
+        Dataset.from_table(table.assign(y=1), "y", check_size=check_coefficients)
+
+
+def test_the_benchmark_runs():
+    printed = CliRunner().invoke(benchmark_reading.main, "--quick", catch_exceptions=False).output
+    assert [line.split(" | ")[1] for line in printed.splitlines()[2:]] == ["200", "20"]

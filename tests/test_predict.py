@@ -175,3 +175,14 @@ def test_an_older_fit_matches_levels_whatever_their_case():
     saved = (SAVED / "v2-categories.json").read_text()
     Path("fit.json").write_text(saved.replace("north", "N").replace("south", "S"))
     assert predicted("x,side\n1,n\n1,s\n1,N\n") == [5, 2, 5]
+
+
+def test_an_older_fit_reads_its_data_again_with_its_levels_merged():
+    fit_to("sex,x,y\nM,1,5\nM,2,7\nM,4,11\nF,1,2\nF,3,6\n")
+    saved = json.loads(Path("fit.json").read_text())
+    for part in ("fit", "reading"):
+        del saved[part]["exact_codes"]
+    Path("fit.json").write_text(json.dumps(saved))
+    expected = droreg("explain fit.json fitted.csv --json")
+    Path("fitted.csv").write_text(Path("fitted.csv").read_text().replace("M,4", "m,4"))
+    assert droreg("explain fit.json fitted.csv --json") == expected

@@ -22,9 +22,8 @@ IF_TEXT = (
 
 
 def _row_or_none(context: click.Context, parameter: click.Parameter, given: str | None) -> int | str | None:
-    if given is None or given.lower() == "none":
-        return given and given.lower()
-    return int(click.IntRange(min=1).convert(given, parameter, context))
+    """What is neither is passed on too, for `FileOptions` to refuse."""
+    return int(given) if given and given.isdecimal() else given and given.lower()
 
 
 _FILE_FLAGS = (

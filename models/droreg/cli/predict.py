@@ -61,7 +61,8 @@ def predict(
         for note in file.table.attrs.get("notes", ()):
             click.echo(note, err=True)
         kept = file.as_written(list(dict.fromkeys(keep))).reset_index(drop=True)
-        predicted = _predictions(result, file.values(reading.predictors), skip_missing, subgradients)
+        X = file.values(reading.predictors, reading.categorical)
+        predicted = _predictions(result, X, skip_missing, subgradients)
         kept = kept.rename(columns={name: f"{name} (given)" for name in predicted.columns})
         text = as_csv(pd.concat([kept, predicted], axis="columns"), index=False)
         if output:
