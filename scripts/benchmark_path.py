@@ -10,8 +10,8 @@ import numpy as np
 
 from drodata import convex_experiment, linear_experiment
 from droreg import Settings, fit
-from droreg.sample import Sample
-from droreg.solving.deadline import Deadline
+from droreg._util.deadline import Deadline
+from droreg.formulations.sample import Sample
 from droreg.tuning.folds import Fold
 from droreg.tuning.trials import trials
 

@@ -18,7 +18,7 @@ import pandas as pd
 
 import drodata
 import droreg
-from droreg.limits import MAX_COEFFICIENTS
+from droreg.formulations.limits import MAX_COEFFICIENTS
 
 SHAPES = [(100, 20_000), (1_000_000, 20)]
 QUICK_SHAPES = [(20, 200), (2000, 20)]

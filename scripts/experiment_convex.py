@@ -11,8 +11,8 @@ import pandas as pd
 import droreg
 from convex_rivals import kernel_smoother, least_squares
 from drodata import Dataset, convex_experiment
-from droreg.aliases import Floats
-from droreg.figures import new_figure, save_figure
+from droreg._util.aliases import Floats
+from droreg.results.figures import new_figure, save_figure
 from experiments import Record, experiment, records, summarised
 
 # Draws by size. Errors vary more in small samples, which are also quicker.

@@ -12,8 +12,8 @@ import pandas as pd
 
 import droreg
 from drodata import linear_experiment
-from droreg.aliases import Floats
-from droreg.figures import new_figure, save_figure
+from droreg._util.aliases import Floats
+from droreg.results.figures import new_figure, save_figure
 from experiments import Record, experiment, records, summarised
 from linear_rivals import RIVALS
 

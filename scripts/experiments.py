@@ -8,7 +8,7 @@ import click
 import pandas as pd
 from joblib import Parallel, delayed
 
-from droreg.files import write_atomically
+from droreg._util.files import write_atomically
 
 Record = dict[str, Any]
 

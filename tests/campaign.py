@@ -17,8 +17,8 @@ import pyomo.environ as pyo
 
 import droreg
 import reference
-from droreg.solving.solvers.survey import survey
-from droreg.solving.solvers.table import SOLVERS
+from droreg.solvers.survey import survey
+from droreg.solvers.table import SOLVERS
 from samples import LINEAR, MODELS, NORMS, awkward_predictors
 
 FINE = ("agrees", "both infeasible", "beats the reference")
@@ -240,7 +240,9 @@ def verdict(seed, solvers):
 
 
 def installed():
-    return {solver.name: solver.abilities for solver in survey() if solver.version and solver.name in SOLVERS}
+    return {
+        solver.name: solver.capabilities for solver in survey() if solver.version and solver.name in SOLVERS
+    }
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import tempfile
 
 import pytest
 
-from droreg.solving.solvers.survey import survey
+from droreg.solvers.survey import survey
 
 SOLVERS = ["highs", "clarabel", "structured", "glpk", "gurobi", "ipopt", "cbc"]
 

@@ -2,49 +2,58 @@
 
 import numpy as np
 import pyomo.environ as pyo
+import pytest
 from pytest import approx
 from scipy import sparse
 from scipy.optimize import linprog
 from sklearn.linear_model import QuantileRegressor
 
 import droreg
-from droreg.formulations.linear import add_linear_fit, scaled_coef
-from droreg.formulations.regression import add_objective
+from droreg._util.status import Status
+from droreg.formulations.linear.equations import scaled_coef
+from droreg.formulations.linear.formulation import LinearFormulation
+from droreg.formulations.table import MODELS, Entry
 from droreg.lazy import norm_bound
-from droreg.model_table import MODELS, Entry
-from droreg.recovery.linear import read_fit
-from droreg.solving.solvers.backend import Abilities, Answer, Backend
-from droreg.solving.solvers.table import SOLVERS
-from droreg.solving.status import Status
+from droreg.solvers.backend import Backend, Capabilities, SolverResult
+from droreg.solvers.table import SOLVERS
+from readers import solve_file
 from samples import convex_data, fit, linear_data
 
 
-def lasso(model):
-    add_linear_fit(model)
-    model.penalty = pyo.Var(domain=pyo.NonNegativeReals)
-    model.penalty_bound = norm_bound(
-        rule=lambda m: ([scaled_coef(m, *at) for at in m.coef], m.penalty), order=1
-    )
-    add_objective(model)
+def scaled_coefficients(m):
+    return [scaled_coef(m, j, k) for j, k in m.coef], m.penalty
 
 
-def recover_lasso(model, point):
-    found = read_fit(model, point)
-    point[model.penalty] = np.abs(found.coef * model.units.slope_scale).sum()
-    return found
+class Lasso(LinearFormulation):
+    def declare_penalty(self, block, order):
+        block.penalty = pyo.Var(domain=pyo.NonNegativeReals)
+        block.penalty_bound = norm_bound(rule=scaled_coefficients, order=1)
+
+    def penalty(self, B_tilde, order):
+        return np.abs(B_tilde[:, : -len(B_tilde)]).sum()
 
 
-def test_a_formulation(monkeypatch):
-    monkeypatch.setitem(
-        MODELS, "lasso", Entry("test_adding:lasso", "test_adding:recover_lasso", is_linear=True)
-    )
+def test_a_formulation_gets_tuning_stress_saving_and_export(monkeypatch, tmp_path):
+    monkeypatch.setitem(MODELS, "lasso", Entry(f"{__name__}:Lasso", "linear"))
     X, Y = linear_data(K=1, n=31)
     ours = droreg.DROLinearRegressor("lasso", scale="none", cv=2).fit(X, Y["y0"])
     assert ours.coef_ == approx(QuantileRegressor(alpha=ours.radius_ / 2).fit(X, Y["y0"]).coef_)
 
+    ours.result_.save(tmp_path / "fit.json")
+    result = droreg.load(tmp_path / "fit.json")
+    assert result == ours.result_
+    # The stress curve rises by κ, whatever the penalty was. The paper's bounds do not cover this one.
+    kappa = np.linalg.norm(np.append(ours.coef_, 1))
+    assert droreg.stress(result, X, Y, shifts=[2]).at[2, "fit"] == approx(result.loss + 2 * kappa)
+    with pytest.raises(droreg.InputError, match="not lasso"):
+        droreg.bounds(result, X, Y)
+
+    droreg.write(droreg.build("lasso", X, Y, scale="none", radius=ours.radius_), tmp_path / "model.lp")
+    assert solve_file("highs", tmp_path / "model.lp")[0] == approx(result.objective)
+
 
 class Linprog(Backend):
-    abilities, how_to_install = Abilities(), "pip install scipy"
+    capabilities, how_to_install = Capabilities(), "pip install scipy"
 
     def version(self):
         return "1"
@@ -57,7 +66,7 @@ class Linprog(Backend):
             problem.cost, matrix, sides[finite], bounds=np.column_stack([problem.lower, problem.upper])
         )
         duals[finite] = found.ineqlin.marginals
-        return Answer(Status.OPTIMAL, found.x, np.subtract(*duals.reshape(2, -1)))
+        return SolverResult(Status.OPTIMAL, found.x, np.subtract(*duals.reshape(2, -1)))
 
 
 def test_a_solver(monkeypatch):

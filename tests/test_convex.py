@@ -7,7 +7,7 @@ from pytest import approx
 
 import droreg
 import reference
-from droreg.planes import Planes
+from droreg.formulations.convex.planes import Planes
 from samples import NORMS, convex_data, data_for, fit, optimal
 
 

@@ -14,7 +14,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import droreg
 from droreg import DROConvexRegressor, DROLinearRegressor
-from droreg.solving import deadline
+from droreg._util import deadline
 from samples import convex_data, fit, linear_data
 
 

@@ -12,9 +12,9 @@ import pytest
 from pytest import approx
 
 import droreg
+from droreg.export.names import Names
 from droreg.lazy import norm_bound
 from droreg.solving import loop
-from droreg.solving.export.names import Names
 from readers import solve_file
 from samples import LINEAR, MODELS, convex_data, data_for, linear_data, optimal, real_data, real_optimum
 
@@ -181,7 +181,7 @@ def test_gzip_holds_the_plain_file(tmp_path):
 
 
 def test_a_whole_export_solves_nothing_and_agrees_with_listed_rows(monkeypatch, tmp_path):
-    monkeypatch.setattr(loop.Session, "search", None)
+    monkeypatch.setattr(loop.CuttingPlaneLoop, "search", None)
     for rows in ("generated", "all"):
         droreg.write(droreg.build("convex", *real_data("convex"), radius=0.05, rows=rows), tmp_path / "m.lp")
         assert solve_file("highs", tmp_path / "m.lp")[0] == approx(real_optimum("convex", 1))

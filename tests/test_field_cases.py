@@ -18,7 +18,7 @@ from pytest import approx
 import droreg
 from droreg.cli import main
 from droreg.cli.options import flag
-from droreg.solving.solvers.glpk import Glpk
+from droreg.solvers.glpk import Glpk
 from samples import LINEAR, convex_data, data_for, fit, linear_data, optimal
 
 

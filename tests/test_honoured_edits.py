@@ -246,7 +246,6 @@ def set_cell(column):
         (set_cell("w"), "'w' of model.table"),
         (lambda m: m.table.drop(index=3, inplace=True), "rows of model.table"),
         (lambda m: setattr(m, "table", m.table.head()), "rows of model.table"),
-        (lambda m: setattr(m, "settings", m.settings.model_copy(update={"norm": 1})), "model.settings"),
         (lambda m: m.predictors.remove("x0"), "predictors was removed or replaced, or its members"),
         (lambda m: m.predictors.add("z"), "predictors was removed or replaced, or its members"),
         (lambda m: m.del_component("penalty"), "penalty was removed"),
@@ -395,7 +394,12 @@ def command(tmp_path, monkeypatch):
 def test_explain_refuses_an_extended_fit_without_its_extension(command, version):
     command("fit mlr example:stackloss --radius 0.1 --extend mine.py -o fit.json")
     saved = json.loads(Path("fit.json").read_text())
-    assert saved["edits"] == {"had_extension": True, "components": ["coef"], "controls": []}
+    assert saved["edits"] == {
+        "had_extension": True,
+        "components": ["coef"],
+        "replaces_loss": False,
+        "controls": [],
+    }
     if version == 2:
         older = {name: value for name, value in saved.items() if name not in ("edits", "empirical_loss")}
         Path("fit.json").write_text(json.dumps(older | {"version": 2}))

@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 
 import droreg
-from droreg.solving.chains import search
+from droreg.solvers.chains import search
 from samples import awkward_predictors, convex_data, fit, optimal
 
 

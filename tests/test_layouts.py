@@ -15,7 +15,7 @@ from click.testing import CliRunner
 import benchmark_reading
 from drodata import DataError, Dataset, read_table
 from droreg import InputError
-from droreg.limits import check_coefficients
+from droreg.formulations.limits import check_coefficients
 from droreg.studies.study import Instance
 
 FARMS = pd.DataFrame(

@@ -10,12 +10,12 @@ import pytest
 from pytest import approx
 
 import droreg
+from droreg._util import deadline
+from droreg._util.deadline import Deadline
 from droreg.lazy import Family, Lazy, Rows, norm_bound
-from droreg.solving import deadline
+from droreg.solvers.options import SolverOptions
 from droreg.solving.compiling import compile_model
-from droreg.solving.controls import Controls
-from droreg.solving.deadline import Deadline
-from droreg.solving.loop import Session
+from droreg.solving.loop import CuttingPlaneLoop
 from samples import convex_data, fit, linear_data, optimal
 
 
@@ -136,7 +136,7 @@ def test_time_limit_covers_cross_validation(ticking_clock):
 
 def test_basis_is_kept_between_searches():
     model = droreg.build("convex", *convex_data(n=150, d=3), radius=0.01)
-    session = Session(compile_model(model), Controls("highs"))
+    session = CuttingPlaneLoop(compile_model(model), SolverOptions("highs"))
     cold = session.search(Deadline())
     model.radius = 0.0101
     session.program = compile_model(model)
@@ -149,7 +149,7 @@ def test_ctrl_c_ends_a_solve_and_the_process_can_solve_again(request):
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
     model = droreg.build("convex", *convex_data(n=1500, d=4), radius=0.001)
-    session = Session(compile_model(model), Controls("highs"))
+    session = CuttingPlaneLoop(compile_model(model), SolverOptions("highs"))
     threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         session.search(Deadline())

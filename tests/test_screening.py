@@ -9,11 +9,11 @@ from pytest import approx
 import droreg
 import reference
 from drodata import Dataset
-from droreg import running
-from droreg.sample import Sample
-from droreg.solving.solvers.backend import Answer
-from droreg.solving.solvers.highs import Highs
-from droreg.solving.status import Status
+from droreg._util.status import Status
+from droreg.fitting import model_solver
+from droreg.formulations.sample import Sample
+from droreg.solvers.backend import SolverResult
+from droreg.solvers.highs import Highs
 from readers import solve_file
 from samples import LINEAR, awkward_predictors, fit, linear_data, optimal
 
@@ -40,10 +40,12 @@ def test_every_solver_gains_from_it(solver):
 
 
 @pytest.mark.parametrize("size", [0, 1, 1000])
-def test_any_pilot_gives_the_optimum(monkeypatch, size):
+def test_any_estimate_gives_the_optimum(monkeypatch, size):
     X, Y = linear_data(n=1500, K=1)
     monkeypatch.setattr(
-        running, "pilot", lambda program, *_, **__: size * np.sin(np.arange(len(program.cost)))
+        model_solver,
+        "initial_estimate",
+        lambda program, *_, **__: size * np.sin(np.arange(len(program.cost))),
     )
     result = fit("mlr", X, Y, radius=0.05)
     assert (result.objective, result.rounds > 1) == (
@@ -52,7 +54,7 @@ def test_any_pilot_gives_the_optimum(monkeypatch, size):
     )
 
 
-def test_integers_can_move_the_optimum_far_from_the_pilot():
+def test_integers_can_move_the_optimum_far_from_the_estimate():
     X, Y = linear_data(n=1000, K=1)
     model = droreg.build("mlr", X, Y, radius=0.05, norm=1)
     model.side = pyo.Var(domain=pyo.Binary)
@@ -113,10 +115,10 @@ def test_rows_are_sorted_and_merged_as_numpy_would(seed):
     )
 
 
-def test_a_time_limit_leaves_the_pilot_as_a_fit(monkeypatch):
+def test_a_time_limit_leaves_the_estimate_as_a_fit(monkeypatch):
     X, Y = linear_data(n=2000)
     best = fit("mlr", X, Y, radius=0.05, norm=1).objective
-    monkeypatch.setattr(Highs, "solve", lambda *_: Answer(Status.TIME_LIMIT))
+    monkeypatch.setattr(Highs, "solve", lambda *_: SolverResult(Status.TIME_LIMIT))
     stopped = droreg.fit("mlr", X, Y, radius=0.05, norm=1)
     assert stopped.status == "time_limit"
     assert stopped.lower_bound < best < stopped.objective < 1.001 * best

@@ -14,11 +14,11 @@ from pytest import approx
 
 import droreg
 import reference
-from droreg.solving.solvers.backend import Answer
-from droreg.solving.solvers.clarabel import Clarabel
-from droreg.solving.solvers.survey import survey
-from droreg.solving.solvers.table import SOLVERS
-from droreg.solving.status import Status
+from droreg._util.status import Status
+from droreg.solvers.backend import SolverResult
+from droreg.solvers.clarabel import Clarabel
+from droreg.solvers.survey import survey
+from droreg.solvers.table import SOLVERS
 from samples import MODELS, convex_data, data_for, fit, linear_data, optimal, real_data, real_optimum
 
 CONIC = {"clarabel", "gurobi", "ipopt"}
@@ -242,7 +242,7 @@ def test_auto_picks_by_class_and_says_so(model, picked, model_class):
 
 
 def test_auto_goes_on_when_its_first_choice_fails(monkeypatch):
-    monkeypatch.setattr(Clarabel, "solve", lambda *_: Answer(Status.ERROR, message="It broke."))
+    monkeypatch.setattr(Clarabel, "solve", lambda *_: SolverResult(Status.ERROR, message="It broke."))
     result = optimal(droreg.solve(small()))
     assert result.solver == "highs"
     assert "It broke." in result.notes[0]

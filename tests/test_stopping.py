@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 import droreg
 from droreg.cli import main
-from droreg.solving.solvers.table import SOLVERS
+from droreg.solvers.table import SOLVERS
 from samples import data_for, linear_data, optimal
 
 

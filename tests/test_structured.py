@@ -14,12 +14,12 @@ from scipy import sparse
 from threadpoolctl import threadpool_info
 
 import droreg
+from droreg._util import deadline
 from droreg.lazy import Family, Lazy, Rows
-from droreg.solving import deadline
-from droreg.solving.interior import iterate
-from droreg.solving.interior.normal import NormalEquations, Pattern
-from droreg.solving.interior.reduction import Layout
-from droreg.solving.solvers import structured
+from droreg.solvers import structured
+from droreg.solvers.interior import iterate
+from droreg.solvers.interior.normal import NormalEquations, Pattern
+from droreg.solvers.interior.reduction import BlockLayout
 from samples import awkward_predictors, convex_data, fit, optimal
 
 
@@ -166,7 +166,7 @@ def test_ctrl_c_in_the_command_saves_the_fit_so_far(name, under_way, tmp_path):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_normal_equations_match_a_dense_solve(seed):
-    rng, layout = np.random.default_rng(seed), Layout(n_linking=120, n_blocks=7, block_size=3)
+    rng, layout = np.random.default_rng(seed), BlockLayout(n_linking=120, n_blocks=7, block_size=3)
     G = np.zeros((400, 120 + 21))
     for row, entries in enumerate(G):
         entries[rng.choice(120, 110 if row < 2 else 2, replace=False)] = rng.standard_normal()

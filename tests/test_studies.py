@@ -138,7 +138,7 @@ def test_each_failure_is_an_outcome_and_the_study_goes_on():
 
 
 def test_gurobis_licence_limit_is_an_outcome(need):
-    from droreg.solving.solvers.survey import survey
+    from droreg.solvers.survey import survey
 
     if not any(solver.name == need("gurobi") and "size-limited" in solver.remark for solver in survey()):
         pytest.skip("Gurobi has a full licence")

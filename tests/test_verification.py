@@ -8,9 +8,9 @@ import pytest
 from scipy.sparse.linalg import splu
 
 import droreg
-from droreg.solving import proof
-from droreg.solving.solvers.highs import Highs
-from droreg.solving.solvers.table import SOLVERS
+from droreg.solvers.highs import Highs
+from droreg.solvers.table import SOLVERS
+from droreg.solving import dual_bound
 from samples import data_for, fit, linear_data
 
 
@@ -108,7 +108,7 @@ def test_duals_are_repaired_beside_a_long_row_in_little_memory(monkeypatch):
 
     sizes = []
     monkeypatch.setitem(SOLVERS, "highs", Rounded)
-    monkeypatch.setattr(proof, "splu", watched)
+    monkeypatch.setattr(dual_bound, "splu", watched)
     fit("mlr", *linear_data(n=1500, K=1), radius=0.1, norm=1, rows="all")
     assert 0 < max(sizes) < 100 * 1500
 

@@ -4,53 +4,53 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from droreg.analysis.adversary import worst_case as worst_case
-    from droreg.analysis.guarantees import bounds as bounds
+    from droreg._util.status import Status as Status
+    from droreg.analysis.embedding import embed as embed
     from droreg.analysis.plotting import plot as plot
+    from droreg.analysis.statements import bounds as bounds
+    from droreg.analysis.statements import worst_case as worst_case
     from droreg.analysis.stress_curve import stress as stress
     from droreg.api import build as build
     from droreg.api import fit as fit
     from droreg.api import solve as solve
-    from droreg.configuration import read_config as read_config
-    from droreg.embedding import embed as embed
     from droreg.errors import InputError as InputError
-    from droreg.errors import SolveError as SolveError
     from droreg.estimators import DROConvexRegressor as DROConvexRegressor
     from droreg.estimators import DROLinearRegressor as DROLinearRegressor
-    from droreg.exporting import write as write
+    from droreg.export.verifying import verify as verify
+    from droreg.export.writing import write as write
     from droreg.formulations.conjugate import conjugate as conjugate
-    from droreg.formulations.signs import kappa as kappa
-    from droreg.importing import verify as verify
-    from droreg.norms import column_norm as column_norm
-    from droreg.result import Result as Result
-    from droreg.settings import Settings as Settings
-    from droreg.solving.status import Status as Status
-    from droreg.storage import load as load
+    from droreg.formulations.linear.signs import kappa as kappa
+    from droreg.lazy.norms.lp import column_norm as column_norm
+    from droreg.options.configuration import read_config as read_config
+    from droreg.options.settings import Settings as Settings
+    from droreg.results.result import Result as Result
+    from droreg.results.result import SolveError as SolveError
+    from droreg.results.result import load as load
 
 # Each name is imported when it is first used, so that `droreg --help` waits for no library.
 _HOMES = {
     "DROConvexRegressor": "estimators",
     "DROLinearRegressor": "estimators",
     "InputError": "errors",
-    "Result": "result",
-    "Settings": "settings",
-    "SolveError": "errors",
-    "Status": "solving.status",
-    "bounds": "analysis.guarantees",
+    "Result": "results.result",
+    "Settings": "options.settings",
+    "SolveError": "results.result",
+    "Status": "_util.status",
+    "bounds": "analysis.statements",
     "build": "api",
-    "column_norm": "norms",
+    "column_norm": "lazy.norms.lp",
     "conjugate": "formulations.conjugate",
-    "embed": "embedding",
+    "embed": "analysis.embedding",
     "fit": "api",
-    "kappa": "formulations.signs",
-    "load": "storage",
+    "kappa": "formulations.linear.signs",
+    "load": "results.result",
     "plot": "analysis.plotting",
-    "read_config": "configuration",
+    "read_config": "options.configuration",
     "solve": "api",
     "stress": "analysis.stress_curve",
-    "verify": "importing",
-    "worst_case": "analysis.adversary",
-    "write": "exporting",
+    "verify": "export.verifying",
+    "worst_case": "analysis.statements",
+    "write": "export.writing",
 }
 
 if not TYPE_CHECKING:

@@ -1,25 +1,22 @@
 """Build a model, solve it, or do both."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from drodata import Dataset
-from droreg.aliases import Model
-from droreg.catalogue import declare, solve_settings
-from droreg.errors import InputError, SolveError
-from droreg.limits import checked_sample
-from droreg.reporting import report
-from droreg.result import Result
-from droreg.running import Runner
-from droreg.settings import Settings, SolveSettings
-from droreg.solving import progress
-from droreg.solving.deadline import Deadline
-from droreg.terminal import progress_shown
+from droreg._util import progress
+from droreg._util.aliases import Model
+from droreg._util.deadline import Deadline
+from droreg._util.terminal import progress_shown
+from droreg.fitting.declaring import declare, solve_settings
+from droreg.fitting.refitting import solve_once
+from droreg.formulations.base import formulation_for
+from droreg.formulations.sample import Table, as_dataset
+from droreg.options.settings import Settings, SolveSettings
+from droreg.results.result import Result, SolveError
 from droreg.tuning.search import choose_radius
-
-Table: TypeAlias = pd.DataFrame | ArrayLike
 
 
 def build(
@@ -41,7 +38,7 @@ def build(
     """
     settings = Settings.checked({"model": model, "radius": radius, **options})
     data = as_dataset(X, Y, weights, table, groups)
-    sample = checked_sample(data, settings)
+    sample = formulation_for(settings).checked_sample(data)
     with progress_shown(not settings.tee):
         radius, _ = choose_radius(data, sample, settings, Deadline(settings.time_limit))
     return declare(sample, settings, radius, is_editable=True)
@@ -51,11 +48,12 @@ def solve(model: Model, solver: str | None = None, **options: Any) -> Result:
     """Solve a model as it is now, verify the answer, and leave its values on the model's variables.
 
     The options are the fields of `SolveSettings`. Those not given are the ones given to `build`.
-    Infeasibility and a time limit are outcomes, not errors: look at `status`.
+    Infeasibility and a time limit are outcomes, not errors: look at `status`. A model may hold several
+    fits as blocks, under one objective. Each then has its own result in `parts`.
     """
     settings = solve_settings(model, options | ({"solver": solver} if solver else {}))
     with progress_shown(not settings.tee):
-        return _solved(model, settings, Deadline(settings.time_limit))
+        return solve_once(model, settings, Deadline(settings.time_limit))
 
 
 def fit(
@@ -72,33 +70,12 @@ def fit(
     settings = Settings.checked({"model": model, **options})
     deadline = Deadline(settings.time_limit)
     data = as_dataset(X, Y, weights, table, groups)
-    sample = checked_sample(data, settings)
+    sample = formulation_for(settings).checked_sample(data)
     with progress_shown(not settings.tee):
         try:
             radius, path = choose_radius(data, sample, settings, deadline)
         except SolveError as failure:
             return failure.result
         progress.begin("Building the model")
-        result = _solved(declare(sample, settings, radius), settings, deadline)
+        result = solve_once(declare(sample, settings, radius), settings.part(SolveSettings), deadline)
     return result.model_copy(update={"path": path})
-
-
-def _solved(model: Model, settings: SolveSettings, deadline: Deadline) -> Result:
-    progress.begin("Solving")
-    return report(Runner(model, settings).run(deadline), settings, deadline)
-
-
-def as_dataset(
-    X: Table | Dataset,
-    Y: Table | None,
-    weights: str | ArrayLike | None,
-    table: pd.DataFrame | None = None,
-    groups: str | ArrayLike | None = None,
-) -> Dataset:
-    if isinstance(X, Dataset):
-        if not (Y is None and weights is None and table is None and groups is None):
-            raise InputError("A Dataset holds its own Y, weights, table and groups. Give it alone.")
-        return X
-    if Y is None:
-        raise InputError("Y is missing. Give X and Y, or a drodata.Dataset.")
-    return Dataset.from_arrays(X, Y, weights=weights, table=table, groups=groups)

@@ -1,21 +1,28 @@
-"""What droreg raises. Faults in the data raise `drodata.DataError`."""
-
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from droreg.result import Result
+"""What droreg raises. Faults in the data raise `drodata.DataError`, and a failed solve `SolveError`."""
 
 
 class InputError(ValueError):
     """An option, a model or a file cannot be used as given. The message names the cause."""
 
 
-class SolveError(RuntimeError):
-    """A fit was needed and the solve gave none that can be trusted. `result` says how it ended."""
+class OptionError(InputError):
+    """An option's value cannot be used."""
 
-    def __init__(self, result: "Result") -> None:
-        super().__init__(result)
-        self.result = result
+    def __init__(self, option: str, fault: str) -> None:
+        super().__init__(option, fault)
+        self.option, self.fault = option, fault
 
     def __str__(self) -> str:
-        return f"{self.result.status}: {self.result.message}"
+        return f"{self.option} {self.fault}"
+
+
+class NotApplicableError(InputError):
+    """An analysis does not exist for this kind of fit."""
+
+
+class SolverMissingError(InputError):
+    """A solver is unknown, or is not installed."""
+
+
+class LicenceError(InputError):
+    """A solver is installed, but its licence does not let it start."""

@@ -15,17 +15,18 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 from drodata.categories import input_names
 from drodata.columns import as_pandas, has_names, matched_table
 from droreg import api
-from droreg.aliases import Floats, Model
-from droreg.errors import SolveError
-from droreg.model_table import MODELS
-from droreg.settings import OptionError
-from droreg.solving.status import Status
+from droreg._util.aliases import Floats, Model
+from droreg._util.status import Status
+from droreg.errors import OptionError
+from droreg.formulations.sample import Table
+from droreg.formulations.table import models_in
+from droreg.results.result import SolveError
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class _DRORegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     _model_parameter: ClassVar[str]
-    _is_linear: ClassVar[bool]
+    _family: ClassVar[str]
 
     cost: Mapping[str, float] | None = None
     rows: str = "generated"
@@ -41,8 +42,8 @@ class _DRORegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(
         self,
-        X: api.Table,
-        y: api.Table,
+        X: Table,
+        y: Table,
         sample_weight: ArrayLike | None = None,
         table: pd.DataFrame | None = None,
         groups: ArrayLike | None = None,
@@ -50,7 +51,7 @@ class _DRORegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """Fit. `table` holds further columns for `extend` to read from `model.table`. `cv` gets `groups`."""
         options = {name: value for name, value in self.get_params(deep=False).items() if value is not None}
         model = options.pop(self._model_parameter, None)
-        models = [name for name, entry in MODELS.items() if entry.is_linear == self._is_linear]
+        models = models_in(self._family)
         if model not in models:
             raise OptionError(self._model_parameter, f"must be one of {', '.join(models)}, not {model!r}.")
         X = _table(X)
@@ -68,13 +69,13 @@ class _DRORegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self._expose(result.fit)
         return self
 
-    def predict(self, X: api.Table) -> Floats:
+    def predict(self, X: Table) -> Floats:
         """Predict. Columns are matched by name where both tables name them, and otherwise by position."""
         X = self._new_rows(X)
         predictions = self.result_.predict(X)
         return predictions[:, 0] if self._has_flat_response else predictions
 
-    def _new_rows(self, X: api.Table) -> Any:
+    def _new_rows(self, X: Table) -> Any:
         check_is_fitted(self, "result_")
         X = _table(X)
         fit = self.result_.required_fit
@@ -103,7 +104,8 @@ class DROLinearRegressor(_DRORegressor):
     After `fit` it has `coef_` (a row per response), `intercept_`, `radius_` and the whole `result_`.
     """
 
-    _model_parameter, _is_linear = "formulation", True
+    _model_parameter = "formulation"
+    _family = "linear"
 
     formulation: str = "mlr"
     radius: float | str = "cv"
@@ -133,7 +135,8 @@ class DROConvexRegressor(_DRORegressor):
     has the distinct `points_`, the `values_` and `slopes_` there, `radius_` and the whole `result_`.
     """
 
-    _model_parameter, _is_linear = "shape", False
+    _model_parameter = "shape"
+    _family = "convex"
 
     shape: str = "convex"
     radius: float | str = "cv"
@@ -149,7 +152,7 @@ class DROConvexRegressor(_DRORegressor):
     max_slope: float | None = None
     slopes: str = "canonical"
 
-    def subgradients(self, X: api.Table) -> Floats:
+    def subgradients(self, X: Table) -> Floats:
         """Return the slope in each predictor at each row: marginal products, or prices."""
         X = self._new_rows(X)
         return self.result_.subgradients(X)

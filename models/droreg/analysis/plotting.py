@@ -10,11 +10,12 @@ from numpy.typing import ArrayLike
 
 from drodata import Dataset
 from droreg.analysis import panels
-from droreg.analysis.evidence import Evidence
-from droreg.api import Table
+from droreg.analysis.pairing import Pairing
 from droreg.errors import InputError
-from droreg.figures import new_figure, save_figure
-from droreg.result import Fitted
+from droreg.formulations.fit import Panel
+from droreg.formulations.sample import Table
+from droreg.results.figures import new_figure, save_figure
+from droreg.results.result import Fitted
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -37,8 +38,7 @@ def plot(
     `kinds` are among "shape", "fitted", "coefficients", "path", "coefficient_path", "stress" and "gap". The
     default is all that the result has. `stress` is a table from `droreg.stress`.
     """
-    evidence = Evidence.of(result, X, Y, weights)
-    drawn = _available(evidence, stress)
+    drawn = _available(Pairing.of(result, X, Y, weights), stress)
     kinds = [kinds] if isinstance(kinds, str) else kinds or list(drawn)
     if lacking := [kind for kind in kinds if kind not in drawn]:
         raise InputError(f"This result has no {lacking[0]!r} plot. It has: {', '.join(drawn)}.")
@@ -52,22 +52,21 @@ def plot(
     return figure
 
 
-def _available(evidence: Evidence, stress: pd.DataFrame | None) -> dict[str, Callable[[Any], None]]:
-    result = evidence.result
-    every: dict[str, tuple[Callable[..., None], object]] = {
-        "shape": (panels.shape, not evidence.settings.is_linear),
-        "fitted": (panels.fitted, True),
-        "coefficients": (
-            panels.coefficients,
-            evidence.settings.is_linear or len(evidence.fit.predictors) > 1,
-        ),
-        "path": (panels.radius_path, result.path),
-        "coefficient_path": (panels.coefficient_path, result.path and result.path.coefficients),
-        "gap": (panels.gap, result.gaps),
-    }
-    found: dict[str, Callable[[Any], None]] = {
-        kind: partial(draw, evidence=evidence) for kind, (draw, has) in every.items() if has
-    }
+def _available(pairing: Pairing, stress: pd.DataFrame | None) -> dict[str, Callable[[Any], None]]:
+    result = pairing.result
+    found: dict[str, Callable[[Any], None]] = {"fitted": partial(panels.fitted, pairing=pairing)}
+    for kind, draw in pairing.fit.panels().items():
+        found[kind] = partial(_draw_own, draw, pairing)
+    if result.path:
+        found["path"] = partial(panels.radius_path, pairing=pairing)
+    if result.path and result.path.coefficients:
+        found["coefficient_path"] = partial(panels.coefficient_path, pairing=pairing)
+    if result.gaps:
+        found["gap"] = partial(panels.gap, pairing=pairing)
     if stress is not None:
         found["stress"] = partial(panels.stress, table=stress, radius=result.radius or 0)
-    return found
+    return dict(sorted(found.items(), key=lambda item: item[0] != "shape"))
+
+
+def _draw_own(draw: Panel, pairing: Pairing, axes: Any) -> None:
+    draw(axes, pairing.fitted)

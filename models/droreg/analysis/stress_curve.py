@@ -8,17 +8,17 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from drodata import Dataset
-from droreg import api
-from droreg.analysis.evidence import Evidence
-from droreg.errors import InputError, SolveError
-from droreg.fits import LinearFit
-from droreg.formulations.signs import corner_norms
-from droreg.recovery.convex import steepest
-from droreg.result import Fitted, Result
-from droreg.settings import MODEL_OPTIONS, Settings
-from droreg.solving.deadline import Deadline
-from droreg.solving.status import Status
-from droreg.units import Units
+from droreg._util.deadline import Deadline
+from droreg._util.status import Status
+from droreg._util.terminal import progress_shown
+from droreg.analysis.pairing import Pairing
+from droreg.errors import InputError
+from droreg.fitting.refitting import Refitter
+from droreg.formulations.base import formulation_for
+from droreg.formulations.sample import Table
+from droreg.formulations.units import Units
+from droreg.options.settings import Settings
+from droreg.results.result import Fitted, Result, SolveError
 
 _SHIFTS = 9
 _ADVICE = "Give the same extension again, with --extend (in Python, extend=, or else a baseline=)."
@@ -26,8 +26,8 @@ _ADVICE = "Give the same extension again, with --extend (in Python, extend=, or 
 
 def stress(
     result: Fitted,
-    X: api.Table | Dataset,
-    Y: api.Table | None = None,
+    X: Table | Dataset,
+    Y: Table | None = None,
     *,
     weights: str | ArrayLike | None = None,
     table: pd.DataFrame | None = None,
@@ -41,55 +41,59 @@ def stress(
     keeps no extension, so give `extend` again, with any `table` that it reads. An estimator brings its own.
     The fit is the better from the shift `attrs["break_even"]`, up to `attrs["better_until"]` if that is set.
     """
-    evidence = Evidence.of(result, X, Y, weights, table)
-    evidence.require_declared_loss("The stress curve is")
+    pairing = Pairing.of(result, X, Y, weights, table)
+    pairing.require_declared_loss("The stress curve is")
+    fitted, units = pairing.fitted, pairing.fitted.units
     if baseline is None:
-        baseline = _at_radius_zero(evidence, {"extend": getattr(result, "extend", None)} | options)
-    plain = Evidence.of(baseline, evidence.data, None, None)
-    if not np.allclose(plain.units.y.scale, evidence.units.y.scale):
+        baseline = _at_radius_zero(pairing, {"extend": getattr(result, "extend", None)} | options)
+    plain = Pairing.of(baseline, fitted.data, None, None)
+    if not np.allclose(plain.fitted.units.y.scale, units.y.scale):
         raise InputError("The baseline must have the fit's scale, or their losses cannot be compared.")
 
-    rate, plain_rate = _rate(evidence, evidence), _rate(plain, evidence)
-    excess = 0.0 if evidence.units.is_same_loss(evidence.loss, plain.loss) else evidence.loss - plain.loss
+    # Each worst case is a line in the shift. Both are measured in this fit's transport norm.
+    loss, plain_loss = fitted.mean_loss, plain.fitted.mean_loss
+    rate, plain_rate = (
+        fitted.loss.lipschitz_factor * each.fit.lipschitz_constant(units, fitted.dual_order)
+        for each in (pairing, plain)
+    )
+    excess = 0.0 if units.is_same_loss(loss, plain_loss) else loss - plain_loss
     saving = 0.0 if math.isclose(rate, plain_rate, rel_tol=1e-6) else plain_rate - rate
     break_even = max(excess, 0) / saving if saving > 0 else 0.0 if excess < 0 else None
     better_until = excess / saving if excess < 0 and saving < 0 else None
     if shifts is None:
-        reach = max(evidence.result.radius or 0, break_even or 0, better_until or 0)
+        reach = max(pairing.result.radius or 0, break_even or 0, better_until or 0)
         shifts = np.linspace(0, 2 * reach or 1, _SHIFTS)
     index = pd.Index(np.ravel(shifts).astype(np.float64), name="shift")
     if not all(0 <= shift < np.inf for shift in index):
         raise InputError("Each shift must be a finite number of at least 0.")
-    curve = pd.DataFrame(
-        {"fit": evidence.loss + rate * index, "radius_0": plain.loss + plain_rate * index}, index
-    )
+    curve = pd.DataFrame({"fit": loss + rate * index, "radius_0": plain_loss + plain_rate * index}, index)
     curve.attrs = {"break_even": break_even, "better_until": better_until}
     return curve
 
 
-def _at_radius_zero(evidence: Evidence, given: dict[str, Any]) -> Result:
+def _at_radius_zero(pairing: Pairing, given: dict[str, Any]) -> Result:
     """Solve the model that the fit came from, with no robustness. Any other model is refused."""
-    result, recorded = evidence.result, evidence.settings.model_dump(include=set(MODEL_OPTIONS))
+    result, recorded = pairing.result, dict(pairing.fitted.options)
     if result.edits and given["extend"] is None:
         names = f" ({', '.join(result.edits.components)})" * bool(result.edits.components)
         raise InputError(f"This fit's model was extended or edited{names}. {_ADVICE}")
-    deadline = Deadline(Settings.checked(recorded | given | {"model": result.model}).time_limit)
+    settings = Settings.checked(recorded | given | {"model": result.model, "radius": 0})
+    sample = formulation_for(settings).checked_sample(pairing.fitted.data)
+    deadline = Deadline(settings.time_limit)
 
-    def solved(options: dict[str, Any]) -> Result:
-        if given.get("time_limit"):  # Both solves share it.
-            options["time_limit"] = max(deadline.remaining, 1e-9)
-        refit = api.fit(result.model, evidence.data, **options)
+    def solved(settings: Settings, radius: float) -> Result:
+        with progress_shown(not settings.tee):
+            refit = Refitter(sample, settings).fit(radius, deadline)
         if refit.status is not Status.OPTIMAL:
             raise SolveError(refit)
         return refit
 
     # A fit that was saved before edits were recorded may have had an extension too.
     if result.edits or result.edits is None:
-        same = given | recorded | {"radius": result.radius, "slopes": "solver"}
-        if not _is_optimum_of(result, solved(same), evidence.units):
+        same = solved(settings.model_copy(update=recorded | {"slopes": "solver"}), result.radius or 0.0)
+        if not _is_optimum_of(result, same, pairing.fitted.units):
             raise InputError(f"The model that was built again has another optimum than this fit's. {_ADVICE}")
-    baseline = solved(recorded | given | {"radius": 0})
-    if baseline.radius:
+    if (baseline := solved(settings, 0.0)).radius:
         raise InputError("The extension sets the radius, so there is no fit at radius 0. Give a baseline.")
     return baseline
 
@@ -99,10 +103,3 @@ def _is_optimum_of(result: Result, refit: Result, units: Units) -> bool:
     optimum, objective = refit.objective or 0.0, result.objective or 0.0
     gap = math.inf if result.gap is None else result.gap
     return units.is_same_loss(optimum, float(np.clip(optimum, objective - gap, objective + gap)))
-
-
-def _rate(evidence: Evidence, judge: Evidence) -> float:
-    """Return how fast the loss can rise with the shift, in the judge's norm: κ, or the steepest slope."""
-    if isinstance(fit := evidence.fit, LinearFit):
-        return float(corner_norms(judge.B_tilde(fit) / judge.costs, judge.order).max())
-    return steepest(fit.slopes, judge.units, judge.order)

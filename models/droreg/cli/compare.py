@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
+from droreg._util.files import write_atomically
 from droreg.cli.failures import check_outputs, reported
 from droreg.cli.output import OUTPUT_FILE
-from droreg.files import write_atomically
 
 _INPUT_FILE = click.Path(dir_okay=False, path_type=Path)
 

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from droreg.model_table import MODELS
+from droreg.formulations.table import MODELS
 
 if TYPE_CHECKING:
     from drodata import Dataset
     from drodata.options import Precedent
     from drodata.tables import ParsedFile
-    from droreg.reading import Reading
+    from droreg.results.reading import Reading
 
 IF_MISSING = "Use --drop-missing to leave out such rows."
 IF_TEXT = (
@@ -94,7 +94,7 @@ def read_dataset(data: str, flags: Mapping[str, Any]) -> "Dataset":
     """Return the rows and columns that the flags choose."""
     from drodata import Dataset
     from drodata.columns import listed
-    from droreg.limits import check_coefficients
+    from droreg.formulations.limits import check_coefficients
 
     file, example = read_data(data, flags)
     if not (responses := flags["responses"] or (example.responses if example else ())):

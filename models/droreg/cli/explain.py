@@ -9,19 +9,22 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from droreg._util.files import write_atomically
+from droreg._util.spreadsheets import as_csv
 from droreg.cli.data import read_again
 from droreg.cli.failures import check_outputs, reported
 from droreg.cli.options import given_options, input_files, settings_flags
 from droreg.cli.output import OUTPUT_FILE, json_option, plot_option
-from droreg.figures import figure_format
-from droreg.files import write_atomically
-from droreg.settings import SolveSettings
-from droreg.spreadsheets import as_csv
+from droreg.errors import NotApplicableError
+from droreg.options.settings import SolveSettings
+from droreg.results.figures import figure_format
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from droreg.analysis.guarantees import Bounds
+    from drodata import Dataset
+    from droreg.formulations.linear.guarantees import Bounds
+    from droreg.results.result import Result
 
 
 @click.command()
@@ -43,19 +46,15 @@ def explain(
     """
     with reported(), redirect_stdout(sys.stderr):
         import droreg
-        from droreg.reading import Reading
 
         options = given_options(flags)
         check_outputs([worst, plot], saved_fit, data, *input_files(flags, options))
         if plot:
             figure_format(plot)
         result = droreg.load(saved_fit)
-        dataset = read_again(data, result.reading or Reading.of(result.required_fit, missing=result.missing))
+        dataset = read_again(data, result.required_reading)
         worst_case = droreg.worst_case(result, dataset) if worst else None
-        stated = {name: flags[name] for name in ("confidence", "data_bound", "penalty_bound")}
-        is_asked = flags["data_bound"] is not None or flags["penalty_bound"] is not None
-        applies = result.required_fit.kind == "linear" and not (dataset.weights % 1).any()
-        bounds = droreg.bounds(result, dataset, **stated) if applies or is_asked else None
+        bounds = _bounds(result, dataset, flags)
         curve = droreg.stress(result, dataset, **options)
         if worst and worst_case:
             write_atomically(worst, as_csv(worst_case.table))
@@ -64,9 +63,26 @@ def explain(
     click.echo(json.dumps(_fields(curve, bounds)) if as_json else _text(curve, bounds))
 
 
-def _fields(curve: "DataFrame", bounds: "Bounds | None") -> dict[str, object]:
+def _bounds(result: "Result", dataset: "Dataset", flags: dict[str, Any]) -> "Bounds | str":
+    """Return the bounds, or why there are none. That is an error only if they were asked for."""
+    from droreg.analysis.statements import bounds
+
+    stated = {name: flags[name] for name in ("data_bound", "penalty_bound")}
+    try:
+        return bounds(result, dataset, confidence=flags["confidence"], **stated)
+    except NotApplicableError as reason:
+        if any(value is not None for value in stated.values()):
+            raise
+        return str(reason)
+
+
+def _fields(curve: "DataFrame", bounds: "Bounds | str") -> dict[str, object]:
     derived = ("rademacher", "margin", "expected_loss")
-    figures = bounds and asdict(bounds) | {name: getattr(bounds, name) for name in derived}
+    figures = (
+        None
+        if isinstance(bounds, str)
+        else asdict(bounds) | {name: getattr(bounds, name) for name in derived}
+    )
     return {
         "stress": curve.reset_index().to_dict("list"),
         "break_even": curve.attrs["break_even"],
@@ -75,7 +91,7 @@ def _fields(curve: "DataFrame", bounds: "Bounds | None") -> dict[str, object]:
     }
 
 
-def _text(curve: "DataFrame", bounds: "Bounds | None") -> str:
+def _text(curve: "DataFrame", bounds: "Bounds | str") -> str:
     start, end = curve.attrs["break_even"], curve.attrs["better_until"]
     if start is None:
         verdict = "No shift favours this fit over the one at radius 0."
@@ -84,8 +100,7 @@ def _text(curve: "DataFrame", bounds: "Bounds | None") -> str:
     else:
         verdict = f"This fit has the lower worst-case loss while the shift is below {end:.3g}."
     table = curve.reset_index().to_string(index=False, float_format="{:.5g}".format, col_space=10)
-    rest = str(bounds or "The out-of-sample bounds are for linear fits whose weights are whole counts.")
-    return f"Worst-case loss by the size of the shift, in scaled units\n{table}\n{verdict}\n\n{rest}"
+    return f"Worst-case loss by the size of the shift, in scaled units\n{table}\n{verdict}\n\n{bounds}"
 
 
 explain.params.extend(settings_flags(only=[*SolveSettings.model_fields, "extend"]))

@@ -27,27 +27,29 @@ def export(model: str, data: str, output: Path, **flags: Any) -> None:
     names back to columns and units. The file holds the data, both predictors and responses.
     """
     with reported(IF_MISSING, IF_TEXT):
-        from droreg import api, exporting
-        from droreg.legend import legend_path
-        from droreg.reading import Reading
-        from droreg.solving.compiling import compile_model
+        from droreg import api
+        from droreg.export import writing
+        from droreg.export.symbol_map import side_file_path
+        from droreg.results.reading import Reading
 
         options = given_options(flags)
         if "radius" not in options:
             raise click.UsageError("Give --radius. An export has no default.")
-        exporting.file_format(output)
-        check_outputs([output, legend_path(output)], data, *input_files(flags, options))
+        writing.file_format(output)
+        check_outputs([output, side_file_path(output)], data, *input_files(flags, options))
         dataset = read_dataset(data, flags)
         rows = options.pop("rows", "all")
         if options["radius"] == "cv":  # Refuse what cannot be written before the long search for a radius.
-            others = {name: value for name, value in options.items() if name != "radius"}
-            trial = api.build(model, dataset, radius=0, **others)
-            exporting.checked_style(compile_model(trial), rows, trial.settings)
+            writing.check_writable(api.build(model, dataset, **{**options, "radius": 0}), rows)
         built = api.build(model, dataset, **options)
-        legend = exporting.export(built, output, rows, built.settings, Reading.of(dataset, **flags))
+        symbol_map = writing.export(built, output, rows, {}, Reading.of(dataset, **flags))
 
-    size = f"{legend.n_rows:,} rows, {legend.n_columns:,} columns and {legend.n_nonzeros:,} nonzeros"
-    click.echo(f"Wrote {output}, the {legend.kind}, with {size}.\nIts names are in {legend_path(output)}.")
+    size = (
+        f"{symbol_map.n_rows:,} rows, {symbol_map.n_columns:,} columns and {symbol_map.n_nonzeros:,} nonzeros"
+    )
+    click.echo(
+        f"Wrote {output}, the {symbol_map.kind}, with {size}.\nIts names are in {side_file_path(output)}."
+    )
     for note in dataset.notes:
         click.echo(note)
 

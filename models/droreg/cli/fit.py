@@ -7,12 +7,12 @@ from typing import Any
 
 import click
 
+from droreg._util.deadline import ctrl_c_as_time_limit
 from droreg.cli.data import IF_MISSING, IF_TEXT, model_and_data, read_dataset
 from droreg.cli.failures import check_outputs, reported
 from droreg.cli.options import given_options, input_files, settings_flags
 from droreg.cli.output import OUTPUT_FILE, deliver, json_option, plot_option, save_option, write_sensitivity
-from droreg.figures import figure_format
-from droreg.solving.deadline import ctrl_c_as_time_limit
+from droreg.results.figures import figure_format
 
 
 @click.command()
@@ -42,7 +42,7 @@ def fit(
     # What an extension or a solver prints must not get into the JSON.
     with reported(IF_MISSING, IF_TEXT), redirect_stdout(sys.stderr):
         from droreg import api
-        from droreg.reading import Reading
+        from droreg.results.reading import Reading
 
         options = given_options(flags)
         check_outputs([output, duals, plot], data, *input_files(flags, options))

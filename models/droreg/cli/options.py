@@ -6,8 +6,9 @@ from typing import Any, get_origin
 
 import click
 
-from droreg.configuration import read_config
-from droreg.settings import OptionError, Settings
+from droreg.errors import OptionError
+from droreg.options.configuration import read_config
+from droreg.options.settings import Settings, SolveSettings
 
 _FIELDS = {name: field for name, field in Settings.model_fields.items() if Settings.has_flag(name)}
 
@@ -20,7 +21,7 @@ def flag(name: str) -> str:
 
 def settings_flags(only: Collection[str] = _FIELDS, helps: Mapping[str, str] = {}) -> list[click.Parameter]:
     """Return a flag for each field, the model's first and then the solver's, and `--config`."""
-    names = sorted(only, key=lambda name: name not in Settings.__annotations__)
+    names = sorted(only, key=lambda name: (name in SolveSettings.model_fields, name != "radius"))
     config = click.Option(["--config"], metavar="FILE.toml", help="Options from a file. Flags override them.")
     return [*(_option(name, helps.get(name)) for name in names), config]
 

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 import click
 
+from droreg._util.files import write_atomically
+from droreg._util.spreadsheets import as_csv
 from droreg.cli.failures import reported
-from droreg.files import write_atomically
-from droreg.spreadsheets import as_csv
 
 if TYPE_CHECKING:
-    from droreg.reading import Reading
-    from droreg.result import Result
+    from droreg.results.reading import Reading
+    from droreg.results.result import Result
 
 OUTPUT_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
@@ -27,7 +27,7 @@ plot_option = click.option("--plot", type=OUTPUT_FILE, help="Draw the fit, as .p
 
 def deliver(result: "Result", reading: "Reading", as_json: bool, output: Path | None) -> None:
     """Save the result and print it. For any status but optimal, exit non-zero."""
-    result = result.model_copy(update={"missing": reading.missing, "reading": reading})
+    result = result.model_copy(update={"reading": reading})
     with reported():
         try:
             if output and result.fit:

@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from droreg._util.files import write_atomically
+from droreg._util.spreadsheets import as_csv
 from droreg.cli.data import file_flags, read_data
 from droreg.cli.failures import check_outputs, reported
 from droreg.cli.output import OUTPUT_FILE
-from droreg.files import write_atomically
-from droreg.spreadsheets import as_csv
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from droreg.result import Result
+    from droreg.results.result import Result
 
 _IF_MISSING = "Use --skip-missing to leave such predictions empty, or --last-row if the data ends above it."
 _IF_TEXT = "Mend the cell, declare it with --missing, or use --last-row if the data ends above it."
@@ -47,15 +47,13 @@ def predict(
     with reported(_IF_MISSING, _IF_TEXT):
         import pandas as pd
 
-        from droreg.reading import Reading
-        from droreg.storage import load
+        from droreg.results.result import load
 
         check_outputs([output], saved_fit, data)
         result = load(saved_fit)
-        fit = result.required_fit
+        reading = result.required_reading
         if result.status != "optimal":
             click.echo(f"Warning: this fit's status is {result.status}: {result.message}", err=True)
-        reading = result.reading or Reading.of(fit)
         missing = result.missing + flags["missing"]
         file = read_data(data, flags | {"missing": missing}, reading.precedent())[0]
         for note in file.table.attrs.get("notes", ()):

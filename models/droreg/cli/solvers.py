@@ -6,12 +6,12 @@ import click
 @click.command()
 def solvers() -> None:
     """Show which solvers are installed, what they can do, and how to get the others."""
-    from droreg.solving.solvers.survey import survey
+    from droreg.solvers.survey import survey
 
     found = survey()
     table = [("Solver", "Version", "Integers", "Cones", "Warm starts")]
     for solver in found:
-        can = solver.abilities
+        can = solver.capabilities
         cones = "any norm" if can.power_cones else "l2 norm" if can.second_order_cones else "by cuts"
         table.append(
             (solver.name, solver.version or "missing", _yes(can.integers), cones, _yes(can.warm_starts))

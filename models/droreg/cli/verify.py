@@ -12,7 +12,7 @@ from droreg.cli.failures import check_outputs, reported
 from droreg.cli.options import given_options, input_files, settings_flags
 from droreg.cli.output import deliver, json_option, save_option
 from droreg.errors import InputError
-from droreg.settings import MODEL_OPTIONS, SolveSettings
+from droreg.options.settings import ModelOptions, SolveSettings
 
 
 @click.command()
@@ -28,21 +28,21 @@ def verify(export: str, solution: str, data: str, as_json: bool, output: Path | 
     give that again. The exit code is 0 only if the solution is optimal.
     """
     with reported(), redirect_stdout(sys.stderr):
-        from droreg import api, importing
-        from droreg.legend import Legend, legend_path
+        from droreg import api
+        from droreg.export import verifying
+        from droreg.export.symbol_map import SymbolMap, side_file_path
 
         options = given_options(flags)
-        check_outputs([output], export, legend_path(export), solution, data, *input_files(flags, options))
-        legend = Legend.read(export)
-        if legend.data is None:
+        check_outputs([output], export, side_file_path(export), solution, data, *input_files(flags, options))
+        symbol_map = SymbolMap.read(export)
+        if symbol_map.data is None:
             raise InputError(f"{export} is not a regression model. Use droreg.verify, in Python.")
-        dataset = read_again(data, legend.data)
+        dataset = read_again(data, symbol_map.data)
         # Only these are taken from the side file. It never chooses a program to run.
-        recorded = {name: value for name, value in legend.settings.items() if name in MODEL_OPTIONS}
-        options |= recorded | {"radius": legend.radius}
-        model = api.build(legend.model, dataset, **options)
-        result = importing.verify(model, export, solution)
-    deliver(result, legend.data, as_json, output)
+        options |= dict(ModelOptions.among(symbol_map.settings)) | {"radius": symbol_map.radius}
+        model = api.build(symbol_map.model, dataset, **options)
+        result = verifying.verify(model, export, solution)
+    deliver(result, symbol_map.data, as_json, output)
 
 
 verify.params.extend(settings_flags(only=[*SolveSettings.model_fields, "extend"]))

@@ -1,74 +1,121 @@
-"""What every regression model shares: its data, and
+"""What every regression model shares: its data, and the objective
 
 minimise  loss + radius × penalty + extra_cost.
 """
 
+from collections.abc import Hashable
+from typing import Any
+
 import numpy as np
 import pyomo.core as pyo
 
-from droreg.aliases import Component, Floats, Model
+from drodata import find_column
+from droreg._util.aliases import Expression, Model
+from droreg.formulations.base import Formulation
+from droreg.formulations.edits import Declaration
+from droreg.formulations.fit import Fit
+from droreg.formulations.hints import add_hint_suffixes
+from droreg.formulations.losses.base import Design
+from droreg.formulations.sample import Sample
 from droreg.lazy.expressions import dot
-from droreg.sample import Sample
-from droreg.settings import Settings
-from droreg.units import Units
+from droreg.lazy.norms.lp import dual_order
+from droreg.options.settings import ModelOptions, Settings, SolveSettings
 
 
-def new_model(sample: Sample, settings: Settings, radius: float) -> Model:
-    """Return a model that holds the data, and has no variables yet."""
-    data, units = sample.data, Units.of(sample, settings)
-    model = pyo.ConcreteModel(name=settings.model)
-    model.sample, model.settings, model.units, model.table = sample, settings, units, data.table
+class Regression:
+    """All that droreg keeps about one fit. It is the block's attribute `droreg`.
 
-    model.predictors = pyo.Set(initialize=data.predictors, doc="The columns of X")
-    model.responses = pyo.Set(initialize=data.responses, doc="The columns of Y")
-    model.columns = pyo.Set(initialize=data.predictors + data.responses, doc="The columns of z = (x, y)")
+    The radius is not here: its one home is the block's parameter `radius`.
+    """
 
-    def by_column(of_x: Floats, of_y: Floats) -> dict[str, float]:
-        return dict(zip(model.columns, np.append(of_x, of_y).tolist(), strict=True))
+    def __init__(self, formulation: Formulation, sample: Sample, settings: Settings) -> None:
+        self.formulation = formulation
+        self.sample = sample
+        self.norm = formulation.transport_norm(settings)
+        self.options = settings.part(ModelOptions)
+        self.solve_options = settings.part(SolveSettings)
+        self.units = formulation.units_of(sample, settings)
+        self.had_extension = settings.extend is not None
+        self.declaration: Declaration | None = None
+        # An analyst's functions may not pickle, so the other options are kept as a record alone.
+        self._record = settings.recorded() | {
+            "norm": ModelOptions.checked({"norm": self.norm}).recorded()["norm"]
+        }
 
-    model.radius = pyo.Param(
-        initialize=radius, mutable=True, domain=pyo.NonNegativeReals, doc="The Wasserstein radius"
-    )
-    model.radius_as_built = radius
-    model.scale = pyo.Param(
-        model.columns, initialize=by_column(units.x.scale, units.y.scale), doc="Data units per scaled unit"
-    )
-    model.transport_cost = pyo.Param(
-        model.columns, initialize=by_column(units.x.cost, units.y.cost), doc="Cost of moving one scaled unit"
-    )
-    model.scaling_factor = pyo.Suffix(direction=pyo.Suffix.LOCAL, doc="1 / a variable's ordinary change")
-    model.origin = pyo.Suffix(direction=pyo.Suffix.LOCAL, doc="A value that a variable is usually near")
-    return model
+    def declare(self, block: Model, radius: float) -> None:
+        """State the whole model on an empty block."""
+        block.droreg = self
+        block.table = self.sample.data.table
+        block.residual = self.residual
+        self._declare_data(block, radius)
+        self._anchor = block.predictors
+        self._chosen_radius = radius
+        add_hint_suffixes(block)
+
+        self.formulation.declare(block)
+        # An empty sum, not 0: `+=` on 0 gives the very variable that is added, which would replace this.
+        block.extra_cost = pyo.Expression(expr=dot([], []), doc="Further objective terms, in scaled units")
+        block.objective = pyo.Objective(
+            expr=block.loss + block.radius * block.penalty + block.extra_cost,
+            doc="The worst-case expected loss, or the model's upper bound on it",
+        )
+        block.scaling_factor[block.objective] = 1 / self.units.loss_spread
+
+    def declare_loss(self, design: Design | None = None) -> None:
+        """Declare `loss`. A formulation calls this once it has the variables of its fit."""
+        self.design = design
+        self.loss_rows = self.formulation.loss.declare(self.block, self.formulation.fitted, design)
+
+    @property
+    def block(self) -> Model:
+        """Pyomo can move components to another block, so this follows one of them."""
+        return self._anchor.parent_block()
+
+    @property
+    def dual_order(self) -> float:
+        """That of the norm which is dual to the transport `norm`."""
+        return dual_order(self.norm)
+
+    def residual(self, row: Hashable, response: str) -> Expression:
+        """Return y − fit for one row of `table`, in the data's units."""
+        observation = self.sample.observation_at(row)
+        response = find_column(response, self.sample.data.responses, "responses")
+        fitted = self.formulation.fitted(self.block, observation, response)
+        return self.sample.observed(observation, response) - fitted
+
+    def empirical_loss(self, fit: Fit) -> float:
+        """Return the declared loss of a fit on the sample, in scaled units."""
+        residuals = (self.sample.Y - fit.evaluate(self.sample.X)) / self.units.y.scale
+        return self.formulation.loss.mean(residuals, self.sample.weights)
+
+    def recorded_settings(self, solved_with: SolveSettings) -> dict[str, Any]:
+        """Return the options that the model was built and solved with, as JSON holds them."""
+        radius = float(self.block.radius.value)
+        # Once it is changed, the radius is no longer the choice of a rule or a search.
+        changed = {} if radius == self._chosen_radius else {"radius": radius}
+        return self._record | solved_with.recorded() | changed
+
+    def _declare_data(self, m: Model, radius: float) -> None:
+        data, x, y = self.sample.data, self.units.x, self.units.y
+        columns = data.predictors + data.responses
+        scales = dict(zip(columns, np.append(x.scale, y.scale).tolist(), strict=True))
+        costs = dict(zip(columns, self.units.costs.tolist(), strict=True))
+        m.predictors = pyo.Set(initialize=data.predictors, doc="The columns of X")
+        m.responses = pyo.Set(initialize=data.responses, doc="The columns of Y")
+        m.columns = pyo.Set(initialize=columns, doc="The columns of z = (x, y)")
+        m.radius = pyo.Param(
+            initialize=radius, mutable=True, domain=pyo.NonNegativeReals, doc="The Wasserstein radius"
+        )
+        m.scale = pyo.Param(m.columns, initialize=scales, doc="Data units per scaled unit")
+        m.transport_cost = pyo.Param(m.columns, initialize=costs, doc="Cost of moving one scaled unit")
 
 
-def add_objective(model: Model) -> None:
-    """Add the objective, to a model that has its `loss` and `penalty`."""
-    # An empty sum, not 0: `+=` on 0 gives the very variable that is added, which would replace this.
-    model.extra_cost = pyo.Expression(expr=dot([], []), doc="Further objective terms, in scaled units")
-    model.objective = pyo.Objective(
-        expr=model.loss + model.radius * model.penalty + model.extra_cost,
-        doc="The worst-case expected loss, or the model's upper bound on it",
-    )
-    model.scaling_factor[model.objective] = 1 / model.units.loss_spread
+def regression_of(block: Model) -> Regression:
+    regression: Regression = block.droreg
+    return regression
 
 
-def state_size(
-    model: Model, variable: Component, spread: Floats | float, origin: Floats | float = 0.0
-) -> None:
-    """Tell the solver a variable's ordinary size. Arrays are in index order, and are repeated as needed."""
-    for suffix, numbers in ((model.scaling_factor, 1 / spread), (model.origin, origin)):
-        if np.size(numbers) == 1:
-            suffix.set_value(variable, np.asarray(numbers).item(), expand=False)
-        else:
-            suffix.update(zip(variable.values(), np.resize(numbers, len(variable)).tolist(), strict=True))
-
-
-def penalty_spread(model: Model) -> float:
-    """Return an ordinary entry of the vector in the penalty: the largest that the radius makes affordable."""
-    units, radius = model.units, model.radius.value
-    entries = units.slope_spread * units.slope_scale / units.x.cost[:, None]
-    if not entries.any():
-        return 1.0
-    return float(
-        np.clip(units.loss_spread / radius if radius else np.inf, entries[entries > 0].min(), entries.max())
-    )
+def regressions_in(model: Model) -> list[Regression]:
+    """Return the fits that a model holds: itself if `build` made it, and any active blocks that are fits."""
+    found = (getattr(block, "droreg", None) for block in model.block_data_objects(active=True))
+    return [regression for regression in found if isinstance(regression, Regression)]

@@ -2,28 +2,46 @@
 
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
+from typing import Any, TextIO
 
+import numpy as np
 import pyomo.core as pyo
 from pyomo.core.base.block import ScalarBlock
 
-from droreg.aliases import Component, Model
+from droreg._util.aliases import Component, Ints, Model
 from droreg.errors import InputError
-from droreg.lazy.expressions import unfixed
+from droreg.lazy.batch import Rows
+from droreg.lazy.expressions import to_expressions, unfixed
 from droreg.lazy.family import Family
 from droreg.lazy.fingerprint import Fingerprint
 from droreg.lazy.listing import list_family
+from droreg.lazy.matrices import Affine
+from droreg.lazy.rules import Rule, shortened
+from droreg.lazy.statement import Index
+
+_ROWS_SHOWN = 3
 
 
 class Lazy(ScalarBlock):  # type: ignore[misc]
     """Adds a family to a model: `model.name = Lazy(MyFamily)`, where `MyFamily(model)` is a `Family`.
 
+    `rule(model, *index)` states one of its constraints in Pyomo, and `pprint` shows it. The family is the
+    fast implementation of that rule.
+
     The block holds *stand-ins* for the family: a guard, or after `list_rows` all of its rows. A solve reads
     the family in their place unless they were edited. The rows that it generates never appear on the model.
     """
 
-    def __init__(self, family: Callable[[Model], Family], doc: str = "") -> None:
+    def __init__(
+        self,
+        family: Callable[[Model], Family],
+        doc: str = "",
+        *,
+        rule: Callable[..., Any] | Rule | None = None,
+    ) -> None:
         super().__init__(concrete=True, doc=doc)
         self.make_family = family
+        self.statement = rule if rule is None or isinstance(rule, Rule) else Rule(rule)
         self.is_listed = False
         # Other solver interfaces would solve the model without these rows. Reading a Param that has no
         # value stops them, with its name in the message.
@@ -32,9 +50,15 @@ class Lazy(ScalarBlock):  # type: ignore[misc]
         self.guard = pyo.Constraint(expr=unset * self.nothing >= 1)
         self._stand_ins = list(map(Fingerprint, self.component_objects()))
 
+    @property
+    def owner(self) -> Model:
+        """The block that it was added to, which its family and its rule are given."""
+        block = self.parent_block()
+        return block.owner if isinstance(block, Lazy) else block
+
     def family(self) -> Family:
         """Return the family for the model as it is now."""
-        family: Family = self.make_family(self.model())
+        family: Family = self.make_family(self.owner)
         return family
 
     @property
@@ -52,7 +76,7 @@ class Lazy(ScalarBlock):  # type: ignore[misc]
     @property
     def is_ordinary(self) -> bool:
         """Whether a solve reads the stand-ins. Listed linear rows say all that their family does."""
-        return any(fingerprint.name == "row" for fingerprint in self._stand_ins) or self.is_edited
+        return any(fingerprint.name == Rows.row_name for fingerprint in self._stand_ins) or self.is_edited
 
     def list_rows(self) -> None:
         """State the whole family as ordinary Pyomo components, so that any solver interface can read it."""
@@ -72,6 +96,34 @@ class Lazy(ScalarBlock):  # type: ignore[misc]
         with suppress(InputError), unfixed(fixed):
             return self.family()
         return self.family()
+
+    def _pprint_blockdata_components(self, ostream: TextIO, sort: object) -> None:
+        """Pyomo prints a block through this. Show the rule and a few rows, in place of the guard."""
+        if self.is_listed or self.is_edited or self.parent_block() is None:
+            super()._pprint_blockdata_components(ostream, sort)
+            return
+        ostream.write("".join(f"{line}\n" for line in self._description()))
+        stand_ins = set(map(id, self.stand_ins))
+        for component in self.component_objects(descend_into=False):
+            if id(component) not in stand_ins:
+                component.pprint(ostream=ostream)
+
+    def _description(self) -> Iterator[str]:
+        family = self.family()
+        yield f"Lazy constraints, generated as a solve needs them: {len(family):,}"
+        if self.statement:
+            yield self.statement.source
+        for key in family.examples(_ROWS_SHOWN) if len(family) else ():
+            index = family.label(key)
+            yield f"{', '.join(map(str, index)) or None} : {self._row_text(family, key, index)}"
+
+    def _row_text(self, family: Family, key: Ints, index: Index) -> str:
+        if self.statement:
+            return self.statement.row_text(self.owner, index)
+        if (rows := family.batch(np.array([key])).linear_rows) is None:
+            return "not linear"
+        body = next(to_expressions(Affine(rows.matrix, np.zeros(1)), family.variables))
+        return f"{rows.lower[0]:g} <= {shortened(body)} <= {rows.upper[0]:g}"
 
 
 def lazy_components(model: Model) -> list[Lazy]:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from itertools import count, repeat
-from typing import TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
 from pyomo.common.collections import ComponentMap
@@ -12,9 +13,10 @@ from pyomo.core.expr.numvalue import as_numeric
 from pyomo.repn import generate_standard_repn
 from scipy import sparse
 
-from droreg.aliases import Component, Expression, Ints, Variable
+from droreg._util.aliases import Component, Expression, Floats, Ints, Variable
 from droreg.errors import InputError
-from droreg.lazy.batches import Affine, Rows
+from droreg.lazy.batch import Rows
+from droreg.lazy.matrices import Affine
 
 # (coefficient, column, column) for each quadratic term of some expressions.
 Products: TypeAlias = dict[int, list[tuple[float, int, int]]]
@@ -57,6 +59,23 @@ class Columns:
         return positions
 
 
+@dataclass(frozen=True, eq=False)
+class Point:
+    """A value for every column, read and written by Pyomo component as flat arrays in index order."""
+
+    columns: Columns
+    values: Floats
+
+    def __getitem__(self, component: Component) -> Floats:
+        return self.values[self.columns.of_component(component)]
+
+    def __setitem__(self, component: Component, values: Floats | float) -> None:
+        self.values[self.columns.of_component(component)] = np.ravel(values)
+
+    def copy(self) -> Self:
+        return replace(self, values=self.values.copy())
+
+
 def dot(coefficients: Sequence[float], variables: Sequence[Variable]) -> Expression:
     """Return Σ coefficient × variable, several times faster than `sum` would."""
     return LinearExpression(linear_coefs=coefficients, linear_vars=variables)
@@ -72,6 +91,21 @@ def unfixed(variables: Sequence[Variable]) -> Iterator[None]:
     finally:
         for variable in variables:
             variable.fixed = True
+
+
+def variable_bounds(variable: Variable) -> tuple[float, float]:
+    """Return the range that a variable's domain, bounds and fixing leave it."""
+    if not (variable.is_continuous() or variable.is_integer()):
+        raise InputError(f"The domain of {variable} is neither a range of reals nor one of integers.")
+    lower, upper = variable.bounds
+    lower, upper = -np.inf if lower is None else lower, np.inf if upper is None else upper
+    if not variable.fixed:
+        return lower, upper
+    if variable.value is None or not np.isfinite(variable.value):
+        raise InputError(f"{variable} is fixed, but not at a finite number.")
+    if variable.is_integer() and variable.value != round(variable.value):
+        raise InputError(f"{variable} is an integer variable, but is fixed at {variable.value}.")
+    return max(lower, variable.value), min(upper, variable.value)
 
 
 def to_affine(

@@ -5,8 +5,8 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from droreg.aliases import Floats, Ints, Variable
-from droreg.lazy.batches import Batch
+from droreg._util.aliases import Floats, Ints, Variable
+from droreg.lazy.batch import Batch
 
 
 class Family(ABC):
@@ -31,12 +31,17 @@ class Family(ABC):
         """Return all the keys."""
         return np.arange(len(self))
 
+    def examples(self, count: int) -> Ints:
+        """Return a few keys."""
+        keys = self.start()
+        return (keys if len(keys) else self.every())[:count]
+
     def start(self) -> Ints:
         """Return the keys for the first round."""
         return np.arange(0)
 
     def find(self, values: Floats, threshold: float) -> Ints:
-        """Return keys whose slack at `values` is below `threshold`: any of them, but the worst for sure."""
+        """Return keys whose slack at `values` is below `threshold`: any of them, and always the worst."""
         keys = self.every()
         return keys[self.batch(keys).excess(values) > -threshold]
 

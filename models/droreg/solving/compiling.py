@@ -8,14 +8,14 @@ from dataclasses import replace
 import numpy as np
 import pyomo.core as pyo
 
-from droreg.aliases import Component, Expression, Floats, Mask, Model, Variable
+from droreg._util.aliases import Component, Expression, Floats, Mask, Model, Variable
+from droreg._util.memory import collector_paused
 from droreg.errors import InputError
-from droreg.lazy import Affine, Family, Rows
-from droreg.lazy.batches import fixed_width_matrix, widened
+from droreg.lazy import Family, Rows
 from droreg.lazy.component import Lazy, lazy_components, stated_components
-from droreg.lazy.expressions import Columns, Products, to_affine, unfixed
-from droreg.memory import collector_paused
-from droreg.solving.program import AttachedFamily, Program, identify, objective_factor, suffix_values
+from droreg.lazy.expressions import Columns, Products, to_affine, unfixed, variable_bounds
+from droreg.lazy.matrices import Affine, fixed_width_matrix, widened
+from droreg.solving.program import CompiledFamily, Program, identify, stated_objective_unit, suffix_values
 from droreg.solving.quadratic import Quadratic, QuadraticBound, QuadraticBounds, at_most_zero, squares_at_most
 
 _UNDERSTOOD = {
@@ -69,8 +69,7 @@ def _compile(
         rows = _rows(constraints, columns, products)
         lazy = [(block, block.family()) for block in blocks]
         families = [
-            AttachedFamily(block.name, family, columns.of(family.variables), is_listed=block.is_listed)
-            for block, family in lazy
+            CompiledFamily(block.name, family, columns.of(family.variables), block) for block, family in lazy
         ]
         goal = to_affine([(objective, objective.expr)], columns, goal_products)
         is_folded = [variable.fixed for variable in columns.variables]
@@ -79,7 +78,7 @@ def _compile(
     is_linear = ~np.isin(np.arange(len(rows)), list(products))
     if products:
         quadratic = _quadratic_bounds(model, columns, lower, constraints, rows, products)
-        families += [AttachedFamily(name, family, np.arange(len(columns))) for name, family in quadratic]
+        families += [CompiledFamily(name, family, np.arange(len(columns))) for name, family in quadratic]
     program = Program(
         model=model,
         columns=columns,
@@ -105,7 +104,8 @@ def _only_objective(model: Model) -> Component:
     objectives = list(model.component_data_objects(pyo.Objective, active=True))
     if len(objectives) != 1:
         raise InputError(
-            f"The model needs one active objective and has {len(objectives)}. Add terms to extra_cost."
+            f"The model needs one active objective and has {len(objectives)}. Add terms to extra_cost, or "
+            "deactivate the objectives that a joint one replaces."
         )
     return objectives[0]
 
@@ -137,21 +137,6 @@ def _domains(variables: Sequence[Variable]) -> tuple[Floats, Floats, Mask]:
         if variable.fixed or id(variable.domain) not in plain:
             bounds[at], integer[at] = variable_bounds(variable), variable.is_integer() and not variable.fixed
     return bounds[:, 0], bounds[:, 1], integer
-
-
-def variable_bounds(variable: Variable) -> tuple[float, float]:
-    """Return the range that a variable's domain, bounds and fixing leave it."""
-    if not (variable.is_continuous() or variable.is_integer()):
-        raise InputError(f"The domain of {variable} is neither a range of reals nor one of integers.")
-    lower, upper = variable.bounds
-    lower, upper = -np.inf if lower is None else lower, np.inf if upper is None else upper
-    if not variable.fixed:
-        return lower, upper
-    if variable.value is None or not np.isfinite(variable.value):
-        raise InputError(f"{variable} is fixed, but not at a finite number.")
-    if variable.is_integer() and variable.value != round(variable.value):
-        raise InputError(f"{variable} is an integer variable, but is fixed at {variable.value}.")
-    return max(lower, variable.value), min(upper, variable.value)
 
 
 def _quadratic(
@@ -189,7 +174,7 @@ def _with_epigraph(program: Program, goal: Quadratic) -> Program:
     squares = pyo.Var(name="squares", domain=pyo.NonNegativeReals)
     squares.construct()
     column = program.columns.position(squares)
-    size = 1 / objective_factor(program, 1.0)
+    size = stated_objective_unit(program) or 1.0
     bound = squares_at_most(
         program.objective, roots, Affine(fixed_width_matrix(np.array([[column]]), 1), np.zeros(1)), size
     )
@@ -202,6 +187,6 @@ def _with_epigraph(program: Program, goal: Quadratic) -> Program:
         upper=np.append(program.upper, np.inf),
         integer=np.append(program.integer, False),
         is_folded=np.append(program.is_folded, True),
-        families=[*program.families, AttachedFamily("_squares_bound", family, np.arange(column + 1))],
+        families=[*program.families, CompiledFamily("_squares_bound", family, np.arange(column + 1))],
         epigraph=column,
     )

@@ -8,15 +8,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from droreg.aliases import Ints
-from droreg.solving.controls import Controls
-from droreg.solving.deadline import Deadline
-from droreg.solving.loop import Session
-from droreg.solving.problem import Problem
-from droreg.solving.solvers.highs import Highs
-from droreg.solving.status import Status
+from droreg._util.aliases import Ints
+from droreg._util.deadline import Deadline
+from droreg._util.status import Status
+from droreg.solvers.highs import Highs
+from droreg.solvers.options import SolverOptions
+from droreg.solvers.problem import Problem
+from droreg.solving.loop import CuttingPlaneLoop
+from droreg.solving.program import is_private
 
-_REFEREE = Controls(solver="highs", cone="cuts")
+_REFEREE = SolverOptions(solver="highs", cone="cuts")
 # The search may take this long, or as long as the solve did.
 _SECONDS = 5.0
 
@@ -33,14 +34,14 @@ class _Undecided(Exception):
     pass
 
 
-def diagnose(session: Session, deadline: Deadline) -> Diagnosis:
-    """Look again at a program for which the session found no point."""
+def diagnose(loop: CuttingPlaneLoop, deadline: Deadline) -> Diagnosis:
+    """Look again at a program for which the loop found no point."""
     deadline = Deadline(min(deadline.remaining, max(_SECONDS, deadline.elapsed)))
-    if (session.controls.solver, session.controls.cone) != (_REFEREE.solver, _REFEREE.cone):
-        session = Session(session.program, _REFEREE, session.pilot)
-    if (status := session.search(deadline).status) is not Status.INFEASIBLE:
+    if (loop.options.solver, loop.options.cone) != (_REFEREE.solver, _REFEREE.cone):
+        loop = CuttingPlaneLoop(loop.program, _REFEREE, loop.estimate)
+    if (status := loop.search(deadline).status) is not Status.INFEASIBLE:
         return Diagnosis(status)
-    suspects = _Suspects(session, deadline)
+    suspects = _Suspects(loop, deadline)
     try:
         return Diagnosis(status, tuple(map(suspects.name, sorted(suspects.conflict().tolist()))))
     except _Undecided:
@@ -50,18 +51,18 @@ def diagnose(session: Session, deadline: Deadline) -> Diagnosis:
 class _Suspects:
     """Numbers the stated rows, then the families, then the variables' bounds. Private ones always hold."""
 
-    def __init__(self, session: Session, deadline: Deadline) -> None:
-        self._program = program = session.program
-        self._problem, self._deadline = session.relaxation.problem, deadline
+    def __init__(self, loop: CuttingPlaneLoop, deadline: Deadline) -> None:
+        self._program = program = loop.program
+        self._problem, self._deadline = loop.relaxation.problem, deadline
         self._first_family = len(program.rows)
         self._first_column = self._first_family + len(program.families)
-        sources = session.relaxation.now.sources
+        sources = loop.relaxation.now.sources
         self._of_row = [self._first_family + s.family if s else row for row, s in enumerate(sources)]
         is_bounded = np.isfinite(program.lower) | np.isfinite(program.upper)
         self._is_suspect = np.concatenate(
             [
                 ~program.private_rows,
-                np.array([not attached.name.startswith("_") for attached in program.families], dtype=bool),
+                np.array([not is_private(compiled.name) for compiled in program.families], dtype=bool),
                 is_bounded & ~program.private_columns,
                 np.zeros(self._problem.width - len(is_bounded), dtype=bool),
             ]
@@ -82,7 +83,7 @@ class _Suspects:
         return self._narrow(suspects[:0], np.append(rows[::-1], others[::-1]), may_suffice=True)
 
     def _narrow(self, given: Ints, suspects: Ints, may_suffice: bool) -> Ints:
-        """Return the fewest `suspects` that conflict with those `given`."""
+        """Return `suspects` that conflict with those `given`, of which none can be spared."""
         if may_suffice and not self._can_hold(given):
             return suspects[:0]
         if len(suspects) <= 1:

@@ -1,4 +1,4 @@
-"""The lazy-row loop: solve, add what is violated, and solve again."""
+"""The cutting-plane loop: solve, add what is violated, and solve again."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -6,112 +6,122 @@ from time import perf_counter
 
 import numpy as np
 
-from droreg.aliases import Floats, Ints, Mask
-from droreg.solving import progress
-from droreg.solving.controls import Controls
-from droreg.solving.deadline import Deadline
-from droreg.solving.generation import Generator
-from droreg.solving.prices import Prices
-from droreg.solving.problem import Problem
-from droreg.solving.program import Point, Program
-from droreg.solving.proof import Multipliers, Proof
+from droreg._util import progress
+from droreg._util.aliases import Floats, Ints, Mask
+from droreg._util.deadline import Deadline
+from droreg._util.status import Status
+from droreg.lazy.expressions import Point
+from droreg.solvers.backend import SolverResult
+from droreg.solvers.options import SolverOptions
+from droreg.solvers.problem import Problem
+from droreg.solvers.table import backend_for
+from droreg.solving.dual_bound import DualBound, DualCertificate
+from droreg.solving.duals import Duals
+from droreg.solving.program import Program
 from droreg.solving.relaxation import Relaxation, Snapshot
-from droreg.solving.scaling import Scaling
-from droreg.solving.solvers.backend import Answer
-from droreg.solving.solvers.table import backend_for
-from droreg.solving.status import Status
+from droreg.solving.scaling import scaling_of
+from droreg.solving.separation import Separator
 from droreg.solving.verification import is_closed
 
 # Half-widths in the solver's units. Past the last, rounding is larger than the solver's tolerance.
 _BOXES = (1e2, 1e4, 1e6, 1e8)
-# Duals that prove too little are too coarse. Larger costs make the solver's tolerance on them finer.
-_MAGNIFICATIONS = (1.0, 1e3, 1e6)
-# At first, though, costs stay below this, past which simplex codes lose their way.
+# If the duals prove too weak a bound, the costs are scaled up, which makes the solver's duals more accurate.
+_COST_FACTORS = (1.0, 1e3, 1e6)
+# On the first try no cost is larger than this, since simplex codes lose accuracy beyond it.
 _LARGEST_COST = 1e6
 # With more linking columns than this, repairing duals would take longer than solving again.
 _LARGEST_REPAIR = 2000
 
 
 @dataclass(frozen=True, eq=False)
-class Search:
+class LoopResult:
     """Where the loop stopped. `OPTIMAL` here only means that no violated row was left.
 
-    `claim` is the last answer that may prove a bound, with the problem that it answers.
+    `last_dual` is the last solver result that has duals or a bound, with the problem that it solved.
     """
 
     status: Status
     point: Point | None = None
-    claim: tuple[Answer, Snapshot] | None = None
+    last_dual: tuple[SolverResult, Snapshot] | None = None
     rounds: int = 0
     iterations: int = 0
     message: str = ""
-    proof: Proof | None = None
-    prices: Prices | None = None
+    is_licence_error: bool = False
+    dual_bound: DualBound | None = None
+    duals: Duals | None = None
     gaps: tuple[float, ...] = ()
 
 
-class Session:
+class CuttingPlaneLoop:
     """One model in one solver. Its rows and basis last from one search to the next."""
 
-    def __init__(self, program: Program, controls: Controls, pilot: Floats | None = None) -> None:
-        """Long sums of absolute values are screened around the `pilot` values, if there are any."""
-        self.program, self.controls, self.pilot = program, controls, pilot
-        self.scaling = scaling = Scaling.of(program)
+    def __init__(self, program: Program, options: SolverOptions, estimate: Floats | None = None) -> None:
+        """Long sums of absolute values are screened around the initial `estimate`, if there is one."""
+        self.program, self.options, self.estimate = program, options, estimate
+        self.scaling = scaling = scaling_of(program)
         lower, upper = scaling.to_solver(program.lower), scaling.to_solver(program.upper)
-        problem = Problem(np.zeros(len(lower)), lower, upper, program.integer, scaling.rows(program.rows))
+        problem = Problem(np.zeros(len(lower)), lower, upper, program.integer, program.rows.scaled(scaling))
         problem = replace(problem, linking=program.linking, n_stated=len(program.rows))
-        backend = backend_for(controls.solver)(controls)
-        self.relaxation = Relaxation(backend, problem, 1 / scaling.sizes(program.rows))
-        self.generator = Generator(program, scaling, self.relaxation, controls, pilot)
-        if backend.abilities.takes_rows_in:
-            backend.nearby_rows = self.generator.add_nearby
+        backend = backend_for(options.solver)(options)
+        self.relaxation = Relaxation(backend, problem, 1 / program.rows.sizes(scaling))
+        self.separator = Separator(program, scaling, self.relaxation, options, estimate)
+        if backend.capabilities.row_callback:
+            backend.row_callback = self.separator.add_nearby
         self._gaps: list[float] = []
-        self._attainable: Callable[[Point], float] | None = None
+        self._feasible_cost: Callable[[Point], float] | None = None
         self._cost_unit, self.solver_seconds = 1.0, 0.0
         backend.report_gap = lambda gap: self._note_gap(gap * self._cost_unit)
 
-    def search(self, deadline: Deadline, attainable: Callable[[Point], float] | None = None) -> Search:
+    def search(self, deadline: Deadline, feasible_cost: Callable[[Point], float] | None = None) -> LoopResult:
         """Minimise the objective over every row, and keep the `gaps` on the way.
 
-        `attainable` gives the cost of a point that has been mended to meet the lazy rows.
+        `feasible_cost` gives the cost of a point once it is repaired to meet the lazy rows.
         """
-        self._gaps, self._attainable = [], attainable
+        self._gaps = []
+        self._feasible_cost = feasible_cost
+        self.solver_seconds = 0.0
         search = self._search(deadline)
         if not (self._is_closed(search) or deadline.has_passed) and self.relaxation.release_bounds():
             search = self._search(deadline)
         return replace(search, gaps=tuple(self._gaps))
 
-    def _search(self, deadline: Deadline) -> Search:
-        cost, search = self.program.cost, Search(Status.OPTIMAL)
+    def _search(self, deadline: Deadline) -> LoopResult:
+        cost, search = self.program.cost, LoopResult(Status.OPTIMAL)
         largest = float(np.abs(cost * self.scaling.unit).max(initial=0.0))
         searches = []
-        for magnification in _MAGNIFICATIONS:
-            self._set_cost(cost, max(self._ordinary_cost, largest / _LARGEST_COST) / magnification)
-            search = self._proven(self._salvaged(self._converge_or_diverge(deadline, search)), deadline)
+        for factor in _COST_FACTORS:
+            self._set_cost(cost, max(self._ordinary_cost, largest / _LARGEST_COST) / factor)
+            search = self._with_dual_bound(
+                self._with_fallbacks(self._converge_in_boxes(deadline, search)), deadline
+            )
             if self._is_closed(search):
                 return search
             searches.append(search)
             if search.status is not Status.OPTIMAL:
                 break
-        return next((earlier for earlier in searches if earlier.proof), search)
+        return next((earlier for earlier in searches if earlier.dual_bound), search)
 
-    def minimise(self, columns: Ints, point: Point, held: Mask, deadline: Deadline) -> Search:
+    def minimise(self, columns: Ints, point: Point, held: Mask, deadline: Deadline) -> LoopResult:
         """Minimise the sum of some columns, while the `held` ones keep their values in `point`."""
-        cost, self._attainable = np.zeros(len(held)), None
+        cost, self._feasible_cost = np.zeros(len(held)), None
         cost[columns] = 1.0
         self._set_cost(cost, float(self.scaling.unit[columns].max()))
         bounds = (np.where(held, point.values, bound) for bound in (self.program.lower, self.program.upper))
         with self.relaxation.confined(*map(self.scaling.to_solver, bounds)):
-            return self._converge(deadline, Search(Status.OPTIMAL))
+            return self._converge(deadline, LoopResult(Status.OPTIMAL))
 
     def _note_gap(self, gap: float) -> None:
         if np.isfinite(gap):
             self._gaps.append(max(gap, 0.0))
             progress.report_gap(self._gaps[-1])
 
-    def _is_closed(self, search: Search) -> bool:
-        point, proof, tolerance = search.point, search.proof, self.controls.tolerance
-        return bool(point and proof and is_closed(self.program, self.scaling, point.values, proof, tolerance))
+    def _is_closed(self, search: LoopResult) -> bool:
+        point, dual_bound, tolerance = search.point, search.dual_bound, self.options.tolerance
+        return bool(
+            point
+            and dual_bound
+            and is_closed(self.program, self.scaling, point.values, dual_bound, tolerance)
+        )
 
     @property
     def _ordinary_cost(self) -> float:
@@ -122,14 +132,14 @@ class Session:
         self._cost_unit = cost_unit
         self.relaxation.set_cost(cost * self.scaling.unit / self._cost_unit)
 
-    def _converge_or_diverge(self, deadline: Deadline, search: Search) -> Search:
-        """Rows that are not there yet may be all that bounds the objective. A box lets the loop find them."""
+    def _converge_in_boxes(self, deadline: Deadline, search: LoopResult) -> LoopResult:
+        """If the relaxation is unbounded, generate rows inside a growing box. They may bound it."""
         search = boxed = self._converge(deadline, search)
         for half_width in _BOXES:
             if search.status is not Status.UNBOUNDED:
                 return search
             with self.relaxation.confined(*self._box(half_width)):
-                boxed = replace(self._converge(deadline, search), claim=None)
+                boxed = replace(self._converge(deadline, search), last_dual=None)
             if boxed.status is Status.UNBOUNDED:  # In a box, that can only have meant "or infeasible".
                 boxed = replace(boxed, status=Status.INFEASIBLE)
             search = self._converge(deadline, boxed)
@@ -141,7 +151,7 @@ class Session:
         centre = np.clip(0.0, lower, upper)
         return np.maximum(lower, centre - half_width), np.minimum(upper, centre + half_width)
 
-    def _converge(self, deadline: Deadline, search: Search) -> Search:
+    def _converge(self, deadline: Deadline, search: LoopResult) -> LoopResult:
         relaxation = self.relaxation
         while not deadline.has_passed:
             start = perf_counter()
@@ -152,54 +162,60 @@ class Session:
             search = self._after(search, answer)
             if answer.status is not Status.OPTIMAL or answer.values is None:
                 break
-            if relaxation.backend.abilities.warm_starts:  # Other solvers move too far from round to round.
+            if relaxation.backend.capabilities.warm_starts:  # Without a basis, dropped rows soon come back.
                 relaxation.prune(answer.values)
-            if not self.generator.add_violated(answer.values):
+            if not self.separator.add_violated(answer.values):
                 return search
-            if self._attainable and search.point and np.isfinite(search.point.values).all():
+            if self._feasible_cost and search.point and np.isfinite(search.point.values).all():
                 self._note_gap(
-                    self._attainable(search.point) - float(self.program.cost @ search.point.values)
+                    self._feasible_cost(search.point) - float(self.program.cost @ search.point.values)
                 )
         return replace(search, status=Status.TIME_LIMIT) if deadline.has_passed else search
 
-    def _after(self, search: Search, answer: Answer) -> Search:
-        point, claim = (search.point, search.claim) if answer.status is Status.TIME_LIMIT else (None, None)
+    def _after(self, search: LoopResult, answer: SolverResult) -> LoopResult:
+        point, last_dual = (
+            (search.point, search.last_dual) if answer.status is Status.TIME_LIMIT else (None, None)
+        )
         if answer.values is not None:
             point = Point(self.program.columns, self.scaling.to_model(answer.values))
         if answer.duals is not None or answer.bound is not None:
-            claim = answer, self.relaxation.now
+            last_dual = answer, self.relaxation.now
         rounds, iterations = search.rounds + 1, search.iterations + answer.iterations
-        return Search(answer.status, point, claim, rounds, iterations, answer.message)
+        return LoopResult(
+            answer.status, point, last_dual, rounds, iterations, answer.message, answer.is_licence_error
+        )
 
-    def _salvaged(self, search: Search) -> Search:
-        """A search that was stopped early still has the pilot for a point, and zero for duals."""
+    def _with_fallbacks(self, search: LoopResult) -> LoopResult:
+        """On timeout, fall back on the initial estimate, and on the bound that zero duals give."""
         if search.status is not Status.TIME_LIMIT:
             return search
-        if search.point is None and self.pilot is not None:
-            search = replace(search, point=Point(self.program.columns, self.pilot.copy()))
-        if search.claim is None:
+        if search.point is None and self.estimate is not None:
+            search = replace(search, point=Point(self.program.columns, self.estimate.copy()))
+        if search.last_dual is None:
             problem = self.relaxation.problem
-            nothing = Answer(search.status, np.zeros(problem.width), np.zeros(len(problem.rows)))
-            search = replace(search, claim=(nothing, self.relaxation.now))
+            nothing = SolverResult(search.status, np.zeros(problem.width), np.zeros(len(problem.rows)))
+            search = replace(search, last_dual=(nothing, self.relaxation.now))
         return search
 
-    def _proven(self, search: Search, deadline: Deadline) -> Search:
-        """Return the search with the bound that its claim proves, if any."""
-        if search.claim is None:
+    def _with_dual_bound(self, search: LoopResult, deadline: Deadline) -> LoopResult:
+        """Add the lower bound that the last duals prove, if any."""
+        if search.last_dual is None:
             return search
-        (answer, snapshot), scaling, unit = search.claim, self.scaling, self._cost_unit
+        (answer, snapshot), scaling, unit = search.last_dual, self.scaling, self._cost_unit
         at_origin = float(self.program.cost @ scaling.origin) + self.program.offset
         if answer.bound is not None:
-            proof, prices = Proof(at_origin + answer.bound * unit, "solver"), None
+            dual_bound, duals = DualBound(at_origin + answer.bound * unit, "solver"), None
         else:
             assert answer.values is not None
             assert answer.duals is not None
-            found = Multipliers(snapshot.problem, answer.values, answer.duals, self._ordinary_cost / unit)
+            found = DualCertificate(snapshot.problem, answer.values, answer.duals, self._ordinary_cost / unit)
             if search.status is Status.OPTIMAL and len(snapshot.problem.linking) <= _LARGEST_REPAIR:
-                found = found.repaired(self.controls.accuracy * scaling.objective_unit / unit, deadline)
+                found = found.repaired(self.options.accuracy * scaling.objective_unit / unit, deadline)
             rounding = found.rounding(scaling.origin / scaling.unit)
-            proof = Proof(at_origin + found.bound * unit, "duals", rounding * unit)
+            dual_bound = DualBound(at_origin + found.bound * unit, "duals", rounding * unit)
             reduced = found.reduced[: len(scaling.unit)] / scaling.unit
             per_unit = self.program.sense * unit
-            prices = Prices(snapshot.sources, per_unit * found.duals * snapshot.shifts, per_unit * reduced)
-        return replace(search, proof=proof, prices=prices) if np.isfinite(proof.bound) else search
+            duals = Duals(snapshot.sources, per_unit * found.duals * snapshot.shifts, per_unit * reduced)
+        return (
+            replace(search, dual_bound=dual_bound, duals=duals) if np.isfinite(dual_bound.bound) else search
+        )

@@ -10,16 +10,16 @@ from pyomo.contrib.solver.common.results import Results, SolutionStatus, Termina
 from pyomo.contrib.solver.common.solution_loader import NoSolutionSolutionLoader, SolutionLoader
 from pyomo.contrib.solver.common.util import NoFeasibleSolutionError, NoOptimalSolutionError
 
-from droreg.aliases import Component, Model, Variable
+from droreg._util.aliases import Component, Model, Variable
+from droreg._util.deadline import Deadline
+from droreg._util.status import Status
+from droreg.lazy.expressions import Point
+from droreg.solvers.clarabel import Clarabel
+from droreg.solvers.options import SolverOptions
 from droreg.solving.compiling import compile_model
-from droreg.solving.controls import Controls
-from droreg.solving.deadline import Deadline
-from droreg.solving.loop import Session
+from droreg.solving.loop import CuttingPlaneLoop
 from droreg.solving.planning import plan
-from droreg.solving.program import Point
 from droreg.solving.sensitivity import Sensitivity, by_component, sensitivity
-from droreg.solving.solvers.clarabel import Clarabel
-from droreg.solving.status import Status
 from droreg.solving.verification import verify
 
 _ENDINGS = {
@@ -35,29 +35,29 @@ class ClarabelSolver(SolverBase):  # type: ignore[misc]
         return Availability.FullLicense
 
     def version(self) -> tuple[int, ...]:
-        return tuple(map(int, Clarabel(Controls()).version().split(".")[:3]))
+        return tuple(map(int, Clarabel(SolverOptions()).version().split(".")[:3]))
 
     def solve(self, model: Model, **options: Any) -> Any:
         config = self.config(value=options, preserve_implicit=True)
         native = {"clarabel": config.solver_options.value()}
-        wish = Controls(
+        wish = SolverOptions(
             "clarabel", "native", threads=config.threads, tee=bool(config.tee), solver_options=native
         )
         program = compile_model(model)
-        session = Session(program, plan(program, wish)[0])
-        search = session.search(Deadline(config.time_limit))
-        verdict = search.point and verify(
-            program, session.scaling, search.point, search.proof, wish.tolerance
+        loop = CuttingPlaneLoop(program, plan(program, wish)[0])
+        search = loop.search(Deadline(config.time_limit))
+        verification = search.point and verify(
+            program, loop.scaling, search.point, search.dual_bound, wish.tolerance
         )
 
         results = Results()
         results.solver_name, results.solver_version, results.solver_config = self.name, self.version(), config
-        if verdict and verdict.is_optimal and search.point and search.proof:
+        if verification and verification.is_optimal and search.point and search.dual_bound:
             results.termination_condition = TerminationCondition.convergenceCriteriaSatisfied
             results.solution_status = SolutionStatus.optimal
-            results.incumbent_objective = verdict.objective
-            results.objective_bound = program.sense * search.proof.bound
-            found = sensitivity(program, search.point.values, session.relaxation.now, search.prices)
+            results.incumbent_objective = verification.objective
+            results.objective_bound = program.sense * search.dual_bound.bound
+            found = sensitivity(program, search.point.values, loop.relaxation.now, search.duals)
             results.solution_loader = _Solution(model, search.point, found)
             if config.load_solutions:
                 results.solution_loader.load_solution()

@@ -1,49 +1,55 @@
 """A Pyomo model as arrays, in the model's own units."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 from operator import is_
-from typing import Self, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
-from pyomo.common.collections import ComponentMap
-from scipy import sparse
+import pyomo.core as pyo
 
-from droreg.aliases import Component, Floats, Ints, Mask, Model
+from droreg._util.aliases import Component, Floats, Ints, Mask, Model
 from droreg.errors import InputError
-from droreg.lazy import Affine, Batch, Deviations, Family, Norms, Rows
-from droreg.lazy.batches import Matrix
-from droreg.lazy.expressions import Columns
+from droreg.lazy import Batch, Family, Rows
+from droreg.lazy.component import Lazy
+from droreg.lazy.expressions import Columns, Point
 
 # A component's name, and an index in it.
 Identity: TypeAlias = tuple[str, tuple[Hashable, ...]]
 
 
 @dataclass(frozen=True, eq=False)
-class AttachedFamily:
+class CompiledFamily:
     """A family, with the program's column for each of its variables."""
 
     name: str
     family: Family
     columns: Ints
+    component: Lazy | None = None
     bound_before: Ints | None = None
-    is_listed: bool = False
 
     @cached_property
     def start(self) -> Ints:
         """The family's first keys, or all if it was listed, and any that were binding in an earlier solve."""
-        keys, before = self.family.every() if self.is_listed else self.family.start(), self.bound_before
+        is_listed = self.component is not None and self.component.is_listed
+        keys = self.family.every() if is_listed else self.family.start()
+        before = self.bound_before
         if before is None or not len(before):
             return keys
         return np.unique(np.concatenate([keys, before]) if len(keys) else before, axis=0)
 
     @cached_property
-    def sample(self) -> Batch | None:
+    def example(self) -> Batch | None:
         """One of its constraints, if it has any."""
-        keys = self.start if len(self.start) or not len(self.family) else self.family.every()
-        return self.batch(keys[:1]) if len(keys) else None
+        if not len(self.family):
+            return None
+        return self.batch(self.start[:1] if len(self.start) else self.family.examples(1))
+
+    @property
+    def is_linear(self) -> bool:
+        return self.example is not None and self.example.linear_rows is not None
 
     def identify(self, keys: Ints) -> list[Identity]:
         return [(self.name, self.family.label(key)) for key in keys]
@@ -55,26 +61,7 @@ class AttachedFamily:
         batch = self.family.batch(keys)
         if len(batch) != len(keys):
             raise InputError(f"{self.name} gave {len(batch)} constraints for {len(keys)} keys.")
-        if isinstance(batch, Rows):
-            if np.isnan([batch.lower, batch.upper]).any():
-                raise InputError(f"{self.name} has a bound that is NaN.")
-            return replace(batch, matrix=self._renumbered(batch.matrix))
-        if isinstance(batch, Deviations):
-            return replace(batch, columns=self.columns[batch.columns], bounds=self.columns[batch.bounds])
-        entries, bounds = (
-            Affine(self._renumbered(part.matrix), part.constant) for part in (batch.entries, batch.bounds)
-        )
-        return replace(batch, entries=entries, bounds=bounds)
-
-    def _renumbered(self, matrix: Matrix) -> Matrix:
-        if not np.isfinite(matrix.data).all():
-            raise InputError(f"{self.name} holds a number that is NaN or infinite.")
-        shape = (matrix.shape[0], int(self.columns.max(initial=-1)) + 1)
-        renumbered = sparse.csr_array(
-            (matrix.data.copy(), self.columns[matrix.indices], matrix.indptr.copy()), shape
-        )
-        renumbered.sum_duplicates()
-        return renumbered
+        return batch.renumbered(self.columns, self.name)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,13 +84,13 @@ class Program:
     is_folded: Mask
     constraints: Sequence[Component]
     rows: Rows
-    families: Sequence[AttachedFamily]
+    families: Sequence[CompiledFamily]
     epigraph: int | None
 
     @property
     def curved_orders(self) -> set[float]:
-        samples = (attached.sample for attached in self.families)
-        return {sample.order for sample in samples if isinstance(sample, Norms) and sample.is_curved}
+        examples = (compiled.example for compiled in self.families)
+        return {order for batch in examples if batch is not None and (order := batch.curved_order)}
 
     @property
     def model_class(self) -> str:
@@ -128,23 +115,23 @@ class Program:
     def constraint_names(self) -> tuple[str, ...]:
         """The names of the families and of the components that the rows come from."""
         names = [name for name, _ in self.row_identities] + [family.name for family in self.families]
-        return tuple(dict.fromkeys(name for name in names if not name.startswith("_")))
+        return tuple(dict.fromkeys(name for name in names if not is_private(name)))
 
     @cached_property
     def private_columns(self) -> Mask:
         """Mark the variables whose names start with an underscore, which reports leave out."""
-        is_private = np.array([name.startswith("_") for name, _ in self.column_identities], dtype=bool)
+        is_hidden = np.array([is_private(name) for name, _ in self.column_identities], dtype=bool)
         if self.epigraph is not None:
-            is_private[self.epigraph] = True
-        return is_private
+            is_hidden[self.epigraph] = True
+        return is_hidden
 
     @cached_property
     def private_rows(self) -> Mask:
         """Mark the rows of the constraints whose names start with an underscore."""
-        return np.array([name.startswith("_") for name, _ in self.row_identities], dtype=bool)
+        return np.array([is_private(name) for name, _ in self.row_identities], dtype=bool)
 
-    def settle(self, values: Floats) -> None:
-        """Give the epigraph the value that makes `cost @ values + offset` the objective as it is written."""
+    def settle_epigraph(self, values: Floats) -> None:
+        """Set the epigraph column so that `cost @ values + offset` equals the objective as it is written."""
         if self.epigraph is not None:
             before = [variable.value for variable in self.columns.variables]
             _assign(self.columns, values.tolist())
@@ -152,24 +139,7 @@ class Program:
             _assign(self.columns, before)
 
 
-@dataclass(frozen=True, eq=False)
-class Point:
-    """A value for every column, read and written by Pyomo component as flat arrays in index order."""
-
-    columns: Columns
-    values: Floats
-
-    def __getitem__(self, component: Component) -> Floats:
-        return self.values[self.columns.of_component(component)]
-
-    def __setitem__(self, component: Component, values: Floats | float) -> None:
-        self.values[self.columns.of_component(component)] = np.ravel(values)
-
-    def copy(self) -> Self:
-        return replace(self, values=self.values.copy())
-
-
-def load(columns: Columns, point: Point | None) -> None:
+def load_values(columns: Columns, point: Point | None) -> None:
     """Put a point's values on the model. With no point, clear them, so that old ones cannot pass for new."""
     _assign(columns, [None] * len(columns) if point is None else point.values.tolist())
 
@@ -180,22 +150,37 @@ def _assign(columns: Columns, values: Sequence[float | None]) -> None:
             variable.set_value(value, skip_validation=True)
 
 
+def is_private(name: str) -> bool:
+    """Whether a component, or a block that holds it, has a name that starts with an underscore."""
+    return name.startswith("_") or "._" in name
+
+
 def suffix_values(model: Model, name: str, columns: Columns, default: float) -> Floats:
-    """Return each column's entry in one of the model's suffixes, or else its parent's."""
-    suffix, values = model.component(name) or {}, np.full(len(columns) + 1, default, dtype=np.float64)
-    owners, entries = list(suffix.keys()), list(suffix.values())
-    positions = columns.known(owners)
-    for at in np.flatnonzero(positions < 0).tolist():
-        if owners[at].is_indexed():
-            values[columns.of_component(owners[at])] = entries[at]
-    values[positions] = entries
-    return values[:-1]  # The last took the entries of what is no column.
+    """Return each column's entry in the suffixes of this name, or else its parent's. Outer blocks prevail."""
+    values = np.full(len(columns) + 1, default, dtype=np.float64)
+    for suffix in reversed(_suffixes(model, name)):
+        owners, entries = list(suffix.keys()), list(suffix.values())
+        positions = columns.known(owners)
+        for at in np.flatnonzero(positions < 0).tolist():
+            if owners[at].is_indexed():
+                values[columns.of_component(owners[at])] = entries[at]
+        values[positions] = entries
+    return values[:-1]  # Position −1 collected the entries of what is not a column.
 
 
-def objective_factor(program: Program, default: float) -> float:
-    """Return the objective's `scaling_factor`."""
-    suffix, objective = program.model.component("scaling_factor") or ComponentMap(), program.objective
-    return float(suffix.get(objective, suffix.get(objective.parent_component(), default)))
+def stated_objective_unit(program: Program) -> float | None:
+    """Return 1 / the objective's `scaling_factor`. Without one, use those of deactivated objectives."""
+    suffixes = _suffixes(program.model, "scaling_factor")
+    own = program.objective, program.objective.parent_component()
+    for objectives in (own, list(program.model.component_data_objects(pyo.Objective))):
+        if factors := [suffix[each] for suffix in suffixes for each in objectives if each in suffix]:
+            return 1 / float(max(factors))
+    return None
+
+
+def _suffixes(model: Model, name: str) -> list[Component]:
+    found = (block.component(name) for block in model.block_data_objects(active=True))
+    return [suffix for suffix in found if suffix is not None and suffix.ctype is pyo.Suffix]
 
 
 def identify(members: Iterable[Component]) -> list[Identity]:

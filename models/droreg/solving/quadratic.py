@@ -14,10 +14,11 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from droreg.aliases import Floats, Ints, Variable
+from droreg._util.aliases import Floats, Ints, Variable
 from droreg.errors import InputError
-from droreg.lazy import Affine, Family, Norms
-from droreg.lazy.batches import Matrix, fixed_width_matrix
+from droreg.lazy import Family
+from droreg.lazy.matrices import Affine, Matrix, fixed_width_matrix
+from droreg.lazy.norms.batch import Norms
 
 # An eigenvalue or a remainder this small, relative to the terms that it came from, is rounding.
 _NEGLIGIBLE = 1e-12
@@ -127,6 +128,13 @@ class QuadraticBounds(Family):
 
     def batch(self, keys: Ints) -> Norms:
         return self._norms.take(keys)
+
+    def as_written(self, keys: Ints, values: Floats, slacks: Floats, duals: Floats) -> tuple[Floats, Floats]:
+        """Turn the slacks and the duals of some norms into those of their quadratic constraints."""
+        multiples = self.multiples[keys]
+        bounds = self._norms.bounds.at(values)[keys]
+        with np.errstate(divide="ignore", invalid="ignore"):  # At a cone's apex there is no such dual.
+            return np.abs(multiples) * slacks * (2 * bounds - slacks), duals / (2 * multiples * bounds)
 
     def start(self) -> Ints:
         return self.every()

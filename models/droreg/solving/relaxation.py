@@ -1,6 +1,6 @@
 """The problem that a solver holds, with our own copy to check its answers against."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -8,25 +8,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from droreg.aliases import Floats, Ints, Mask
+from droreg._util.aliases import Floats, Ints, Mask
+from droreg._util.deadline import Deadline
 from droreg.lazy import Rows
+from droreg.lazy.batch import Cones
 from droreg.lazy.chain import Joints
-from droreg.lazy.forms.form import Cones
-from droreg.solving.deadline import Deadline
-from droreg.solving.problem import Problem
-from droreg.solving.solvers.backend import Answer, Backend
+from droreg.solvers.backend import Backend, SolverResult
+from droreg.solvers.problem import Problem
 
 _CLEAR_SLACK = 1e-6
 _IDLE_ROUNDS = 2
-_REACH = 1e4
+_REACH = 1e4  # The largest bound that such solvers are given at first.
 
 
 class Source(NamedTuple):
-    """The lazy constraint that a row is, or is part of. A cut also has its entry and its ratio."""
+    """The lazy constraint that a row is, or is part of. `tag` tells it from the other parts."""
 
     family: int
     key: int | tuple[int, ...]
-    tangent: tuple[int, float] | None = None
+    tag: Hashable = None
 
 
 def plain_keys(keys: Ints) -> list[int | tuple[int, ...]]:
@@ -53,6 +53,14 @@ class Snapshot:
         keys = {source.key for source in self.sources if source and source.family == family}
         return np.array(sorted(keys), dtype=np.intp)
 
+    def tags_of(self, family: int, keys: Ints) -> list[list[Hashable]]:
+        """Return the tags of each key's rows."""
+        tags: dict[Hashable, list[Hashable]] = {key: [] for key in plain_keys(keys)}
+        for source in self.sources:
+            if source and source.family == family and source.tag is not None:
+                tags[source.key].append(source.tag)
+        return list(tags.values())
+
 
 class Relaxation:
     """The rows so far. Every edit replaces `now`, and is passed to the solver."""
@@ -64,21 +72,21 @@ class Relaxation:
         self._idle_rounds = np.zeros(len(shifts), dtype=np.intp)
         self._is_removable: Mask = np.zeros(len(shifts), dtype=bool)
         self._objective_at_last_prune = -np.inf
-        # Narrower bounds would void a MILP's own bound, and simplex codes that keep a basis need none.
-        self._reach = np.inf if problem.integer.any() or backend.abilities.warm_starts else _REACH
-        backend.load(self._drawn_in(problem))
+        # Tighter bounds would invalidate a MILP's own dual bound, and simplex codes cope without them.
+        self._reach = np.inf if problem.integer.any() or backend.capabilities.warm_starts else _REACH
+        backend.load(self._with_near_bounds(problem))
 
     @property
     def problem(self) -> Problem:
         return self.now.problem
 
-    def solve(self, deadline: Deadline) -> Answer:
-        return self.backend.solve(self._drawn_in(self.problem), deadline)
+    def solve(self, deadline: Deadline) -> SolverResult:
+        return self.backend.solve(self._with_near_bounds(self.problem), deadline)
 
-    def _drawn_in(self, problem: Problem) -> Problem:
-        """Bounds as far off as an outlier's leave some solvers no digits, so they are given nearer ones.
+    def _with_near_bounds(self, problem: Problem) -> Problem:
+        """Tighten very large bounds, such as an outlier's, which cost some solvers their accuracy.
 
-        Proofs use the true bounds. So an answer stands only if the nearer ones made no difference.
+        The dual bound uses the true ones, so an answer is optimal only if the tightening changed nothing.
         """
         lower, upper = problem.lower, problem.upper
         return replace(
@@ -89,7 +97,7 @@ class Relaxation:
 
     def release_bounds(self) -> bool:
         """Give the solver the true bounds, and return whether it had others."""
-        given, true, self._reach = self._drawn_in(self.problem), self.problem, np.inf
+        given, true, self._reach = self._with_near_bounds(self.problem), self.problem, np.inf
         if np.array_equal([given.lower, given.upper], [true.lower, true.upper]):
             return False
         self._set_bounds(true.lower, true.upper)
@@ -99,7 +107,7 @@ class Relaxation:
         """Add continuous columns that have no upper bound, and any cones that they make up."""
         new = slice(self.problem.width, None)
         self._edit(self.problem.with_columns(lower, cones=cones))
-        given = self._drawn_in(self.problem)
+        given = self._with_near_bounds(self.problem)
         self.backend.add_columns(given.lower[new], given.upper[new], given.integer[new])
         for batch in cones:
             self.backend.add_cones(batch)
@@ -149,7 +157,7 @@ class Relaxation:
         rest = slice(len(lower), None)
         lower, upper = np.append(lower, self.problem.lower[rest]), np.append(upper, self.problem.upper[rest])
         self._edit(replace(self.problem, lower=lower, upper=upper))
-        given = self._drawn_in(self.problem)
+        given = self._with_near_bounds(self.problem)
         self.backend.set_bounds(given.lower, given.upper)
 
     def _edit(self, problem: Problem) -> None:

@@ -5,18 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from droreg.aliases import Floats
-from droreg.lazy.batches import ROUNDING
-from droreg.solving.program import Point, Program
-from droreg.solving.proof import Proof
-from droreg.solving.scaling import Scaling
+from droreg._util.aliases import Floats
+from droreg.lazy.expressions import Point
+from droreg.lazy.matrices import ROUNDING
+from droreg.lazy.scaling import Scaling
+from droreg.solving.dual_bound import DualBound
+from droreg.solving.program import Program
 
 # The share of the tolerance that is absolute, for an objective near zero.
 _ABSOLUTE_SHARE = 0.01
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Verification:
     """`objective` has the model's own sign. `violation` is in the solver's units, and is `culprit`'s."""
 
     objective: float
@@ -28,30 +29,34 @@ class Verdict:
 
 
 def verify(
-    program: Program, scaling: Scaling, point: Point, proof: Proof | None, tolerance: float
-) -> Verdict:
+    program: Program, scaling: Scaling, point: Point, dual_bound: DualBound | None, tolerance: float
+) -> Verification:
     """Recompute the objective and the worst violation, and compare the objective with the bound."""
     values = point.values
-    program.settle(values)
+    program.settle_epigraph(values)
     objective = float(program.cost @ values) + program.offset
     violation, culprit = max(_violations(program, scaling, values), key=lambda found: found[0])
     is_feasible = violation <= tolerance
-    if proof is None:
-        return Verdict(program.sense * objective, violation, culprit, None, is_feasible, is_optimal=False)
+    if dual_bound is None:
+        return Verification(
+            program.sense * objective, violation, culprit, None, is_feasible, is_optimal=False
+        )
 
-    is_optimal = is_feasible and is_closed(program, scaling, values, proof, tolerance)
-    return Verdict(
-        program.sense * objective, violation, culprit, objective - proof.bound, is_feasible, is_optimal
+    is_optimal = is_feasible and is_closed(program, scaling, values, dual_bound, tolerance)
+    return Verification(
+        program.sense * objective, violation, culprit, objective - dual_bound.bound, is_feasible, is_optimal
     )
 
 
-def is_closed(program: Program, scaling: Scaling, values: Floats, proof: Proof, tolerance: float) -> bool:
+def is_closed(
+    program: Program, scaling: Scaling, values: Floats, dual_bound: DualBound, tolerance: float
+) -> bool:
     """Whether the objective at `values` is within tolerance of the bound."""
     objective = float(program.cost @ values) + program.offset
     # Far outliers add a constant to the objective that would hide any error, so it does not count.
     moved = abs(float(program.cost @ (values - scaling.origin)))
     size = min(abs(objective), scaling.objective_unit + moved) + _ABSOLUTE_SHARE * scaling.objective_unit
-    return abs(objective - proof.bound) <= tolerance * size + proof.rounding
+    return abs(objective - dual_bound.bound) <= tolerance * size + dual_bound.rounding
 
 
 def _violations(program: Program, scaling: Scaling, values: Floats) -> Iterator[tuple[float, str]]:
@@ -65,8 +70,8 @@ def _violations(program: Program, scaling: Scaling, values: Floats) -> Iterator[
     if len(outside):
         yield float(outside.max()), f"the domain of {program.columns.variables[outside.argmax()]}"
     if len(program.rows):
-        excess = scaling.excess(program.rows, values)
+        excess = program.rows.violations(values, scaling)
         yield float(excess.max()), str(program.constraints[int(excess.argmax())])
-    for attached in program.families:
-        if len(keys := attached.find(values)):
-            yield float(scaling.excess(attached.batch(keys), values).max()), attached.name
+    for compiled in program.families:
+        if len(keys := compiled.find(values)):
+            yield float(compiled.batch(keys).violations(values, scaling).max()), compiled.name

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from droreg.figures import as_label, new_figure
+from droreg._util.drawing import as_label
+from droreg.results.figures import new_figure
 from droreg.studies.measures import ratios, shifted_geometric_mean
 
 _DASHES, _MARKERS = ("-", "--", ":", "-."), "osD^v"

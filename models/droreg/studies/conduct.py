@@ -11,13 +11,16 @@ from typing import Any
 import pandas as pd
 from joblib import Parallel, delayed, parallel_config
 
-from droreg import api
+from droreg._util.deadline import Deadline
+from droreg._util.files import replacing, write_atomically
+from droreg._util.spreadsheets import as_csv
+from droreg._util.terminal import progress_shown
 from droreg.errors import InputError
-from droreg.files import replacing, write_atomically
-from droreg.spreadsheets import as_csv
-from droreg.studies.grid import Problem, Run
+from droreg.formulations.base import formulation_for
+from droreg.studies.grid import Run, StudyProblem
 from droreg.studies.isolation import isolated
 from droreg.studies.runs import table_of
+from droreg.tuning.search import choose_radius
 
 Row = dict[str, Any]
 _CONNECT_SECONDS = 10
@@ -53,7 +56,7 @@ def conduct(
     return table
 
 
-def radius_of(problem: Problem, folder: Path) -> float:
+def radius_of(problem: StudyProblem, folder: Path) -> float:
     """Return a problem's radius as a number.
 
     One that has to be found is found once, by the default solver.
@@ -61,7 +64,10 @@ def radius_of(problem: Problem, folder: Path) -> float:
     if not isinstance(radius := problem.options["radius"], str):
         return float(radius)
     if not (record := _record(folder, problem.key)):
-        record = {"radius": api.build(problem.model, problem.data, **problem.options).radius.value}
+        settings = problem.settings()
+        sample = formulation_for(settings).checked_sample(problem.data)
+        with progress_shown():
+            record = {"radius": choose_radius(problem.data, sample, settings, Deadline())[0]}
         _keep(folder, problem.key, record)
     return float(record["radius"])
 

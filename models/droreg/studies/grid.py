@@ -14,12 +14,14 @@ from typing import Any
 import pandas as pd
 
 from drodata import Dataset
-from droreg.errors import InputError
-from droreg.settings import MODEL_OPTIONS, OptionError, Settings
-from droreg.studies.machine import solver_version, versions
+from droreg.errors import InputError, OptionError
+from droreg.fitting.refitting import solver_version
+from droreg.formulations.base import formulation_for
+from droreg.options.settings import ModelOptions, Settings
+from droreg.studies.machine import versions
 from droreg.studies.study import Instance, Limits, Solver, Study
 
-_INSTANCE_OPTIONS = (MODEL_OPTIONS | {"cv"}) - {"radius", "norm"}
+_INSTANCE_OPTIONS = {*ModelOptions.model_fields, "cv", "seed"} - {"norm"}
 
 
 def digest(*parts: object) -> str:
@@ -27,7 +29,7 @@ def digest(*parts: object) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class StudyProblem:
     """One optimisation problem. `options` are those of `build`, and their radius may still be "cv"."""
 
     instance: str
@@ -35,6 +37,9 @@ class Problem:
     model: str
     options: dict[str, Any]
     extension: str
+
+    def settings(self, **more: object) -> Settings:
+        return Settings.checked({"model": self.model, **self.options, **more})
 
     @cached_property
     def key(self) -> str:
@@ -60,7 +65,7 @@ class Problem:
 class Run:
     """`cone` is empty where the problem has no curved norm."""
 
-    problem: Problem
+    problem: StudyProblem
     rows: str
     cone: str
     solver: Solver
@@ -80,7 +85,7 @@ class Run:
         )
 
 
-def problems_of(study: Study, folder: Path) -> list[Problem]:
+def problems_of(study: Study, folder: Path) -> list[StudyProblem]:
     """Read the data and check every option, so that a slip in the file shows before anything runs."""
     problems = [problem for instance in study.instances for problem in _problems(instance, study, folder)]
     described, count = Counter(tuple(p.description.values()) for p in problems).most_common(1)[0]
@@ -89,7 +94,7 @@ def problems_of(study: Study, folder: Path) -> list[Problem]:
     return problems
 
 
-def runs_of(study: Study, problems: list[Problem]) -> list[Run]:
+def runs_of(study: Study, problems: list[StudyProblem]) -> list[Run]:
     """Repetitions are far apart, so that a slow spell of the machine does not fall on one solver."""
     limits = Limits(**study.model_dump(include=set(Limits.model_fields)))
     return [
@@ -99,7 +104,7 @@ def runs_of(study: Study, problems: list[Problem]) -> list[Run]:
     ]
 
 
-def _problems(instance: Instance, study: Study, folder: Path) -> Iterator[Problem]:
+def _problems(instance: Instance, study: Study, folder: Path) -> Iterator[StudyProblem]:
     models, radii = instance.models or study.models, instance.radii or study.radii
     if not (models and radii):
         raise InputError(f"Give {'radii' if models else 'models'}, for the study or for each instance.")
@@ -120,13 +125,14 @@ def _problems(instance: Instance, study: Study, folder: Path) -> Iterator[Proble
                 checked = Settings.checked(
                     options | {"model": model, "norm": norm, "radius": radius, "rows": rows}
                 )
+            formulation = formulation_for(checked)
         except OptionError as error:
             raise InputError(f"In the study, for {name}: {error}") from None
-        settled = {"norm": checked.transport_norm, "radius": checked.radius}
-        yield Problem(name, data, model, options | settled, extension)
+        settled = {"norm": formulation.transport_norm(checked), "radius": checked.radius}
+        yield StudyProblem(name, data, model, options | settled, extension)
 
 
-def _cones(study: Study, problem: Problem) -> list[str]:
+def _cones(study: Study, problem: StudyProblem) -> list[str]:
     """An extension may bring a quadratic term, and with it an ℓ2 norm."""
     norm = problem.options["norm"]
     if norm in (1, math.inf) and not problem.extension:

@@ -13,8 +13,9 @@ from typing import Any
 
 import psutil
 
+from droreg.fitting.refitting import solver_version
 from droreg.studies.grid import Run
-from droreg.studies.machine import machine, solver_version, versions
+from droreg.studies.machine import machine, versions
 from droreg.studies.study import Limits
 
 TASK, ANSWER = "task.pickle", "answer.json"

@@ -2,29 +2,30 @@
 
 import re
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from droreg import api
+from droreg._util.files import write_atomically
+from droreg._util.spreadsheets import as_csv
 from droreg.errors import InputError
-from droreg.exporting import write
-from droreg.files import write_atomically
-from droreg.spreadsheets import as_csv
+from droreg.export.writing import write
+from droreg.fitting.declaring import declare
+from droreg.formulations.base import formulation_for
 from droreg.studies.conduct import radius_of
-from droreg.studies.grid import Problem
+from droreg.studies.grid import StudyProblem
 
 
-def write_instances(problems: list[Problem], runs: pd.DataFrame, folder: Path) -> pd.DataFrame:
+def write_instances(problems: list[StudyProblem], runs: pd.DataFrame, folder: Path) -> pd.DataFrame:
     """Write `instances/`, and return its `optima.csv`. An optimum is there if a run verified it."""
     (target := folder / "instances").mkdir(exist_ok=True)
     optima, rows = runs[runs["success"]].groupby("problem")["objective"].min(), []
     for problem in problems:
         radius = radius_of(problem, folder)
         name = re.sub(r"[^\w-]+", "_", f"{problem.instance[:60]}-{problem.model}-{problem.key[:8]}") + ".mps"
-        options: dict[str, Any] = problem.options | {"radius": radius}
+        settings = problem.settings(radius=radius)
         try:
-            write(api.build(problem.model, problem.data, **options), target / name)
+            sample = formulation_for(settings).checked_sample(problem.data)
+            write(declare(sample, settings, radius), target / name)
             written = {"file": name, "note": ""}
         except InputError as error:
             written = {"file": "", "note": str(error)}

@@ -7,24 +7,11 @@ from importlib import metadata
 import psutil
 from cpuinfo import get_cpu_info
 
-from droreg.errors import InputError
-from droreg.solving.controls import Controls
-from droreg.solving.solvers.table import backend_for
-
 
 @cache
 def versions() -> str:
     packages = (f"{name} {metadata.version(name)}" for name in ("droreg", "pyomo", "numpy", "scipy"))
     return ", ".join([*packages, f"Python {platform.python_version()}"])
-
-
-@cache
-def solver_version(name: str) -> str:
-    """It is empty for a solver that is missing."""
-    try:
-        return backend_for(name.lower())(Controls(name.lower())).version() or ""
-    except InputError:
-        return ""
 
 
 @cache

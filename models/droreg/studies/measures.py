@@ -5,6 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from droreg.formulations.table import MODELS
+
 SHIFT_SECONDS = 0.1
 
 
@@ -15,14 +17,12 @@ def classes(runs: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     limit.
     """
     seconds = (runs["handover_seconds"] + runs["solve_seconds"]).where(runs["success"], runs["time_limit"])
-    family = np.where(runs["model"].isin(["convex", "concave"]), "Convex", "Linear")
-    kinds = pd.Series(family, runs.index) + np.where(
-        runs["cone"] == "", " models, LP", " models, curved norm"
-    )
+    family = runs["model"].map(lambda name: MODELS[name].family.capitalize() if name in MODELS else "Other")
+    kinds = family + np.where(runs["cone"] == "", " models, LP", " models, curved norm")
     for kind, part in runs.assign(seconds=seconds).groupby(kinds):
         varied = [name for name in ("rows_built", "cone") if part[name].nunique() > 1]
         part = part.assign(contender=part[["solver", *varied]].agg(", ".join, axis="columns"))
-        # A solver that is missing, or cannot take this form at all, never entered the race.
+        # A solver that was missing or refused in every run is left out of the ranking.
         has_entered = (
             (~part["outcome"].isin(["refused", "missing"])).groupby(part["contender"]).transform("any")
         )
@@ -31,7 +31,7 @@ def classes(runs: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
 
 
 def by_problem(runs: pd.DataFrame) -> pd.DataFrame:
-    """Take the median of repetitions. Problems that some contender has not run yet are left out."""
+    """Take the median of repetitions. ProblemGrid that some contender has not run yet are left out."""
     merged = (
         runs.groupby(["problem", "contender"], sort=False)
         .agg(

@@ -11,8 +11,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 import drodata
 from drodata.bundled import EXAMPLE_PREFIX, read_source
 from drodata.options import FileOptions
-from droreg.configuration import read_toml
 from droreg.errors import InputError
+from droreg.options.configuration import read_toml
 
 _GENERATORS: dict[str, Callable[..., drodata.Dataset]] = {
     "linear": lambda size, **arguments: drodata.linear_experiment(size, 1, **arguments).train,
@@ -29,7 +29,7 @@ class _Table(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=False)
 
 
-class Problems(_Table):
+class ProblemGrid(_Table):
     """The lists whose product is a grid of problems. An instance's own lists replace the study's."""
 
     models: _Names = ()
@@ -38,7 +38,7 @@ class Problems(_Table):
     extensions: _Names = ()
 
 
-class Instance(Problems):
+class Instance(ProblemGrid):
     """A file or an example in `data`, or a `generator` with its `sizes`, `seeds` and other `arguments`."""
 
     name: str | None = None
@@ -116,7 +116,7 @@ class Limits(_Table):
     threads: int = Field(1, ge=1)
 
 
-class Study(Problems, Limits):
+class Study(ProblemGrid, Limits):
     """By default every solver gets the whole model, with any ℓ2 norm lifted into the same linear rows."""
 
     instances: tuple[Instance, ...] = Field(min_length=1)

@@ -6,70 +6,52 @@ import pickle
 import sys
 import threading
 import traceback
+from dataclasses import asdict
 from pathlib import Path
-from time import perf_counter
 from typing import Any
 
 import psutil
 
-from droreg import api
-from droreg.errors import InputError
-from droreg.reporting import report
-from droreg.running import Runner
-from droreg.solving.deadline import Deadline
-from droreg.solving.status import Status
+from droreg._util.deadline import Deadline
+from droreg._util.status import Status
+from droreg.errors import InputError, LicenceError, SolverMissingError
+from droreg.fitting.refitting import Refitter, solver_version
+from droreg.formulations.base import formulation_for
 from droreg.studies.grid import Run
 from droreg.studies.isolation import ANSWER, TASK, kill_tree
-from droreg.studies.machine import solver_version
 
-# Words in a failure's message, and the outcome that they stand for.
-_CAUSES = {"licence": "licence", "license": "licence", "not installed": "missing", "is no solver": "missing"}
+_REFUSALS: dict[type, str] = {SolverMissingError: "missing", LicenceError: "licence"}
 
 
 def measured(run: Run, radius: float) -> dict[str, Any]:
     """Build and solve. Canonical slopes are left out, since they are no work of the solver's."""
-    name, deadline = run.solver.name.lower(), Deadline(run.limits.time_limit)
-    options: dict[str, Any] = run.problem.options | {
-        "radius": radius,
-        "rows": run.rows,
-        "cone": run.cone or "cuts",
-        "solver": name,
-        "solver_options": {name: run.solver.options} if run.solver.options else {},
-        "threads": run.limits.threads,
-    }
-    start = perf_counter()
-    model = api.build(run.problem.model, run.problem.data, **options, slopes="solver", tee=True)
-    built = perf_counter()
-    runner = Runner(model, model.settings, keeps_gaps=False)
-    compiled = perf_counter()
-    attempt = runner.run(deadline)
-    result, session = report(attempt, model.settings, deadline), attempt.session
-    problem, backend = session.relaxation.problem, session.relaxation.backend
+    name = run.solver.name.lower()
+    deadline = Deadline(run.limits.time_limit)
+    settings = run.problem.settings(
+        radius=radius,
+        rows=run.rows,
+        cone=run.cone or "cuts",
+        solver=name,
+        solver_options={name: run.solver.options} if run.solver.options else {},
+        threads=run.limits.threads,
+        slopes="solver",
+        tee=True,
+    )
+    refitter = Refitter(formulation_for(settings).checked_sample(run.problem.data), settings)
+    result = refitter.fit(radius, deadline)
+    figures = asdict(refitter.measurements)
     outcome = "failed check" if result.status is Status.UNVERIFIED else result.status.replace("_", " ")
     return {
-        "outcome": _cause(result.message, outcome) if result.status is Status.ERROR else outcome,
-        "solver_status": attempt.search.status,
-        "message": " ".join([result.message, *attempt.notes]),
-        "build_seconds": built - start,
-        "handover_seconds": compiled - built + runner.search_seconds - session.solver_seconds,
-        "solve_seconds": session.solver_seconds,
-        "cleanup_seconds": perf_counter() - compiled - runner.search_seconds,
-        "rows": len(problem.rows),
-        "columns": problem.width,
-        "nonzeros": problem.rows.matrix.nnz,
-        "warm_started": backend.abilities.warm_starts and result.rounds > 1,
+        "outcome": "licence" if figures.pop("is_licence_error") else outcome,
+        "message": " ".join([result.message, *result.notes]),
         "solver_version": solver_version(result.solver),
         **result.model_dump(include={"rounds", "iterations", "objective", "lower_bound"}),
-        "violation": attempt.violation,
+        **figures,
     }
-
-
-def _cause(message: str, otherwise: str) -> str:
-    return next((outcome for words, outcome in _CAUSES.items() if words in message.lower()), otherwise)
 
 
 def _end_with_the_study() -> None:
-    """The study holds the other end of standard input, so it closes however the study ends."""
+    """Stop when standard input closes. The study holds its other end, so a killed study stops it too."""
     os.read(sys.stdin.fileno(), 1)
     kill_tree(psutil.Process())
 
@@ -79,7 +61,7 @@ def main(folder: Path) -> None:
     try:
         row = measured(*pickle.loads((folder / TASK).read_bytes()))
     except InputError as error:
-        row = {"outcome": _cause(str(error), "refused"), "message": str(error)}
+        row = {"outcome": _REFUSALS.get(type(error), "refused"), "message": str(error)}
     except Exception as error:
         traceback.print_exc()
         outcome = "memory limit" if isinstance(error, MemoryError) else "crash"

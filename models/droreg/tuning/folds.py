@@ -9,20 +9,18 @@ import numpy as np
 import pandas as pd
 
 from drodata import Dataset
-from droreg.aliases import Ints, Mask
-from droreg.sample import Sample
-from droreg.settings import OptionError, Settings
-from droreg.solving.deadline import Deadline
-from droreg.units import Units
+from droreg._util.aliases import Ints, Mask
+from droreg._util.deadline import Deadline
+from droreg.errors import OptionError
+from droreg.formulations.base import formulation_for
+from droreg.formulations.sample import Sample
+from droreg.formulations.units import Units
+from droreg.options.settings import Settings
 
-# A convex fold is fitted to a third of the points, within these limits, and to ten times as many
-# observations.
-_POINTS = 400, 1000
-_POINTS_OF_ONE_PREDICTOR = 10_000
-_OBSERVATIONS_PER_POINT = 10
+_OBSERVATIONS_PER_POINT = 10  # A fold that is thinned to some points keeps at most this many for each.
 _TIME_FOLDS = 5
 _LEAST_SCALE = 1 / 3  # of the whole sample's
-# With few rows the luck of one split decides the radius, so it is drawn again until this many were held out.
+# With few rows one split is too noisy, so splits are repeated until this many rows have been held out.
 _ENOUGH_HELD_OUT, _MOST_REPEATS = 60, 4
 
 
@@ -49,14 +47,15 @@ def make_folds(
         data, splits = sample.data, _random_splits(sample, settings.cv, settings.seed)
     else:
         splits = _given_splits(data, settings.cv)
-    most = None if settings.is_linear else _most_points(sample)
+    formulation = formulation_for(settings)
+    most = formulation.most_points_in_a_fold(sample)
     rng, folds = np.random.default_rng(settings.seed), []
     for is_train, is_test in splits:
         deadline.check()
         whole = Sample.of(data.take(is_train))
         train = whole if most is None else _thinned(whole, most, rng)
         weight = float(np.sort(data.weights[is_test]).sum())  # Sorted, so that row order cannot round it.
-        own = _with_comparable_costs(settings, Units.of(train, settings), units, data.predictors)
+        own = _with_comparable_costs(settings, formulation.units_of(train, settings), units, data.predictors)
         folds.append(Fold(train, Sample.of(data.take(is_test)), weight, len(train) / len(whole), own))
     return folds
 
@@ -107,12 +106,6 @@ def _given_splits(data: Dataset, cv: Any) -> Iterable[tuple[Mask, Mask]]:
     if not splits or not all(data.weights[part].any() for split in splits for part in split):
         raise OptionError("cv", "must give splits that have rows with weight on both sides.")
     return splits
-
-
-def _most_points(sample: Sample) -> int:
-    if sample.X.shape[1] == 1:
-        return _POINTS_OF_ONE_PREDICTOR
-    return int(np.clip(sample.n_points // 3, *_POINTS))
 
 
 def _thinned(sample: Sample, most: int, rng: np.random.Generator) -> Sample:

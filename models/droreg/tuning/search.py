@@ -6,25 +6,24 @@ from typing import Any
 import numpy as np
 
 from drodata import Dataset
-from droreg.errors import SolveError
-from droreg.judging import STOPS
-from droreg.norms import vector_norms
-from droreg.result import RadiusPath, Result
-from droreg.sample import Sample
-from droreg.settings import Settings
-from droreg.solving.deadline import Deadline, OutOfTime
-from droreg.solving.status import Status
+from droreg._util.deadline import Deadline, OutOfTime
+from droreg._util.status import STOPS, Status
+from droreg.formulations.base import formulation_for
+from droreg.formulations.sample import Sample
+from droreg.formulations.units import Units
+from droreg.lazy.norms.lp import vector_norms
+from droreg.options.settings import Settings
+from droreg.results.path import RadiusPath
+from droreg.results.result import Result, SolveError
 from droreg.tuning.folds import Fold, make_folds
-from droreg.tuning.scores import CappedAbsoluteError, OwnScore, Score, usual_ranges
+from droreg.tuning.scores import MeanLoss, OwnScore, Score, usual_ranges
 from droreg.tuning.trials import Trial, trials
-from droreg.units import Units
 
 # Step s of the grid is the first radius over _RATIO ** s.
 _RATIO = 10**0.4
 _USUAL_STEPS = 10
 _MOST_STEPS_ABOVE, _MOST_STEPS_BELOW, _MOST_STEPS_FOR_OUTLIERS = 6, 10, 30
-# With this many coefficients a fit is slow, so the search ends once the error has risen this far.
-_MANY_COEFFICIENTS = 200
+# Where a fit is slow, the search ends once the error has risen by this share.
 _CLEARLY_WORSE = 0.02
 # These are shares of an ordinary error. Of radii that tie, the larger is taken.
 _TIE = 1e-6
@@ -35,19 +34,22 @@ def choose_radius(
     data: Dataset, sample: Sample, settings: Settings, deadline: Deadline
 ) -> tuple[float, RadiusPath | None]:
     """Return the radius, with the path that led to it. A fold without an optimum raises `SolveError`."""
+    formulation = formulation_for(settings)
     if settings.radius == "rule":
-        return _rule(len(sample), sample), None
+        return formulation.rule_radius(len(sample), sample), None
     if settings.radius != "cv":
         return settings.radius, None
-    units = Units.of(sample, settings)
-    first = _first_radius(sample, units, settings.transport_norm)
+    units = formulation.units_of(sample, settings)
+    first = _first_radius(sample, units, formulation.transport_norm(settings))
     if len(sample) == 1:  # Nothing can be held out.
         return first, None
 
     try:
-        search = _Search(make_folds(data, sample, units, settings, deadline), first, sample, units, settings)
-        is_slow = settings.is_linear and sample.X.shape[1] * sample.Y.shape[1] >= _MANY_COEFFICIENTS
-        steps = range(3 if is_slow else search.usual_steps)
+        folds = make_folds(data, sample, units, settings, deadline)
+        own = settings.cv_loss
+        score: Score = OwnScore(own, sample) if own else MeanLoss(formulation.loss, sample, units)
+        search = _GridSearch(folds, score, first, _USUAL_STEPS + _steps_for_outliers(sample, units), settings)
+        steps = range(3 if formulation.is_slow_to_solve(sample) else search.usual_steps)
         while steps:
             search.take(steps, deadline)
             steps = search.next_steps()
@@ -56,12 +58,9 @@ def choose_radius(
     except OutOfTime:
         raise SolveError(_stopped(sample, settings, deadline)) from None
     # More rows need less protection. A radius that was tuned on a subsample shrinks as the rule's does.
-    path = search.path(shrinkage=1 / _rule(search.share_used, sample))
+    shrinkage = 1 / formulation.rule_radius(search.share_used, sample) if search.share_used < 1 else 1.0
+    path = search.path(shrinkage)
     return path.radii[search.best], path
-
-
-def _rule(count: float, sample: Sample) -> float:
-    return float(count ** (-2 / max(sample.X.shape[1], 5)))
 
 
 def _first_radius(sample: Sample, units: Units, norm: float) -> float:
@@ -80,20 +79,20 @@ def _steps_for_outliers(sample: Sample, units: Units) -> int:
     return min(round(math.log(inflation, _RATIO)), _MOST_STEPS_FOR_OUTLIERS)
 
 
-class _Search:
+class _GridSearch:
     """The trials so far, by step and then by fold. One at which the solver failed on a fold is left out."""
 
     def __init__(
-        self, folds: list[Fold], first: float, sample: Sample, units: Units, settings: Settings
+        self, folds: list[Fold], score: Score, first: float, usual_steps: int, settings: Settings
     ) -> None:
-        self._folds, self._first, self._settings = folds, first, settings
-        self._score: Score = (
-            OwnScore(settings.cv_loss, sample) if settings.cv_loss else CappedAbsoluteError(sample, units)
-        )
+        self._folds = folds
+        self._score = score
+        self._first = first
+        self._settings = settings
         self._trials: dict[int, tuple[Trial, ...]] = {}
         self._tried: list[int] = []
         self._failures: list[Result] = []
-        self.usual_steps = _USUAL_STEPS + _steps_for_outliers(sample, units)
+        self.usual_steps = usual_steps
         self.share_used = float(np.mean([fold.share_used for fold in folds]))
 
     def take(self, steps: range, deadline: Deadline) -> None:
@@ -117,18 +116,22 @@ class _Search:
             for number, fold in enumerate(self._folds)
         ]
         self._by_fold = np.array([score.errors for score in scores])
-        self._errors, self._comparable = np.average(scores, 0, [fold.weight for fold in self._folds])
+        means = np.average([score[:3] for score in scores], 0, [fold.weight for fold in self._folds])
+        self._errors, self._comparable, ordinary = means
+        self._ordinary = float(ordinary[self._comparable.argmin()])
+        self._n_outliers = sum(score.n_outliers for score in scores)
 
     @property
     def best(self) -> int:
-        tie = _TIE * self._score.ordinary(self._errors)
-        return int(np.argmax(self._comparable <= self._comparable.min() + tie))
+        errors = self._comparable
+        is_for_outliers = min(self.usual_steps - 1, list(self._trials)[errors.argmin()]) >= _USUAL_STEPS
+        tie = max(_TIE, self._score.margin * is_for_outliers) * self._ordinary
+        return int(np.argmax(errors <= errors.min() + tie))
 
     def next_steps(self) -> range:
         first, last, errors = min(self._tried), max(self._tried), self._comparable
-        ordinary = self._score.ordinary(self._errors)
-        gain = _WORTH_GOING_ON * ordinary
-        if last + 1 < self.usual_steps and errors[-1] - errors.min() <= _CLEARLY_WORSE * ordinary:
+        gain = _WORTH_GOING_ON * self._ordinary
+        if last + 1 < self.usual_steps and errors[-1] - errors.min() <= _CLEARLY_WORSE * self._ordinary:
             return range(last + 1, last + 2)
         if len(errors) < 2:
             return range(0)
@@ -154,12 +157,13 @@ class _Search:
             errors=self._errors.tolist(),
             measure=self._score.name,
             skipped=tuple(shrinkage * (failure.radius or 0) for failure in self._failures),
+            n_outliers=math.ceil(self._n_outliers / (len(self._folds) // count)),
             folds=count,
             repeats=len(self._folds) // count,
             standard_errors=(self._by_fold.std(axis=0) / np.sqrt(max(count - 1, 1))).tolist(),
             losses=mean("loss"),
             penalties=mean("penalty"),
-            coefficients=mean("coefficients"),
+            coefficients=mean("mean_slopes"),
             subsample=max(len(fold.train.data) for fold in self._folds) if self.share_used < 1 else None,
         )
 

@@ -1,0 +1,22 @@
+"""Place a fit in another Pyomo model."""
+
+import pyomo.core as pyo
+
+from droreg._util.aliases import Component
+from droreg.results.result import Fitted, result_of
+
+
+def embed(result: Fitted, *, within_hull: bool = True) -> Component:
+    """Return a block with `x[predictor]` and `y[response]`, in the data's units, to add to any model.
+
+    A linear fit gives equations. A convex fit gives y ≥ fit(x), which is tight where y is minimised, and a
+    concave one y ≤ fit(x). Those say little away from the data, so x is kept `within_hull` of its points.
+    """
+    fit = result_of(result).whole_fit
+    block = pyo.Block(concrete=True)
+    block.predictors = pyo.Set(initialize=fit.predictors)
+    block.responses = pyo.Set(initialize=fit.responses)
+    block.x = pyo.Var(block.predictors, doc="The inputs")
+    block.y = pyo.Var(block.responses, doc="The fit, or for a convex or concave one a bound on it")
+    fit.embed(block, within_hull)
+    return block

@@ -1,0 +1,85 @@
+"""Pair a result with the data that it was fitted to. A result keeps no data, so that is given again."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from drodata import Dataset
+from drodata.categories import input_names
+from drodata.columns import as_pandas, has_names, matched_table
+from droreg.errors import InputError
+from droreg.formulations.base import Formulation, formulation_named
+from droreg.formulations.fit import Fit
+from droreg.formulations.fitted_data import FittedData
+from droreg.formulations.sample import Sample, Table, as_dataset
+from droreg.options.settings import ModelOptions
+from droreg.results.result import Fitted, Result, result_of
+
+
+@dataclass(frozen=True, eq=False)
+class Pairing:
+    result: Result
+    formulation: Formulation
+    fit: Fit
+    fitted: FittedData
+
+    @classmethod
+    def of(
+        cls,
+        given: Fitted,
+        X: Table | Dataset,
+        Y: Table | None,
+        weights: str | ArrayLike | None,
+        table: pd.DataFrame | None = None,
+    ) -> Self:
+        """Data on which the fit has another loss than the result's is refused."""
+        result = result_of(given)
+        fit = result.whole_fit
+        if not isinstance(X, Dataset) and Y is not None:
+            X, Y = _named_as_in(fit, X, Y)
+        data = as_dataset(X, Y, weights, table)
+        if (set(data.predictors), set(data.responses)) != (set(fit.predictors), set(fit.responses)):
+            raise InputError("The data does not have the columns that the fit was made from.")
+        sample = Sample.of(replace(data, predictors=fit.predictors, responses=fit.responses))
+        data = sample.data
+
+        formulation = formulation_named(result.model)
+        options = ModelOptions.among(result.settings)
+        units = formulation.units_of(sample, options)
+        fitted = FittedData(
+            data,
+            options,
+            formulation.transport_norm(options),
+            units,
+            formulation.loss,
+            weights=data.weights / data.weights.sum(),
+            residuals=(data.Y.to_numpy() - fit.evaluate(data.X.to_numpy())) / units.y.scale,
+        )
+        if not units.is_same_loss(fitted.mean_loss, result.empirical_loss):
+            raise InputError(
+                f"This is not the data that was fitted: the loss on it is {fitted.mean_loss:.6g}, "
+                f"and the fit's is {result.empirical_loss or math.nan:.6g}. Give the same rows and weights."
+            )
+        return cls(result, formulation, fit, fitted)
+
+    def require_declared_loss(self, subject: str) -> None:
+        """Refuse to state something of the declared loss as if it held for an analyst's own."""
+        if not self.fitted.units.is_same_loss(self.fitted.mean_loss, self.result.loss):
+            raise InputError(
+                f"{subject} for the {self.fitted.loss.name}, and an edit replaced this fit's loss."
+            )
+
+
+def _named_as_in(fit: Fit, X: Table, Y: Table) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Columns that have no names take the fit's, in order."""
+    X, Y = as_pandas(X), pd.DataFrame(as_pandas(Y))
+    if not has_names(Y) and Y.shape[1] == len(fit.responses):
+        Y = Y.set_axis(list(fit.responses), axis="columns")
+    is_spelt_out = np.shape(X)[1:] == (len(fit.predictors),) and not has_names(X)
+    return matched_table(
+        X, fit.predictors if is_spelt_out else input_names(fit.predictors, fit.categories)
+    ), Y

@@ -1,0 +1,55 @@
+"""The worst-case distribution and the out-of-sample bounds, which each formulation works out for itself."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from drodata import Dataset
+from droreg.analysis.pairing import Pairing
+from droreg.errors import InputError
+from droreg.formulations.linear.adversary import WorstCase
+from droreg.formulations.linear.guarantees import Bounds
+from droreg.formulations.sample import Table
+from droreg.results.result import Fitted
+
+
+def worst_case(
+    result: Fitted,
+    X: Table | Dataset,
+    Y: Table | None = None,
+    *,
+    weights: str | ArrayLike | None = None,
+    radius: float | None = None,
+) -> WorstCase:
+    """Return the worst distribution within `radius` of the fitted data, by default the fit's own radius."""
+    pairing = Pairing.of(result, X, Y, weights)
+    pairing.require_declared_loss("The worst-case distribution is")
+    radius = (pairing.result.radius or 0.0) if radius is None else radius
+    if not 0 <= radius < np.inf:
+        raise InputError(f"The radius must be a finite number of at least 0, not {radius}.")
+    found: WorstCase = pairing.formulation.worst_case(pairing.fit, pairing.fitted, radius)
+    return found
+
+
+def bounds(
+    result: Fitted,
+    X: Table | Dataset,
+    Y: Table | None = None,
+    *,
+    weights: str | ArrayLike | None = None,
+    confidence: float = 0.95,
+    data_bound: float | None = None,
+    penalty_bound: float | None = None,
+) -> Bounds:
+    """Bound a linear fit's loss on new rows, given the data that it was fitted to.
+
+    `data_bound` bounds the transport norm of z = (x, y), and `penalty_bound` the model's penalty. With an
+    intercept, z gains a 1 and the penalty a column. Either that is not given is read off the sample.
+    """
+    if not 0 < confidence < 1:
+        raise InputError(f"The confidence must be between 0 and 1, not {confidence}.")
+    pairing = Pairing.of(result, X, Y, weights)
+    pairing.require_declared_loss("The out-of-sample bounds are")
+    found: Bounds = pairing.formulation.bounds(
+        pairing.fit, pairing.fitted, confidence, data_bound, penalty_bound
+    )
+    return found

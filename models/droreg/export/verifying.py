@@ -1,0 +1,75 @@
+"""Verify a solution that another tool found for an exported file."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from droreg._util.aliases import Model
+from droreg._util.deadline import Deadline
+from droreg.errors import InputError
+from droreg.export.solutions import read_solution
+from droreg.export.symbol_map import SymbolMap, plain_index
+from droreg.export.writing import edited_names
+from droreg.fitting.declaring import solve_settings
+from droreg.fitting.judging import Judge
+from droreg.fitting.model_solver import ModelSolver
+from droreg.fitting.reporting import report
+from droreg.lazy.expressions import Point
+from droreg.results.result import Result
+from droreg.solving.program import Program
+
+_NOTE = "The point was found elsewhere. The solver here only proved the bound."
+
+
+def verify(
+    model: Model,
+    export: str | os.PathLike[str],
+    solution: str | os.PathLike[str] | Mapping[str, float],
+    **options: Any,
+) -> Result:
+    """Load a solution of the file that `write` made of this model, and judge it as `solve` judges its own.
+
+    `solution` is a file, or the values by their names in the export. Names that it leaves out are zero.
+    The model is also solved here, with these options, for the bound that shows whether the point is optimal.
+    """
+    symbol_map, settings = SymbolMap.read(export), solve_settings(model, options)
+    if symbol_map.kind == "relaxation":
+        raise InputError(
+            f"{export} is a relaxation, so its solutions need not be the model's. Export all rows."
+        )
+    if not isinstance(solution, Mapping):
+        numbers = {name: column.number for name, column in symbol_map.variables.items()}
+        solution = read_solution(solution, numbers, symbol_map.n_columns)
+    elif not solution.keys() & symbol_map.variables.keys():
+        raise InputError(f"The solution gives no value to any variable of {export}.")
+
+    deadline = Deadline(settings.time_limit)
+    solver = ModelSolver(model, settings.model_copy(update={"slopes": "solver"}))
+    if lacking := [name for name in symbol_map.edited if name not in edited_names(model, solver.edits)]:
+        raise InputError(
+            f"The export has an edit of {lacking[0]}, and this model does not. Give the same extension."
+        )
+    point = _point(solver.program, symbol_map, solution)
+    own = solver.run(deadline)
+    attempt = Judge(own.loop, replace(own.search, point=point), solver.edits, settings).attempt(deadline)
+    return report(replace(attempt, notes=(_NOTE,)), settings, deadline)
+
+
+def _point(program: Program, symbol_map: SymbolMap, solution: Mapping[str, float]) -> Point:
+    members = program.column_identities
+    position = {(component, plain_index(index)): at for at, (component, index) in enumerate(members)}
+    lacking = [name for name in symbol_map.constraints if name not in program.constraint_names]
+    lacking += [name for name, c in symbol_map.variables.items() if (c.component, c.index) not in position]
+    if lacking:
+        raise InputError(
+            f"The export has {lacking[0]}, and this model does not. Give the same data and extension."
+        )
+    values = np.clip(0.0, program.lower, program.upper)
+    for name, column in symbol_map.variables.items():
+        if not np.isfinite(value := solution.get(name, 0.0)):
+            raise InputError(f"The solution gives {name} the value {value}.")
+        values[position[column.component, column.index]] = column.factor * value
+    return Point(program.columns, values)

@@ -1,0 +1,195 @@
+"""Write a model as an LP or MPS file."""
+
+import gzip
+import os
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
+from typing import Any, cast
+
+import pyomo.core as pyo
+
+from droreg._util.aliases import Model
+from droreg._util.deadline import Deadline
+from droreg._util.files import replacing
+from droreg._util.memory import collector_paused
+from droreg._util.status import Status
+from droreg.errors import InputError, OptionError
+from droreg.export.named_problem import NamedProblem, refuse_if_too_large
+from droreg.export.portable import PortableProblem, portable
+from droreg.export.symbol_map import MappedColumn, SymbolMap, plain_index, side_file_path
+from droreg.export.units import DecimalScaling
+from droreg.export.writer import Format, write_problem
+from droreg.fitting.declaring import solve_settings
+from droreg.fitting.inspection import inspected
+from droreg.fitting.model_solver import ModelSolver
+from droreg.fitting.reporting import report
+from droreg.fitting.tables import UnitNames
+from droreg.formulations.edits import Edits
+from droreg.formulations.regression import Regression
+from droreg.lazy.batch import Style
+from droreg.options.settings import SolveSettings
+from droreg.results.reading import Reading
+from droreg.results.result import SolveError
+from droreg.solving.program import Program
+from droreg.solving.relaxation import Snapshot
+from droreg.solving.scaling import scaling_of
+
+_SUFFIX = re.compile(r"\.(lp|mps)(\.gz)?$", re.IGNORECASE)
+# How many powers of ten a size may be from 1 before it is given another unit, by the `scale` option.
+_DECADES = {"standard": 1, "none": 6}
+_GZIP_LEVEL = 3
+
+
+def write(model: Model, path: str | os.PathLike[str], *, rows: str = "all", **options: Any) -> SymbolMap:
+    """Write a model as it is now to a .lp or .mps file, or either with .gz, and its side file to `path`.json.
+
+    The file is the whole problem, and nothing is solved. With `rows="generated"` the model is solved, and
+    the file is a relaxation with the same optimal value. The options are those of `solve`.
+    The file holds the training data, both predictors and responses.
+    """
+    return export(model, path, rows, options)
+
+
+def export(
+    model: Model,
+    path: str | os.PathLike[str],
+    rows: str,
+    options: Mapping[str, object],
+    reading: Reading | None = None,
+) -> SymbolMap:
+    """As `write`. `reading` is how the command read the data."""
+    settings = solve_settings(model, options)
+    form, is_gzipped = file_format(path)
+    with replacing(side_file_path(path)) as side_file, replacing(path) as file:
+        program, edits = inspected(model)
+        style = _checked_style(program, rows, settings)
+        held = _held_after_solving(model, settings) if rows == "generated" else None
+        decades = min((_DECADES[each.options.scale] for each in edits), default=_DECADES["none"])
+        with collector_paused():
+            named = NamedProblem(program, DecimalScaling.near(scaling_of(program), decades), style, held)
+            source = portable(named)
+            symbol_map = SymbolMap(
+                kind="whole problem" if rows == "all" else "relaxation",
+                cone=style.cone if program.curved_orders else None,
+                edited=edited_names(model, edits),
+                **_contents(named, source, UnitNames(edits)),
+                **_origin(model, edits, rows, settings, reading),
+            )
+        del named  # HiGHS is about to make a copy too.
+        # With no name or time in it, the same input gives the same bytes.
+        with (
+            gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0) if is_gzipped else nullcontext(file) as output
+        ):
+            write_problem(source, form, _comments(symbol_map, bool(program.integer.any())), output)
+        side_file.write(symbol_map.model_dump_json(indent=1).encode() + b"\n")
+        side_file.flush()
+    return symbol_map
+
+
+def check_writable(model: Model, rows: str) -> None:
+    """Raise what `write` would for the size of a model or the form of its norms."""
+    _checked_style(inspected(model)[0], rows, solve_settings(model, {}))
+
+
+def edited_names(model: Model, edits: Mapping[Regression, Edits]) -> tuple[str, ...]:
+    return tuple(
+        name if regression.block is model else f"{name} of {regression.block.name}"
+        for regression, own in edits.items()
+        for name in own.components
+    )
+
+
+def file_format(path: str | os.PathLike[str]) -> tuple[Format, bool]:
+    """Return the format that a name stands for, and whether it is gzipped."""
+    if not (match := _SUFFIX.search(os.fspath(path))):
+        raise InputError(f"The name {path} must end in .lp, .mps, .lp.gz or .mps.gz.")
+    return cast(Format, match[1].lower()), bool(match[2])
+
+
+def _checked_style(program: Program, rows: str, settings: SolveSettings) -> Style:
+    """Return the form for the program's curved norms, if the program can be written that way."""
+    if rows not in ("all", "generated"):
+        raise OptionError("rows", f"must be 'all' or 'generated', not {rows!r}.")
+    cone = settings.cone if settings.cone != "auto" else "lifted" if rows == "all" else "cuts"
+    if program.curved_orders - {2} and (rows, cone) != ("generated", "cuts"):
+        raise InputError(
+            "No file can hold the whole of an ℓp norm, but for p = 1, 2 and inf. Write the cuts that a solve "
+            "generates, with --rows generated (in Python, rows='generated')."
+        )
+    if program.curved_orders and (rows, cone) == ("all", "cuts"):
+        raise OptionError("cone", "'cuts' needs generated rows, since only a solve finds the cuts.")
+    style = Style(cone, accuracy=settings.tolerance / 10)
+    if rows == "all":
+        refuse_if_too_large(program, style)
+    return style
+
+
+def _held_after_solving(model: Model, settings: SolveSettings) -> Snapshot:
+    settings = settings.model_copy(update={"cone": "cuts", "slopes": "solver"})
+    deadline = Deadline(settings.time_limit)
+    attempt = ModelSolver(model, settings).run(deadline)
+    if attempt.status is not Status.OPTIMAL:
+        raise SolveError(report(attempt, settings, deadline))
+    return attempt.loop.relaxation.now
+
+
+def _contents(named: NamedProblem, source: PortableProblem, units: UnitNames) -> dict[str, Any]:
+    """Return the fields of the symbol map that say what the file holds."""
+    members = named.program.column_identities
+    variables = {}
+    for number, (name, origin) in enumerate(
+        zip(source.column_names, source.origins.tolist(), strict=True), 1
+    ):
+        if origin < len(members):
+            component, index = members[origin]
+            variables[name] = MappedColumn(
+                component=component,
+                index=plain_index(index),
+                number=number,
+                factor=named.scaling.unit[origin],
+                unit=units.of(component, index),
+            )
+    return {
+        "objective_sign": int(named.program.sense),
+        "n_rows": len(source.row_names) + len(source.cone_names),
+        "n_columns": len(source.column_names),
+        "n_nonzeros": source.problem.rows.matrix.nnz,
+        "constraints": named.program.constraint_names,
+        "labels": named.names.labels.changed() | named.names.components.changed(),
+        "variables": variables,
+    }
+
+
+def _origin(
+    model: Model,
+    regressions: Iterable[Regression],
+    rows: str,
+    settings: SolveSettings,
+    reading: Reading | None,
+) -> dict[str, Any]:
+    """Return the fields that say how the model was built, if it is one fit."""
+    for regression in regressions:
+        if regression.block is model:
+            return {
+                "model": regression.formulation.name,
+                "radius": pyo.value(model.radius),
+                "settings": regression.recorded_settings(settings) | {"rows": rows},
+                "data": reading or Reading.of(regression.sample.data),
+                "scale": model.scale.extract_values(),
+            }
+    return {"model": model.name}
+
+
+def _comments(symbol_map: SymbolMap, has_integers: bool) -> list[str]:
+    """None of the user's own text goes into these."""
+    comments = ["Written by droreg. The .json file beside this one explains its names and units."]
+    if symbol_map.kind == "relaxation":
+        comments.append(
+            "RELAXATION: it has the model's optimal value, but its solutions need not be the model's."
+        )
+    if symbol_map.objective_sign < 0:
+        comments.append("The model maximises. This file minimises the negative of its objective.")
+    if has_integers:
+        comments.append("Give CBC 2.10 the options dualBound 1e6 preprocess off, or it can miss the optimum.")
+    return comments

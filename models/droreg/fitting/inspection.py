@@ -1,0 +1,52 @@
+"""Compile a model, and find out how each of its fits was edited."""
+
+import numpy as np
+import pyomo.core as pyo
+from pyomo.repn import generate_standard_repn
+
+from droreg._util.aliases import Model
+from droreg.formulations.controls import find_controls
+from droreg.formulations.edits import Edits
+from droreg.formulations.regression import Regression, regressions_in
+from droreg.solving.compiling import compile_model
+from droreg.solving.program import Program
+
+
+def inspected(model: Model) -> tuple[Program, dict[Regression, Edits]]:
+    """An edit that cannot be honoured raises `InputError`."""
+    regressions = regressions_in(model)
+    edited = [_edited_components(model, regression, regressions) for regression in regressions]
+    program = compile_model(model)
+    edits = {}
+    for regression, components in zip(regressions, edited, strict=True):
+        replaces_loss = bool(components) and not _minimises_declared_loss(program, regression)
+        may_have_controls = replaces_loss or "_residuals" in components
+        edits[regression] = Edits(
+            had_extension=regression.had_extension,
+            components=components,
+            replaces_loss=replaces_loss,
+            controls=find_controls(model, regression) if may_have_controls else (),
+        )
+    return program, edits
+
+
+def _edited_components(model: Model, regression: Regression, every: list[Regression]) -> tuple[str, ...]:
+    """For a fit inside a larger model, that model's own objective and constraints count too."""
+    if regression.declaration is None:
+        return ()
+    own = regression.declaration.edited_components(regression.block)
+    if regression.block is model:
+        return own
+    inside = {
+        id(block) for each in every if each.block is not model for block in each.block.block_data_objects()
+    }
+    joint = model.component_objects((pyo.Objective, pyo.Constraint), active=True)
+    return (*own, *(component.name for component in joint if id(component.parent_block()) not in inside))
+
+
+def _minimises_declared_loss(program: Program, regression: Regression) -> bool:
+    """Whether the objective still holds a positive multiple of the loss that the formulation declared."""
+    assert regression.declaration is not None
+    terms = generate_standard_repn(regression.declaration.loss)
+    multiples = program.cost[program.columns.known(terms.linear_vars)] / np.array(terms.linear_coefs)
+    return bool(len(multiples) and multiples[0] > 0 and np.allclose(multiples, multiples[0], atol=0))

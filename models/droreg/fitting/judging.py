@@ -1,0 +1,176 @@
+"""Decide what the loop has found: recover the fits, verify them, and choose among tied optima."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+from pyomo.core.expr import identify_variables
+
+from droreg._util.deadline import Deadline
+from droreg._util.status import STOPS, Status
+from droreg.errors import InputError
+from droreg.fitting.optimal_face import SolvedModel
+from droreg.formulations.edits import Edits
+from droreg.formulations.fit import Fit
+from droreg.formulations.regression import Regression
+from droreg.lazy.expressions import Point
+from droreg.options.settings import SolveSettings
+from droreg.solving.loop import CuttingPlaneLoop, LoopResult
+from droreg.solving.verification import Verification, verify
+
+ENDINGS = {
+    Status.OPTIMAL: "every row holds and the gap to the bound is closed.",
+    Status.INFEASIBLE: "no point meets all the constraints.",
+    Status.UNBOUNDED: "the objective can be improved without end.",
+}
+_NAMES_SHOWN = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    point: Point
+    verification: Verification
+    fits: dict[Regression, Fit]
+
+
+@dataclass(frozen=True, eq=False)
+class Attempt:
+    """How one solver's search ended. A candidate is `accepted` only if it meets every row.
+
+    `notes` are about the whole solve, and `fit_notes` about one fit.
+    """
+
+    loop: CuttingPlaneLoop
+    search: LoopResult
+    edits: dict[Regression, Edits]
+    status: Status
+    message: str
+    violation: float | None = None
+    accepted: Candidate | None = None
+    fit_notes: dict[Regression, tuple[str, ...]] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    conflict: tuple[str, ...] = ()
+
+    def as_infeasible(self, conflict: tuple[str, ...]) -> Self:
+        message = ENDINGS[Status.INFEASIBLE]
+        if conflict:
+            more = f", and {len(conflict) - _NAMES_SHOWN} more" * (len(conflict) > _NAMES_SHOWN)
+            message += f" The conflict is in: {', '.join(conflict[:_NAMES_SHOWN])}{more}."
+        search = replace(self.search, dual_bound=None)
+        return replace(self, search=search, status=Status.INFEASIBLE, message=message, conflict=conflict)
+
+
+class Judge:
+    """Holds the point that a search found against every row, and against its bound."""
+
+    def __init__(
+        self,
+        loop: CuttingPlaneLoop,
+        search: LoopResult,
+        edits: dict[Regression, Edits],
+        settings: SolveSettings,
+    ) -> None:
+        self._loop = loop
+        self._search = search
+        self._edits = edits
+        self._settings = settings
+
+    def attempt(self, deadline: Deadline) -> Attempt:
+        if (point := self._search.point) is None:
+            return Attempt(self._loop, self._search, self._edits, *_ending(self._search, None, deadline))
+        candidate = self._candidate(point)
+        if not candidate.verification.is_optimal:
+            self._refuse_if_no_function(point)
+        candidate, notes = self._canonical(candidate, point, deadline)
+        verification = candidate.verification
+        status, message = _ending(self._search, verification, deadline)
+        attempt = Attempt(self._loop, self._search, self._edits, status, message, verification.violation)
+        return replace(attempt, accepted=candidate, fit_notes=notes) if verification.is_feasible else attempt
+
+    def _verified(self, point: Point) -> Verification:
+        loop = self._loop
+        return verify(loop.program, loop.scaling, point, self._search.dual_bound, self._settings.tolerance)
+
+    def _candidate(self, found: Point) -> Candidate:
+        recovered, fits = recover(self._edits, found)
+        tried = []
+        for point in self._blends(recovered, found):
+            tried.append(Candidate(point, self._verified(point), fits))
+            if tried[-1].verification.is_optimal:
+                return tried[-1]
+        feasible = [candidate for candidate in tried if candidate.verification.is_feasible]
+        sense = self._loop.program.sense
+        return min(feasible, key=lambda candidate: sense * candidate.verification.objective, default=tried[0])
+
+    def _blends(self, recovered: Point, found: Point) -> Iterator[Point]:
+        """Yield the recovered point, and then the same with the solver's penalty, loss or both.
+
+        Recovery gives those the values that the fit implies. A fixed penalty, say, can forbid that.
+        """
+        yield recovered
+        if not any(edits.components for edits in self._edits.values()):
+            return
+        columns = found.columns
+        is_loss, is_fit = np.zeros((2, len(columns)), dtype=bool)
+        for regression in self._edits:
+            if regression.declaration:
+                is_loss[columns.known(identify_variables(regression.declaration.loss))] = True
+            for name in regression.formulation.fit_variables:
+                is_fit[columns.of_component(regression.block.component(name))] = True
+        for is_solvers in (~is_fit & ~is_loss, is_loss, ~is_fit):
+            yield Point(columns, np.where(is_solvers, found.values, recovered.values))
+
+    def _refuse_if_no_function(self, found: Point) -> None:
+        for regression, edits in self._edits.items():
+            formulation = regression.formulation
+            if formulation.defining_rows in edits.components and self._verified(found.copy()).is_optimal:
+                raise InputError(
+                    f"{formulation.defining_rows} was edited, and the optimum is then no "
+                    f"{formulation.name} fit of the data. Restore it, or use droreg.write and another tool."
+                )
+
+    def _canonical(
+        self, plain: Candidate, point: Point, deadline: Deadline
+    ) -> tuple[Candidate, dict[Regression, tuple[str, ...]]]:
+        """Let each formulation pick its canonical optimum. The result is verified like any other."""
+        fallback: dict[Regression, tuple[str, ...]] = {
+            each: (note,) for each in self._edits if (note := each.formulation.tie_note)
+        }
+        if not fallback or self._settings.slopes != "canonical":
+            return plain, {}
+        if plain.verification.is_optimal:
+            notes = {}
+            for regression in fallback:
+                face = SolvedModel(
+                    self._loop, [each for each in self._edits if each is not regression], deadline
+                )
+                point, notes[regression] = regression.formulation.canonical(regression.block, point, face)
+            if (canonical := self._candidate(point)).verification.is_optimal:
+                return canonical, notes
+        return plain, fallback
+
+
+def recover(regressions: Iterable[Regression], point: Point) -> tuple[Point, dict[Regression, Fit]]:
+    """Return a copy of the point whose losses and penalties are those of its fits, and the fits."""
+    point = point.copy()
+    return point, {each: each.formulation.recover(each.block, point) for each in regressions}
+
+
+def _ending(search: LoopResult, verification: Verification | None, deadline: Deadline) -> tuple[Status, str]:
+    if verification and verification.is_optimal:
+        return Status.OPTIMAL, ENDINGS[Status.OPTIMAL]
+    if search.status is Status.TIME_LIMIT:
+        has_fit = verification and verification.is_feasible
+        found = "The fit is valid, but not proven best." if has_fit else "There is no fit."
+        status = Status.INTERRUPTED if deadline.was_interrupted else Status.TIME_LIMIT
+        return status, f"{STOPS[status]} {found}"
+    if verification is None:
+        return search.status, ENDINGS.get(search.status, f"the solver failed. {search.message}")
+    if not verification.is_feasible:
+        fault = f"the point found violates {verification.culprit} by {verification.violation:.1e}."
+    elif verification.gap is None:
+        fault = "the point found is feasible, but the solver's duals prove no bound."
+    else:
+        fault = f"the point found is feasible, but {verification.gap:.1e} from the proven bound."
+    return Status.UNVERIFIED, fault

@@ -1,0 +1,113 @@
+"""Solve a model by each method of its plan in turn, until one gives an answer that stands."""
+
+from collections.abc import Iterator
+from dataclasses import fields, replace
+from time import perf_counter
+
+from droreg._util import progress
+from droreg._util.aliases import Floats, Model
+from droreg._util.deadline import Deadline
+from droreg._util.memory import collector_paused
+from droreg._util.status import Status
+from droreg.fitting.inspection import inspected
+from droreg.fitting.judging import ENDINGS, Attempt, Judge, recover
+from droreg.lazy.component import lazy_components
+from droreg.lazy.expressions import Point
+from droreg.options.settings import SolveSettings
+from droreg.solvers.options import SolverOptions
+from droreg.solving import plugin as plugin  # Importing it registers SolverFactory("clarabel").
+from droreg.solving.compiling import with_current_objective
+from droreg.solving.conflicts import diagnose
+from droreg.solving.duals import Duals
+from droreg.solving.initial_estimate import initial_estimate
+from droreg.solving.loop import CuttingPlaneLoop
+from droreg.solving.planning import plan
+
+_FINAL = Status.OPTIMAL, Status.TIME_LIMIT, Status.INTERRUPTED
+_DENIALS = {Status.INFEASIBLE: "feasible point", Status.UNBOUNDED: "finite optimum"}
+
+
+class ModelSolver:
+    """One model, as it is now. What a solver has learnt lasts from one `run` to the next."""
+
+    def __init__(self, model: Model, settings: SolveSettings, keeps_gaps: bool = True) -> None:
+        self.program, self.edits = inspected(model)
+        self.settings = settings
+        self.search_seconds = 0.0
+        self._measures_gaps = bool(self.edits) and (keeps_gaps or progress.is_watched())
+        requested = SolverOptions(
+            **{field.name: getattr(settings, field.name) for field in fields(SolverOptions)}
+        )
+        self._plan = plan(self.program, requested)
+        self._loops: list[CuttingPlaneLoop] = []
+        self._duals: Duals | None = None
+        self._estimate: Floats | None = None
+
+    def reread_objective(self) -> None:
+        """Take up a change to the model that touched nothing but its objective."""
+        self.program = with_current_objective(self.program)
+        if self._loops and self._loops[0].relaxation.backend.capabilities.row_callback:
+            # Rows that do not bind slow an interior-point method, so it starts again from those that did.
+            self.program = self._duals.seed(self.program) if self._duals else self.program
+            self._loops.clear()
+        if (
+            self._estimate is not None
+        ):  # Other residuals are near zero now, and a new screen finds them sooner.
+            self._loops.clear()
+        for loop in self._loops:
+            loop.program = self.program
+
+    @collector_paused()
+    def run(self, deadline: Deadline) -> Attempt:
+        """Return the first attempt that ends well, or else the last that has a fit. Notes tell of others."""
+        attempts: list[Attempt] = []
+        start = perf_counter()
+        if not self._loops and not any(block.is_listed for block in lazy_components(self.program.model)):
+            self._estimate = initial_estimate(self.program, deadline, near=self._estimate)
+        for loop in self._each_loop():
+            with deadline.interruptible():
+                search = loop.search(deadline, self._cost_of_fits if self._measures_gaps else None)
+            self._duals = search.duals
+            self.search_seconds = perf_counter() - start
+            attempts.append(Judge(loop, search, self.edits, self.settings).attempt(deadline))
+            if attempts[-1].status in _FINAL:
+                break
+        usable = [each for each in attempts if each.accepted or each.status in _FINAL]
+        chosen = (usable or attempts)[-1]
+        at = attempts.index(chosen)
+        notes = [
+            *(_note("First", each) for each in attempts[:at]),
+            *(_note("Then", each) for each in attempts[at + 1 :]),
+        ]
+        return replace(_explained(chosen, deadline), notes=tuple(notes))
+
+    def _cost_of_fits(self, point: Point) -> float:
+        """Return the cost of the fits that a point gives. An analyst's lazy rows may not hold there yet."""
+        return float(self.program.cost @ recover(self.edits, point)[0].values)
+
+    def _each_loop(self) -> Iterator[CuttingPlaneLoop]:
+        for number, options in enumerate(self._plan):
+            if number == len(self._loops):
+                self._loops.append(CuttingPlaneLoop(self.program, options, self._estimate))
+            yield self._loops[number]
+
+
+def _note(when: str, attempt: Attempt) -> str:
+    options = attempt.loop.options
+    form = " with native cones" * (options.cone == "native")
+    return f"{when} tried {options.solver}{form}: {attempt.message}"
+
+
+def _explained(attempt: Attempt, deadline: Deadline) -> Attempt:
+    """Where no point was found, see whether there is none, and why."""
+    if attempt.accepted or attempt.status in _FINAL:
+        return attempt
+    diagnosis = diagnose(attempt.loop, deadline)
+    if diagnosis.status is Status.INFEASIBLE:
+        return attempt.as_infeasible(diagnosis.conflict)
+    if diagnosis.status is Status.UNBOUNDED:
+        return replace(attempt, status=Status.UNBOUNDED, message=ENDINGS[Status.UNBOUNDED])
+    if diagnosis.status is Status.OPTIMAL and attempt.status in _DENIALS:
+        message = f"{attempt.loop.options.solver} found no {_DENIALS[attempt.status]}, but HiGHS finds one."
+        return replace(attempt, status=Status.ERROR, message=message)
+    return attempt

@@ -1,0 +1,77 @@
+"""Let a formulation move among the optima of a solved model, without showing it the solver."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from droreg._util.aliases import Component, Mask, Variable
+from droreg._util.deadline import Deadline
+from droreg._util.status import Status
+from droreg.formulations.regression import Regression
+from droreg.lazy.batch import Batch, Rows
+from droreg.lazy.component import Lazy
+from droreg.lazy.expressions import Point
+from droreg.lazy.matrices import scale_rows
+from droreg.solving.loop import CuttingPlaneLoop
+
+# A variable that costs less than this share of an ordinary objective is as good as free to a solver.
+_FREE = 1e-9
+
+
+class SolvedModel:
+    """The `OptimalFace` of one fit. The variables of the `others` in its model never move."""
+
+    def __init__(self, loop: CuttingPlaneLoop, others: Sequence[Regression], deadline: Deadline) -> None:
+        self._loop = loop
+        self._others = others
+        self._deadline = deadline
+        program = loop.program
+        self.lower, self.upper = program.lower, program.upper
+        self.rows = program.rows
+        self.is_pinned: Mask = (program.cost != 0) | program.integer
+
+    @property
+    def is_out_of_time(self) -> bool:
+        return self._deadline.has_passed
+
+    def normalised(self, rows: Rows) -> Rows:
+        sizes = rows.sizes(self._loop.scaling)
+        return Rows(scale_rows(rows.matrix, 1 / sizes), rows.lower / sizes, rows.upper / sizes)
+
+    def has_family(self, component: Lazy | None) -> bool:
+        return component is not None and any(
+            each.component is component for each in self._loop.program.families
+        )
+
+    def broken(self, before: Point, after: Point, ignoring: Sequence[Lazy]) -> Iterator[Batch]:
+        scaling = self._loop.scaling
+        for compiled in self._loop.program.families:
+            is_ignored = compiled.component is not None and any(
+                compiled.component is each for each in ignoring
+            )
+            if not is_ignored and len(keys := compiled.find(after.values)):
+                batch = compiled.batch(keys)
+                allowed = (
+                    np.maximum(batch.violations(before.values, scaling), 0) + self._loop.options.accuracy
+                )
+                if len(broken := np.flatnonzero(batch.violations(after.values, scaling) > allowed)):
+                    yield batch.take(broken)
+
+    def minimised(self, variable: Variable, point: Point, held: Component) -> Point:
+        loop, program = self._loop, self._loop.program
+        column = program.columns.of([variable])
+        if abs(program.cost * loop.scaling.unit)[column].item() > _FREE * loop.scaling.objective_unit:
+            return point
+        is_held = program.cost != 0
+        theirs = (
+            each.block.component(name) for each in self._others for name in each.formulation.fit_variables
+        )
+        for component in (held, *theirs):
+            is_held[program.columns.of_component(component)] = True
+        is_held[column] = False
+        # With the values held, the problem has no interior. That suits the simplex method.
+        if not loop.relaxation.backend.capabilities.warm_starts:
+            loop = CuttingPlaneLoop(program, replace(loop.options, solver="highs", cone="cuts"))
+        found = loop.minimise(column, point, is_held, self._deadline)
+        return found.point if found.status is Status.OPTIMAL and found.point else point

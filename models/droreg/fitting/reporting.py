@@ -1,0 +1,137 @@
+"""Turn an attempt into a `Result`, and leave its values on the model."""
+
+from itertools import compress
+from typing import Any
+
+import numpy as np
+import pyomo.core as pyo
+
+from droreg._util.aliases import Model
+from droreg._util.deadline import Deadline
+from droreg._util.memory import collector_paused
+from droreg._util.status import Status
+from droreg.fitting.judging import Attempt
+from droreg.fitting.tables import Tables, UnitNames
+from droreg.formulations.conjugate import ConjugateProblem
+from droreg.formulations.fit import Fit
+from droreg.formulations.regression import Regression
+from droreg.options.settings import SolveSettings
+from droreg.results.reading import Reading
+from droreg.results.result import ConjugateResult, Result
+from droreg.solving.program import load_values
+from droreg.solving.sensitivity import fill_suffixes, sensitivity
+
+_CONSTANT_SHARE = 0.02
+
+
+@collector_paused()
+def report(attempt: Attempt, settings: SolveSettings, deadline: Deadline, with_tables: bool = True) -> Result:
+    loop, search, accepted = attempt.loop, attempt.search, attempt.accepted
+    program, model = loop.program, loop.program.model
+    load_values(program.columns, accepted.point if accepted else None)
+    shared: dict[str, Any] = {
+        "status": attempt.status,
+        "message": attempt.message,
+        "conflict": attempt.conflict,
+        "model_class": program.model_class,
+        "solver": loop.options.solver,
+        "cone": loop.options.cone if program.curved_orders else None,
+        "rounds": search.rounds,
+        "iterations": search.iterations,
+    }
+    whole: dict[str, Any] = shared | _evidence(attempt) | {"model": model.name, "notes": attempt.notes}
+    if whole.get("gap") is not None:
+        whole["gaps"] = (*search.gaps, whole["gap"])
+    if with_tables:
+        whole["tables"] = _tables(attempt)
+
+    parts = {}
+    for regression in attempt.edits:
+        own = _regression_fields(regression, attempt, settings)
+        if regression.block is model:
+            whole |= own | {"notes": (*attempt.notes, *own["notes"])}
+        else:
+            objective = _value(regression.block, "objective") if accepted else None
+            name = regression.block.getname(fully_qualified=True, relative_to=model)
+            parts[name] = Result(**shared, **own, objective=objective, seconds=deadline.elapsed)
+    if isinstance(problem := getattr(model, "droreg", None), ConjugateProblem):
+        certificate = problem.certificate(model) if accepted else None
+        return ConjugateResult(**whole, certificate=certificate, seconds=deadline.elapsed)
+    return Result(**whole, parts=parts, seconds=deadline.elapsed)
+
+
+def _tables(attempt: Attempt) -> Tables | None:
+    """Duals reach the result, and the model's suffixes, only once they have proved the optimum."""
+    program, search, accepted = attempt.loop.program, attempt.search, attempt.accepted
+    duals = search.duals if attempt.status is Status.OPTIMAL else None
+    held = search.last_dual[1] if search.last_dual else attempt.loop.relaxation.now
+    found = sensitivity(program, accepted.point.values, held, duals) if accepted else None
+    fill_suffixes(program.model, found if duals else None)
+    return Tables(found, UnitNames(attempt.edits)) if found else None
+
+
+def _evidence(attempt: Attempt) -> dict[str, Any]:
+    """Return the figures behind the status. A maximum is bounded from below only by a feasible point."""
+    dual_bound, accepted, maximises = (
+        attempt.search.dual_bound,
+        attempt.accepted,
+        attempt.loop.program.sense < 0,
+    )
+    lower_bounds = [dual_bound.bound] if dual_bound and not maximises else []
+    fields: dict[str, Any] = {"bound_source": dual_bound.source if dual_bound else None}
+    if accepted:
+        verification = accepted.verification
+        if dual_bound or maximises:  # Rounding can put a bound a hair above the objective.
+            lower_bounds.append(verification.objective)
+        fields |= {
+            "objective": verification.objective,
+            "gap": None if verification.gap is None else max(verification.gap, 0.0),
+            "max_violation": verification.violation,
+        }
+    return fields | {"lower_bound": min(lower_bounds, default=None)}
+
+
+def _regression_fields(regression: Regression, attempt: Attempt, settings: SolveSettings) -> dict[str, Any]:
+    block, data, units = regression.block, regression.sample.data, regression.units
+    edits = attempt.edits[regression]
+    recorded = regression.recorded_settings(settings)
+    spreads = np.append(units.x.spread, units.y.spread).tolist()
+    fields: dict[str, Any] = {
+        "model": regression.formulation.name,
+        "radius": pyo.value(block.radius),
+        "n_samples": len(data),
+        "settings": recorded,
+        "reading": Reading.of(data),
+        "edits": edits,
+        "spreads": dict(zip(data.predictors + data.responses, spreads, strict=True)),
+        "notes": (*attempt.fit_notes.get(regression, ()), *data.notes),
+    }
+    if attempt.accepted is None:
+        return fields
+    fields["fit"] = fit = attempt.accepted.fits[regression]
+    fields |= {name: _value(block, name) for name in ("loss", "penalty", "extra_cost")}
+    fields["empirical_loss"] = regression.empirical_loss(fit) if edits.components else fields["loss"]
+    if not units.is_same_loss(fields["empirical_loss"], fields["loss"]):
+        fields["edits"] = edits.model_copy(update={"replaces_loss": True})
+    if isinstance(recorded["radius"], str):
+        fields["notes"] = (*_constant_fits(regression, fit), *fields["notes"])
+    return fields
+
+
+def _value(block: Model, name: str) -> float | None:
+    """Return a component's value, if an edit has left it one."""
+    component = block.component(name)
+    if component is None or component.is_indexed():
+        return None
+    value = pyo.value(component, exception=False)
+    return None if value is None else float(value)
+
+
+def _constant_fits(regression: Regression, fit: Fit) -> list[str]:
+    """Say so if a radius that was chosen for the analyst leaves a response nothing but a constant."""
+    is_constant = (
+        np.ptp(fit.evaluate(regression.sample.X), axis=0) < _CONSTANT_SHARE * regression.units.y.spread
+    )
+    names = ", ".join(compress(fit.responses, is_constant))
+    note = f"At this radius the fit of {names} is a constant, to within {_CONSTANT_SHARE:.0%} of its spread."
+    return [note] if names else []

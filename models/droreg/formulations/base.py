@@ -1,0 +1,147 @@
+"""What a formulation provides. Nothing outside this folder needs to know which one a model is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from pkgutil import resolve_name
+from typing import Any, ClassVar, Protocol
+
+from drodata import Dataset
+from droreg._util.aliases import Component, Expression, Floats, Mask, Model, Variable
+from droreg.errors import NotApplicableError, OptionError
+from droreg.formulations.fit import Fit
+from droreg.formulations.fitted_data import FittedData
+from droreg.formulations.losses.absolute import AbsoluteLoss
+from droreg.formulations.losses.base import Loss
+from droreg.formulations.sample import Sample
+from droreg.formulations.table import MODELS
+from droreg.formulations.units import Units
+from droreg.lazy.batch import Batch, Rows
+from droreg.lazy.component import Lazy
+from droreg.lazy.expressions import Point
+from droreg.lazy.statement import Index
+from droreg.options.settings import ModelOptions, Settings
+
+
+class OptimalFace(Protocol):
+    """The solved model, for a formulation that chooses among its optima. Arrays are in the model's units."""
+
+    lower: Floats
+    upper: Floats
+    rows: Rows
+    is_pinned: Mask
+    """The columns that are in the objective, or are integer."""
+
+    @property
+    def is_out_of_time(self) -> bool: ...
+
+    def normalised(self, rows: Rows) -> Rows:
+        """Divide each row by its size, as the verification does."""
+
+    def has_family(self, component: Lazy | None) -> bool:
+        """Whether a lazy family is in force, and was not read as ordinary rows."""
+
+    def broken(self, before: Point, after: Point, ignoring: Sequence[Lazy]) -> Iterator[Batch]:
+        """Yield the lazy constraints that `after` violates by more than `before` does."""
+
+    def minimised(self, variable: Variable, point: Point, held: Component) -> Point:
+        """If a variable costs nothing, return an optimum with its least value and the same `held` ones."""
+
+
+class Formulation(ABC):
+    """Minimise  loss + radius × penalty  over some class of functions. An instance holds no data."""
+
+    default_norm: ClassVar[float]
+    fit_variables: ClassVar[tuple[str, ...]]
+    """The variables that a fit is read from."""
+    height_variables: ClassVar[tuple[str, ...]]
+    """Those among them that set the height of the fit, of which every residual holds one."""
+    defining_rows: ClassVar[str]
+    """The constraint without which those variables describe no one function."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.loss: Loss = AbsoluteLoss()
+
+    @abstractmethod
+    def check_settings(self, settings: Settings) -> None:
+        """Refuse the options that do not apply."""
+
+    @abstractmethod
+    def checked_sample(self, data: Dataset) -> Sample:
+        """Refuse data that is past a limit, before anything large is built."""
+
+    @abstractmethod
+    def movable_columns(self, data: Dataset) -> tuple[str, ...]:
+        """Return the columns that the adversary can move."""
+
+    @abstractmethod
+    def declare(self, block: Model) -> None:
+        """Declare the variables, the constraints, `loss` and `penalty`, on a block that holds the data."""
+
+    @abstractmethod
+    def fitted(self, block: Model, observation: int, response: str) -> Expression:
+        """Return the fit at one observation, in the data's units."""
+
+    @abstractmethod
+    def recover(self, block: Model, point: Point) -> Fit:
+        """Read the fit off a solver's point, and set the point's loss and penalty to the fit's own."""
+
+    @abstractmethod
+    def unit_template(self, component: str, index: Index, n_predictors: int) -> str | None:
+        """Return a component's unit. Fields are the index's entries, the first predictor x and response y."""
+
+    def canonical(self, block: Model, point: Point, face: OptimalFace) -> tuple[Point, tuple[str, ...]]:
+        """Return the preferred one of the optima, with notes. It is asked only if there is a `tie_note`."""
+        raise NotImplementedError
+
+    @property
+    def tie_note(self) -> str | None:
+        """What to say if the solver's optimum stands in for the canonical one, if there is any."""
+        return None
+
+    def rule_radius(self, count: float, sample: Sample) -> float:
+        """Return the radius that theory gives for this many rows."""
+        raise NotImplementedError
+
+    def most_points_in_a_fold(self, sample: Sample) -> int | None:
+        """Return the size that cross-validation thins folds to. It then shrinks radii by `rule_radius`."""
+        return None
+
+    def is_slow_to_solve(self, sample: Sample) -> bool:
+        """Whether cross-validation should stop as soon as its error rises."""
+        return False
+
+    def worst_case(self, fit: Any, fitted: FittedData, radius: float) -> Any:
+        raise NotApplicableError(f"The worst-case distribution is for the linear models, not {self.name}.")
+
+    def bounds(
+        self,
+        fit: Any,
+        fitted: FittedData,
+        confidence: float,
+        data_bound: float | None,
+        penalty_bound: float | None,
+    ) -> Any:
+        raise NotApplicableError(
+            f"The out-of-sample bounds are for Chen and Paschalidis's models, not {self.name}."
+        )
+
+    def transport_norm(self, options: ModelOptions) -> float:
+        return options.norm or self.default_norm
+
+    def units_of(self, sample: Sample, options: ModelOptions) -> Units:
+        return Units.of(sample, options, self.movable_columns(sample.data))
+
+
+def formulation_named(name: str) -> Formulation:
+    if name not in MODELS:
+        raise OptionError("model", f"must be one of {', '.join(MODELS)}, not {name!r}.")
+    formulation: Formulation = resolve_name(MODELS[name].location)(name)
+    return formulation
+
+
+def formulation_for(settings: Settings) -> Formulation:
+    """Return the formulation that the settings name, if they suit it."""
+    formulation = formulation_named(settings.model)
+    formulation.check_settings(settings)
+    return formulation

@@ -1,0 +1,1 @@
+"""Blanchet, Glynn, Yan and Zhou's convex and concave regression."""

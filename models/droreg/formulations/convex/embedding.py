@@ -1,0 +1,61 @@
+"""A convex or concave fit as linear rows, for another Pyomo model."""
+
+import numpy as np
+import pyomo.core as pyo
+from scipy.spatial import ConvexHull, KDTree, QhullError
+
+from droreg._util.aliases import Floats, Ints, Model
+from droreg.lazy.expressions import dot
+
+# Planes that are this close over the data, as a share of the fitted values' range, count as one.
+_SAME_PLANE = 1e-7
+_MOST_HULL_DIMENSIONS = 5  # Past this, finding the corners takes longer than keeping every point.
+
+
+def add_planes(block: Model, points: Floats, values: Floats, slopes: Floats, curvature: int) -> None:
+    x = list(block.x.values())
+    y = block.y[block.responses.first()]
+    kept = _distinct_planes(points, values, slopes)
+    intercepts = (values - np.einsum("ij,ij->i", slopes, points))[kept]
+    block.plane = pyo.Constraint(range(len(kept)))
+    for i, (intercept, slope) in enumerate(zip(intercepts.tolist(), slopes[kept].tolist(), strict=True)):
+        height = y - dot(slope, x)
+        block.plane[i] = height >= intercept if curvature > 0 else height <= intercept
+
+
+def _distinct_planes(points: Floats, values: Floats, slopes: Floats) -> Ints:
+    low, high = points.min(axis=0), points.max(axis=0)
+    at_centre = values + np.einsum("ij,ij->i", slopes, (low + high) / 2 - points)
+    planes = np.column_stack([at_centre, slopes * np.where(high > low, high - low, 1)])
+    planes = (planes - planes[0]) / (_SAME_PLANE * (np.ptp(values) or 1.0))
+    first = np.sort(np.unique(planes.round(), axis=0, return_index=True)[1])
+    is_kept = np.ones(len(first), dtype=bool)
+    for one, other in sorted(
+        KDTree(planes[first]).query_pairs(1, p=np.inf)
+    ):  # Rounding can split near pairs.
+        is_kept[other] &= not is_kept[one]
+    return first[is_kept]
+
+
+def add_hull(block: Model, points: Floats) -> None:
+    for variable, column in zip(block.x.values(), points.T, strict=True):
+        variable.bounds = float(column.min()), float(column.max())
+    if points.shape[1] == 1:
+        return
+    corners = _corners(points)
+    block.share = pyo.Var(range(len(corners)), domain=pyo.NonNegativeReals, doc="x mixes the data's points")
+    shares = list(block.share.values())
+    block.hull = pyo.Constraint(block.predictors)
+    for j, column in zip(block.predictors, corners.T.tolist(), strict=True):
+        block.hull[j] = block.x[j] == dot(column, shares)
+    block.whole = pyo.Constraint(expr=dot([1] * len(shares), shares) == 1)
+
+
+def _corners(points: Floats) -> Floats:
+    spans = np.ptp(points, axis=0)
+    if points.shape[1] > _MOST_HULL_DIMENSIONS or not spans.all():
+        return points
+    try:
+        return points[np.sort(ConvexHull((points - points[0]) / spans).vertices)]
+    except QhullError:  # The points lie in a plane.
+        return points

@@ -1,0 +1,84 @@
+"""Convexity with one predictor, where three rows between each point and the next imply all the pairs.
+
+Pairs of neighbours would do in exact arithmetic. But across a tiny gap a pair holds within tolerance whatever
+the slopes, and then implies nothing. So the slopes are compared with each other, through the chords' slopes.
+"""
+
+from collections.abc import Hashable
+from functools import partial
+
+import numpy as np
+import pyomo.core as pyo
+
+from droreg._util.aliases import Component, Expression, Ints, Model
+from droreg.lazy.batch import Rows
+from droreg.lazy.chain import Chain, Joints
+from droreg.lazy.component import Lazy
+
+
+def declare_neighbouring_rows(m: Model, curvature: int) -> Component:
+    """Declare `convexity`, and return the points at which the slope can be steepest."""
+    m.secant = pyo.Var(m.points, doc="s_i, the slope of the chord to the next point")
+    m.convexity = Lazy(
+        partial(Neighbours, curvature=curvature),
+        rule=partial(neighbouring_row, curvature),
+        doc="g_{i+1} − g_i = s_i (X_{i+1} − X_i), with s_i between ξ_i and ξ_{i+1}",
+    )
+    ends = dict.fromkeys([m.points.first(), m.points.last()])
+    m.outer_points = pyo.Set(initialize=list(ends), doc="Where the slope can be steepest")
+    return m.outer_points
+
+
+def neighbouring_row(curvature: int, m: Model, kind: str, i: Hashable) -> Expression:
+    j, k = m.location.following(i), m.predictors.first()
+    if kind == "chord":
+        return m.value[j] - m.value[i] == m.secant[i] * (m.location[j][k] - m.location[i][k])
+    if kind == "left":
+        return curvature * (m.secant[i] - m.slope[i, k]) >= 0
+    return curvature * (m.slope[j, k] - m.secant[i]) >= 0
+
+
+class Neighbours(Chain):
+    """`neighbouring_row` as arrays. All the chords come first, then the left rows, then the right ones."""
+
+    _KINDS = ("chord", "left", "right")
+
+    def __init__(self, block: Model, curvature: int) -> None:
+        X = block.location.to_numpy().ravel()
+        n = len(X)
+        self.variables = [*block.value.values(), *block.slope.values(), *block.secant.values()]
+        self._order = order = np.argsort(X)
+        points = list(block.points)
+        self._points = [points[at] for at in order.tolist()]
+
+        here, following = order[:-1], order[1:]
+        slope, secant = n, 2 * n  # where their columns start
+        sign = curvature
+        rise = np.column_stack([np.ones(n - 1), -np.ones(n - 1), X[here] - X[following]])
+        self._rows = Rows.stack(
+            [
+                Rows.of(np.column_stack([following, here, secant + here]), rise, lower=0, upper=0),
+                Rows.of(np.column_stack([secant + here, slope + here]), [sign, -sign], lower=0),
+                Rows.of(np.column_stack([slope + following, secant + here]), [sign, -sign], lower=0),
+            ]
+        )
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def batch(self, keys: Ints) -> Rows:
+        return self._rows.take(keys)
+
+    def examples(self, count: int) -> Ints:
+        return (np.arange(len(self._KINDS)) * (len(self._points) - 1))[:count]
+
+    def joints(self) -> Joints:
+        """Tight rows give each point's value, slope and secant from those of the point before it."""
+        n = len(self._order)
+        before, after = np.maximum(np.arange(n) - 1, 0), np.minimum(np.arange(n), n - 2)
+        rows = np.column_stack([before, 2 * (n - 1) + before, n - 1 + after])
+        return Joints(rows, self._order[:, None] + n * np.arange(3))
+
+    def label(self, key: Ints) -> tuple[Hashable, ...]:
+        kind, link = divmod(key.item(), len(self._points) - 1)
+        return self._KINDS[kind], self._points[link]

@@ -1,0 +1,160 @@
+"""Canonical slopes.
+
+An optimum seldom fixes a convex fit's slopes, and those at a solver's vertex are extreme and predict badly.
+With the values and the slope bound held, each slope moves as near as it can, in scaled units, to the slope
+of the least-squares plane through the fitted values. The objective stays as it is.
+"""
+
+from collections import defaultdict
+
+import numpy as np
+
+from droreg._util.aliases import Floats, Ints, Mask, Model
+from droreg.formulations.base import OptimalFace
+from droreg.formulations.convex.fit import steepest
+from droreg.formulations.convex.projection import Ball, project
+from droreg.formulations.regression import regression_of
+from droreg.formulations.sample import Sample
+from droreg.lazy import Rows
+from droreg.lazy.expressions import Point
+from droreg.lazy.matrices import widened
+
+_RANK_TOLERANCE = 1e-10
+_MAX_ROUNDS = 50
+
+
+def canonical_slopes(block: Model, curvature: int, point: Point, face: OptimalFace) -> tuple[Point, int]:
+    """Return the point with canonical slopes, and how many points had to keep the solver's."""
+    # At radius 0 the solver leaves the slope bound anywhere.
+    start = face.minimised(block.penalty, point, held=block.value)
+    own_families = [block.component("convexity"), block.component("penalty_bound")]
+    rows = face.rows
+    is_pinned = face.is_pinned.copy()
+    for _ in range(_MAX_ROUNDS):
+        point = start.copy()
+        kept = _move_slopes(block, point, _SlopeSets(block, curvature, point, face, rows, is_pinned), face)
+        if not (broken := list(face.broken(start, point, ignoring=own_families))):
+            break
+        # An analyst's linear rows can be kept to. Any other constraint pins the slopes that it holds.
+        for batch in broken:
+            if batch.linear_rows is None:
+                is_pinned[batch.used_columns()] = True
+            else:
+                rows = Rows.stack([rows, batch.linear_rows])
+    return point, kept
+
+
+def _move_slopes(block: Model, point: Point, room: "_SlopeSets", face: OptimalFace) -> int:
+    slopes = np.where(room.is_held[:, None], room.current, np.clip(room.trend, room.lower, room.upper))
+    kept = int(room.is_held.sum())
+    for i in room.points_with_rows():
+        nearest = (
+            None if face.is_out_of_time else project(room.trend, room.current[i], *room.rows(i), room.ball)
+        )
+        kept += nearest is None
+        slopes[i] = room.current[i] if nearest is None else np.clip(nearest, room.lower[i], room.upper[i])
+    point[block.slope] = slopes * room.unit
+    return kept
+
+
+class _SlopeSets:
+    """Where each point's slope may go while everything else stays.
+
+    Slopes here are in scaled units, divided by one common factor that makes them about 1.
+    """
+
+    def __init__(
+        self, block: Model, curvature: int, point: Point, face: OptimalFace, rows: Rows, is_pinned: Mask
+    ) -> None:
+        regression = regression_of(block)
+        units = regression.units
+        X = block.location.to_numpy()
+        scale = units.slope_scale.ravel()
+        common = float((units.slope_spread.ravel() * scale).min())
+        self.unit: Floats = common / scale
+        columns = point.columns.of_component(block.slope).reshape(X.shape)
+
+        self.current: Floats = point.values[columns] / self.unit
+        self._curvature = curvature
+        self._X = (X - units.x.centre) * self.unit / units.y.spread
+        self._values = (point[block.value] - units.y.centre) / units.y.spread
+        self._pairs = np.ascontiguousarray(curvature * self._X.T)
+        self._box = np.hstack([np.eye(X.shape[1]), -np.eye(X.shape[1])])
+        self.trend = _trend(regression.sample, self._X, self._values)
+
+        order, weights = regression.dual_order, 1 / units.x.cost
+        radius = max(steepest(point.values[columns], units, order), point[block.penalty].item()) / common
+        if not face.has_family(block.component("penalty_bound")):  # It was removed, or is among the rows.
+            radius = np.inf
+        is_box = np.inf in (order, radius) or X.shape[1] == 1
+        self.ball = None if is_box else Ball(weights, order, radius)
+        # Every ball lies in this box. A pinned column costs nothing, so its side is infinite.
+        side = np.divide(radius, weights, out=np.full(len(weights), np.inf), where=weights > 0)
+        lower = np.maximum(face.lower[columns] / self.unit, -side)
+        upper = np.minimum(face.upper[columns] / self.unit, side)
+        if X.shape[1] == 1:
+            before, after = _adjoining_secants(X.ravel(), point[block.secant] / self.unit, curvature)
+            lower, upper = np.maximum(lower, before[:, None]), np.minimum(upper, after[:, None])
+        self.lower, self.upper = np.minimum(lower, self.current), np.maximum(upper, self.current)
+
+        self._stated, is_tied = _stated_rows(face.normalised(rows), point, columns, self.unit)
+        self.is_held: Mask = is_tied | is_pinned[columns].any(axis=1)
+
+    def points_with_rows(self) -> list[int]:
+        """Return the free points that have more than bounds to keep."""
+        points = range(len(self._X)) if self._X.shape[1] > 1 else self._stated
+        return [i for i in points if not self.is_held[i]]
+
+    def rows(self, i: int) -> tuple[Floats, Floats]:
+        """Return point i's set as `normals @ slope ≤ limits`."""
+        sign, (d, n) = self._curvature, self._pairs.shape
+        n *= d > 1
+        # Filled by column, which is several times quicker for a matrix this narrow.
+        normals = np.empty((d, n + 2 * d))
+        np.subtract(self._pairs[:, :n], self._pairs[:, i, None], out=normals[:, :n])
+        normals[:, n:] = self._box
+        limits = np.concatenate([sign * (self._values[:n] - self._values[i]), self.upper[i], -self.lower[i]])
+        if i not in self._stated:
+            return normals.T, limits
+        more_normals, more_limits = zip(*self._stated[i], strict=True)
+        return np.vstack([normals.T, *more_normals]), np.concatenate([limits, *more_limits])
+
+
+def _trend(sample: Sample, X: Floats, values: Floats) -> Floats:
+    """Return the slope of the weighted, minimum-norm least-squares plane through the fitted values."""
+    weights = np.bincount(sample.point_numbers, sample.weights, minlength=len(X))
+    roots = np.sqrt(weights)
+    centred_X, centred_values = X - weights @ X, values - weights @ values
+    slope = np.linalg.lstsq(roots[:, None] * centred_X, roots * centred_values, rcond=_RANK_TOLERANCE)[0]
+    return np.asarray(slope, dtype=np.float64)
+
+
+def _adjoining_secants(x: Floats, secants: Floats, curvature: int) -> tuple[Floats, Floats]:
+    """Return the range that the chords on either side leave each slope, with one predictor."""
+    order = np.argsort(x)
+    chain = np.concatenate([[-curvature * np.inf], secants[order[:-1]], [curvature * np.inf]])
+    left, right = np.empty((2, len(x)))
+    left[order], right[order] = chain[:-1], chain[1:]
+    return (left, right) if curvature > 0 else (right, left)
+
+
+def _stated_rows(
+    rows: Rows, point: Point, columns: Ints, unit: Floats
+) -> tuple[dict[int, list[tuple[Floats, Floats]]], Mask]:
+    """Return each point's part of the rows, and mark the points that some row ties together."""
+    n, d = columns.shape
+    activity = np.asarray(rows.matrix @ point.values[: rows.matrix.shape[1]])
+    on_slopes = widened(rows.matrix, len(point.values))[:, columns.ravel()]
+    stated, is_tied = defaultdict(list), np.zeros(n, dtype=bool)
+    for row in np.flatnonzero(np.diff(on_slopes.indptr)):
+        terms = slice(*on_slopes.indptr[row : row + 2])
+        owners, predictors = np.divmod(on_slopes.indices[terms], d)
+        i = int(owners[0])
+        if (owners != i).any():
+            is_tied[owners] = True
+            continue
+        normal = np.bincount(predictors, on_slopes.data[terms], minlength=d) * unit
+        others = activity[row] - normal @ (point.values[columns[i]] / unit)
+        limits = np.array([rows.upper[row] - others, others - rows.lower[row]])
+        stated[i].append((np.array([normal, -normal]), limits))
+    return dict(stated), is_tied

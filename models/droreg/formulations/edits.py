@@ -1,0 +1,117 @@
+"""What an analyst has changed in a regression model, and the changes that no solve could honour."""
+
+from collections.abc import Collection, Iterator
+
+import pyomo.core as pyo
+from pydantic import BaseModel, ConfigDict
+
+from drodata import Dataset
+from droreg._util.aliases import Component, Expression, Model
+from droreg.errors import InputError
+from droreg.lazy.component import Lazy
+from droreg.lazy.fingerprint import Fingerprint
+
+_FIXED_ATTRIBUTES = ("location", "point_of")
+# Adding one of these changes nothing until a constraint or the objective uses it.
+_INERT = (pyo.Var, pyo.Param, pyo.Set, pyo.RangeSet, pyo.SetOf, pyo.Expression, pyo.Suffix)
+
+
+class Edits(BaseModel):
+    """How a solved model differed from the one that its options describe.
+
+    `components` were added, changed or removed. If that `replaces_loss`, the objective no longer minimises
+    the declared loss. `controls` are the analyst's own variables that such a loss adds to the fit, and that
+    the fit's predictions therefore lack.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    had_extension: bool = False
+    components: tuple[str, ...] = ()
+    replaces_loss: bool = False
+    controls: tuple[str, ...] = ()
+
+    def __bool__(self) -> bool:
+        return self.had_extension or bool(self.components)
+
+
+class Declaration:
+    """A block as its formulation declared it."""
+
+    def __init__(self, block: Model, data: Dataset) -> None:
+        self._data = data
+        self._fingerprints = {
+            c.local_name: Fingerprint(c) for c in block.component_objects(descend_into=False)
+        }
+        self._attributes = {name: vars(block)[name] for name in _FIXED_ATTRIBUTES if name in vars(block)}
+        self.loss: Expression = block.loss.expr
+        block.table = block.table.copy()  # An edit must not reach the data that it is compared with.
+
+    def declares(self, component: Component) -> bool:
+        fingerprint = self._fingerprints.get(component.local_name)
+        return fingerprint is not None and fingerprint.component is component
+
+    def edited_components(self, block: Model) -> tuple[str, ...]:
+        """Return their names within the block. An edit that cannot be honoured raises `InputError`."""
+        changed = [name for name, fingerprint in self._fingerprints.items() if not fingerprint.is_unchanged]
+        for name in changed:
+            self._refuse_if_lost(block, self._fingerprints[name], changed)
+        self._refuse_changed_data(block)
+        added = (each.getname(fully_qualified=True, relative_to=block) for each in self._added(block))
+        return tuple(dict.fromkeys([*changed, *added]))
+
+    def _added(self, block: Model) -> Iterator[Component]:
+        """Yield what was added, also inside a lazy block, and the lazy blocks whose stand-ins were edited."""
+        for component in block.component_objects(active=True, descend_into=False):
+            if not self.declares(component):
+                if component.ctype not in _INERT:
+                    yield component
+            elif isinstance(component, Lazy):
+                if component.is_edited:
+                    yield component
+                stand_ins = set(map(id, component.stand_ins))
+                inside = component.component_objects(active=True, descend_into=False)
+                yield from (each for each in inside if id(each) not in stand_ins and each.ctype not in _INERT)
+
+    def _refuse_changed_data(self, block: Model) -> None:
+        advice = "Build the model again from the data that you want."
+        for name, original in self._attributes.items():
+            if getattr(block, name, None) is not original:
+                raise InputError(f"model.{name} was replaced, but the rows were built from it. {advice}")
+        data, table = self._data, block.table
+        if not data.table.index.equals(getattr(table, "index", None)):
+            raise InputError(
+                f"The rows of model.table were changed, but the loss holds the old ones. {advice}"
+            )
+        # Other columns are there for the analyst. Those that gave the weights are known by their values.
+        numeric = data.table.drop(columns=[*data.predictors, *data.responses]).select_dtypes(
+            ["number", "bool"]
+        )
+        weights = [name for name, column in numeric.items() if (column == data.weights).all()]
+        for name in map(str, (*data.predictors, *data.responses, *data.categories, *weights)):
+            if name not in table or not data.table[name].equals(table[name]):
+                raise InputError(
+                    f"Column {name!r} of model.table was changed, but the loss holds the old values. {advice}"
+                )
+
+    def _refuse_if_lost(self, block: Model, fingerprint: Fingerprint, changed: Collection[str]) -> None:
+        name, component = fingerprint.name, fingerprint.component
+        if component.ctype is pyo.Expression:
+            is_replaced = component.parent_block() is None and block.component(name) is not None
+            if is_replaced and "objective" not in changed:
+                raise InputError(
+                    f"{name} was replaced by a new component, which the objective does not hold. "
+                    f"Assign to model.{name}.expr instead."
+                )
+        elif component.ctype in _INERT and not (fingerprint.is_in_place and _may_grow(block, component)):
+            raise InputError(
+                f"{name} was removed or replaced, or its members were, and the fit depends on it. "
+                "Fix variables and deactivate constraints instead, and add points with point_at."
+            )
+
+
+def _may_grow(block: Model, component: Component) -> bool:
+    """The only sets that can gain members are those of points, and only through `point_at`."""
+    if component.ctype is not pyo.Set:
+        return True
+    return component.local_name.endswith("points") and all(point in block.location for point in component)

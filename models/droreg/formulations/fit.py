@@ -1,0 +1,108 @@
+"""A fitted function, in the data's units. It holds plain numbers and no model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Annotated, Any, ClassVar, Self, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator
+
+from drodata import Dataset, numeric_columns
+from drodata.categories import input_names, with_indicators
+from drodata.columns import as_pandas, has_names, matched_table
+from drodata.dates import with_days
+from droreg._util.aliases import Floats, Model
+from droreg.formulations.fitted_data import FittedData
+from droreg.formulations.units import Units
+
+
+def _finite_array(numbers: ArrayLike) -> Floats:
+    try:
+        array = np.array(numbers, dtype=np.float64)
+    except TypeError as error:
+        raise ValueError("must hold numbers") from error
+    if not np.isfinite(array).all():
+        raise ValueError("must hold finite numbers")
+    return array
+
+
+Array = Annotated[Floats, PlainValidator(_finite_array), PlainSerializer(lambda array: array.tolist())]
+
+
+# A plot of a fit and its data, on one matplotlib Axes.
+Panel: TypeAlias = Callable[[Any, FittedData], None]
+
+
+class Fit(BaseModel, ABC):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    slopes_title: ClassVar[str]
+    """What plots call its `mean_slopes`."""
+
+    predictors: tuple[str, ...] = Field(min_length=1)
+    responses: tuple[str, ...] = Field(min_length=1)
+    categories: dict[str, tuple[str, ...]] = {}
+    # As in `Dataset`. The defaults are those of fits that were saved without these fields.
+    dates: tuple[str, ...] = ()
+    exact_codes: bool = False
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Fit) and self.model_dump() == other.model_dump()
+
+    def predict(self, X: pd.DataFrame | ArrayLike) -> Floats:
+        """Return one column per response. A table's columns are matched by name, an array's by position."""
+        return self.evaluate(self.numbers(X))
+
+    def numbers(self, X: pd.DataFrame | ArrayLike) -> Floats:
+        """Return new rows as `evaluate` takes them, with dates in days and categories spelt out."""
+        X = as_pandas(X)
+        inputs = input_names(self.predictors, self.categories)
+        # Unnamed columns are the inputs, or else the predictors with their categories already spelt out.
+        is_spelt_out = not has_names(X) and np.ndim(X) == 2 and np.shape(X)[1] == len(self.predictors)
+        if self.dates:
+            X = with_days(matched_table(X, self.predictors if is_spelt_out else inputs), self.dates)
+        if self.categories and np.ndim(X) == 2 and not is_spelt_out:
+            X = with_indicators(matched_table(X, inputs), self.categories, self.exact_codes)
+        return numeric_columns(X, self.predictors)
+
+    @abstractmethod
+    def evaluate(self, X: Floats) -> Floats:
+        """As `predict`, for finite numbers in the predictors' order."""
+
+    @abstractmethod
+    def subgradients(self, X: pd.DataFrame | ArrayLike) -> Floats:
+        """Return the slope in each predictor at each row."""
+
+    @property
+    @abstractmethod
+    def mean_slopes(self) -> Floats:
+        """The slope of each response (across) in each predictor (down), averaged where it varies."""
+
+    @abstractmethod
+    def lipschitz_constant(self, units: Units, order: float) -> float:
+        """Return the most that the scaled residuals can change for a move of unit cost."""
+
+    @abstractmethod
+    def summary_table(self, x_spreads: Floats, y_spreads: Floats) -> tuple[pd.DataFrame, Floats]:
+        """Return the numbers that a summary shows, and an ordinary size for each."""
+
+    @abstractmethod
+    def embed(self, block: Model, within_hull: bool) -> None:
+        """Tie a block's `y[response]` to its `x[predictor]`."""
+
+    @abstractmethod
+    def panels(self) -> dict[str, Panel]:
+        """Return the plots that are particular to this kind of fit, by name."""
+
+    def _require_shapes(self, **shapes: tuple[int, ...]) -> Self:
+        for name, shape in shapes.items():
+            if getattr(self, name).shape != shape:
+                raise ValueError(f"{name} must have shape {shape}")
+        return self
+
+
+def columns_of(data: Dataset) -> dict[str, Any]:
+    """Return the fields that every fit takes from its data."""
+    return {name: getattr(data, name) for name in Fit.model_fields}

@@ -1,0 +1,33 @@
+"""Tell the solver the ordinary size of each variable. Hints change its accuracy, and never the optimum."""
+
+import numpy as np
+import pyomo.core as pyo
+
+from droreg._util.aliases import Component, Floats, Model
+from droreg.formulations.units import Units
+
+
+def add_hint_suffixes(block: Model) -> None:
+    block.scaling_factor = pyo.Suffix(direction=pyo.Suffix.LOCAL, doc="1 / a variable's ordinary change")
+    block.origin = pyo.Suffix(direction=pyo.Suffix.LOCAL, doc="A value that a variable is usually near")
+
+
+def state_size(
+    block: Model, variable: Component, spread: Floats | float, origin: Floats | float = 0.0
+) -> None:
+    """Tell the solver a variable's ordinary size. Arrays are in index order, and are repeated as needed."""
+    for suffix, numbers in ((block.scaling_factor, 1 / spread), (block.origin, origin)):
+        if np.size(numbers) == 1:
+            suffix.set_value(variable, np.asarray(numbers).item(), expand=False)
+        else:
+            suffix.update(zip(variable.values(), np.resize(numbers, len(variable)).tolist(), strict=True))
+
+
+def penalty_spread(units: Units, radius: float) -> float:
+    """Return an ordinary entry of the vector in the penalty: the largest that the radius makes affordable."""
+    entries = units.slope_spread * units.slope_scale / units.x.cost[:, None]
+    if not entries.any():
+        return 1.0
+    return float(
+        np.clip(units.loss_spread / radius if radius else np.inf, entries[entries > 0].min(), entries.max())
+    )

@@ -1,0 +1,1 @@
+"""Chen and Paschalidis's multivariate linear models."""

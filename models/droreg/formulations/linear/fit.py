@@ -1,0 +1,91 @@
+"""A linear fit: how it predicts, prints, embeds and plots."""
+
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+import pyomo.core as pyo
+from numpy.typing import ArrayLike
+from pydantic import model_validator
+
+from drodata.categories import indicator_names
+from droreg._util.aliases import Floats, Model
+from droreg._util.drawing import draw_legend, largest_rows
+from droreg.errors import InputError
+from droreg.formulations.fit import Array, Fit, Panel
+from droreg.formulations.fitted_data import FittedData
+from droreg.formulations.linear.signs import augmented, corner_norms
+from droreg.formulations.units import Units
+from droreg.lazy.expressions import dot
+
+
+class LinearFit(Fit):
+    """x ↦ intercept + coef'x. `coef` has a row per predictor and a column per response."""
+
+    slopes_title = "Coefficients"
+
+    kind: Literal["linear"] = "linear"
+    coef: Array
+    intercept: Array
+
+    @model_validator(mode="after")
+    def _shapes_agree(self) -> Self:
+        for name, levels in self.categories.items():
+            if not set(indicator_names(name, levels)) <= set(self.predictors):
+                raise ValueError(f"the categories of {name!r} must be among the predictors")
+        K = len(self.responses)
+        return self._require_shapes(coef=(len(self.predictors), K), intercept=(K,))
+
+    def evaluate(self, X: Floats) -> Floats:
+        return self.intercept + X @ self.coef
+
+    def subgradients(self, X: pd.DataFrame | ArrayLike) -> Floats:
+        raise InputError(
+            "Subgradients are for the convex models. A linear fit's slopes are its coefficients."
+        )
+
+    @property
+    def mean_slopes(self) -> Floats:
+        return self.coef
+
+    def B_tilde(self, units: Units) -> Floats:
+        """Return (−B', I) in scaled units."""
+        return augmented(self.coef * units.slope_scale)
+
+    def priced_B_tilde(self, units: Units) -> Floats:
+        """Return B̃ with each column divided by its transport cost."""
+        return self.B_tilde(units) / units.costs
+
+    def lipschitz_constant(self, units: Units, order: float) -> float:
+        """This is κ(B)."""
+        return float(corner_norms(self.priced_B_tilde(units), order).max())
+
+    def summary_table(self, x_spreads: Floats, y_spreads: Floats) -> tuple[pd.DataFrame, Floats]:
+        rows = pd.Index(["(intercept)", *self.predictors])
+        columns = pd.Index(self.responses, name="Coefficients")
+        table = pd.DataFrame(np.vstack([self.intercept, self.coef]), rows, columns)
+        return table, np.outer(1 / np.append(1.0, x_spreads), y_spreads)
+
+    def embed(self, block: Model, within_hull: bool) -> None:
+        x = list(block.x.values())
+        block.equation = pyo.Constraint(block.responses)
+        for k, intercept, coef in zip(
+            self.responses, self.intercept.tolist(), self.coef.T.tolist(), strict=True
+        ):
+            block.equation[k] = block.y[k] == intercept + dot(coef, x)
+        block.one_level = pyo.Constraint(pyo.Any, doc="A categorical predictor takes one of its levels")
+        for name, levels in self.categories.items():
+            chosen = [block.x[indicator] for indicator in indicator_names(name, levels)]
+            for variable in chosen:
+                variable.domain = pyo.Binary
+            block.one_level[name] = sum(chosen) == 1
+
+    def panels(self) -> dict[str, Panel]:
+        return {"coefficients": self._draw_coefficients}
+
+    def _draw_coefficients(self, axes: Any, fitted: FittedData) -> None:
+        shown = largest_rows(axes, self.coef * fitted.units.slope_scale, self.predictors, "Coefficients")
+        height = 0.8 / len(self.responses)
+        tops = np.arange(len(shown)) - 0.4
+        bars = [axes.barh(tops + (k + 0.5) * height, column, height) for k, column in enumerate(shown.T)]
+        draw_legend(axes, bars, self.responses)

@@ -1,0 +1,132 @@
+"""Chen and Paschalidis's out-of-sample bounds: Lemma III.1, and Theorems III.2 and III.3.
+
+As published, the lemma lacks a factor, and is false without it. `Bounds.factor` supplies one.
+"""
+
+import math
+import textwrap
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from droreg._util.aliases import Floats
+from droreg.errors import InputError, NotApplicableError
+from droreg.formulations.fitted_data import FittedData
+from droreg.formulations.linear.fit import LinearFit
+from droreg.lazy.norms.lp import vector_norms
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """What the loss on new rows can be, with probability `confidence`, in scaled units.
+
+    `data_bound` is the paper's R and `penalty_bound` its B̄. Unless both were stated and nothing was scaled,
+    something was read off the sample, and the figures are estimates: `is_guarantee` is then false.
+    `factor` is what Lemma III.1's 2B̄R/√N has to be multiplied by to hold.
+    """
+
+    loss: float
+    n_samples: float
+    confidence: float
+    data_bound: float
+    penalty_bound: float
+    factor: float
+    is_guarantee: bool
+    assumptions: tuple[str, ...]
+
+    @property
+    def rademacher(self) -> float:
+        """Lemma III.1, corrected: a bound on the Rademacher complexity of the losses."""
+        return self.factor * 2 * self.penalty_bound * self.data_bound / math.sqrt(self.n_samples)
+
+    @property
+    def margin(self) -> float:
+        """Δ: how far the expected loss can be above the training loss."""
+        deviation = math.sqrt(8 * math.log(2 / (1 - self.confidence)) / self.n_samples)
+        return self.rademacher + self.penalty_bound * self.data_bound * deviation
+
+    @property
+    def expected_loss(self) -> float:
+        """A bound on the mean loss of a new row."""
+        return self.loss + self.margin
+
+    def tail(self, excess: float) -> float:
+        """Return a bound on the chance that a new row's loss is `excess` or more above the training loss."""
+        return self.expected_loss / (self.loss + excess) if excess > self.margin else 1.0
+
+    def __str__(self) -> str:
+        kind = "guarantees" if self.is_guarantee else "estimates, not guarantees"
+        lines = [
+            f"Out-of-sample bounds at {self.confidence:.4g} confidence, in scaled units ({kind})",
+            f"  Training loss          {self.loss:.6g}",
+            f"  Rademacher complexity  at most {self.rademacher:.6g}",
+            f"  Expected loss          at most {self.expected_loss:.6g}",
+            f"  Nine new rows in ten   have a loss below {10 * self.expected_loss:.6g}",
+            "They assume that:",
+        ]
+        points = (
+            textwrap.fill(t, 100, initial_indent="  - ", subsequent_indent="    ") for t in self.assumptions
+        )
+        return "\n".join([*lines, *points])
+
+
+def out_of_sample_bounds(
+    fit: LinearFit,
+    fitted: FittedData,
+    penalty_of: Callable[[Floats, float], float],
+    row_norm_factor: float,
+    confidence: float,
+    data_bound: float | None,
+    penalty_bound: float | None,
+) -> Bounds:
+    data, units = fitted.data, fitted.units
+    if (data.weights % 1).any():
+        raise NotApplicableError(
+            "The bounds are for independent draws, so weights must be whole counts of them."
+        )
+    Z = np.hstack([data.X / units.x.scale, data.Y / units.y.scale])
+    B_tilde = fit.B_tilde(units)
+    if fitted.options.intercept:
+        Z = np.column_stack([Z, np.ones(len(Z))])
+        B_tilde = np.column_stack([B_tilde, -fit.intercept / units.y.scale])
+    penalty = penalty_of(B_tilde, fitted.dual_order)
+
+    norm = fitted.norm
+    is_scaled = fitted.options.scale != "none"
+    R, of_R = _settled(data_bound, float(vector_norms(Z, norm).max()), "data bound")
+    B, of_B = _settled(penalty_bound, penalty, "penalty bound")
+    constant = ", 1" * fitted.options.intercept
+    assumptions = [
+        f"The {data.weights.sum():,.0f} rows and the new ones are independent draws from one distribution.",
+        f"The l{norm:g} norm of (x, y{constant}) is never above {R:.6g}. {of_R}",
+        f"The penalty, with any intercept and no transport costs, could not be above {B:.6g}. {of_B}",
+        *["The scales were fixed in advance. They were read off the sample."] * is_scaled,
+    ]
+    is_guarantee = data_bound is not None and penalty_bound is not None and not is_scaled
+    factor = _rademacher_factor(norm, Z.shape[1]) * row_norm_factor
+    return Bounds(
+        fitted.mean_loss,
+        float(data.weights.sum()),
+        confidence,
+        R,
+        B,
+        factor,
+        is_guarantee,
+        tuple(assumptions),
+    )
+
+
+def _rademacher_factor(norm: float, n_coordinates: int) -> float:
+    """Return a c such that E‖Σ σ_i z_i‖ ≤ c R √N, for random signs σ and rows with ‖z‖ ≤ R."""
+    if norm < 2:
+        return float(n_coordinates ** (1 / norm - 1 / 2))
+    return math.sqrt(norm - 1 if norm < math.inf else 2 * math.log(2 * n_coordinates))
+
+
+def _settled(stated: float | None, seen: float, name: str) -> tuple[float, str]:
+    if stated is None:
+        return seen, "This was read off the sample."
+    if not seen * (1 - 1e-9) <= stated < math.inf:
+        raise InputError(f"The {name} must be finite, and at least the {seen:.6g} seen here, not {stated}.")
+    return stated, "This was stated."

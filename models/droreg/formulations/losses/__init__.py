@@ -1,0 +1,1 @@
+"""The losses. Each states itself in Pyomo, and measures residuals in NumPy."""

@@ -1,0 +1,49 @@
+"""What a loss provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import ClassVar, TypeAlias
+
+from droreg._util.aliases import Expression, Floats, Model, Variable
+from droreg.lazy.expressions import Point
+
+# `fitted(block, observation, response)` returns the model's fit there, in the data's units.
+FittedRule: TypeAlias = Callable[[Model, int, str], Expression]
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """The fits of response k are `matrix` times column k of `variables`, whose rows are listed in turn."""
+
+    matrix: Floats
+    variables: list[Variable]
+
+
+class LossRows(ABC):
+    """The variables and rows that state a loss on one block."""
+
+    units: ClassVar[Mapping[str, str]]
+    """The unit of each of its components. See `Formulation.unit_template`."""
+
+    @abstractmethod
+    def recover(self, block: Model, point: Point, residuals: Floats) -> None:
+        """Give its variables the least values that these residuals, in the data's units, allow."""
+
+
+class Loss(ABC):
+    name: ClassVar[str]
+    lipschitz_factor: ClassVar[float]
+    """The most that it can change when a residual changes by 1."""
+
+    @abstractmethod
+    def of(self, residuals: Floats) -> Floats:
+        """Return the loss of each residual y − fit."""
+
+    @abstractmethod
+    def declare(self, block: Model, fitted: FittedRule, design: Design | None) -> LossRows:
+        """Declare `block.loss`. With a `design` it may be screened, and needs no Pyomo object per row."""
+
+    def mean(self, residuals: Floats, weights: Floats) -> float:
+        """Return the loss of a sample, whose residuals have a column for each response."""
+        return float(weights @ self.of(residuals).sum(axis=1))

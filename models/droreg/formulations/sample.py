@@ -1,0 +1,100 @@
+"""The rows that a model is built on: sorted, with equal rows merged, so that their order cannot matter."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from drodata import Dataset
+from droreg._util.aliases import Floats, Ints, Mask
+from droreg.errors import InputError
+
+Table: TypeAlias = pd.DataFrame | ArrayLike
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """`X`, `Y` and `weights` have one entry per *observation*, a distinct row. The weights sum to 1.
+
+    `data` keeps the original rows that have weight, and `observation_of` maps them to observations.
+    """
+
+    data: Dataset
+    X: Floats
+    Y: Floats
+    weights: Floats
+    observation_of: Ints
+
+    @classmethod
+    def of(cls, data: Dataset) -> Self:
+        data = data if data.weights.all() else data.take(data.weights > 0)
+        columns = [data.table[name].to_numpy() for name in data.predictors + data.responses]
+        order, is_first = _sorted_rows(columns, data.weights)
+        observation_of = np.empty(len(order), dtype=np.intp)
+        observation_of[order] = numbers = np.cumsum(is_first) - 1
+        weights, distinct = np.bincount(numbers, data.weights[order]), order[is_first]
+        cells = np.empty((len(distinct), len(columns)), order="F")
+        for column, sorted_column in zip(columns, cells.T, strict=True):
+            np.take(column, distinct, out=sorted_column, mode="clip")
+        X, Y = np.hsplit(cells, [len(data.predictors)])
+        return cls(data, X, Y, weights / weights.sum(), observation_of)
+
+    @cached_property
+    def point_numbers(self) -> Ints:
+        """Number each observation's *point*, its distinct X, from 0."""
+        return np.cumsum(np.append(False, (self.X[1:] != self.X[:-1]).any(axis=1)))
+
+    @property
+    def n_points(self) -> int:
+        return int(self.point_numbers[-1]) + 1
+
+    def observation_at(self, row: Hashable) -> int:
+        """Return the observation of the row with this label."""
+        return int(self.observation_of[self.data.table.index.get_loc(row)])
+
+    def observed(self, observation: int, response: str) -> float:
+        return float(self.Y.item(observation, self.data.responses.index(response)))
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+
+def as_dataset(
+    X: Table | Dataset,
+    Y: Table | None,
+    weights: str | ArrayLike | None,
+    table: pd.DataFrame | None = None,
+    groups: str | ArrayLike | None = None,
+) -> Dataset:
+    """Take the data as the public functions do: a `Dataset` alone, or its parts."""
+    if isinstance(X, Dataset):
+        if not (Y is None and weights is None and table is None and groups is None):
+            raise InputError("A Dataset holds its own Y, weights, table and groups. Give it alone.")
+        return X
+    if Y is None:
+        raise InputError("Y is missing. Give X and Y, or a drodata.Dataset.")
+    return Dataset.from_arrays(X, Y, weights=weights, table=table, groups=groups)
+
+
+def _sorted_rows(columns: list[Floats], weights: Floats) -> tuple[Ints, Mask]:
+    """Return the rows' lexical order, and mark each that differs from the one before it.
+
+    Only rows that tie so far are sorted by the next column. Weight comes last, to fix the order of its sums.
+    """
+    order, is_first = np.arange(len(weights)), np.arange(len(weights)) == 0
+    for column in (*columns, None):
+        tied = np.flatnonzero(~(is_first & np.append(is_first[1:], True)))
+        if not len(tied):
+            break
+        keys, runs = (weights if column is None else column)[order[tied]], np.cumsum(is_first[tied])
+        within = np.argsort(keys)
+        if runs[-1] > 1:
+            within = within[np.argsort(runs[within], kind="stable")]
+        order[tied] = order[tied[within]]
+        if column is not None:
+            is_first[tied[1:]] |= keys[within[1:]] != keys[within[:-1]]
+    return order, is_first

@@ -1,0 +1,95 @@
+"""Sparse matrices, and affine expressions held as one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from droreg._util.aliases import Floats, Ints
+from droreg.errors import InputError
+
+Matrix: TypeAlias = "sparse.csr_array[np.float64, tuple[int, int]]"
+
+# A sum of floats is known to about this share of its terms' sizes, so less than that is no violation.
+ROUNDING = 4 * float(np.finfo(np.float64).eps)
+# A unit smaller than this share of a quantity would ask a solver for more digits than a float has.
+FINEST_SHARE = 1e-5
+
+
+def widened(matrix: Matrix, width: int) -> Matrix:
+    """Return `matrix` with empty columns added on the right."""
+    if matrix.shape[1] == width:
+        return matrix
+    return sparse.csr_array((matrix.data, matrix.indices, matrix.indptr), shape=(matrix.shape[0], width))
+
+
+def scale_rows(matrix: Matrix, factors: Floats) -> Matrix:
+    """Return `matrix` with each row multiplied by its factor."""
+    data = matrix.data * np.repeat(factors, np.diff(matrix.indptr))
+    return sparse.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def scale_columns(matrix: Matrix, factors: Floats) -> Matrix:
+    """Return `matrix` with each column multiplied by its factor."""
+    scaled = matrix.copy()
+    scaled.data *= factors[scaled.indices]
+    return scaled
+
+
+def largest_in_rows(matrix: Matrix) -> Floats:
+    """Return the size of each row's largest coefficient."""
+    largest = np.zeros(matrix.shape[0])
+    filled = np.diff(matrix.indptr) > 0
+    largest[filled] = np.maximum.reduceat(np.abs(matrix.data), matrix.indptr[:-1][filled])
+    return largest
+
+
+def stacked(matrices: Sequence[Matrix]) -> Matrix:
+    """Return the matrices one above the other, as wide as the widest."""
+    width = max(matrix.shape[1] for matrix in matrices)
+    return sparse.vstack([widened(matrix, width) for matrix in matrices], format="csr")
+
+
+def renumbered(matrix: Matrix, columns: Ints, owner: str) -> Matrix:
+    """Return `matrix` with column c moved to `columns[c]`. A number that is not finite is `owner`'s fault."""
+    if not np.isfinite(matrix.data).all():
+        raise InputError(f"{owner} holds a number that is NaN or infinite.")
+    shape = (matrix.shape[0], int(columns.max(initial=-1)) + 1)
+    moved = sparse.csr_array((matrix.data.copy(), columns[matrix.indices], matrix.indptr.copy()), shape)
+    moved.sum_duplicates()
+    return moved
+
+
+def fixed_width_matrix(columns: Ints, coefficients: ArrayLike, width: int = 0) -> Matrix:
+    """Return the matrix whose row r has `coefficients[r]` in `columns[r]`. It is at least `width` wide."""
+    count, terms = columns.shape
+    data = np.broadcast_to(np.asarray(coefficients, dtype=np.float64), columns.shape).flatten()
+    shape = (count, int(columns.max(initial=width - 1)) + 1)
+    return sparse.csr_array((data, columns.flatten(), np.arange(count + 1) * terms), shape=shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Affine:
+    """The expressions `matrix @ x + constant`. The matrix may leave out the last columns of x."""
+
+    matrix: Matrix
+    constant: Floats
+
+    @classmethod
+    def stack(cls, parts: Sequence["Affine"]) -> Self:
+        return cls(
+            stacked([part.matrix for part in parts]), np.concatenate([part.constant for part in parts])
+        )
+
+    def at(self, values: Floats) -> Floats:
+        return np.asarray(self.matrix @ values[: self.matrix.shape[1]] + self.constant)
+
+    def take(self, positions: Ints) -> Self:
+        return replace(self, matrix=self.matrix[positions], constant=self.constant[positions])
+
+    def times(self, factors: Floats | float) -> Self:
+        factors = np.broadcast_to(factors, self.constant.shape)
+        return replace(self, matrix=scale_rows(self.matrix, factors), constant=self.constant * factors)

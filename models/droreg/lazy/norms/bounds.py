@@ -1,0 +1,101 @@
+"""Declare `‖entries‖ ≤ bound` once, in Pyomo expressions. Each solve gives it a form."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+from pyomo.core.expr.numeric_expr import MaxExpression
+
+from droreg._util.aliases import Component, Expression, Floats, Ints, Model
+from droreg.errors import InputError
+from droreg.lazy.component import Lazy
+from droreg.lazy.expressions import Columns, to_affine
+from droreg.lazy.family import Family
+from droreg.lazy.norms.batch import Norms
+from droreg.lazy.norms.lp import checked_order
+from droreg.lazy.rules import Rule, shortened
+from droreg.lazy.statement import Index
+
+BoundedVector: TypeAlias = tuple[Sequence[Expression], Expression]
+
+
+def to_norms(bounded: Iterable[BoundedVector], order: float, columns: Columns) -> Norms:
+    """Compile (entries, bound) pairs."""
+    vectors, bounds = zip(*bounded, strict=True)
+    if len({len(vector) for vector in vectors}) > 1:
+        raise InputError("The vectors of one norm bound must all have the same length.")
+    entries = to_affine((("An entry of a norm", entry) for vector in vectors for entry in vector), columns)
+    return Norms(entries, to_affine((("The bound on a norm", bound) for bound in bounds), columns), order)
+
+
+class NormRule(Rule):
+    """Its function returns `(entries, bound)`, which stands for `‖entries‖ ≤ bound`."""
+
+    def __init__(self, function: Callable[..., BoundedVector], order: float) -> None:
+        super().__init__(function)
+        self.order = order
+
+    def relation(self, block: Model, index: Index) -> Expression:
+        entries, bound = self.function(block, *index)
+        sizes = [abs(entry) for entry in entries]
+        if self.order == np.inf:
+            return MaxExpression(sizes) <= bound
+        return sum(size**self.order for size in sizes) ** (1 / self.order) <= bound
+
+    def row_text(self, block: Model, index: Index) -> str:
+        entries, bound = self.function(block, *index)
+        return f"norm_{self.order:g}({shortened(', '.join(map(str, entries)))})  <=  {bound}"
+
+
+class NormBounds(Family):
+    """One norm bound for each member of a set."""
+
+    def __init__(
+        self,
+        model: Model,
+        index: Component | None,
+        rule: Callable[..., BoundedVector],
+        order: float,
+        start: Sequence[Hashable] | None,
+    ) -> None:
+        self._members: list[tuple[Any, ...]] = [()] if index is None else [(member,) for member in index]
+        columns = Columns()
+        self._norms = to_norms((rule(model, *member) for member in self._members), order, columns)
+        self._start = start
+        self.variables = columns.variables
+
+    def __len__(self) -> int:
+        return len(self._members)
+
+    def batch(self, keys: Ints) -> Norms:
+        return self._norms.take(keys)
+
+    def start(self) -> Ints:
+        if self._start is None:
+            return self.every()
+        return np.flatnonzero([member in self._start for (member,) in self._members])
+
+    def find(self, values: Floats, threshold: float) -> Ints:
+        return np.flatnonzero(self._norms.excess(values) > -threshold)
+
+    def label(self, key: Ints) -> tuple[Hashable, ...]:
+        return self._members[key.item()]
+
+
+def norm_bound(
+    index: Component | None = None,
+    *,
+    rule: Callable[..., BoundedVector],
+    order: float,
+    start: Sequence[Hashable] | None = None,
+    doc: str = "",
+) -> Lazy:
+    """Return a component that demands `‖entries‖ ≤ bound` in the ℓp norm with p = `order`.
+
+    `rule(model, member)` returns `(entries, bound)` for each member of the model's set `index`. With no
+    index there is one bound, from `rule(model)`. `start` limits the first round to some members.
+    """
+    order = checked_order(order)
+    family = partial(NormBounds, index=index, rule=rule, order=order, start=start)
+    return Lazy(family, doc, rule=NormRule(rule, order))

@@ -1,0 +1,44 @@
+"""A change of units, x = origin + unit × x', between a model and the rows that are made from it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from droreg._util.aliases import Floats, Mask
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """Each array has an entry for each column.
+
+    `objective_unit` is an ordinary amount of objective, outliers aside, which gaps are measured against.
+    `relative_costs` say how many of those one unit of each column costs.
+    """
+
+    unit: Floats
+    origin: Floats
+    objective_unit: float
+    relative_costs: Floats
+    integer: Mask
+
+    def to_solver(self, values: Floats) -> Floats:
+        return (values - self.origin) / self.unit
+
+    def to_model(self, values: Floats) -> Floats:
+        """Convert the model's columns, and leave out those that the solve added."""
+        converted = self.origin + self.unit * values[: len(self.unit)]
+        return np.where(self.integer, converted.round(), converted)
+
+    def divisors(self, sizes: Floats) -> Floats:
+        """Return what constraints of these sizes are divided by."""
+        return np.where(sizes > 0, sizes, 1.0)
+
+
+class NoScaling(Scaling):
+    """Leaves every column and every row as it is."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__(np.ones(width), np.zeros(width), 1.0, np.zeros(width), np.zeros(width, dtype=bool))
+
+    def divisors(self, sizes: Floats) -> Floats:
+        return np.ones(len(sizes))

@@ -1,0 +1,92 @@
+"""A sum of absolute values as linear rows, through a partition of its terms (after Portnoy and Koenker).
+
+For a group G of terms with total weight W,  Σ_G w_i |e_i| ≥ W |ē_G|,  where ē_G is their weighted mean.
+The two are equal when the terms share a sign. So a group is stated as one term,
+
+    ē_G = above_G − below_G,    Σ_G W_G (above_G + below_G) ≤ bound,
+
+and is split when its signs differ. Its parts then stand under it as the groups stand under the bound,
+so no row ever has to change.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from droreg._util.aliases import Ints
+from droreg.lazy.batch import NewColumns, Piece, Rows
+from droreg.lazy.matrices import fixed_width_matrix, scale_rows, stacked
+from droreg.lazy.scaling import Scaling
+from droreg.lazy.sums.terms import AbsoluteTerms
+
+
+class Partition:
+    """The groups of one sum, in the solver's units. At first there is one group, whose total is the bound."""
+
+    def __init__(self, sums: AbsoluteTerms, number: int, scaling: Scaling, is_shifted: bool) -> None:
+        """If it `is_shifted`, its own columns are measured from their values at the origin."""
+        self._number = number
+        self._is_shifted = is_shifted
+        self._design = sums.design
+        self.weights = sums.weights
+        self._targets = sums.targets[number]
+        self._columns = sums.columns[number]
+        bound, unit, origin = sums.bounds[number], scaling.unit, scaling.origin
+        self.size = float(unit[bound])
+        self._unit, self._origin = unit[self._columns], origin[self._columns]
+        self.group_of: Ints = np.zeros(len(self.weights), dtype=np.intp)
+        # Each group's W (above + below), as a row over the columns and a constant.
+        self._totals = fixed_width_matrix(np.array([[bound]]), 1.0)
+        self._constants = np.array([origin[bound] / self.size])
+
+    def parts(self) -> Ints:
+        """Return each term's group, numbered from 0."""
+        return np.unique(self.group_of, return_inverse=True)[1]
+
+    def split(self, terms: Ints, parts: Ints, first_free_column: int) -> Piece:
+        """Move `terms`, which make up whole groups, to new groups numbered from 0 by `parts`.
+
+        Return two columns and a row for each new group, and then a row for each group that was split.
+        """
+        is_first = len(self._constants) == 1
+        count, weights = int(parts.max()) + 1, self.weights[terms]
+        totals = np.bincount(parts, weights, count)
+        means = sparse.csr_array((weights / totals[parts], (parts, terms)), (count, len(self.weights)))
+        design = np.column_stack([means @ column for column in self._design.T])
+        at_origin = np.asarray(means @ self._targets - design @ self._origin) / self.size
+
+        shifts = at_origin * self._is_shifted
+        own = first_free_column + np.arange(2 * count).reshape(count, 2)
+        columns = np.hstack([np.broadcast_to(self._columns, design.shape), own])
+        coefficients = np.hstack([design * self._unit / self.size, np.broadcast_to([1, -1], own.shape)])
+        new_totals, constants = fixed_width_matrix(own, totals[:, None]), totals * np.abs(shifts)
+
+        parent_of = np.zeros(count, dtype=np.intp)
+        parent_of[parts] = self.group_of[terms]
+        parents, positions = np.unique(parent_of, return_inverse=True)
+        children = sparse.csr_array((np.ones(count), (positions, np.arange(count))))
+        differences = sparse.hstack([children, -sparse.eye_array(len(parents))], format="csr")
+        under = differences @ stacked([new_totals, self._totals[parents]])
+        limits = self._constants[parents] - children @ constants
+        sizes = np.bincount(positions, totals)
+
+        self.group_of[terms] = len(self._constants) + parts
+        self._totals, self._constants = (
+            stacked([self._totals, new_totals]),
+            np.append(self._constants, constants),
+        )
+        under_parents = Rows(scale_rows(under, 1 / sizes), np.full(len(parents), -np.inf), limits / sizes)
+        lower = -np.maximum(np.column_stack([shifts, -shifts]), 0).ravel()
+        groups = Rows.of(columns, coefficients, at_origin - shifts, at_origin - shifts)
+        rows = Rows.stack([groups, under_parents])
+        # The last row of the first split holds the bound. It is tagged with this partition, as it will end.
+        holds_bound = is_first & (np.arange(len(rows)) == len(rows) - 1)
+        return Piece(
+            rows,
+            owners=np.full(len(rows), self._number),
+            shifts=holds_bound / self.size,
+            columns=NewColumns(
+                "part", lower, np.full(len(lower), self._number), ("above", "below"), self.size
+            ),
+            is_head=holds_bound,
+            tags=[self if is_tagged else None for is_tagged in holds_bound.tolist()],
+        )

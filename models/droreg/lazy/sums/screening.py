@@ -1,0 +1,114 @@
+"""Screening: which terms of a long sum of absolute values get rows of their own."""
+
+import numpy as np
+
+from droreg._util.aliases import Floats, Ints
+from droreg._util.blocks import blocks
+from droreg.lazy.batch import Refiner, Sink
+from droreg.lazy.scaling import Scaling
+from droreg.lazy.sums.partition import Partition
+from droreg.lazy.sums.terms import AbsoluteTerms
+
+# In multiples of the design's width: how many terms are kept at first, and how few are not worth screening.
+_KEPT = 6
+_FEWEST = 25
+_FEWEST_IN_ALL = 600
+
+
+class Screen(Refiner):
+    """Gives a row to each term that is near zero at an estimate, and groups the others by their sign."""
+
+    def __init__(
+        self, sums: AbsoluteTerms, partitions: list[Partition], scaling: Scaling, sink: Sink, estimate: Floats
+    ) -> None:
+        self._sums = sums
+        self._partitions = partitions
+        self._scaling = scaling
+        self._sink = sink
+        self._reaches = _reaches(sums)
+        for partition, terms in zip(partitions, sums.terms(estimate), strict=True):
+            self._split(partition, terms)
+
+    def refine(self, values: Floats, tolerance: float) -> int:
+        """Split the groups whose terms differ in sign. Return how many sums that changed."""
+        changed = 0
+        for partition, terms in zip(
+            self._partitions, self._sums.terms(self._scaling.to_model(values)), strict=True
+        ):
+            if 2 * np.minimum(*_masses(partition, terms)).sum() > tolerance * partition.size:
+                self._split(partition, terms)
+                changed += 1
+        return changed
+
+    def _split(self, partition: Partition, residuals: Floats) -> None:
+        terms, parts = _refinement(partition, residuals, self._reaches, kept_count(self._sums))
+        self._sink.add(partition.split(terms, parts, self._sink.width))
+
+
+def is_worth_screening(sums: AbsoluteTerms) -> bool:
+    length, width = sums.design.shape
+    return bool(length > _FEWEST * width and length * len(sums) > _FEWEST_IN_ALL)
+
+
+def kept_count(sums: AbsoluteTerms) -> int:
+    length, width = sums.design.shape
+    return int(_KEPT * width + np.sqrt(length) / 4)
+
+
+def gram(design: Floats, weights: Floats) -> Floats:
+    """Return A' diag(weights) A, without a copy of A."""
+    total = np.zeros((design.shape[1],) * 2)
+    for rows in blocks(len(design), design.shape[1]):
+        part = design[rows[0] : rows[-1] + 1]
+        total += (part.T * weights[rows]) @ part
+    return total
+
+
+def whole_gram(sums: AbsoluteTerms) -> Floats:
+    if "gram" not in sums.cache:
+        sums.cache["gram"] = gram(sums.design, sums.weights)
+    return sums.cache["gram"]
+
+
+def _reaches(sums: AbsoluteTerms) -> Floats:
+    """Return how far each term moves for an ordinary change of the variables: the root of its leverage."""
+    if "reaches" in sums.cache:
+        return sums.cache["reaches"]
+    design, products = sums.design, whole_gram(sums)
+    sizes = np.sqrt(np.where(products.diagonal() > 0, products.diagonal(), 1.0))
+    inverse = np.linalg.pinv(products / np.outer(sizes, sizes), 1e-10, hermitian=True) / np.outer(
+        sizes, sizes
+    )
+    parts = (design[rows[0] : rows[-1] + 1] for rows in blocks(len(design), design.shape[1]))
+    squares = np.concatenate([np.einsum("ji,ji->i", inverse @ part.T, part.T) for part in parts])
+    return sums.cache.setdefault("reaches", np.sqrt(np.maximum(squares, np.finfo(np.float64).tiny)))
+
+
+def _refinement(partition: Partition, residuals: Floats, reach: Floats, count: int) -> tuple[Ints, Ints]:
+    """Return terms and their new parts, after which each group has one sign.
+
+    About `count` terms near zero get a part each. So do those of the rarer sign in a group, if they are few.
+    """
+    group_of = partition.group_of
+    above, below = _masses(partition, residuals)
+    is_alone = (np.bincount(group_of) == 1)[group_of]
+    is_odd = np.where((above < below)[group_of], residuals > 0, residuals < 0)
+    distances = np.where(is_alone, np.inf, np.abs(residuals) / reach)
+    budget = max(count, int(is_alone.sum()))
+    if (odd := int(is_odd.sum())) <= budget:
+        distances[is_odd], budget = 0, odd + count // (2 if is_alone.any() else 1)
+    is_kept = np.zeros(len(residuals), dtype=bool)
+    is_kept[np.argpartition(distances, min(budget, len(distances) - 1))[:budget]] = True
+    is_kept &= ~is_alone
+
+    terms = np.flatnonzero((np.bincount(group_of, is_kept | is_odd) > 0)[group_of])
+    codes, is_kept = 2 * group_of[terms] + is_odd[terms], is_kept[terms]
+    is_used = np.bincount(codes[~is_kept], minlength=codes.max(initial=0) + 1) > 0
+    return terms, np.where(is_kept, is_used.sum() + np.cumsum(is_kept), np.cumsum(is_used)[codes]) - 1
+
+
+def _masses(partition: Partition, residuals: Floats) -> tuple[Floats, Floats]:
+    """Return the weighted sums of each group's positive and negative terms."""
+    weighted = partition.weights * residuals
+    above, below = (np.bincount(partition.group_of, np.maximum(sign * weighted, 0)) for sign in (1, -1))
+    return above.astype(np.float64), below.astype(np.float64)

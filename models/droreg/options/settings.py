@@ -1,0 +1,244 @@
+"""Every option, defined once. The command's flags are made from these fields."""
+
+import difflib
+import json
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_serializer,
+    model_validator,
+)
+
+from droreg.errors import InputError, OptionError
+from droreg.options.extension import Extension
+
+_Finite = Annotated[float, Field(allow_inf_nan=False)]
+_Names = Annotated[
+    tuple[str, ...], BeforeValidator(lambda names: (names,) if isinstance(names, str) else names)
+]
+_SolverName = Annotated[str, AfterValidator(str.lower)]
+_CREDENTIAL = re.compile("password|secret|token|key|access|licen[sc]e", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Option:
+    """What an option takes, as an error says it, and how the command spells its value."""
+
+    takes: str
+    metavar: str = ""
+
+
+def _splits(cv: object) -> object:
+    if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
+        raise ValueError("neither a splitter nor splits")
+    return cv
+
+
+def _not_zero(count: int) -> int:
+    if not count:
+        raise ValueError("zero")
+    return count
+
+
+_Splits = Annotated[Any, AfterValidator(_splits)]
+_Extend = Annotated[
+    Callable[[Any], object],
+    BeforeValidator(lambda given: Extension(given) if isinstance(given, str | os.PathLike) else given),
+]
+
+
+def function_name(cv_loss: object) -> str:
+    name = getattr(cv_loss, "__name__", "")
+    return name if name.isidentifier() else "cv_loss"
+
+
+def unknown_option(name: str, known: Sequence[str]) -> OptionError:
+    likely = difflib.get_close_matches(name, known, n=1)
+    advice = f"Did you mean {likely[0]}?" if likely else f"They are: {', '.join(known)}."
+    return OptionError(name, f"is not an option. {advice}")
+
+
+def with_native_tables(options: dict[str, Any]) -> dict[str, Any]:
+    """File bare native options under the chosen solver, so that no other solver is ever given them."""
+    given = options.get("solver_options")
+    if not isinstance(given, Mapping):
+        return options
+    tables = {name: table for name, table in given.items() if isinstance(table, Mapping)}
+    if bare := {name: value for name, value in given.items() if name not in tables}:
+        solver = str(options.get("solver", "auto")).lower()
+        if solver == "auto":
+            raise OptionError("solver_options", "needs a named solver, since each has its own words.")
+        tables[solver] = {**tables.get(solver, {}), **bare}
+    return options | {"solver_options": tables}
+
+
+class _Options(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", ser_json_inf_nan="strings", coerce_numbers_to_str=True
+    )
+
+    @classmethod
+    def checked(cls, options: Mapping[str, object]) -> Self:
+        """Validate options. An error names the option and what it takes."""
+        try:
+            return cls.model_validate(options)
+        except ValidationError as invalid:
+            error = invalid.errors()[0]
+            if isinstance(cause := error.get("ctx", {}).get("error"), InputError):
+                raise cause from cause.__cause__
+            name = str(error["loc"][0])
+            if name not in cls.model_fields:
+                raise unknown_option(name, list(cls.model_fields)) from None
+            raise OptionError(name, f"must be {cls.option(name).takes}, not {options[name]!r}.") from None
+
+    @classmethod
+    def among(cls, record: Mapping[str, object]) -> Self:
+        """Take these options, and no others, from those that a file recorded."""
+        return cls.checked({name: value for name, value in record.items() if name in cls.model_fields})
+
+    def recorded(self) -> dict[str, Any]:
+        """Return the options as JSON holds them."""
+        return dict(json.loads(self.model_dump_json()))  # This route spells out infinities.
+
+    @classmethod
+    def option(cls, name: str) -> Option:
+        return next(note for note in cls.model_fields[name].metadata if isinstance(note, Option))
+
+
+_Part = TypeVar("_Part", bound=_Options)
+
+
+class ModelOptions(_Options):
+    """The options that, with the model, the data and the radius, say which problem it is."""
+
+    norm: Annotated[float | None, Option("a number of at least 1, or inf", "1|2|inf|P")] = Field(
+        None, ge=1, description="The transport norm. The default is 2 for the linear models, else 1."
+    )
+    scale: Annotated[Literal["standard", "none"], Option("'standard' or 'none'", "standard|none")] = Field(
+        "standard", description="Whether each column is divided by its standard deviation."
+    )
+    cost: Annotated[
+        dict[str, Annotated[float, Field(gt=0)]], Option("a positive cost by column", "COL=C")
+    ] = Field(
+        {}, description="The cost of moving a column by one scaled unit, if not 1. inf pins the column."
+    )
+    intercept: Annotated[bool, Option("true or false")] = Field(
+        True, description="Linear models: whether there is an intercept."
+    )
+    increasing: Annotated[_Names, Option("names of predictors", "COL")] = Field(
+        (), description="Convex models: a predictor that the fit never falls in."
+    )
+    decreasing: Annotated[_Names, Option("names of predictors", "COL")] = Field(
+        (), description="Convex models: a predictor that the fit never rises in."
+    )
+    slope: Annotated[
+        dict[str, tuple[float | None, float | None]],
+        Option("a low and a high bound by predictor", "COL=LO:HI"),
+    ] = Field(
+        {}, description="Convex models: bounds on a slope, in the data's units. Either may be left out."
+    )
+    max_slope: Annotated[float | None, Option("a number of at least 0", "C")] = Field(
+        None, ge=0, description="Convex models: a cap on the size of every slope, in scaled units."
+    )
+
+
+class SolveSettings(_Options):
+    """The options that `solve` takes."""
+
+    solver: Annotated[_SolverName, Option("a solver's name", "NAME")] = Field(
+        "auto",
+        description="auto, one that `droreg solvers` lists, or any other that Pyomo knows.",
+    )
+    solver_options: Annotated[
+        dict[_SolverName, dict[str, bool | int | float | str]],
+        Option("native options by name, or a table of them for each solver", "KEY=VALUE"),
+    ] = Field({}, description="An option in the solver's own words.")
+    cone: Annotated[
+        Literal["auto", "native", "cuts", "lifted"],
+        Option("'auto', 'native', 'cuts' or 'lifted'", "native|cuts|lifted"),
+    ] = Field("auto", description="The form of a curved norm.")
+    threads: Annotated[int | None, Option("a whole number of at least 1", "N")] = Field(
+        None, ge=1, le=1024, description="The most threads that the solver may use."
+    )
+    tee: Annotated[bool, Option("true or false")] = Field(False, description="Show the solver's own log.")
+    time_limit: Annotated[float | None, Option("a positive number of seconds", "SECONDS")] = Field(
+        None, gt=0, description="A limit on the whole call, cross-validation included."
+    )
+    tolerance: Annotated[float, Option("a number from 1e-8 to 0.01", "NUMBER")] = Field(
+        1e-6, ge=1e-8, le=0.01, description="The relative gap and violation that an optimum may have."
+    )
+    slopes: Annotated[
+        Literal["canonical", "solver"], Option("'canonical' or 'solver'", "canonical|solver")
+    ] = Field(
+        "canonical", description="Convex models: the optimal slopes nearest the trend, or the solver's own."
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _file_native_options(cls, options: dict[str, Any]) -> dict[str, Any]:
+        return with_native_tables(options)
+
+    @field_serializer("solver_options", when_used="json")
+    def _hide_credentials(self, tables: Mapping[str, Mapping[str, object]]) -> dict[str, object]:
+        return {
+            solver: {name: "hidden" if _CREDENTIAL.search(name) else value for name, value in table.items()}
+            for solver, table in tables.items()
+        }
+
+
+class Settings(ModelOptions, SolveSettings):
+    """The options that `build` and `fit` take."""
+
+    model: Annotated[str, Option("the name of a model")]
+    radius: Annotated[
+        Annotated[_Finite, Field(ge=0)] | Literal["cv", "rule"],
+        Option("a finite number of at least 0, 'cv' or 'rule'", "NUMBER|cv|rule"),
+    ] = Field("cv", description="The Wasserstein radius, in scaled units. 'rule' is for the convex models.")
+    rows: Annotated[Literal["generated", "all"], Option("'generated' or 'all'", "generated|all")] = Field(
+        "generated", description="Generate rows as they are needed, or build all of them."
+    )
+    extend: Annotated[_Extend | None, Option("a function of the model, or a Python file", "FILE.py")] = Field(
+        None, exclude=True, description="Calls extend(model) on every model that is built, each fold's too."
+    )
+    cv: Annotated[
+        Annotated[int, Field(ge=2)] | Literal["time"] | _Splits,
+        Option(
+            "a whole number of at least 2, 'time', or in Python a splitter or a list of splits", "FOLDS|time"
+        ),
+    ] = Field(5, description="The number of cross-validation folds, or 'time' to test only on later rows.")
+    cv_loss: Annotated[Callable[..., Any] | None, Option("a function of (y, prediction)")] = Field(
+        None, description="What cross-validation minimises, in place of the mean absolute error."
+    )
+    n_jobs: Annotated[int, AfterValidator(_not_zero), Option("a whole number other than 0", "N")] = Field(
+        1, description="How many folds are fitted at once, each in a process. -1 is one for each core."
+    )
+    seed: Annotated[int, Option("a whole number from 0 to 2³² − 1", "N")] = Field(
+        0, ge=0, lt=2**32, description="Seeds the folds, and any subsample."
+    )
+
+    @classmethod
+    def has_flag(cls, name: str) -> bool:
+        """Whether the command and a TOML file can give this option."""
+        return name not in ("model", "cv_loss")
+
+    @field_serializer("cv", when_used="json")
+    def _name_the_splitter(self, cv: object) -> int | str:
+        return cv if isinstance(cv, int | str) else type(cv).__name__
+
+    @field_serializer("cv_loss", when_used="json-unless-none")
+    def _name_the_function(self, function: object) -> str:
+        return function_name(function)
+
+    def part(self, kind: type[_Part]) -> _Part:
+        """Return the options of one kind."""
+        return kind.model_construct(**{name: getattr(self, name) for name in kind.model_fields})

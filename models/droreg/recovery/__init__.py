@@ -1,1 +1,0 @@
-"""From a solver's point to a fit, with the residuals and the penalty recomputed from the data."""

@@ -1,0 +1,118 @@
+"""What the loop needs from a solver."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar, TypeAlias
+
+from droreg._util.aliases import Floats, Ints, Mask
+from droreg._util.deadline import Deadline
+from droreg._util.status import Status
+from droreg.errors import InputError
+from droreg.lazy import Rows
+from droreg.lazy.batch import Cones
+from droreg.solvers.options import SolverOptions
+from droreg.solvers.problem import Problem
+
+# Solvers are asked to meet rows and reduced costs this closely, in the units of `Scaling`.
+SOLVER_TOLERANCE = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class SolverResult:
+    """What a solver claims. None of it is trusted until it is verified.
+
+    `UNBOUNDED` includes "unbounded or infeasible". `duals` are ∂objective/∂bound for each row. With
+    integer columns there are none, and `bound` is the solver's own lower bound.
+    """
+
+    status: Status
+    values: Floats | None = None
+    duals: Floats | None = None
+    bound: float | None = None
+    iterations: int = 0
+    message: str = ""
+    is_licence_error: bool = False
+
+
+# Offers lazy rows that are near some values, adds those that are chosen to the problem, and returns them.
+RowCallback: TypeAlias = Callable[[Floats, Callable[[Rows], Mask]], list[Rows]]
+
+
+@dataclass(frozen=True)
+class Capabilities:
+    """What a solver can take.
+
+    With `warm_starts` it goes on from its last basis. With a `row_callback` it takes rows while it iterates.
+    """
+
+    integers: bool = False
+    second_order_cones: bool = False
+    power_cones: bool = False
+    warm_starts: bool = False
+    row_callback: bool = False
+    needs_chain: bool = False
+
+    def takes_cone(self, order: float) -> bool:
+        return self.second_order_cones if order == 2 else self.power_cones
+
+
+class Backend(ABC):
+    """A solver, for one problem that starts empty and is edited between solves.
+
+    `solve` is given the whole problem, so a solver that keeps no copy of its own can ignore the edits.
+    """
+
+    capabilities: ClassVar[Capabilities]
+    how_to_install: ClassVar[str]
+
+    def __init__(self, options: SolverOptions) -> None:
+        self.options = options
+        self.row_callback: RowCallback = lambda values, choose: []
+        # For a solver that knows its gap as it goes, in the units of the problem's cost.
+        self.report_gap: Callable[[float], None] = lambda gap: None
+
+    @abstractmethod
+    def version(self) -> str | None:
+        """Return the solver's version, or None if it is not installed."""
+
+    def remark(self) -> str:
+        """Say what limits this installation has, if any."""
+        return ""
+
+    @abstractmethod
+    def solve(self, problem: Problem, deadline: Deadline) -> SolverResult:
+        """Solve until the deadline. Ctrl-C can bring that forward at any moment."""
+
+    def load(self, problem: Problem) -> None:
+        """Give an empty backend the columns, rows and costs of a problem."""
+        self.add_columns(problem.lower, problem.upper, problem.integer)
+        self.add_rows(problem.rows)
+        self.set_cost(problem.cost)
+
+    def add_columns(self, lower: Floats, upper: Floats, integer: Mask) -> None:
+        return
+
+    def add_rows(self, rows: Rows) -> None:
+        return
+
+    def add_cones(self, cones: Cones) -> None:
+        return
+
+    def remove_rows(self, positions: Ints) -> None:
+        return
+
+    def set_cost(self, cost: Floats) -> None:
+        return
+
+    def set_bounds(self, lower: Floats, upper: Floats) -> None:
+        return
+
+    def log(self, line: str) -> None:
+        """For droreg's own methods: add a line to the log that `tee` shows."""
+        if self.options.tee:
+            print(line, flush=True)
+
+    def _refusal(self, option: str) -> InputError:
+        value = self.options.native_options[option]
+        return InputError(f"{self.options.solver} has no option {option!r}, or it cannot be {value!r}.")

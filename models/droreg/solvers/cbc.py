@@ -1,0 +1,41 @@
+"""CBC. It would work by name alone, but for two defaults and the eight digits that it prints."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pyomo.common.tempfiles import TempfileManager
+from pyomo.solvers.plugins.solvers.CBCplugin import CBCSHELL
+
+from droreg.solvers.pyomo_backend import PyomoBackend
+
+
+class Cbc(PyomoBackend):
+    how_to_install = "apt install coinor-cbc, brew install cbc, or conda install -c conda-forge coincbc"
+
+    def _interface(self) -> Any:
+        return _WithEveryDigit()
+
+    def _options(self, seconds: float) -> dict[str, object]:
+        """With free variables, its preprocessing and its stand-in for a missing bound cut off optima."""
+        safe = {"dualBound": 1e6, "preprocess": "off"}
+        return super()._options(seconds) | safe | {"ratioGap": self.options.accuracy}
+
+
+class _WithEveryDigit(CBCSHELL):  # type: ignore[misc]
+    """Also has CBC save its solution in binary, which ends with the columns' values and reduced costs."""
+
+    def create_command_line(self, executable: str, problem_files: list[str]) -> Any:
+        command = super().create_command_line(executable, problem_files)
+        self._binary = Path(TempfileManager.create_tempfile(".bin"))
+        command.cmd += ["-saveSolution", str(self._binary)]
+        return command
+
+    def process_soln_file(self, results: Any) -> None:
+        super().process_soln_file(results)
+        columns = list(results.solution(0).variable.values()) if len(results.solution) else []
+        values = np.fromfile(self._binary)[-2 * len(columns) :][: len(columns)]
+        printed = [column["Value"] for column in columns]
+        if len(values) == len(printed) and np.allclose(values, printed, 1e-6, 1e-6):
+            for column, value in zip(columns, values.tolist(), strict=True):
+                column["Value"] = value

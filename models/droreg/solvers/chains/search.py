@@ -1,0 +1,174 @@
+"""One solve: move the knots, and regroup the terms, until neither changes the optimum."""
+
+import numpy as np
+
+from droreg._util.aliases import Floats, Ints, Mask
+from droreg._util.deadline import Deadline
+from droreg._util.status import Status
+from droreg.lazy import Rows
+from droreg.lazy.chain import Joints
+from droreg.solvers.backend import SOLVER_TOLERANCE, Backend, SolverResult
+from droreg.solvers.chains.absolute import SplitEquations
+from droreg.solvers.chains.step import GroupedLP, grouped
+from droreg.solvers.chains.straightening import Links, Straightened
+from droreg.solvers.problem import Problem
+
+_FIRST_KNOTS = 24
+_CELLS_PER_PIECE = 3
+_FIRST_ALONE = 5
+_MAX_ROUNDS = 200
+
+
+class KnotSearch:
+    """It starts from the knots and the values of an `earlier` search of the same chain, if there is one."""
+
+    def __init__(
+        self, problem: Problem, joints: Joints, backend: Backend, earlier: "KnotSearch | None"
+    ) -> None:
+        self._backend = backend
+        self._terms = terms = SplitEquations(problem)
+        self._rest, count = terms.rest, len(joints.rows)
+        self._joints = Joints(
+            np.searchsorted(terms.other_rows, joints.rows),
+            np.searchsorted(terms.other_columns, joints.columns),
+        )
+        self._links = Links(terms.rest, self._joints)
+        self._joint_of_column = np.zeros(terms.rest.width, dtype=np.intp)
+        self._joint_of_column[self._joints.columns] = np.arange(count)[:, None]
+        self._joint_of_term = (
+            self._joint_of_column[terms.design.argmax(axis=1)] if len(terms.rows) else terms.rows
+        )
+        self._is_end = np.isin(np.arange(count), (0, count - 1))
+
+        self.is_knot = np.isin(np.arange(count), np.linspace(0, count - 1, _FIRST_KNOTS).round())
+        self.values = np.zeros(terms.rest.width)
+        if earlier is not None:
+            self.is_knot = earlier.is_knot
+            self.values[: len(earlier.values)] = earlier.values[: len(self.values)]
+        self._alone, self._cost, self._least_cost = _FIRST_ALONE, np.inf, np.inf
+
+    def until_done(self, deadline: Deadline) -> SolverResult:
+        self._backend.log(
+            "knots, droreg's method for chains\n    round    knots             cost      gap     dual"
+        )
+        for count in range(_MAX_ROUNDS):
+            if deadline.has_passed:
+                return SolverResult(Status.TIME_LIMIT, self._terms.whole(self.values), iterations=count)
+            line = Straightened(self._links, self.is_knot)
+            if (found := self._step(line, deadline)) is None:
+                if deadline.has_passed or self._widen():
+                    continue
+                break
+            duals, wrong, gap = self._priced(line, found)
+            self._backend.log(
+                f"{count:9}{self.is_knot.sum():9}{self._cost:17.8e}{gap:9.1e}{wrong.max():9.1e}"
+            )
+            new = self._new_knots(line, wrong)
+            if not len(new) and gap <= self._backend.options.accuracy / 10:
+                return SolverResult(
+                    Status.OPTIMAL, self._terms.whole(self.values), duals, iterations=count + 1
+                )
+            self._move_on(new)
+        return SolverResult(
+            Status.ERROR, iterations=count + 1, message=f"knots found no optimum in {count + 1} rounds."
+        )
+
+    @property
+    def _has_gained(self) -> bool:
+        return bool(self._cost < self._least_cost - SOLVER_TOLERANCE * (1 + abs(self._cost)))
+
+    def _step(self, line: Straightened, deadline: Deadline) -> Floats | None:
+        """Move to the optimum for these knots, and return the duals that `GroupedLP` gives."""
+        terms, start = self._terms, line.map @ self.values[line.kept] + line.offset
+        residuals = terms.residuals(start)
+        groups = grouped(residuals, self._cells(line), self._alone)
+        step = GroupedLP(self._around(start, line), terms.design @ line.map, residuals, terms.weights, groups)
+        if (answer := step.solve(deadline)).values is None:
+            return None
+        self.values = start + line.map @ answer.values
+        self._cost = float(
+            self._rest.cost @ self.values + terms.weights @ np.abs(terms.residuals(self.values))
+        )
+        if self._has_gained:
+            return answer.duals
+        # Tied data leaves the duals free. Those at a vertex only just hold at the knots, and fail in between.
+        larger = step.with_larger_duals(np.isin(line.other_rows, self._joints.rows), deadline)
+        return answer.duals if larger.duals is None else larger.duals
+
+    def _priced(self, line: Straightened, found: Floats) -> tuple[Floats, Floats, float]:
+        """Return every row's dual, how wrong each joint's are, and the gap that mixed groups leave.
+
+        The last two are in units of an ordinary term's weight.
+        """
+        terms, rest, duals = self._terms, self._rest, np.zeros(len(self._rest.rows))
+        signs, duals[line.other_rows] = np.split(found, [len(terms.rows)])
+        pulls, residuals = terms.weights * signs, terms.residuals(self.values)
+        duals[line.tight_rows], wrong = line.duals(rest.cost - pulls @ terms.design - duals @ rest.matrix)
+        every = np.empty(len(duals) + len(pulls))
+        every[terms.other_rows], every[terms.rows] = duals, terms.tilts + pulls
+        total = float(terms.weights.sum()) or 1.0
+        gap = float(terms.weights @ (np.abs(residuals) - signs * residuals)) / total
+        # Moving all of the chain's slack to the worst joint would gain about this much.
+        self._backend.report_gap(gap * total + float(wrong.max() * self._slacks().sum()))
+        return every, wrong * max(len(signs), 1) / total, gap
+
+    def _cells(self, line: Straightened) -> Ints:
+        """Return the stretch of the chain that each term belongs to."""
+        knots = np.flatnonzero(line.is_knot)
+        along = np.interp(self._joint_of_term, knots, np.arange(len(knots)))
+        return (along * _CELLS_PER_PIECE).astype(np.intp)
+
+    def _around(self, start: Floats, line: Straightened) -> Problem:
+        """Return the problem of the best change of the kept columns from `start`, less the terms."""
+        rest, kept = self._rest, line.kept
+        held = rest.rows.take(line.other_rows)
+        activity = held.matrix @ start
+        return Problem(
+            np.asarray(rest.cost @ line.map),
+            rest.lower[kept] - start[kept],
+            rest.upper[kept] - start[kept],
+            rest.integer[kept],
+            Rows(held.matrix @ line.map, held.lower - activity, held.upper - activity),
+        )
+
+    def _new_knots(self, line: Straightened, wrong: Floats) -> Ints:
+        """Return each piece's joint that is furthest outside its bounds, or else has the worst dual."""
+        outside = np.maximum(self._rest.lower - self.values, self.values - self._rest.upper)
+        outside = np.where(line.is_knot, 0, outside[self._joints.columns].max(axis=1))
+        faults = outside if outside.max() > 10 * SOLVER_TOLERANCE else wrong
+        worst = np.maximum.reduceat(faults, np.flatnonzero(line.is_knot))[line.piece_of]
+        found = np.flatnonzero((faults == worst) & (faults > SOLVER_TOLERANCE))
+        return found[np.unique(line.piece_of[found], return_index=True)[1]]
+
+    def _move_on(self, new: Ints) -> None:
+        """Add knots. Idle ones go only after the cost has fallen, which rules out cycling."""
+        is_knot = self.is_knot.copy()
+        if self._has_gained:
+            self._least_cost = self._cost
+            is_knot &= self._is_end | self._is_bent()
+        elif not len(new):
+            self._alone *= 2
+        is_knot[new] = True
+        self.is_knot = is_knot
+
+    def _slacks(self) -> Floats:
+        links, columns = self._links, self._joints.columns
+        slacks = np.abs(links.matrix @ self.values[columns.ravel()] - links.sides).reshape(columns.shape)
+        return np.asarray(slacks * ~self._is_end[:, None])
+
+    def _is_bent(self) -> Mask:
+        """Mark the joints that have a slack row, or rest on a bound."""
+        slack, columns = self._slacks(), self._joints.columns
+        room = np.minimum(self.values - self._rest.lower, self._rest.upper - self.values)[columns]
+        return np.asarray(((slack > SOLVER_TOLERANCE) | (room < SOLVER_TOLERANCE)).any(axis=1))
+
+    def _widen(self) -> bool:
+        """After a round with no optimum, make a knot of each joint that another row touches, or ungroup."""
+        others = np.delete(np.arange(len(self._rest.rows)), self._joints.rows[1:-1].ravel())
+        touched = self._joint_of_column[self._rest.matrix[others].indices]
+        self._least_cost = -np.inf
+        if not self.is_knot[touched].all():
+            self.is_knot = self.is_knot | np.isin(np.arange(len(self.is_knot)), touched)
+            return True
+        self._alone, was = len(self._terms.rows) + 1, self._alone
+        return was < self._alone

@@ -1,0 +1,163 @@
+"""Gurobi, through gurobipy's matrix interface. It keeps its basis from one solve to the next."""
+
+import signal
+from dataclasses import replace
+from functools import cached_property
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+from droreg._util.aliases import Floats, Ints, Mask
+from droreg._util.deadline import Deadline
+from droreg._util.status import Status
+from droreg.errors import InputError, LicenceError
+from droreg.lazy import Rows
+from droreg.lazy.batch import Cones
+from droreg.lazy.matrices import widened
+from droreg.solvers.backend import SOLVER_TOLERANCE, Backend, Capabilities, SolverResult
+from droreg.solvers.options import SolverOptions
+from droreg.solvers.problem import Problem
+
+_SIZE_LIMIT_EXCEEDED = 10010
+_FREE_VARIABLES = 2000
+_LIMITS = "size-limited licence, which stops at 2,000 variables or rows, or at 200 variables with a cone"
+_OPTIONS = {
+    "FeasibilityTol": SOLVER_TOLERANCE,
+    "OptimalityTol": SOLVER_TOLERANCE,
+    "IntFeasTol": SOLVER_TOLERANCE,
+    "BarQCPConvTol": SOLVER_TOLERANCE,
+    "QCPDual": 1,
+}
+_INTERRUPTED = 11
+_STATUSES = {
+    2: Status.OPTIMAL,
+    3: Status.INFEASIBLE,
+    4: Status.UNBOUNDED,  # or infeasible
+    5: Status.UNBOUNDED,
+    9: Status.TIME_LIMIT,
+    _INTERRUPTED: Status.TIME_LIMIT,
+    13: Status.OPTIMAL,  # It missed a tolerance. Verification decides.
+}
+
+
+class Gurobi(Backend):
+    capabilities = Capabilities(integers=True, second_order_cones=True, warm_starts=True)
+    how_to_install = "pip install gurobipy"
+
+    def __init__(self, options: SolverOptions) -> None:
+        super().__init__(options)
+        self._columns: list[Any] = []
+        self._rows: list[list[Any]] = []  # Gurobi's constraints have one side, so a row may take two.
+
+    @cached_property
+    def _api(self) -> Any:
+        return import_module("gurobipy")
+
+    @cached_property
+    def _model(self) -> Any:
+        options, environment = self.options, self._api.Env(empty=True)
+        common = {
+            "OutputFlag": int(options.tee),
+            "Threads": options.threads or 0,
+            "MIPGap": options.accuracy,
+        }
+        # Licence options only take effect before the environment starts.
+        for name, value in (common | _OPTIONS | dict(options.native_options)).items():
+            try:
+                environment.setParam(name, value)
+            except (self._api.GurobiError, TypeError, ValueError, AttributeError):
+                raise self._refusal(name) from None
+        try:
+            return self._api.Model(env=environment.start())
+        except self._api.GurobiError as error:
+            raise LicenceError(f"Gurobi is installed, but cannot start: {error}") from None
+
+    def version(self) -> str | None:
+        return ".".join(map(str, self._api.gurobi.version())) if find_spec("gurobipy") else None
+
+    def remark(self) -> str:
+        """No call says which licence is in use, so this tries one variable more than the free one allows."""
+        try:
+            self._model.addMVar(_FREE_VARIABLES + 1)
+            self._model.optimize()
+        except (self._api.GurobiError, InputError) as error:
+            return f"has the {_LIMITS}" if _is_size_limit(error) else f"does not work. {error}"
+        return ""
+
+    def add_columns(self, lower: Floats, upper: Floats, integer: Mask) -> None:
+        self._columns += self._model.addMVar(
+            len(lower), lower, upper, vtype=np.where(integer, "I", "C")
+        ).tolist()
+
+    def add_rows(self, rows: Rows) -> None:
+        matrix, is_equal = widened(rows.matrix, len(self._columns)), rows.lower == rows.upper
+        added: list[list[Any]] = [[] for _ in range(len(rows))]
+        for sense, sides, applies in (
+            ("=", rows.upper, is_equal),
+            ("<", rows.upper, ~is_equal),
+            (">", rows.lower, ~is_equal),
+        ):
+            if len(chosen := np.flatnonzero(applies & np.isfinite(sides))):
+                constraints = self._model.addMConstr(matrix[chosen], self._columns, sense, sides[chosen])
+                for row, constraint in zip(chosen.tolist(), constraints.tolist(), strict=True):
+                    added[row].append(constraint)
+        self._rows += added
+
+    def add_cones(self, cones: Cones) -> None:
+        for head, tail in zip(cones.heads.tolist(), cones.tails.tolist(), strict=True):
+            members, squares = [self._columns[column] for column in (head, *tail)], self._api.QuadExpr()
+            squares.addTerms([-1.0] + [1.0] * len(tail), members, members)
+            self._model.addQConstr(squares, "<", 0.0)
+
+    def remove_rows(self, positions: Ints) -> None:
+        gone = set(positions.tolist())
+        self._model.remove([constraint for row in gone for constraint in self._rows[row]])
+        self._rows = [constraints for row, constraints in enumerate(self._rows) if row not in gone]
+
+    def set_cost(self, cost: Floats) -> None:
+        self._set("Obj", cost)
+
+    def set_bounds(self, lower: Floats, upper: Floats) -> None:
+        self._set("LB", lower)
+        self._set("UB", upper)
+
+    def _set(self, attribute: str, numbers: Floats) -> None:
+        self._model.setAttr(attribute, self._columns[: len(numbers)], numbers.tolist())
+
+    def solve(self, problem: Problem, deadline: Deadline) -> SolverResult:
+        model = self._model
+        if "timelimit" not in map(str.lower, self.options.native_options):
+            model.setParam("TimeLimit", deadline.remaining)
+        try:
+            model.optimize()
+        except self._api.GurobiError as error:
+            if not _is_size_limit(error):
+                return SolverResult(Status.ERROR, message=f"Gurobi reported: {error}")
+            advice = (
+                f"The model is too large for Gurobi's {_LIMITS}. Get a full one, or choose another solver."
+            )
+            return SolverResult(Status.ERROR, message=advice, is_licence_error=True)
+        if model.Status == _INTERRUPTED:  # Gurobi takes Ctrl-C for itself.
+            signal.raise_signal(signal.SIGINT)
+        status = _STATUSES.get(model.Status, Status.ERROR)
+        answer = SolverResult(
+            status, iterations=int(model.IterCount), message=f"Gurobi reported status {model.Status}."
+        )
+        if not model.SolCount or status not in (Status.OPTIMAL, Status.TIME_LIMIT):
+            return replace(answer, status=Status.ERROR) if status is Status.OPTIMAL else answer
+        answer = replace(answer, values=np.array(model.getAttr("X", self._columns)))
+        return replace(answer, bound=model.ObjBound) if model.IsMIP else replace(answer, duals=self._duals())
+
+    def _duals(self) -> Floats | None:
+        try:
+            duals = self._model.getAttr("Pi", [constraint for row in self._rows for constraint in row])
+        except self._api.GurobiError:  # With cones, it cannot always work them out.
+            return None
+        rows = np.repeat(np.arange(len(self._rows)), list(map(len, self._rows)))
+        return np.bincount(rows, duals, len(self._rows)).astype(np.float64)
+
+
+def _is_size_limit(error: Exception) -> bool:
+    return getattr(error, "errno", None) == _SIZE_LIMIT_EXCEEDED

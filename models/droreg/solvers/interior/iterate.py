@@ -1,0 +1,223 @@
+"""A primal-dual iterate for  minimise c'u  subject to  Gu + s = h,  s ≥ 0,  with multipliers z ≥ 0.
+
+Steps are Mehrotra's, with Gondzio's correctors. Two things let rows join on the way:
+
+- A row joins once the ellipsoid that the barrier draws around its block reaches it, with s z = μ.
+- Each product s z aims at μ times the row's leverage in its block, so that rows which say the same share one
+  weight and do not push the path aside.
+
+An equation has no slack, and is held by a large weight on its residual (the proximal method of multipliers).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import LinAlgError
+
+from droreg._util.aliases import Floats, Mask
+from droreg.lazy.matrices import Matrix
+from droreg.solvers.interior.normal import NormalEquations, Pattern
+from droreg.solvers.interior.reduction import Reduction, Sides
+
+_FIRST_PRODUCT = 5.0
+_REACH = 1.5
+_LEAST_LEVERAGE = 0.1
+_LEAST_CENTRING = 0.01
+_CORRECTORS = 4
+_JAMMED = 0.05
+_STEP_SHARE = 0.99
+_REFINEMENTS = 4
+_REFINE_BELOW = 1e-4
+# Every row gives way by this much per unit of its multiplier's step. Two points that all but coincide leave
+# no interior between their rows, and this keeps those rows' weights finite.
+_GIVE = 1e-12
+_TINY = 1e-300
+# A matrix of this order is factored in single precision, twice as fast, for as long as that is near enough.
+_WORTH_SINGLE = 600
+_ROUGH_SHARE = 3.0
+_ROUGH_UNTIL = 1e3  # times the least gap
+_EQUATION_WEIGHT = 1e5
+_LARGEST_EQUATION_WEIGHT = 1e10
+
+
+@dataclass(frozen=True, eq=False)
+class _Direction:
+    u: Floats
+    s: Floats
+    z: Floats
+    primal_room: float
+    dual_room: float
+
+    @property
+    def progress(self) -> float:
+        return min(self.primal_room, 1) + min(self.dual_room, 1)
+
+
+class Iterate:
+    def __init__(self, reduction: Reduction, least_gap: float, threads: int | None) -> None:
+        self.sides, self._cost, self._layout = reduction.sides, reduction.cost, reduction.layout
+        self._threads, self._equations = threads, slice(reduction.n_equations)
+        self._inequalities = slice(reduction.n_equations, None)
+        self.least_gap, order = least_gap, self._layout.n_linking
+        self._workspace = np.empty((order, order), np.float32 if order >= _WORTH_SINGLE else np.float64)
+        self._pattern: Pattern | None = None
+        self._normal: NormalEquations | None = None
+
+        self.u = np.zeros(len(self._cost))
+        self.s = np.maximum(self.sides.limits, 1.0)
+        self.z = _FIRST_PRODUCT / self.s
+        self.s[self._equations] = self.z[self._equations] = 0
+        self._update_residuals()
+
+    @property
+    def gap(self) -> float:
+        return float(self.s @ self.z)
+
+    @property
+    def mu(self) -> float:
+        return self.gap / max(len(self.s[self._inequalities]), 1)
+
+    @property
+    def size(self) -> float:
+        return float(np.abs(self.u).max() + np.abs(self.z).max(initial=0.0))
+
+    @property
+    def primal_error(self) -> float:
+        """The largest violation of a row. A slack that is not yet the true one is none."""
+        violations = -(self._primal + self.s)
+        violations[self._equations] = np.abs(violations[self._equations])
+        return float(violations.max(initial=0.0))
+
+    @property
+    def dual_error(self) -> float:
+        return float(np.abs(self._dual).max(initial=0.0))
+
+    @property
+    def objective_error(self) -> float:
+        """A bound on the distance between the primal and the dual objective."""
+        return self.gap + float(abs(self._primal @ self.z) + abs(self._dual @ self.u))
+
+    def reaches(self, sides: Sides) -> Mask:
+        """Mark the inequalities that are violated, or near enough to be soon."""
+        return np.asarray(sides.limits - sides.matrix @ self.u < _REACH * self._widths(sides.matrix))
+
+    def admit(self, sides: Sides) -> None:
+        s = np.maximum(np.abs(sides.limits - sides.matrix @ self.u), self._widths(sides.matrix))
+        s = np.maximum(s, self.mu * 1e-3)
+        self.s, self.z = np.append(self.s, s), np.append(self.z, self.mu / s)
+        self.sides, self._pattern = self.sides.followed_by(sides), None
+        self._update_residuals()
+
+    def step(self, only_centre: bool = False) -> None:
+        """Take one step. Steps that only centre soon make z feasible."""
+        s, z, mu, gap = self.s, self.z, self.mu, max(self.gap, _TINY)
+        self._inverse = np.divide(1, s + _GIVE * z, out=np.zeros(len(s)), where=s > 0)
+        self._weights = z * self._inverse
+        self._weights[self._equations] = min(_EQUATION_WEIGHT / max(mu, _TINY), _LARGEST_EQUATION_WEIGHT)
+        self._pattern = self._pattern or Pattern(self.sides.matrix, self._layout)
+        if only_centre or gap < _ROUGH_UNTIL * self.least_gap:
+            self._use_double_precision()
+        self._normal = self._factored(self._pattern)
+        shares = self._weights * self._normal.variances(self._pattern.blocks) + _LEAST_LEVERAGE
+        shares /= shares.mean()
+
+        if not only_centre:
+            affine = self._direction(-s * z, refine=False)
+            left = (s + min(affine.primal_room, 1) * affine.s) @ (z + min(affine.dual_room, 1) * affine.z)
+            # A smaller gap than is needed would only cost accuracy.
+            centre = mu * shares * min(max(float(left / gap) ** 3, _LEAST_CENTRING, self.least_gap / gap), 1)
+            direction = self._corrected(centre - s * z - affine.s * affine.z, centre)
+        # After a poor prediction, the second-order term only misleads.
+        if only_centre or min(direction.primal_room, direction.dual_room) < _JAMMED:
+            centre = mu * shares * (1 if only_centre or gap < 2 * self.least_gap else 0.5)
+            direction = self._corrected(centre - s * z, centre)
+
+        if self._is_rough and not self._is_near_enough(direction):
+            self._use_double_precision()
+        primal, dual = (min(_STEP_SHARE * room, 1) for room in (direction.primal_room, direction.dual_room))
+        if not only_centre:
+            primal = dual = min(primal, dual)
+        self.u, self.s, self.z = (
+            self.u + primal * direction.u,
+            s + primal * direction.s,
+            z + dual * direction.z,
+        )
+        if min(primal, dual) < _JAMMED:
+            self._free_jammed_rows()
+        self._update_residuals()
+
+    @property
+    def _is_rough(self) -> bool:
+        return self._workspace.dtype == np.float32
+
+    def _use_double_precision(self) -> None:
+        if self._is_rough:
+            self._workspace = np.empty(self._workspace.shape)
+
+    def _factored(self, pattern: Pattern) -> NormalEquations:
+        try:
+            return NormalEquations(pattern, self._weights, self._workspace, self._threads)
+        except LinAlgError:
+            if not self._is_rough:
+                raise
+        self._use_double_precision()
+        return self._factored(pattern)
+
+    def _is_near_enough(self, direction: _Direction) -> bool:
+        """Whether the dual residual that a direction leaves is small, beside the present one and the gap."""
+        left = self._dual - direction.z @ self.sides.matrix
+        is_smaller = np.abs(left).max() < max(self.dual_error / 2, self.mu)
+        return bool(is_smaller and abs(left @ self.u) < _ROUGH_SHARE * self.gap)
+
+    def _free_jammed_rows(self) -> None:
+        """Move the products that are far below μ away from the boundary, at the price of some feasibility."""
+        products = np.where(self.s > 0, self.s * self.z, np.inf)
+        factors = np.sqrt(np.maximum(_JAMMED * self.mu / products, 1))
+        self.s, self.z = self.s * factors, self.z * factors
+
+    def _corrected(self, target: Floats, centre: Floats) -> _Direction:
+        """Return the direction for a change of `target` in s z, with outlying products drawn inwards."""
+        refine = (self.mu < _REFINE_BELOW and not self._is_rough) or self._equations.stop > 0
+        direction = self._direction(target, refine)
+        for _ in range(_CORRECTORS):
+            if min(direction.primal_room, direction.dual_room) > 0.9:
+                break
+            primal, dual = (min(room + 0.3, 1) for room in (direction.primal_room, direction.dual_room))
+            products = (self.s + primal * direction.s) * (self.z + dual * direction.z)
+            target = target + np.maximum(products.clip(centre / 10, centre * 10) - products, -10 * centre)
+            trial = self._direction(target, refine)
+            if trial.progress < 1.01 * direction.progress:
+                break
+            direction = trial
+        return direction
+
+    def _direction(self, target: Floats, refine: bool) -> _Direction:
+        assert self._normal is not None
+        G, weights = self.sides.matrix, self._weights
+        du, ds = np.zeros(len(self.u)), self._primal.copy()
+        dz = target * self._inverse - weights * ds
+        for count in range(1 + _REFINEMENTS * refine):
+            residual = self._dual - dz @ G
+            if count and np.abs(residual).max() < max(1e-11, self.dual_error / 100):
+                break
+            correction = self._normal.solve(residual)
+            moved = G @ correction
+            du, ds, dz = du + correction, ds - moved, dz + weights * moved
+        ds += _GIVE * dz
+        ds[self._equations] = 0
+        rows = self._inequalities
+        return _Direction(du, ds, dz, _room(self.s[rows], ds[rows]), _room(self.z[rows], dz[rows]))
+
+    def _widths(self, matrix: Matrix) -> Floats:
+        if self._normal is None:
+            return np.zeros(matrix.shape[0])
+        return np.sqrt(self.mu * self._normal.variances(matrix[:, self._layout.n_linking :]))
+
+    def _update_residuals(self) -> None:
+        self._primal: Floats = self.sides.limits - self.sides.matrix @ self.u - self.s
+        self._dual: Floats = -self._cost - self.z @ self.sides.matrix
+
+
+def _room(values: Floats, changes: Floats) -> float:
+    """Return the longest step that leaves the values nonnegative."""
+    return 1 / float((-changes / values).max(initial=1e-9))

@@ -1,0 +1,137 @@
+"""One solve by the interior-point method: when to take rows in, and when to stop."""
+
+from contextlib import suppress
+from copy import copy
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg import LinAlgError
+
+from droreg._util.aliases import Floats, Mask
+from droreg._util.deadline import Deadline
+from droreg._util.status import Status
+from droreg.lazy import Rows
+from droreg.solvers.backend import SOLVER_TOLERANCE, Backend, SolverResult
+from droreg.solvers.interior.iterate import Iterate
+from droreg.solvers.interior.normal import NeedsNewLayout
+from droreg.solvers.interior.reduction import Reduction, Sides
+from droreg.solvers.problem import Problem
+
+_DUAL_AIM = 5 * SOLVER_TOLERANCE
+_FIRST_INTAKE = 2
+# Each new row unsettles the duals. So once the gap is this near its aim, only violated ones join.
+_ENDGAME = 100
+# Errors are in multiples of their aims. An iterate within the first may still verify, so it is handed over.
+_USABLE, _NEARLY_THERE = 1000, 10
+_PATIENCE, _PATIENCE_WHEN_NEARLY_THERE = 40, 3
+_DIVERGED = 1e13
+# This many iterations before a time limit, it pauses to make the duals feasible, which gives a bound.
+_CLOSING_ITERATIONS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class _Checkpoint:
+    error: float
+    iteration: int
+    u: Floats
+    z: Floats
+    sides: Sides
+
+
+class InteriorPointSolve:
+    """Keeps its best iterate, since the last ones can lose accuracy."""
+
+    def __init__(self, problem: Problem, reduction: Reduction, backend: Backend) -> None:
+        self._first, self._reduction, self._backend, options = problem, reduction, backend, backend.options
+        costs = np.abs(problem.cost[problem.cost != 0])
+        self._gap_aim = options.accuracy / 5 * (len(costs) * float(np.median(costs)) if len(costs) else 1.0)
+        self._violation_aim = 5 * options.accuracy
+        self._iterate = Iterate(reduction, self._gap_aim / 3, options.threads)
+        self._added: list[Rows] = []
+        self._n_rows = len(problem.rows)
+
+    def problem(self) -> Problem:
+        """Return the problem with the rows that have joined."""
+        return replace(self._first, rows=Rows.stack([self._first.rows, *self._added]))
+
+    def until_done(self, max_iterations: int, deadline: Deadline) -> SolverResult:
+        iterate = self._iterate
+        best = _Checkpoint(np.inf, 0, iterate.u, iterate.z, iterate.sides)
+        self._backend.log(
+            "structured, droreg's interior-point method\niteration     rows      gap   primal     dual"
+        )
+        start, feasible = deadline.elapsed, None
+        for count in range(max_iterations + 1):
+            step_seconds = (deadline.elapsed - start) / max(count, 1)
+            if feasible is None and deadline.remaining <= _CLOSING_ITERATIONS * step_seconds:
+                feasible = self._with_feasible_duals(deadline)
+            if deadline.has_passed:
+                return self._stopped(count, feasible)
+            latest = self._judge(count)
+            if best.error / 2 < latest.error < _USABLE and iterate.gap < 2 * iterate.least_gap:
+                iterate.least_gap /= 10  # What stalls the duals is of the order of μ.
+            if latest.error < best.error * (0.5 if best.error < _NEARLY_THERE else 1) or latest.error <= 1:
+                best = latest
+            patience = _PATIENCE_WHEN_NEARLY_THERE if best.error < _NEARLY_THERE else _PATIENCE
+            if best.error <= 1 or count > best.iteration + patience or not iterate.size < _DIVERGED:
+                break
+            try:
+                iterate.step()
+            except LinAlgError:
+                break
+        if best.error > _USABLE:
+            return SolverResult(
+                Status.ERROR, iterations=count, message=f"structured did not converge in {count} steps."
+            )
+        duals = self._reduction.duals(self.problem(), best.sides, best.z)
+        return SolverResult(Status.OPTIMAL, self._reduction.values(best.u), duals, iterations=count)
+
+    def _judge(self, count: int) -> _Checkpoint:
+        """Measure the iterate against every row, held or not, and take in those that are near."""
+        iterate = self._iterate
+        state, gap, dual = (iterate.u, iterate.z, iterate.sides), iterate.objective_error, iterate.dual_error
+        violation = max(iterate.primal_error, self._take_rows_in() if count >= _FIRST_INTAKE else np.inf)
+        self._backend.log(f"{count:9}{self._n_rows:9}{gap:9.1e}{violation:9.1e}{dual:9.1e}")
+        self._backend.report_gap(gap)
+        errors = gap / self._gap_aim, violation / self._violation_aim, dual / _DUAL_AIM
+        # Far from the end the errors jump about, and only the gap shows progress.
+        progress = _USABLE + iterate.gap / self._gap_aim
+        return _Checkpoint(max(errors) if max(errors) <= _USABLE else progress, count, *state)
+
+    def _take_rows_in(self) -> float:
+        """Return the largest violation among the rows that were not held."""
+        iterate, reduction, violations = self._iterate, self._reduction, [0.0]
+        values, is_endgame = reduction.values(iterate.u), iterate.gap < _ENDGAME * self._gap_aim
+
+        def choose(rows: Rows) -> Mask:
+            excess = rows.excess(values)
+            violations.append(float(excess.max()))
+            if is_endgame:
+                return excess > self._violation_aim
+            sides = reduction.sides_of(rows, np.arange(len(rows)))
+            return np.isin(np.arange(len(rows)), sides.sources[iterate.reaches(sides)]) | (excess > 0)
+
+        if batches := self._backend.row_callback(values, choose):
+            self._added.append(rows := Rows.stack(batches))
+            if (rows.lower == rows.upper).any():
+                raise NeedsNewLayout
+            iterate.admit(reduction.sides_of(rows, self._n_rows + np.arange(len(rows))))
+            self._n_rows += len(rows)
+        return max(violations)
+
+    def _with_feasible_duals(self, deadline: Deadline) -> tuple[Sides, Floats] | None:
+        """Centre a copy of the iterate until its multipliers are feasible, if the time allows."""
+        iterate = copy(self._iterate)  # A step replaces the arrays, and never writes into them.
+        with suppress(LinAlgError):
+            for _ in range(_CLOSING_ITERATIONS):
+                if iterate.dual_error <= _DUAL_AIM or deadline.has_passed:
+                    break
+                iterate.step(only_centre=True)
+        return (iterate.sides, iterate.z) if iterate.dual_error <= _DUAL_AIM else None
+
+    def _stopped(self, count: int, feasible: tuple[Sides, Floats] | None) -> SolverResult:
+        """Return the latest point, with the feasible multipliers if there are any."""
+        duals = None if feasible is None else self._reduction.duals(self.problem(), *feasible)
+        return SolverResult(
+            Status.TIME_LIMIT, self._reduction.values(self._iterate.u), duals, iterations=count
+        )

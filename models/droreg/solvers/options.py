@@ -1,0 +1,25 @@
+"""How a model is to be solved."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class SolverOptions:
+    """The fields mean what the options of the same names do. `solver_options` has a table for each solver."""
+
+    solver: str = "highs"
+    cone: str = "cuts"
+    tolerance: float = 1e-6
+    threads: int | None = None
+    tee: bool = False
+    solver_options: Mapping[str, Mapping[str, bool | int | float | str]] = field(default_factory=dict)
+
+    @property
+    def native_options(self) -> Mapping[str, bool | int | float | str]:
+        return self.solver_options.get(self.solver, {})
+
+    @property
+    def accuracy(self) -> float:
+        """The relative error that one step may make, such as a MILP's gap. The rest is left to the others."""
+        return self.tolerance / 100

@@ -1,1 +1,0 @@
-"""A program as an LP or MPS file, and the way back from another tool's solution."""
