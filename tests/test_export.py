@@ -273,7 +273,7 @@ class TestOutsideSolutions:
     def test_another_model_is_refused(self, exported):
         model, path = exported
         model.del_component("floor")
-        with pytest.raises(droreg.InputError, match="has floor, and this model does not"):
+        with pytest.raises(droreg.InputError, match="has an edit of floor, and this model does not"):
             droreg.verify(model, path, {"coef(x0,y0)": 7})
 
     def test_a_damaged_side_file_is_refused(self, exported):

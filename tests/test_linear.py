@@ -76,6 +76,16 @@ def test_listed_cone_is_tight_at_the_optimum(norm):
     assert min(slacks) == approx(0, abs=1e-9)
 
 
+@pytest.mark.parametrize("norm", [1, 2, 3, np.inf])
+@pytest.mark.parametrize("model", ["mlr", "exact", "convex"])
+def test_every_listed_row_holds_at_the_values_that_a_solve_leaves(model, norm):
+    X, Y = linear_data(n=15)
+    built = droreg.build(model, X, Y["y0"] if model == "convex" else Y, radius=0.1, norm=norm, rows="all")
+    optimal(droreg.solve(built))
+    rows = built.component_data_objects(pyo.Constraint, active=True)
+    assert min(row.slack() for row in rows) == approx(0, abs=1e-6)
+
+
 def test_more_predictors_than_rows():
     X, Y = linear_data(n=8, p=20, K=2)
     assert fit("mlr", X, Y, radius=0.2).objective == approx(reference.linear("mlr", X, Y, 0.2), rel=1e-7)

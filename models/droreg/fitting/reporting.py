@@ -15,6 +15,7 @@ from droreg.fitting.tables import Tables, UnitNames
 from droreg.formulations.conjugate import ConjugateProblem
 from droreg.formulations.fit import Fit
 from droreg.formulations.regression import Regression
+from droreg.lazy.component import lazy_components
 from droreg.options.settings import SolveSettings
 from droreg.results.reading import Reading
 from droreg.results.result import ConjugateResult, Result
@@ -29,6 +30,8 @@ def report(attempt: Attempt, settings: SolveSettings, deadline: Deadline, with_t
     loop, search, accepted = attempt.loop, attempt.search, attempt.accepted
     program, model = loop.program, loop.program.model
     load_values(program.columns, accepted.point if accepted else None)
+    for lazy in lazy_components(model):
+        lazy.load_auxiliary_values()
     shared: dict[str, Any] = {
         "status": attempt.status,
         "message": attempt.message,

@@ -142,6 +142,10 @@ class Batch(ABC):
     def written_size(self, style: Style) -> tuple[int, int]:
         """Return about how many rows and nonzeros `write` makes, with no estimate."""
 
+    def auxiliary_values(self, values: Floats) -> Floats:
+        """Return the least values of the new columns that listing it adds, given those of its own."""
+        return np.empty(0)
+
     @property
     def linear_rows(self) -> "Rows | None":
         """The batch itself, if it is linear rows already."""

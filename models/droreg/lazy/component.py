@@ -90,6 +90,16 @@ class Lazy(ScalarBlock):  # type: ignore[misc]
         self._stand_ins = list(map(Fingerprint, list_family(self, family)))
         self.is_listed = True
 
+    def load_auxiliary_values(self) -> None:
+        """Give the listed rows' own variables their values, after a solve that read the family instead."""
+        own = [each for part in self.stand_ins if part.ctype is pyo.Var for each in part.values()]
+        if not (own and self.is_listed) or self.is_ordinary:
+            return
+        family = self.family()
+        values = np.array([variable.value for variable in family.variables], dtype=np.float64)
+        for variable, value in zip(own, family.batch(family.every()).auxiliary_values(values), strict=True):
+            variable.set_value(None if np.isnan(value) else float(value), skip_validation=True)
+
     def _family_with_no_value_built_in(self) -> Family:
         """A fixed variable may be freed later, so it is read as a number only if it multiplies another."""
         fixed = [variable for variable in self.model().component_data_objects(pyo.Var) if variable.fixed]

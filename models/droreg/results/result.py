@@ -69,13 +69,16 @@ class Result(Record):
     @property
     def required_fit(self) -> AnyFit:
         """`fit`, or an error that says why there is none."""
-        if self.fit is not None:
-            return self.fit
+        if self.fit is None:
+            raise self._why_no_fit()
+        return self.fit
+
+    def _why_no_fit(self) -> Exception:
         if self.parts and self.objective is not None:
-            raise InputError(
+            return InputError(
                 f"This model holds its fits in blocks. Choose among result.parts: {listed(list(self.parts))}."
             )
-        raise SolveError(self)
+        return SolveError(self)
 
     @property
     def whole_fit(self) -> AnyFit:
@@ -91,8 +94,8 @@ class Result(Record):
     @property
     def required_reading(self) -> Reading:
         """How the data of `required_fit` was read."""
-        if self.required_fit is None or self.reading is None:
-            raise InputError("This fit is damaged. It does not say how its data was read.")
+        if self.fit is None or self.reading is None:
+            raise self._why_no_fit()
         return self.reading
 
     def predict(self, X: pd.DataFrame | ArrayLike) -> Floats:

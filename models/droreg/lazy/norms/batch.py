@@ -59,6 +59,12 @@ class Norms(BoundedVectors, Batch):
             _form(self, style, int(self.used_columns().max(initial=0)) + 1).facets().rows.written_size(style)
         )
 
+    def auxiliary_values(self, values: Floats) -> Floats:
+        vectors = self.vectors(values)
+        if self.is_curved:
+            return np.column_stack([self.bounds.at(values), vectors]).ravel()
+        return self.length * np.abs(vectors).ravel()
+
     def _scaled(self, scaling: Scaling, sizes: Floats) -> BoundedVectors:
         entries, bounds = (
             Affine(scale_columns(part.matrix, scaling.unit), part.at(scaling.origin))

@@ -44,6 +44,10 @@ class AbsoluteSums(AbsoluteTerms, Batch):
         length = len(self.weights)
         return len(self) * (length + 1), len(self) * (self.design.size + 4 * length)
 
+    def auxiliary_values(self, values: Floats) -> Floats:
+        terms = self.terms(values)
+        return np.maximum(np.stack([terms, -terms], axis=-1), 0).ravel()
+
 
 class SumRule(Rule):
     """Its function takes one more argument, `terms`: the numbers of the terms to add up.
