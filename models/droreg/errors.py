@@ -10,7 +10,8 @@ class OptionError(InputError):
 
     def __init__(self, option: str, fault: str) -> None:
         super().__init__(option, fault)
-        self.option, self.fault = option, fault
+        self.option = option
+        self.fault = fault
 
     def __str__(self) -> str:
         return f"{self.option} {self.fault}"

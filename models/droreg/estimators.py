@@ -63,7 +63,8 @@ class _DRORegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             warnings.warn(f"{result.status}: {result.message}", ConvergenceWarning, stacklevel=2)
         elif result.status is not Status.OPTIMAL:
             raise SolveError(result)
-        self.result_, self.radius_ = result, result.radius
+        self.result_ = result
+        self.radius_ = result.radius
         self._knows_names = has_names(X)
         self._has_flat_response = np.ndim(y) == 1
         self._expose(result.fit)
@@ -119,7 +120,8 @@ class DROLinearRegressor(_DRORegressor):
 
     def _expose(self, fit: Any) -> None:
         responses = 0 if self._has_flat_response else slice(None)
-        self.coef_, self.intercept_ = fit.coef.T[responses], fit.intercept[responses]
+        self.coef_ = fit.coef.T[responses]
+        self.intercept_ = fit.intercept[responses]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -164,7 +166,9 @@ class DROConvexRegressor(_DRORegressor):
         return y if y.ndim == 1 else column_or_1d(y, warn=True)
 
     def _expose(self, fit: Any) -> None:
-        self.points_, self.values_, self.slopes_ = fit.points, fit.values, fit.slopes
+        self.points_ = fit.points
+        self.values_ = fit.values
+        self.slopes_ = fit.slopes
 
 
 def _table(data: Any, ensure_2d: bool = True) -> Any:

@@ -32,7 +32,8 @@ def is_watched() -> bool:
 
 def begin(task: str) -> None:
     if state := _state.get():
-        state.task, state.gap = task, None
+        state.task = task
+        state.gap = None
 
 
 def report_gap(gap: float) -> None:

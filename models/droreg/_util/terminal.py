@@ -41,7 +41,8 @@ def _paint(state: progress.State, done: threading.Event, stream: TextIO) -> None
     from rich.live import Live
     from rich.spinner import Spinner
 
-    spinner, console = Spinner("line"), Console(file=stream)
+    spinner = Spinner("line")
+    console = Console(file=stream)
     with Live(
         spinner,
         console=console,

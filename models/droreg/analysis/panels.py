@@ -28,7 +28,8 @@ def radius_path(axes: Any, pairing: Pairing) -> None:
 
 
 def coefficient_path(axes: Any, pairing: Pairing) -> None:
-    path, fit = pairing.result.path, pairing.fit
+    path = pairing.result.path
+    fit = pairing.fit
     assert path is not None
     scaled = (np.array(path.coefficients) * pairing.fitted.units.slope_scale).reshape(len(path.radii), -1)
     names = [f"{x} → {y}" if len(fit.responses) > 1 else x for x in fit.predictors for y in fit.responses]
@@ -41,15 +42,14 @@ def coefficient_path(axes: Any, pairing: Pairing) -> None:
 
 
 def fitted(axes: Any, pairing: Pairing) -> None:
-    rows, units, responses = (
-        rows_to_draw(len(pairing.fitted.data)),
-        pairing.fitted.units.y,
-        pairing.fit.responses,
-    )
+    rows = rows_to_draw(len(pairing.fitted.data))
+    units = pairing.fitted.units.y
+    responses = pairing.fit.responses
     observed = pairing.fitted.data.Y.to_numpy()[rows]
     fits = observed - pairing.fitted.residuals[rows] * units.scale
     if len(responses) > 1:  # They share one pair of axes.
-        observed, fits = (observed - units.centre) / units.scale, (fits - units.centre) / units.scale
+        observed = (observed - units.centre) / units.scale
+        fits = (fits - units.centre) / units.scale
     dots = [draw_dots(axes, *pair) for pair in zip(observed.T, fits.T, strict=True)]
     axes.axline((np.median(observed),) * 2, slope=1, color="black", linewidth=0.6)
     unit = short_label(responses[0]) if len(responses) == 1 else "scaled, from the median"

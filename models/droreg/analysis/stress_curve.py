@@ -43,7 +43,8 @@ def stress(
     """
     pairing = Pairing.of(result, X, Y, weights, table)
     pairing.require_declared_loss("The stress curve is")
-    fitted, units = pairing.fitted, pairing.fitted.units
+    fitted = pairing.fitted
+    units = pairing.fitted.units
     if baseline is None:
         baseline = _at_radius_zero(pairing, {"extend": getattr(result, "extend", None)} | options)
     plain = Pairing.of(baseline, fitted.data, None, None)
@@ -51,7 +52,8 @@ def stress(
         raise InputError("The baseline must have the fit's scale, or their losses cannot be compared.")
 
     # Each worst case is a line in the shift. Both are measured in this fit's transport norm.
-    loss, plain_loss = fitted.mean_loss, plain.fitted.mean_loss
+    loss = fitted.mean_loss
+    plain_loss = plain.fitted.mean_loss
     rate, plain_rate = (
         fitted.loss.lipschitz_factor * each.fit.lipschitz_constant(units, fitted.dual_order)
         for each in (pairing, plain)
@@ -73,7 +75,8 @@ def stress(
 
 def _at_radius_zero(pairing: Pairing, given: dict[str, Any]) -> Result:
     """Solve the model that the fit came from, with no robustness. Any other model is refused."""
-    result, recorded = pairing.result, dict(pairing.fitted.options)
+    result = pairing.result
+    recorded = dict(pairing.fitted.options)
     if result.edits and given["extend"] is None:
         names = f" ({', '.join(result.edits.components)})" * bool(result.edits.components)
         raise InputError(f"This fit's model was extended or edited{names}. {_ADVICE}")
@@ -100,6 +103,7 @@ def _at_radius_zero(pairing: Pairing, given: dict[str, Any]) -> Result:
 
 def _is_optimum_of(result: Result, refit: Result, units: Units) -> bool:
     """A fit that was not proven best shows only that the optimum lies within its gap."""
-    optimum, objective = refit.objective or 0.0, result.objective or 0.0
+    optimum = refit.objective or 0.0
+    objective = result.objective or 0.0
     gap = math.inf if result.gap is None else result.gap
     return units.is_same_loss(optimum, float(np.clip(optimum, objective - gap, objective + gap)))

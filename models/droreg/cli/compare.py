@@ -40,7 +40,8 @@ def compare(
         from droreg.studies import conduct, grid, library, measures
         from droreg.studies.study import Study
 
-        study, folder = Study.read(study_file), folder or Path(f"{study_file.stem}-results")
+        study = Study.read(study_file)
+        folder = folder or Path(f"{study_file.stem}-results")
         problems = grid.problems_of(study, study_file.parent)
         runs = grid.runs_of(study, problems)
         if dry_run:

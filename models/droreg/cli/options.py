@@ -44,7 +44,8 @@ def input_files(flags: Mapping[str, Any], options: Mapping[str, Any]) -> tuple[s
 
 
 def _option(name: str, text: str | None) -> click.Option:
-    field, spelling = _FIELDS[name], [flag(name), name]
+    field = _FIELDS[name]
+    spelling = [flag(name), name]
     if isinstance(field.default, bool):
         text = f"Fit with no {name}." if field.default else field.description
         return click.Option(spelling, is_flag=True, flag_value=not field.default, default=None, help=text)

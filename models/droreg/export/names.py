@@ -41,11 +41,13 @@ class Names:
     """Makes names, no two alike."""
 
     def __init__(self) -> None:
-        self.labels, self.components = Tokens(), Tokens(_COMPONENT_LENGTH)
+        self.labels = Tokens()
+        self.components = Tokens(_COMPONENT_LENGTH)
         self._counts: dict[str, int] = {}
 
     def of(self, component: str, indices: Iterable[tuple[Hashable, ...]], suffix: str = "") -> list[str]:
-        stem, token = self.components[component.lstrip("_")], self.labels.__getitem__
+        stem = self.components[component.lstrip("_")]
+        token = self.labels.__getitem__
         stem = f"x.{stem}" if _NUMBER.match(stem) or _KEYWORD.fullmatch(stem) else stem
         names = (f"{stem}({','.join(map(token, index))})" if index else stem for index in indices)
         return [

@@ -16,7 +16,7 @@ from droreg.solvers.problem import Problem
 
 @dataclass(frozen=True, eq=False)
 class PortableProblem:
-    """Has no objective constant, no free or empty row and no unused column.
+    """A problem that every reader takes: no objective constant, no free or empty row and no unused column.
 
     Columns are in the order in which an LP file first names them, so that a reader numbers them the same in
     either format. `origins` are their positions in the named problem.
@@ -30,14 +30,14 @@ class PortableProblem:
 
 
 def portable(named: NamedProblem) -> PortableProblem:
-    problem, row_names, column_names = named.problem, named.row_names, named.column_names
+    problem = named.problem
+    row_names = named.row_names
+    column_names = named.column_names
     if (
         is_free := np.isinf(problem.rows.lower) & np.isinf(problem.rows.upper) & (problem.rows.lower < 0)
     ).any():
-        problem, row_names = (
-            replace(problem, rows=problem.rows.take(~is_free)),
-            list(compress(row_names, ~is_free)),
-        )
+        problem = replace(problem, rows=problem.rows.take(~is_free))
+        row_names = list(compress(row_names, ~is_free))
     problem.rows.matrix.data[np.abs(problem.rows.matrix.data) <= SMALLEST_COEFFICIENT] = 0
     problem.rows.matrix.eliminate_zeros()
     if not row_names:
@@ -62,7 +62,8 @@ def portable(named: NamedProblem) -> PortableProblem:
 
 def _with_constant(problem: Problem, offset: float) -> Problem:
     """Add a column that is fixed at the objective's constant, and put it on both sides of each empty row."""
-    rows, constant = problem.rows, np.array([offset])
+    rows = problem.rows
+    constant = np.array([offset])
     is_empty = (np.diff(rows.matrix.indptr) == 0).astype(np.float64)
     problem = problem.with_columns(constant, offset)
     problem.cost[-1] = 1.0

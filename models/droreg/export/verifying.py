@@ -35,7 +35,8 @@ def verify(
     `solution` is a file, or the values by their names in the export. Names that it leaves out are zero.
     The model is also solved here, with these options, for the bound that shows whether the point is optimal.
     """
-    symbol_map, settings = SymbolMap.read(export), solve_settings(model, options)
+    symbol_map = SymbolMap.read(export)
+    settings = solve_settings(model, options)
     if symbol_map.kind == "relaxation":
         raise InputError(
             f"{export} is a relaxation, so its solutions need not be the model's. Export all rows."

@@ -27,19 +27,19 @@ _CHUNK = 2**24
 def write_problem(
     source: PortableProblem, form: Format, comments: Sequence[str], output: BufferedIOBase
 ) -> None:
-    problem, row_names = source.problem, source.row_names
+    problem = source.problem
+    row_names = source.row_names
     if form == "mps" and source.cone_names:  # There, a cone is a row with no linear terms.
         blanks = Rows.of(np.zeros((len(source.cone_names), 0), dtype=np.intp), 0.0, upper=0)
-        problem, row_names = (
-            replace(problem, rows=Rows.stack([problem.rows, blanks])),
-            row_names + source.cone_names,
-        )
+        problem = replace(problem, rows=Rows.stack([problem.rows, blanks]))
+        row_names = row_names + source.cone_names
     with TemporaryDirectory() as folder:
         draft = Path(folder, f"model.{form}")
         Highs(SolverOptions()).write(problem, source.column_names, row_names, draft)
         with draft.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
             if not text[-16:].rstrip().endswith(b"end" if form == "lp" else b"ENDATA"):
-                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), folder)  # HiGHS does not notice.
+                # HiGHS reports success even on a full disk.
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), folder)
             output.write("".join(f"{_COMMENT[form]} {line}\n" for line in comments).encode("ascii"))
             output.writelines(_lp(text, source) if form == "lp" else _mps(text, source))
 
@@ -67,7 +67,8 @@ def _chunks(text: mmap.mmap, start: int, end: int) -> Iterator[bytes]:
 
 
 def _cones(source: PortableProblem) -> Iterator[tuple[str, str, list[str]]]:
-    names, columns = iter(source.cone_names), source.column_names
+    names = iter(source.cone_names)
+    columns = source.column_names
     for cones in source.problem.cones:
         for head, tail in zip(cones.heads.tolist(), cones.tails.tolist(), strict=True):
             yield next(names), columns[head], [columns[entry] for entry in tail]

@@ -62,7 +62,7 @@ class Attempt:
 
 
 class Judge:
-    """Holds the point that a search found against every row, and against its bound."""
+    """Checks the point that a search found against every row of the model, and against the dual bound."""
 
     def __init__(
         self,
@@ -104,9 +104,10 @@ class Judge:
         return min(feasible, key=lambda candidate: sense * candidate.verification.objective, default=tried[0])
 
     def _blends(self, recovered: Point, found: Point) -> Iterator[Point]:
-        """Yield the recovered point, and then the same with the solver's penalty, loss or both.
+        """Yield the recovered point, and then versions that keep the solver's penalty, loss or both.
 
-        Recovery gives those the values that the fit implies. A fixed penalty, say, can forbid that.
+        Recovery sets those to the least values that the fit allows. An edit, such as a fixed penalty, can
+        rule those values out.
         """
         yield recovered
         if not any(edits.components for edits in self._edits.values()):

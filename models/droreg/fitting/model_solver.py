@@ -28,7 +28,7 @@ _DENIALS = {Status.INFEASIBLE: "feasible point", Status.UNBOUNDED: "finite optim
 
 
 class ModelSolver:
-    """One model, as it is now. What a solver has learnt lasts from one `run` to the next."""
+    """Solves a model as it was when this was made. The basis and the generated rows last between runs."""
 
     def __init__(self, model: Model, settings: SolveSettings, keeps_gaps: bool = True) -> None:
         self.program, self.edits = inspected(model)
@@ -52,14 +52,14 @@ class ModelSolver:
             self._loops.clear()
         if (
             self._estimate is not None
-        ):  # Other residuals are near zero now, and a new screen finds them sooner.
+        ):  # A new objective has other residuals near zero, and screening afresh finds them sooner.
             self._loops.clear()
         for loop in self._loops:
             loop.program = self.program
 
     @collector_paused()
     def run(self, deadline: Deadline) -> Attempt:
-        """Return the first attempt that ends well, or else the last that has a fit. Notes tell of others."""
+        """Return the first attempt with a final status, or else the last with a fit. Notes name the rest."""
         attempts: list[Attempt] = []
         start = perf_counter()
         if not self._loops and not any(block.is_listed for block in lazy_components(self.program.model)):
@@ -99,7 +99,7 @@ def _note(when: str, attempt: Attempt) -> str:
 
 
 def _explained(attempt: Attempt, deadline: Deadline) -> Attempt:
-    """Where no point was found, see whether there is none, and why."""
+    """If an attempt found no point, have HiGHS say whether the model is infeasible or unbounded."""
     if attempt.accepted or attempt.status in _FINAL:
         return attempt
     diagnosis = diagnose(attempt.loop, deadline)

@@ -59,7 +59,8 @@ class SolvedModel:
                     yield batch.take(broken)
 
     def minimised(self, variable: Variable, point: Point, held: Component) -> Point:
-        loop, program = self._loop, self._loop.program
+        loop = self._loop
+        program = self._loop.program
         column = program.columns.of([variable])
         if abs(program.cost * loop.scaling.unit)[column].item() > _FREE * loop.scaling.objective_unit:
             return point

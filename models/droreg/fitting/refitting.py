@@ -43,7 +43,7 @@ class Refitter:
     """
 
     measurements: Measurements
-    """Those of the last fit."""
+    """The statistics of the last fit."""
 
     def __init__(self, sample: Sample, settings: Settings) -> None:
         self._sample = sample
@@ -79,7 +79,8 @@ class Refitter:
             is_licence_error=attempt.search.is_licence_error,
             violation=attempt.violation,
         )
-        if result.status is not Status.OPTIMAL:  # What a failed solve leaves behind would mislead the next.
+        # A failed solve may leave a bad basis or bad cuts, so the next starts afresh.
+        if result.status is not Status.OPTIMAL:
             self._solver = None
         return result
 
@@ -91,7 +92,7 @@ def solve_once(model: Model, settings: SolveSettings, deadline: Deadline) -> Res
 
 @cache
 def solver_version(name: str) -> str:
-    """It is empty for a solver that is missing."""
+    """Return the solver's version, which is empty if it is not installed."""
     try:
         return backend_for(name.lower())(SolverOptions(name.lower())).version() or ""
     except InputError:

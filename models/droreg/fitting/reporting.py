@@ -27,8 +27,11 @@ _CONSTANT_SHARE = 0.02
 
 @collector_paused()
 def report(attempt: Attempt, settings: SolveSettings, deadline: Deadline, with_tables: bool = True) -> Result:
-    loop, search, accepted = attempt.loop, attempt.search, attempt.accepted
-    program, model = loop.program, loop.program.model
+    loop = attempt.loop
+    search = attempt.search
+    accepted = attempt.accepted
+    program = loop.program
+    model = loop.program.model
     load_values(program.columns, accepted.point if accepted else None)
     for lazy in lazy_components(model):
         lazy.load_auxiliary_values()
@@ -65,7 +68,9 @@ def report(attempt: Attempt, settings: SolveSettings, deadline: Deadline, with_t
 
 def _tables(attempt: Attempt) -> Tables | None:
     """Duals reach the result, and the model's suffixes, only once they have proved the optimum."""
-    program, search, accepted = attempt.loop.program, attempt.search, attempt.accepted
+    program = attempt.loop.program
+    search = attempt.search
+    accepted = attempt.accepted
     duals = search.duals if attempt.status is Status.OPTIMAL else None
     held = search.last_dual[1] if search.last_dual else attempt.loop.relaxation.now
     found = sensitivity(program, accepted.point.values, held, duals) if accepted else None
@@ -75,11 +80,9 @@ def _tables(attempt: Attempt) -> Tables | None:
 
 def _evidence(attempt: Attempt) -> dict[str, Any]:
     """Return the figures behind the status. A maximum is bounded from below only by a feasible point."""
-    dual_bound, accepted, maximises = (
-        attempt.search.dual_bound,
-        attempt.accepted,
-        attempt.loop.program.sense < 0,
-    )
+    dual_bound = attempt.search.dual_bound
+    accepted = attempt.accepted
+    maximises = attempt.loop.program.sense < 0
     lower_bounds = [dual_bound.bound] if dual_bound and not maximises else []
     fields: dict[str, Any] = {"bound_source": dual_bound.source if dual_bound else None}
     if accepted:
@@ -95,7 +98,9 @@ def _evidence(attempt: Attempt) -> dict[str, Any]:
 
 
 def _regression_fields(regression: Regression, attempt: Attempt, settings: SolveSettings) -> dict[str, Any]:
-    block, data, units = regression.block, regression.sample.data, regression.units
+    block = regression.block
+    data = regression.sample.data
+    units = regression.units
     edits = attempt.edits[regression]
     recorded = regression.recorded_settings(settings)
     spreads = np.append(units.x.spread, units.y.spread).tolist()

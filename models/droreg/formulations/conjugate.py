@@ -30,7 +30,8 @@ class ConjugateProblem:
 
 def conjugate(B: ArrayLike, theta: ArrayLike, form: Literal["dual", "primal"] = "dual") -> Model:
     """Return one of the LPs, for a p×K matrix B and a vector θ with p + K entries."""
-    B_tilde, theta = augmented(finite_matrix(B, "B")), np.asarray(theta, dtype=np.float64)
+    B_tilde = augmented(finite_matrix(B, "B"))
+    theta = np.asarray(theta, dtype=np.float64)
     if theta.shape != B_tilde.shape[1:] or not np.isfinite(theta).all():
         raise InputError(f"theta must be a vector of p + K = {B_tilde.shape[1]} finite numbers.")
     if form not in _FORMS:

@@ -17,7 +17,8 @@ def find_controls(model: Model, regression: Regression) -> tuple[str, ...]:
 
     `model` is the whole that is solved, which holds the regression.
     """
-    block, formulation = regression.block, regression.formulation
+    block = regression.block
+    formulation = regression.formulation
     heights = {id(block.component(name)) for name in formulation.height_variables}
     own = {id(block.component(name)) for name in formulation.fit_variables}
 
@@ -27,7 +28,8 @@ def find_controls(model: Model, regression: Regression) -> tuple[str, ...]:
             return []
         return [variable for variable in variables if id(variable.parent_component()) not in own]
 
-    residuals, priced = [], set[int]()
+    residuals = []
+    priced = set[int]()
     for objective in model.component_data_objects(pyo.Objective, active=True):
         for term in _terms(objective.expr):
             if term.polynomial_degree() == 1:

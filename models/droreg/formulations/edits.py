@@ -78,7 +78,8 @@ class Declaration:
         for name, original in self._attributes.items():
             if getattr(block, name, None) is not original:
                 raise InputError(f"model.{name} was replaced, but the rows were built from it. {advice}")
-        data, table = self._data, block.table
+        data = self._data
+        table = block.table
         if not data.table.index.equals(getattr(table, "index", None)):
             raise InputError(
                 f"The rows of model.table were changed, but the loss holds the old ones. {advice}"
@@ -95,7 +96,8 @@ class Declaration:
                 )
 
     def _refuse_if_lost(self, block: Model, fingerprint: Fingerprint, changed: Collection[str]) -> None:
-        name, component = fingerprint.name, fingerprint.component
+        name = fingerprint.name
+        component = fingerprint.component
         if component.ctype is pyo.Expression:
             is_replaced = component.parent_block() is None and block.component(name) is not None
             if is_replaced and "objective" not in changed:

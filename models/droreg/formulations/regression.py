@@ -96,7 +96,9 @@ class Regression:
         return self._record | solved_with.recorded() | changed
 
     def _declare_data(self, m: Model, radius: float) -> None:
-        data, x, y = self.sample.data, self.units.x, self.units.y
+        data = self.sample.data
+        x = self.units.x
+        y = self.units.y
         columns = data.predictors + data.responses
         scales = dict(zip(columns, np.append(x.scale, y.scale).tolist(), strict=True))
         costs = dict(zip(columns, self.units.costs.tolist(), strict=True))

@@ -36,7 +36,8 @@ class Sample:
         order, is_first = _sorted_rows(columns, data.weights)
         observation_of = np.empty(len(order), dtype=np.intp)
         observation_of[order] = numbers = np.cumsum(is_first) - 1
-        weights, distinct = np.bincount(numbers, data.weights[order]), order[is_first]
+        weights = np.bincount(numbers, data.weights[order])
+        distinct = order[is_first]
         cells = np.empty((len(distinct), len(columns)), order="F")
         for column, sorted_column in zip(columns, cells.T, strict=True):
             np.take(column, distinct, out=sorted_column, mode="clip")
@@ -85,12 +86,14 @@ def _sorted_rows(columns: list[Floats], weights: Floats) -> tuple[Ints, Mask]:
 
     Only rows that tie so far are sorted by the next column. Weight comes last, to fix the order of its sums.
     """
-    order, is_first = np.arange(len(weights)), np.arange(len(weights)) == 0
+    order = np.arange(len(weights))
+    is_first = np.arange(len(weights)) == 0
     for column in (*columns, None):
         tied = np.flatnonzero(~(is_first & np.append(is_first[1:], True)))
         if not len(tied):
             break
-        keys, runs = (weights if column is None else column)[order[tied]], np.cumsum(is_first[tied])
+        keys = (weights if column is None else column)[order[tied]]
+        runs = np.cumsum(is_first[tied])
         within = np.argsort(keys)
         if runs[-1] > 1:
             within = within[np.argsort(runs[within], kind="stable")]

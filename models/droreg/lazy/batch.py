@@ -97,7 +97,7 @@ class Sink(Protocol):
 class Refiner(ABC):
     """Adds to a batch's rows, where those that were written first only approximate it."""
 
-    # Whether a solver that takes rows while it iterates can be given this one's.
+    # Whether its rows can be passed to a solver's row callback.
     offers_rows: ClassVar[bool] = False
 
     @abstractmethod

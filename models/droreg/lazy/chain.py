@@ -9,10 +9,10 @@ from droreg.lazy.family import Family
 
 @dataclass(frozen=True, eq=False)
 class Joints:
-    """A line of `rows` and of `columns` for each joint, in order along the chain.
+    """The links of a chain, in order. Joint t has the rows `rows[t]` and the columns `columns[t]`.
 
-    Held tight, each row gives its column from the earlier ones of its own joint and of the joint before.
-    The rows of the first and the last joint are never held, and may be any.
+    When it is tight, each row defines its column from the earlier columns of its own joint and those of the
+    joint before. The first and the last joint are never held tight, so their rows are ignored.
     """
 
     rows: Ints
@@ -20,7 +20,7 @@ class Joints:
 
 
 class Chain(Family):
-    """All of its rows are there from the start. Stating its joints lets the `knots` solver skip most."""
+    """A family whose rows are all there from the start. Its joints let the `knots` solver skip most."""
 
     def start(self) -> Ints:
         return self.every()

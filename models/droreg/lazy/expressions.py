@@ -118,7 +118,8 @@ def to_affine(
     coefficients: list[float] = []
     variables: list[Variable] = []
     owners: list[object] = []
-    constants, starts = [], [0]
+    constants = []
+    starts = [0]
     for owner, expression in expressions:
         terms = generate_standard_repn(as_numeric(expression), quadratic=products is not None)
         if terms.nonlinear_expr is not None:
@@ -136,7 +137,8 @@ def to_affine(
         variables.extend(terms.linear_vars)
         constants.append(terms.constant)
         starts.append(len(variables))
-    data, constant = np.array(coefficients, dtype=np.float64), np.array(constants, dtype=np.float64)
+    data = np.array(coefficients, dtype=np.float64)
+    constant = np.array(constants, dtype=np.float64)
     faulty = ~np.isfinite(constant)
     faulty[np.searchsorted(starts, np.flatnonzero(~np.isfinite(data)), side="right") - 1] = True
     if faulty.any():
@@ -148,7 +150,8 @@ def to_affine(
 def to_expressions(affine: Affine, variables: Sequence[Variable]) -> Iterator[Expression]:
     """Yield each row of `affine` as a Pyomo expression."""
     matrix = affine.matrix
-    coefficients, starts = matrix.data.tolist(), matrix.indptr.tolist()
+    coefficients = matrix.data.tolist()
+    starts = matrix.indptr.tolist()
     terms = [variables[column] for column in matrix.indices.tolist()]
     for start, end, constant in zip(starts, starts[1:], affine.constant.tolist(), strict=False):
         yield dot(coefficients[start:end], terms[start:end]) + constant

@@ -11,9 +11,10 @@ from droreg.formulations.fit import Fit
 
 
 class Reading(BaseModel):
-    """The command's data flags, and what it found out, in the fields from `dates` on: see `Dataset`.
+    """How a fit's data was read, so that new rows can be read in the same way.
 
-    A categorical predictor is named as it is in the file.
+    The fields before `dates` are the command's flags, and the rest are facts from the `Dataset`. A
+    categorical predictor is named as it is in the file.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid")

@@ -35,7 +35,7 @@ class SolverResult:
     is_licence_error: bool = False
 
 
-# Offers lazy rows that are near some values, adds those that are chosen to the problem, and returns them.
+# A row callback: given values, it offers the lazy rows near them, adds the chosen ones and returns those.
 RowCallback: TypeAlias = Callable[[Floats, Callable[[Rows], Mask]], list[Rows]]
 
 
@@ -69,7 +69,7 @@ class Backend(ABC):
     def __init__(self, options: SolverOptions) -> None:
         self.options = options
         self.row_callback: RowCallback = lambda values, choose: []
-        # For a solver that knows its gap as it goes, in the units of the problem's cost.
+        # A solver that knows its gap while it runs reports it here, in the units of the problem's cost.
         self.report_gap: Callable[[float], None] = lambda gap: None
 
     @abstractmethod

@@ -1,4 +1,4 @@
-"""CBC. It would work by name alone, but for two defaults and the eight digits that it prints."""
+"""CBC. Pyomo's interface is used with two defaults changed, and with more digits than CBC prints."""
 
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ class Cbc(PyomoBackend):
         return _WithEveryDigit()
 
     def _options(self, seconds: float) -> dict[str, object]:
-        """With free variables, its preprocessing and its stand-in for a missing bound cut off optima."""
+        """Its preprocessing, and its default bound on free variables, can cut off the optimum."""
         safe = {"dualBound": 1e6, "preprocess": "off"}
         return super()._options(seconds) | safe | {"ratioGap": self.options.accuracy}
 

@@ -23,7 +23,8 @@ _STATUSES = {
     "MaxTime": Status.TIME_LIMIT,
     "CallbackTerminated": Status.TIME_LIMIT,
     "Solved": Status.OPTIMAL,
-    "AlmostSolved": Status.OPTIMAL,  # Verification decides.
+    # A near solution is passed on, and droreg's own verification accepts or rejects it.
+    "AlmostSolved": Status.OPTIMAL,
 }
 _Block = tuple[Matrix, Floats, list[Any]]
 
@@ -35,7 +36,8 @@ class Clarabel(Backend):
     def __init__(self, options: SolverOptions) -> None:
         super().__init__(options)
         self._settings = settings = clarabel.DefaultSettings()
-        settings.verbose, settings.max_threads = options.tee, options.threads or 0
+        settings.verbose = options.tee
+        settings.max_threads = options.threads or 0
         settings.tol_feas = settings.tol_gap_abs = settings.tol_gap_rel = SOLVER_TOLERANCE / 10
         for name, value in options.native_options.items():
             try:
@@ -48,7 +50,9 @@ class Clarabel(Backend):
 
     def solve(self, problem: Problem, deadline: Deadline) -> SolverResult:
         every = problem.rows_and_bounds
-        matrix, lower, upper = every.matrix, every.lower, every.upper
+        matrix = every.matrix
+        lower = every.lower
+        upper = every.upper
         equal = lower == upper
         equal, above, below = map(
             np.flatnonzero, (equal, ~equal & (upper < np.inf), ~equal & (lower > -np.inf))

@@ -38,7 +38,7 @@ _STATUSES = {
     5: Status.UNBOUNDED,
     9: Status.TIME_LIMIT,
     _INTERRUPTED: Status.TIME_LIMIT,
-    13: Status.OPTIMAL,  # It missed a tolerance. Verification decides.
+    13: Status.OPTIMAL,  # Gurobi missed a tolerance. droreg's own verification accepts or rejects the point.
 }
 
 
@@ -57,7 +57,8 @@ class Gurobi(Backend):
 
     @cached_property
     def _model(self) -> Any:
-        options, environment = self.options, self._api.Env(empty=True)
+        options = self.options
+        environment = self._api.Env(empty=True)
         common = {
             "OutputFlag": int(options.tee),
             "Threads": options.threads or 0,
@@ -92,7 +93,8 @@ class Gurobi(Backend):
         ).tolist()
 
     def add_rows(self, rows: Rows) -> None:
-        matrix, is_equal = widened(rows.matrix, len(self._columns)), rows.lower == rows.upper
+        matrix = widened(rows.matrix, len(self._columns))
+        is_equal = rows.lower == rows.upper
         added: list[list[Any]] = [[] for _ in range(len(rows))]
         for sense, sides, applies in (
             ("=", rows.upper, is_equal),
@@ -107,7 +109,8 @@ class Gurobi(Backend):
 
     def add_cones(self, cones: Cones) -> None:
         for head, tail in zip(cones.heads.tolist(), cones.tails.tolist(), strict=True):
-            members, squares = [self._columns[column] for column in (head, *tail)], self._api.QuadExpr()
+            members = [self._columns[column] for column in (head, *tail)]
+            squares = self._api.QuadExpr()
             squares.addTerms([-1.0] + [1.0] * len(tail), members, members)
             self._model.addQConstr(squares, "<", 0.0)
 
@@ -153,7 +156,7 @@ class Gurobi(Backend):
     def _duals(self) -> Floats | None:
         try:
             duals = self._model.getAttr("Pi", [constraint for row in self._rows for constraint in row])
-        except self._api.GurobiError:  # With cones, it cannot always work them out.
+        except self._api.GurobiError:  # With cones, Gurobi sometimes has no duals.
             return None
         rows = np.repeat(np.arange(len(self._rows)), list(map(len, self._rows)))
         return np.bincount(rows, duals, len(self._rows)).astype(np.float64)

@@ -16,7 +16,7 @@ from droreg.solvers.backend import SOLVER_TOLERANCE, Backend, Capabilities, Solv
 from droreg.solvers.options import SolverOptions
 from droreg.solvers.problem import Problem
 
-SMALLEST_COEFFICIENT = 1e-12  # HiGHS drops any that is no larger.
+SMALLEST_COEFFICIENT = 1e-12  # HiGHS drops a coefficient of this size or less.
 _DEVEX = 1
 _MOST_PIVOTS = 100  # for each row and column. On badly scaled rows, the simplex method can cycle for ever.
 # Past both of these, interior point and crossover reach a first basis sooner than the simplex method.
@@ -77,7 +77,8 @@ class Highs(Backend):
 
     def add_rows(self, rows: Rows) -> None:
         matrix = rows.matrix
-        starts, columns = matrix.indptr[:-1].astype(np.int32), matrix.indices.astype(np.int32)
+        starts = matrix.indptr[:-1].astype(np.int32)
+        columns = matrix.indices.astype(np.int32)
         _accepted(
             self._highs.addRows(len(rows), rows.lower, rows.upper, matrix.nnz, starts, columns, matrix.data)
         )
@@ -149,7 +150,8 @@ class Highs(Backend):
             self._highs.setOptionValue(option, value)
 
     def _answer(self) -> SolverResult:
-        model_status, info = self._highs.getModelStatus(), self._highs.getInfo()
+        model_status = self._highs.getModelStatus()
+        info = self._highs.getInfo()
         solution = self._highs.getSolution()
         status = _STATUSES.get(model_status, Status.ERROR)
         if model_status == HighsModelStatus.kUnknown and solution.value_valid:

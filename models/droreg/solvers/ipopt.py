@@ -60,7 +60,7 @@ class Ipopt(PyomoBackend):
             self._model.row.add(sum(self._columns[entry] ** 2 for entry in tail) / t <= t)
 
     def solve(self, problem: Problem, deadline: Deadline) -> SolverResult:
-        """Ipopt refuses more equations than variables, even consistent ones. Spares make up the count."""
+        """Ipopt refuses more equations than variables, even consistent ones, so dummy variables are added."""
         is_used = (abs(problem.matrix).sum(axis=0) > 0) & (problem.lower < problem.upper)
         shortfall = np.count_nonzero(problem.rows.lower == problem.rows.upper) + 1 - np.count_nonzero(is_used)
         if shortfall > 0 and self._model.component("spare") is None:

@@ -38,7 +38,7 @@ _STATUSES = {
     Ending.optimal: Status.OPTIMAL,
     Ending.locallyOptimal: Status.OPTIMAL,
     Ending.globallyOptimal: Status.OPTIMAL,
-    Ending.feasible: Status.OPTIMAL,  # Verification decides.
+    Ending.feasible: Status.OPTIMAL,  # droreg's own verification accepts or rejects the point.
     Ending.infeasible: Status.INFEASIBLE,
     Ending.unbounded: Status.UNBOUNDED,
     Ending.infeasibleOrUnbounded: Status.UNBOUNDED,
@@ -47,17 +47,18 @@ _STATUSES = {
 
 
 class PyomoBackend(Backend):
-    """As it stands, this drives the solver that the options name. A subclass knows its solver's words."""
+    """Drives the solver that the options name. A subclass adds the option names of one solver."""
 
     capabilities = Capabilities(integers=True)
     how_to_install = "install it so that Pyomo's SolverFactory finds it"
-    # Solvers meet rows to about 1e-7 unless told otherwise. Larger values make that as fine as we need.
+    # Solvers meet rows to about 1e-7 by default. Scaling the values up by this makes that tight enough.
     _stretch = 128.0
 
     def __init__(self, options: SolverOptions) -> None:
         super().__init__(options)
         self._model = model = pyo.ConcreteModel()
-        model.x, model.row = pyo.VarList(), pyo.ConstraintList()
+        model.x = pyo.VarList()
+        model.row = pyo.ConstraintList()
         model.objective = pyo.Objective(expr=0)
         self._columns: list[Variable] = []
         self._rows: list[Component | None] = []
@@ -69,10 +70,11 @@ class PyomoBackend(Backend):
         return pyo.SolverFactory(self.options.solver)
 
     def _options(self, seconds: float) -> dict[str, object]:
-        """Return the solver's own words for the threads and the tolerance."""
+        """Return the solver's own options for the threads and the tolerance."""
         if self.options.threads and isinstance(self._solver, SolverBase):
             self._solver.config.threads = self.options.threads
-        elif self.options.threads:  # Nearly all take this word, and the others complain of it.
+        # Nearly every solver has an option of this name, and the others report an error.
+        elif self.options.threads:
             return {"threads": self.options.threads}
         return {}
 
@@ -87,14 +89,12 @@ class PyomoBackend(Backend):
         self._stretches = np.append(self._stretches, stretches)
         for low, high, is_integer in zip(lower * stretches, upper * stretches, integer, strict=True):
             self._columns.append(column := self._model.x.add())
-            column.bounds, column.domain = (
-                (float(low), float(high)),
-                pyo.Integers if is_integer else pyo.Reals,
-            )
+            column.bounds = (float(low), float(high))
+            column.domain = pyo.Integers if is_integer else pyo.Reals
 
     @collector_paused()
     def add_rows(self, rows: Rows) -> None:
-        # Interfaces differ on rows that say nothing, so those are left out.
+        # Pyomo's interfaces treat empty and free rows differently, so those are left out.
         is_stated = (abs(rows.matrix).sum(axis=1) > 0) & (np.isfinite(rows.lower) | np.isfinite(rows.upper))
         matrix = scale_columns(rows.matrix, self._stretch / self._stretches)
         stretched = Rows(matrix, rows.lower * self._stretch, rows.upper * self._stretch)
@@ -107,7 +107,8 @@ class PyomoBackend(Backend):
                 del self._model.row[row.index()]
 
     def set_cost(self, cost: Floats) -> None:
-        used, cost = np.flatnonzero(cost).tolist(), cost * self._stretch / self._stretches
+        used = np.flatnonzero(cost).tolist()
+        cost = cost * self._stretch / self._stretches
         self._model.objective.expr = dot(cost[used].tolist(), [self._columns[column] for column in used])
 
     def set_bounds(self, lower: Floats, upper: Floats) -> None:
@@ -137,7 +138,7 @@ class PyomoBackend(Backend):
     def _lacks_licence(self) -> bool:
         try:
             return not self._solver.license_is_valid()
-        except Exception:  # Not every interface can tell.
+        except Exception:  # Some interfaces do not report it.
             return False
 
     def _run(self, seconds: float) -> Any:
@@ -153,7 +154,8 @@ class PyomoBackend(Backend):
     def _answer(self, problem: Problem, results: Any) -> SolverResult:
         if (ending := results.solver.termination_condition) == Ending.userInterrupt:
             raise KeyboardInterrupt
-        status, message = _STATUSES.get(ending, Status.ERROR), f"{self.options.solver} reported: {ending}."
+        status = _STATUSES.get(ending, Status.ERROR)
+        message = f"{self.options.solver} reported: {ending}."
         has_integers = bool(problem.integer.any())
         if not (status is Status.OPTIMAL or (status is Status.TIME_LIMIT and has_integers)):
             return SolverResult(status, message=message)
@@ -183,7 +185,8 @@ class PyomoBackend(Backend):
 
 def _is_plainly_infeasible(problem: Problem) -> bool:
     """Whether a bound or a row fails on its own. Several interfaces raise on that."""
-    rows, is_empty = problem.rows, abs(problem.rows.matrix).sum(axis=1) == 0
+    rows = problem.rows
+    is_empty = abs(problem.rows.matrix).sum(axis=1) == 0
     is_unmet = np.maximum(rows.lower, -rows.upper) > SOLVER_TOLERANCE
     return problem.has_crossed_bounds or bool((is_empty & is_unmet).any())
 
@@ -203,7 +206,8 @@ class _Log(io.StringIO):
 def _pyomo_alone(tee: bool) -> Iterator[io.StringIO]:
     """Collect what Pyomo and the solver print, and remove their temporary files however they end."""
     with _ONE_AT_A_TIME:
-        log, files = _Log(sys.stdout if tee else None), TempfileManager.push()
+        log = _Log(sys.stdout if tee else None)
+        files = TempfileManager.push()
         try:
             with LoggingIntercept(log, "pyomo", logging.ERROR), capture_output(log):
                 yield log

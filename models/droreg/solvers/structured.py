@@ -14,7 +14,7 @@ from droreg.solvers.interior.threads import POOLS
 from droreg.solvers.options import SolverOptions
 from droreg.solvers.problem import Problem
 
-MAX_LINKING = 25_000  # Their dense matrix then takes 5 GB.
+MAX_LINKING = 25_000  # With this many linking columns, the dense matrix takes 5 GB.
 _MAX_ITERATIONS = 400
 
 
@@ -40,7 +40,8 @@ class Structured(Backend):
                 run = InteriorPointSolve(problem, reduction, self)
                 try:
                     return run.until_done(limit, deadline)
-                except NeedsNewLayout:  # The row is in the problem now, so the next layout allows for it.
+                # A new row broke the block structure. It is in the problem now, so lay that out again.
+                except NeedsNewLayout:
                     problem = run.problem()
         fault = f"{reduction.layout.n_linking:,} variables link its blocks, and the limit is {MAX_LINKING:,}"
         return SolverResult(Status.ERROR, message=f"structured does not suit this model: {fault}.")

@@ -32,7 +32,8 @@ def compile_model(model: Model) -> Program:
         raise InputError(f"droreg cannot solve a model with {unknown.pop().__name__} components.")
     families = [block for block in lazy_components(model) if not block.is_ordinary]
     program = _read(model, families)
-    # A family cannot be read in place of its listed rows if other rows use the variables of those.
+    # If an analyst's row uses a listed family's auxiliary variables, the listed rows must be read as they
+    # are.
     while shared := [block for block in families if _shares_variables(block, program)]:
         families = [block for block in families if all(block is not other for other in shared)]
         program = _read(model, families)
@@ -46,7 +47,7 @@ def _shares_variables(block: Lazy, program: Program) -> bool:
 
 def _read(model: Model, families: Sequence[Lazy]) -> Program:
     variables = list(stated_components(model, pyo.Var, families))
-    # A fixed variable has a reduced cost only as a column. As a constant, though, it may be multiplied.
+    # Keep fixed variables as columns, for their reduced costs, unless one multiplies another variable.
     if fixed := [variable for variable in variables if variable.fixed]:
         with suppress(InputError):
             return _compile(model, families, variables, as_columns=fixed)
@@ -62,7 +63,8 @@ def with_current_objective(program: Program) -> Program:
 def _compile(
     model: Model, blocks: Sequence[Lazy], variables: Sequence[Variable], as_columns: Sequence[Variable]
 ) -> Program:
-    objective, columns = _only_objective(model), Columns({id(v): v for v in variables}.values())
+    objective = _only_objective(model)
+    columns = Columns({id(v): v for v in variables}.values())
     constraints = list(stated_components(model, pyo.Constraint, blocks))
     products: Products = {}
     goal_products: Products = {}
@@ -125,7 +127,7 @@ def _rows(constraints: Sequence[Component], columns: Columns, products: Products
 def _relation(constraint: Component) -> tuple[float | None, Expression, float | None]:
     try:
         lower, body, upper = constraint.to_bounded_expression(evaluate_bounds=True)
-    except ValueError as error:  # For one, a range between variables.
+    except ValueError as error:  # Such as a ranged constraint whose bounds are variables.
         raise InputError(str(error)) from None
     return lower, body, upper
 
@@ -134,10 +136,12 @@ def _domains(variables: Sequence[Variable]) -> tuple[Floats, Floats, Mask]:
     """Return lower and upper bounds, and mark the integers. Only unusual variables are read one by one."""
     bounds = np.array([variable.bounds for variable in variables], dtype=np.float64).reshape(-1, 2)
     bounds = np.where(np.isnan(bounds), [-np.inf, np.inf], bounds)
-    plain, integer = {id(pyo.Reals), id(pyo.NonNegativeReals)}, np.zeros(len(bounds), dtype=bool)
+    plain = {id(pyo.Reals), id(pyo.NonNegativeReals)}
+    integer = np.zeros(len(bounds), dtype=bool)
     for at, variable in enumerate(variables):
         if variable.fixed or id(variable.domain) not in plain:
-            bounds[at], integer[at] = variable_bounds(variable), variable.is_integer() and not variable.fixed
+            bounds[at] = variable_bounds(variable)
+            integer[at] = variable.is_integer() and not variable.fixed
     return bounds[:, 0], bounds[:, 1], integer
 
 
@@ -162,7 +166,8 @@ def _quadratic_bounds(
         sides = [
             (sign, side) for sign, side in ((1, rows.upper[row]), (-1, rows.lower[row])) if np.isfinite(side)
         ]
-        for sign, side in sides:  # Of two sides, one is sure to be refused as not convex.
+        # A quadratic with two sides is never convex, so one of them will be refused.
+        for sign, side in sides:
             linear = Affine(widened(rows.matrix[[row]], len(columns)), np.array([-side]))
             bound = at_most_zero(_quadratic(constraints[row], terms, linear, sign), lower, units)
             [(name, index)] = identify([constraints[row]])

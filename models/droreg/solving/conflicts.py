@@ -24,7 +24,7 @@ _SECONDS = 5.0
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """HiGHS's own `status`. If that is infeasible, no member of `conflict` can be spared, or it is empty."""
+    """The `status` that HiGHS finds. If it is infeasible, `conflict` is an irreducible set, or empty."""
 
     status: Status
     conflict: tuple[str, ...] = ()
@@ -35,7 +35,7 @@ class _Undecided(Exception):
 
 
 def diagnose(loop: CuttingPlaneLoop, deadline: Deadline) -> Diagnosis:
-    """Look again at a program for which the loop found no point."""
+    """Solve the feasibility problem of a program for which the loop found no point."""
     deadline = Deadline(min(deadline.remaining, max(_SECONDS, deadline.elapsed)))
     if (loop.options.solver, loop.options.cone) != (_REFEREE.solver, _REFEREE.cone):
         loop = CuttingPlaneLoop(loop.program, _REFEREE, loop.estimate)
@@ -49,11 +49,15 @@ def diagnose(loop: CuttingPlaneLoop, deadline: Deadline) -> Diagnosis:
 
 
 class _Suspects:
-    """Numbers the stated rows, then the families, then the variables' bounds. Private ones always hold."""
+    """Tests subsets of the *suspects*: the stated rows, then the families, then the variables' bounds.
+
+    Private components, whose names start with an underscore, are in every subset.
+    """
 
     def __init__(self, loop: CuttingPlaneLoop, deadline: Deadline) -> None:
         self._program = program = loop.program
-        self._problem, self._deadline = loop.relaxation.problem, deadline
+        self._problem = loop.relaxation.problem
+        self._deadline = deadline
         self._first_family = len(program.rows)
         self._first_column = self._first_family + len(program.families)
         sources = loop.relaxation.now.sources
@@ -79,11 +83,12 @@ class _Suspects:
     def conflict(self) -> Ints:
         # Where there is a choice, the earlier suspects are blamed. An analyst's rows come last in a model.
         suspects = np.flatnonzero(self._is_suspect)
-        rows, others = suspects[suspects < self._first_family], suspects[suspects >= self._first_family]
+        rows = suspects[suspects < self._first_family]
+        others = suspects[suspects >= self._first_family]
         return self._narrow(suspects[:0], np.append(rows[::-1], others[::-1]), may_suffice=True)
 
     def _narrow(self, given: Ints, suspects: Ints, may_suffice: bool) -> Ints:
-        """Return `suspects` that conflict with those `given`, of which none can be spared."""
+        """Return an irreducible subset of `suspects` that is infeasible together with those `given`."""
         if may_suffice and not self._can_hold(given):
             return suspects[:0]
         if len(suspects) <= 1:
@@ -93,7 +98,8 @@ class _Suspects:
         return np.append(self._narrow(np.append(given, second), first, may_suffice=bool(len(second))), second)
 
     def _can_hold(self, suspects: Ints) -> bool:
-        holds, whole = ~self._is_suspect, self._problem
+        holds = ~self._is_suspect
+        whole = self._problem
         holds[suspects] = True
         is_bounded = holds[self._first_column :]
         lower, upper = np.where(is_bounded, whole.lower, -np.inf), np.where(is_bounded, whole.upper, np.inf)

@@ -43,7 +43,9 @@ class DualCertificate:
     """Duals of a problem's rows, and the bound that they prove near `values`. It may be −∞."""
 
     def __init__(self, problem: Problem, values: Floats, duals: Floats, ordinary_cost: float) -> None:
-        self._problem, self._values, self._ordinary_cost = problem, values, ordinary_cost
+        self._problem = problem
+        self._values = values
+        self._ordinary_cost = ordinary_cost
         matrix = problem.matrix
         sides = np.where(duals > 0, problem.rows.lower, problem.rows.upper)
         self.duals, sides = (np.where(np.isfinite(sides), array, 0.0) for array in (duals, sides))
@@ -67,10 +69,12 @@ class DualCertificate:
 
         A norm can have entries far larger than its bound. There, a tiny dual cancels a large reduced cost.
         """
-        matrix, duals = self._problem.matrix, np.abs(self.duals)
+        matrix = self._problem.matrix
+        duals = np.abs(self.duals)
         factors = np.maximum(largest_in_rows(matrix) / _LARGE_COEFFICIENT, 1)
         reaches = abs(self._rays) @ abs(matrix).sign().T
-        weights, plain = np.asarray(reaches @ (duals * factors)), np.asarray(reaches @ duals)
+        weights = np.asarray(reaches @ (duals * factors))
+        plain = np.asarray(reaches @ duals)
         return np.asarray(np.divide(weights, plain, out=np.ones(len(plain)), where=plain > 0))
 
     def rounding(self, origin: Floats) -> float:
@@ -79,10 +83,10 @@ class DualCertificate:
         return float(ROUNDING * self._term_sizes @ sizes)
 
     def repaired(self, allowance: float, deadline: Deadline) -> "DualCertificate":
-        """Return better duals nearby, if the bound is charged more than `allowance` for these.
+        """Return corrected duals, if stray reduced costs lower the bound by more than `allowance`.
 
-        Interior-point solvers, and those that print few digits, leave reduced costs that should be zero.
-        Each step removes them by the least relative change of the duals and the other reduced costs.
+        Interior-point solvers, and those that print few digits, leave reduced costs that should be zero. Each
+        step removes them by the least relative change of the duals and the other reduced costs.
         """
         tried = [self]
         while len(tried) <= _REPAIRS and tried[-1]._charge > allowance and not deadline.has_passed:
@@ -114,7 +118,8 @@ class DualCertificate:
 
 def _rays(problem: Problem, reduced: Floats) -> Matrix:
     """Return each column's direction as a row. A cone's head has its steepest ray, and its tail none."""
-    rows, entries = np.arange(problem.width), np.ones(problem.width)
+    rows = np.arange(problem.width)
+    entries = np.ones(problem.width)
     for cones in problem.cones:
         rows[cones.tails] = cones.heads[:, None]
         entries[cones.tails] = -norm_gradient(reduced[cones.tails], dual_order(cones.order))

@@ -1,4 +1,4 @@
-"""A point near the optimum, to screen around. A poor one costs time, and never accuracy.
+"""A point near the optimum, for screening to start from. A poor one costs time, and never accuracy.
 
 Each long sum of absolute values is smoothed into Huber's loss, and Newton steps follow as the smoothing
 narrows. A step is a small quadratic program that has every other constraint of the model, the analyst's too,
@@ -21,7 +21,7 @@ from droreg.solving.program import Program
 
 _NARROWING = 0.3
 _MAX_STEPS = 30
-_SETTLED = 0.15  # A step moves the terms by less than this share of the smoothing.
+_SETTLED = 0.15  # A step is short if it moves the terms by less than this share of the smoothing width.
 _RIDGE = 0.02
 _ROUGH = {"clarabel": {"tol_feas": 1e-7, "tol_gap_abs": 1e-8, "tol_gap_rel": 1e-8}}
 
@@ -64,8 +64,10 @@ class _Smoothed:
     """Huber's loss of some sums, each smoothed over the `_share` of its terms that are nearest zero."""
 
     def __init__(self, sums: AbsoluteSums, loop: CuttingPlaneLoop, values: Floats, is_warm: bool) -> None:
-        scaling, length = loop.scaling, len(sums.weights)
-        self.sums, self._residuals = sums, sums.terms(values)
+        scaling = loop.scaling
+        length = len(sums.weights)
+        self.sums = sums
+        self._residuals = sums.terms(values)
         self._sizes = scaling.unit[sums.bounds]
         self._prices = np.maximum(loop.program.cost[sums.bounds], 1e-6 * scaling.objective_unit / self._sizes)
         self._last_share = kept_count(sums) / length
@@ -74,8 +76,10 @@ class _Smoothed:
         self._narrow()
 
     def derivatives(self, is_first: bool) -> tuple[Floats, Floats]:
-        """Return each sum's gradient and Hessian. The first is an upper bound, so its step is safe."""
-        design, weights, widths = self.sums.design, self.sums.weights, self._widths
+        """Return each sum's gradient and Hessian. The first Hessian is too large, so its step descends."""
+        design = self.sums.design
+        weights = self.sums.weights
+        widths = self._widths
         gradients = -((self._residuals / widths).clip(-1, 1) * weights) @ design
         hessians = []
         for residuals, width in zip(self._residuals, widths.ravel(), strict=True):
@@ -96,7 +100,7 @@ class _Smoothed:
         return float(self._prices @ ((signs * self._changes) @ self.sums.weights))
 
     def move(self, share: float) -> bool:
-        """Take a share of the step, narrow the smoothing if it was short, and return whether that is all."""
+        """Take a share of the step, narrow the smoothing if it was short, and return whether to stop."""
         self._residuals += share * self._changes
         moved = float((np.abs(self._changes) @ self.sums.weights / self._widths.ravel()).max())
         is_last = self._share <= self._last_share
@@ -118,8 +122,10 @@ def _newton_point(
     is_first: bool,
     deadline: Deadline,
 ) -> Floats | None:
-    scaling, relaxation = loop.scaling, loop.relaxation
-    gradient, entries = cost.copy(), []
+    scaling = loop.scaling
+    relaxation = loop.relaxation
+    gradient = cost.copy()
+    entries = []
     for loss in losses:
         gradients, hessians = loss.derivatives(is_first)
         columns = loss.sums.columns
@@ -151,7 +157,10 @@ def _best_share(linear: float, losses: list[_Smoothed]) -> float:
     def slope(share: float) -> float:
         return linear + sum(loss.slope(share) for loss in losses)
 
-    low, high, at_low, at_high = 0.0, 1.0, slope(0), slope(1)
+    low = 0.0
+    high = 1.0
+    at_low = slope(0)
+    at_high = slope(1)
     if at_low >= 0 or at_high <= -0.3 * at_low:
         return 1.0
     first = at_low

@@ -23,7 +23,7 @@ from droreg.solving.scaling import scaling_of
 from droreg.solving.separation import Separator
 from droreg.solving.verification import is_closed
 
-# Half-widths in the solver's units. Past the last, rounding is larger than the solver's tolerance.
+# Half-widths of the boxes tried on an unbounded relaxation. Past the last, rounding exceeds the tolerance.
 _BOXES = (1e2, 1e4, 1e6, 1e8)
 # If the duals prove too weak a bound, the costs are scaled up, which makes the solver's duals more accurate.
 _COST_FACTORS = (1.0, 1e3, 1e6)
@@ -57,7 +57,9 @@ class CuttingPlaneLoop:
 
     def __init__(self, program: Program, options: SolverOptions, estimate: Floats | None = None) -> None:
         """Long sums of absolute values are screened around the initial `estimate`, if there is one."""
-        self.program, self.options, self.estimate = program, options, estimate
+        self.program = program
+        self.options = options
+        self.estimate = estimate
         self.scaling = scaling = scaling_of(program)
         lower, upper = scaling.to_solver(program.lower), scaling.to_solver(program.upper)
         problem = Problem(np.zeros(len(lower)), lower, upper, program.integer, program.rows.scaled(scaling))
@@ -69,7 +71,8 @@ class CuttingPlaneLoop:
             backend.row_callback = self.separator.add_nearby
         self._gaps: list[float] = []
         self._feasible_cost: Callable[[Point], float] | None = None
-        self._cost_unit, self.solver_seconds = 1.0, 0.0
+        self._cost_unit = 1.0
+        self.solver_seconds = 0.0
         backend.report_gap = lambda gap: self._note_gap(gap * self._cost_unit)
 
     def search(self, deadline: Deadline, feasible_cost: Callable[[Point], float] | None = None) -> LoopResult:
@@ -86,7 +89,8 @@ class CuttingPlaneLoop:
         return replace(search, gaps=tuple(self._gaps))
 
     def _search(self, deadline: Deadline) -> LoopResult:
-        cost, search = self.program.cost, LoopResult(Status.OPTIMAL)
+        cost = self.program.cost
+        search = LoopResult(Status.OPTIMAL)
         largest = float(np.abs(cost * self.scaling.unit).max(initial=0.0))
         searches = []
         for factor in _COST_FACTORS:
@@ -103,7 +107,8 @@ class CuttingPlaneLoop:
 
     def minimise(self, columns: Ints, point: Point, held: Mask, deadline: Deadline) -> LoopResult:
         """Minimise the sum of some columns, while the `held` ones keep their values in `point`."""
-        cost, self._feasible_cost = np.zeros(len(held)), None
+        cost = np.zeros(len(held))
+        self._feasible_cost = None
         cost[columns] = 1.0
         self._set_cost(cost, float(self.scaling.unit[columns].max()))
         bounds = (np.where(held, point.values, bound) for bound in (self.program.lower, self.program.upper))
@@ -116,7 +121,9 @@ class CuttingPlaneLoop:
             progress.report_gap(self._gaps[-1])
 
     def _is_closed(self, search: LoopResult) -> bool:
-        point, dual_bound, tolerance = search.point, search.dual_bound, self.options.tolerance
+        point = search.point
+        dual_bound = search.dual_bound
+        tolerance = self.options.tolerance
         return bool(
             point
             and dual_bound
@@ -125,7 +132,7 @@ class CuttingPlaneLoop:
 
     @property
     def _ordinary_cost(self) -> float:
-        """One term's share of an ordinary objective."""
+        """Return the cost that the solver sees as 1: that of one term in an objective of ordinary size."""
         return self.scaling.objective_unit / max(int(np.count_nonzero(self.program.cost)), 1)
 
     def _set_cost(self, cost: Floats, cost_unit: float) -> None:
@@ -140,7 +147,8 @@ class CuttingPlaneLoop:
                 return search
             with self.relaxation.confined(*self._box(half_width)):
                 boxed = replace(self._converge(deadline, search), last_dual=None)
-            if boxed.status is Status.UNBOUNDED:  # In a box, that can only have meant "or infeasible".
+            # A problem in a box is bounded, so "unbounded or infeasible" means infeasible.
+            if boxed.status is Status.UNBOUNDED:
                 boxed = replace(boxed, status=Status.INFEASIBLE)
             search = self._converge(deadline, boxed)
         is_in_doubt = search.status is Status.UNBOUNDED and boxed.status is not Status.OPTIMAL
@@ -157,7 +165,8 @@ class CuttingPlaneLoop:
             start = perf_counter()
             answer = relaxation.solve(deadline)
             self.solver_seconds += perf_counter() - start
-            if deadline.has_passed and answer.status is Status.ERROR:  # It was stopped.
+            # The deadline passed, or Ctrl-C was pressed.
+            if deadline.has_passed and answer.status is Status.ERROR:
                 answer = replace(answer, status=Status.TIME_LIMIT)
             search = self._after(search, answer)
             if answer.status is not Status.OPTIMAL or answer.values is None:
@@ -180,7 +189,8 @@ class CuttingPlaneLoop:
             point = Point(self.program.columns, self.scaling.to_model(answer.values))
         if answer.duals is not None or answer.bound is not None:
             last_dual = answer, self.relaxation.now
-        rounds, iterations = search.rounds + 1, search.iterations + answer.iterations
+        rounds = search.rounds + 1
+        iterations = search.iterations + answer.iterations
         return LoopResult(
             answer.status, point, last_dual, rounds, iterations, answer.message, answer.is_licence_error
         )
@@ -201,10 +211,13 @@ class CuttingPlaneLoop:
         """Add the lower bound that the last duals prove, if any."""
         if search.last_dual is None:
             return search
-        (answer, snapshot), scaling, unit = search.last_dual, self.scaling, self._cost_unit
+        (answer, snapshot) = search.last_dual
+        scaling = self.scaling
+        unit = self._cost_unit
         at_origin = float(self.program.cost @ scaling.origin) + self.program.offset
         if answer.bound is not None:
-            dual_bound, duals = DualBound(at_origin + answer.bound * unit, "solver"), None
+            dual_bound = DualBound(at_origin + answer.bound * unit, "solver")
+            duals = None
         else:
             assert answer.values is not None
             assert answer.duals is not None

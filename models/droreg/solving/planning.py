@@ -14,7 +14,7 @@ _SHORTEST_CHAIN = 3000  # rows
 
 
 def plan(program: Program, requested: SolverOptions) -> list[SolverOptions]:
-    """Return the ways to solve, with every "auto" settled. Each is for when the one before it fails."""
+    """Return the solver options to try in turn, with every "auto" replaced by a choice."""
     for name in requested.solver_options:
         backend_for(name)
     if requested.cone == "lifted" and program.curved_orders - {2}:
@@ -55,7 +55,7 @@ def _automatic(program: Program, requested: SolverOptions) -> list[SolverOptions
 
 
 def _suits_structured(program: Program) -> bool:
-    """Whether the model marks linking variables, has many lazy rows for each, and is not tiny."""
+    """Whether the model suits `structured`: linking variables, many lazy rows for each, and not tiny."""
     lazy_rows = sum(len(each.family) for each in program.families if each.is_linear)
     is_dense = 0 < _LAZY_ROWS_PER_LINK * len(program.linking) <= lazy_rows
     return is_dense and len(program.cost) >= _FEWEST_COLUMNS and not program.integer.any()
@@ -70,7 +70,8 @@ def _takes_cones(solver: str, program: Program) -> bool:
 
 
 def _refuse_if_unsuitable(program: Program, options: SolverOptions) -> None:
-    name, backend = options.solver, backend_for(options.solver)
+    name = options.solver
+    backend = backend_for(options.solver)
     if program.integer.any() and not backend.capabilities.integers:
         able = ", ".join(other for other, entry in SOLVERS.items() if entry.capabilities.integers)
         example = program.columns.variables[program.integer.argmax()]

@@ -51,7 +51,9 @@ class ClarabelSolver(SolverBase):  # type: ignore[misc]
         )
 
         results = Results()
-        results.solver_name, results.solver_version, results.solver_config = self.name, self.version(), config
+        results.solver_name = self.name
+        results.solver_version = self.version()
+        results.solver_config = config
         if verification and verification.is_optimal and search.point and search.dual_bound:
             results.termination_condition = TerminationCondition.convergenceCriteriaSatisfied
             results.solution_status = SolutionStatus.optimal
@@ -74,7 +76,8 @@ class ClarabelSolver(SolverBase):  # type: ignore[misc]
 
 class _Solution(SolutionLoader):  # type: ignore[misc]
     def __init__(self, model: Model, point: Point, found: Sensitivity) -> None:
-        self._pyomo_model, self._found = model, found
+        self._pyomo_model = model
+        self._found = found
         members = zip(point.columns.variables, point.values.tolist(), strict=True)
         self._values = ComponentMap(
             (v, value) for v, value in members if v.model() is not None and not v.fixed

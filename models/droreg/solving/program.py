@@ -42,7 +42,7 @@ class CompiledFamily:
 
     @cached_property
     def example(self) -> Batch | None:
-        """One of its constraints, if it has any."""
+        """A batch of one of its constraints, which shows their kind, or None if it has none."""
         if not len(self.family):
             return None
         return self.batch(self.start[:1] if len(self.start) else self.family.examples(1))
@@ -159,7 +159,8 @@ def suffix_values(model: Model, name: str, columns: Columns, default: float) -> 
     """Return each column's entry in the suffixes of this name, or else its parent's. Outer blocks prevail."""
     values = np.full(len(columns) + 1, default, dtype=np.float64)
     for suffix in reversed(_suffixes(model, name)):
-        owners, entries = list(suffix.keys()), list(suffix.values())
+        owners = list(suffix.keys())
+        entries = list(suffix.values())
         positions = columns.known(owners)
         for at in np.flatnonzero(positions < 0).tolist():
             if owners[at].is_indexed():
@@ -190,6 +191,7 @@ def identify(members: Iterable[Component]) -> list[Identity]:
         siblings = list(group)
         parent = siblings[0].parent_component()
         is_whole = len(parent) == len(siblings) and all(map(is_, siblings, parent.values()))
-        name, indices = parent.name, parent.keys() if is_whole else (member.index() for member in siblings)
+        name = parent.name
+        indices = parent.keys() if is_whole else (member.index() for member in siblings)
         identities += [(name, () if i is None else i if type(i) is tuple else (i,)) for i in indices]
     return identities

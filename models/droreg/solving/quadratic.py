@@ -54,7 +54,8 @@ class Quadratic:
         """Return an L with Q = L'L, and a left inverse of L'. Variables that never meet are kept apart."""
         group_of = connected_components(Q, directed=False)[1]
         order = np.argsort(group_of, kind="stable")
-        roots, inverses = [], []
+        roots = []
+        inverses = []
         for group in np.split(order, np.flatnonzero(np.diff(group_of[order])) + 1):
             block = Q[group][:, group].toarray()
             sizes = np.sqrt(np.abs(block.diagonal()))
@@ -65,7 +66,8 @@ class Quadratic:
                 raise InputError(
                     f"{self.owner} is quadratic but not convex, so no optimum could be verified."
                 )
-            lengths, axes = np.sqrt(eigenvalues[eigenvalues > floor, None]), vectors.T[eigenvalues > floor]
+            lengths = np.sqrt(eigenvalues[eigenvalues > floor, None])
+            axes = vectors.T[eigenvalues > floor]
             roots.append(sparse.csr_array(lengths * axes * sizes))
             inverses.append(sparse.csr_array(axes / lengths / sizes))
         back = np.argsort(order)
@@ -98,7 +100,9 @@ def squares_at_most(owner: object, roots: Affine, limit: Affine, size: float) ->
 
 def at_most_zero(quadratic: Quadratic, lower: Floats, units: Floats) -> QuadraticBound:
     """Return `quadratic` ≤ 0, given the columns' lower bounds and ordinary sizes."""
-    coefficients, pairs, linear = quadratic.coefficients, quadratic.pairs, quadratic.linear
+    coefficients = quadratic.coefficients
+    pairs = quadratic.pairs
+    linear = quadratic.linear
     is_head = (coefficients < 0) & (pairs[:, 0] == pairs[:, 1]) & (lower[pairs[:, 0]] >= 0)
     if is_head.sum() == 1 < len(is_head) and not linear.matrix.nnz and linear.constant.item() >= 0:
         roots = Quadratic(quadratic.owner, coefficients[~is_head], pairs[~is_head], linear).squares()[0]
@@ -116,7 +120,8 @@ class QuadraticBounds(Family):
     def __init__(
         self, variables: Sequence[Variable], members: dict[tuple[Hashable, ...], QuadraticBound]
     ) -> None:
-        self.variables, self._labels = variables, list(members)
+        self.variables = variables
+        self._labels = list(members)
         self.multiples = np.array([member.multiple for member in members.values()])
         norms = [member.norm for member in members.values()]
         self._norms = Norms(

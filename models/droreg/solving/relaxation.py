@@ -18,7 +18,7 @@ from droreg.solvers.problem import Problem
 
 _CLEAR_SLACK = 1e-6
 _IDLE_ROUNDS = 2
-_REACH = 1e4  # The largest bound that such solvers are given at first.
+_REACH = 1e4  # Solvers that lose accuracy on huge bounds are first given bounds no larger than this.
 
 
 class Source(NamedTuple):
@@ -97,7 +97,9 @@ class Relaxation:
 
     def release_bounds(self) -> bool:
         """Give the solver the true bounds, and return whether it had others."""
-        given, true, self._reach = self._with_near_bounds(self.problem), self.problem, np.inf
+        given = self._with_near_bounds(self.problem)
+        true = self.problem
+        self._reach = np.inf
         if np.array_equal([given.lower, given.upper], [true.lower, true.upper]):
             return False
         self._set_bounds(true.lower, true.upper)
@@ -137,7 +139,8 @@ class Relaxation:
             self.held.difference_update(compress(self.now.sources, ~keep))
             problem = replace(self.problem, rows=self.problem.rows.take(keep))
             self.now = Snapshot(problem, list(compress(self.now.sources, keep)), self.now.shifts[keep])
-            self._idle_rounds, self._is_removable = self._idle_rounds[keep], self._is_removable[keep]
+            self._idle_rounds = self._idle_rounds[keep]
+            self._is_removable = self._is_removable[keep]
 
     def set_cost(self, cost: Floats) -> None:
         """Set the costs of the first columns. The others cost nothing."""

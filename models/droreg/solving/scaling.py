@@ -13,7 +13,8 @@ from droreg.solving.program import Program, stated_objective_unit, suffix_values
 
 
 def scaling_of(program: Program) -> Scaling:
-    model, columns = program.model, program.columns
+    model = program.model
+    columns = program.columns
     unit = 1 / suffix_values(model, "scaling_factor", columns, np.nan)
     origin = suffix_values(model, "origin", columns, 0.0)
     unit[program.integer] = 1.0

@@ -65,13 +65,14 @@ class Separator:
 
     def add_violated(self, values: Floats, at_least: float = 0.0) -> int:
         """Add constraints that `values`, in the solver's units, violate. Return how many there were."""
-        # A row that is violated no more than those the solver already has would not move it.
+        # Add only rows that are violated by more than the solver's own rows are. It would ignore the rest.
         worst = float(self._relaxation.problem.rows.excess(values).max(initial=SOLVER_TOLERANCE))
         tolerance = max(2 * worst, at_least)
         added = sum(
             refiner.refine(values, tolerance) for refiner in self._refiners if not refiner.offers_rows
         )
-        if self._capabilities.row_callback:  # The solver was offered all the other rows while it iterated.
+        # With a row callback, the solver has seen every linear row already.
+        if self._capabilities.row_callback:
             tolerance = max(tolerance, self._tolerance)
         added += sum(refiner.refine(values, tolerance) for refiner in self._refiners if refiner.offers_rows)
 

@@ -53,7 +53,7 @@ def is_closed(
 ) -> bool:
     """Whether the objective at `values` is within tolerance of the bound."""
     objective = float(program.cost @ values) + program.offset
-    # Far outliers add a constant to the objective that would hide any error, so it does not count.
+    # A far outlier adds a huge constant to the objective. Leave it out, or any error would look small.
     moved = abs(float(program.cost @ (values - scaling.origin)))
     size = min(abs(objective), scaling.objective_unit + moved) + _ABSOLUTE_SHARE * scaling.objective_unit
     return abs(objective - dual_bound.bound) <= tolerance * size + dual_bound.rounding

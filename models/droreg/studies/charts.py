@@ -10,7 +10,8 @@ from droreg._util.drawing import as_label
 from droreg.results.figures import new_figure
 from droreg.studies.measures import ratios, shifted_geometric_mean
 
-_DASHES, _MARKERS = ("-", "--", ":", "-."), "osD^v"
+_DASHES = ("-", "--", ":", "-.")
+_MARKERS = "osD^v"
 _MOST_TICKS = 8
 
 
@@ -18,7 +19,8 @@ def charts(problems: pd.DataFrame, order: list[str]) -> bytes:
     """Return them as SVG. The legend lists the contenders in this order."""
     figure = new_figure(10.5, max(3.8, 0.22 * len(order)))
     profile, sizes = figure.subplots(1, 2)
-    table, lines = ratios(problems), []
+    table = ratios(problems)
+    lines = []
     widest = 1.5 * max(float(table.replace(np.inf, 1).to_numpy().max()), 1.5)
     for at, name in enumerate(order):
         style: dict[str, Any] = {"color": f"C{at % 10}", "linestyle": _DASHES[at // 10 % len(_DASHES)]}

@@ -42,7 +42,8 @@ def conduct(
         write_atomically(folder / "runs.csv", as_csv(table, index=False))
         return table
 
-    table, waiting = publish(), [run for run in runs if run.key not in done]
+    table = publish()
+    waiting = [run for run in runs if run.key not in done]
     # Radii are all settled first, since finding one beside a run would disturb its time.
     tasks = [delayed(isolated)(run, radius_of(run.problem, folder)) for run in waiting]
     with _workers(jobs, dask):

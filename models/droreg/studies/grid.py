@@ -43,7 +43,8 @@ class StudyProblem:
 
     @cached_property
     def key(self) -> str:
-        data, extension = self.data, self.options.get("extend")
+        data = self.data
+        extension = self.options.get("extend")
         cells = pd.util.hash_pandas_object(data.table).to_numpy().tobytes() + data.weights.tobytes()
         content = hashlib.sha256(cells + (Path(extension).read_bytes() if extension else b"")).hexdigest()
         options = self.options | {"extend": self.extension}
@@ -105,17 +106,16 @@ def runs_of(study: Study, problems: list[StudyProblem]) -> list[Run]:
 
 
 def _problems(instance: Instance, study: Study, folder: Path) -> Iterator[StudyProblem]:
-    models, radii = instance.models or study.models, instance.radii or study.radii
+    models = instance.models or study.models
+    radii = instance.radii or study.radii
     if not (models and radii):
         raise InputError(f"Give {'radii' if models else 'models'}, for the study or for each instance.")
     if others := sorted(set(instance.options) - _INSTANCE_OPTIONS):
         raise InputError(
             f"An instance has no option {others[0]!r}. It has: {', '.join(sorted(_INSTANCE_OPTIONS))}."
         )
-    norms, extensions = (
-        instance.norms or study.norms or [None],
-        instance.extensions or study.extensions or [""],
-    )
+    norms = instance.norms or study.norms or [None]
+    extensions = instance.extensions or study.extensions or [""]
     for (name, data), model, norm, radius, extension in product(
         instance.datasets(folder), models, norms, radii, extensions
     ):

@@ -18,7 +18,8 @@ from droreg.studies.grid import Run
 from droreg.studies.machine import machine, versions
 from droreg.studies.study import Limits
 
-TASK, ANSWER = "task.pickle", "answer.json"
+TASK = "task.pickle"
+ANSWER = "answer.json"
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS")
 _POLL_SECONDS = 0.02
 _POLLS_PER_CENSUS = 10  # Looking for new processes costs more than reading their memory.
@@ -27,7 +28,8 @@ _POLLS_PER_CENSUS = 10  # Looking for new processes costs more than reading thei
 def isolated(run: Run, radius: float) -> tuple[dict[str, Any], bytes]:
     """Return the run's row and its log."""
     with TemporaryDirectory(prefix="droreg-") as name:
-        folder, limits = Path(name), run.limits
+        folder = Path(name)
+        limits = run.limits
         (folder / TASK).write_bytes(pickle.dumps((run, radius)))
         threads = dict.fromkeys(_THREAD_VARIABLES, str(limits.threads))
         with (
@@ -63,7 +65,9 @@ def isolated(run: Run, radius: float) -> tuple[dict[str, Any], bytes]:
 
 def _watch(process: "subprocess.Popen[bytes]", limits: Limits) -> dict[str, Any]:
     """Wait for the process, and return its peak memory, with an outcome if it had to be killed."""
-    start, peak, polls = perf_counter(), 0.0, 0
+    start = perf_counter()
+    peak = 0.0
+    polls = 0
     family = [psutil.Process(process.pid)]
     try:
         while process.poll() is None:

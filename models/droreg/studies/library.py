@@ -18,7 +18,8 @@ from droreg.studies.grid import StudyProblem
 def write_instances(problems: list[StudyProblem], runs: pd.DataFrame, folder: Path) -> pd.DataFrame:
     """Write `instances/`, and return its `optima.csv`. An optimum is there if a run verified it."""
     (target := folder / "instances").mkdir(exist_ok=True)
-    optima, rows = runs[runs["success"]].groupby("problem")["objective"].min(), []
+    optima = runs[runs["success"]].groupby("problem")["objective"].min()
+    rows = []
     for problem in problems:
         radius = radius_of(problem, folder)
         name = re.sub(r"[^\w-]+", "_", f"{problem.instance[:60]}-{problem.model}-{problem.key[:8]}") + ".mps"

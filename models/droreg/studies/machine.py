@@ -16,8 +16,6 @@ def versions() -> str:
 
 @cache
 def machine() -> str:
-    processor, memory = (
-        get_cpu_info().get("brand_raw", platform.machine()),
-        psutil.virtual_memory().total / 2**30,
-    )
+    processor = get_cpu_info().get("brand_raw", platform.machine())
+    memory = psutil.virtual_memory().total / 2**30
     return f"{processor}, {psutil.cpu_count()} logical cores, {memory:.0f} GiB, {platform.system()}"

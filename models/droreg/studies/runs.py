@@ -19,7 +19,8 @@ COLUMNS = (
 _COUNTS = ("repetition", "n_samples", "rows", "columns", "nonzeros", "rounds", "iterations", "threads")
 _TEXTS = ("instance", "extension", "cone", "solver", "solver_version", "message", "problem", "run")
 # Two verified optima can differ by twice the tolerance. This leaves room beyond that.
-_RELATIVE, _ABSOLUTE = 1e-5, 1e-7
+_RELATIVE = 1e-5
+_ABSOLUTE = 1e-7
 
 
 def table_of(rows: Sequence[dict[str, Any]]) -> pd.DataFrame:

@@ -21,7 +21,8 @@ _OBSERVATIONS_PER_POINT = 10  # A fold that is thinned to some points keeps at m
 _TIME_FOLDS = 5
 _LEAST_SCALE = 1 / 3  # of the whole sample's
 # With few rows one split is too noisy, so splits are repeated until this many rows have been held out.
-_ENOUGH_HELD_OUT, _MOST_REPEATS = 60, 4
+_ENOUGH_HELD_OUT = 60
+_MOST_REPEATS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,12 +45,14 @@ def make_folds(
 ) -> list[Fold]:
     """Split `data`, of which `sample` is the merged form."""
     if isinstance(settings.cv, int):
-        data, splits = sample.data, _random_splits(sample, settings.cv, settings.seed)
+        data = sample.data
+        splits = _random_splits(sample, settings.cv, settings.seed)
     else:
         splits = _given_splits(data, settings.cv)
     formulation = formulation_for(settings)
     most = formulation.most_points_in_a_fold(sample)
-    rng, folds = np.random.default_rng(settings.seed), []
+    rng = np.random.default_rng(settings.seed)
+    folds = []
     for is_train, is_test in splits:
         deadline.check()
         whole = Sample.of(data.take(is_train))
@@ -63,9 +66,10 @@ def make_folds(
 def _with_comparable_costs(
     settings: Settings, own: Units, whole: Units, predictors: Sequence[str]
 ) -> Settings:
-    """A fold that lacks a far value has a much smaller scale, at which the same radius protects much less.
+    """Return settings under which a radius protects a fold as much as it will the final fit.
 
-    Cheaper transport of that predictor makes up for it, so that a radius means the same as in the final fit.
+    A fold that lacks a far value has a much smaller scale in that predictor. Its transport cost is lowered to
+    match.
     """
     ratios = own.x.scale / whole.x.scale
     costs = zip(predictors, (whole.x.cost * ratios).tolist(), strict=True)

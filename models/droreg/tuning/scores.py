@@ -59,7 +59,7 @@ class MeanLoss:
     Those lie far out in some predictor, and at some radius are predicted much worse than by the median.
     """
 
-    margin = 0.03  # The curve is flat down there, and a fit with no protection can extrapolate wildly.
+    margin = 0.03  # Errors barely differ at small radii, and a fit with no protection can extrapolate wildly.
 
     def __init__(self, loss: Loss, sample: Sample, units: Units) -> None:
         self.name = f"{loss.name}, scaled"
@@ -99,7 +99,8 @@ class OwnScore:
         self._has_weights = bool((sample.data.weights != 1).any())
 
     def of(self, test: Sample, predictions: Floats) -> Scores:
-        rows, errors = test.observation_of, []
+        rows = test.observation_of
+        errors = []
         for prediction in predictions:
             weights = {"sample_weight": test.data.weights.copy()} if self._has_weights else {}
             error = np.asarray(self._function(test.Y[rows], prediction[rows], **weights))

@@ -22,7 +22,9 @@ from droreg.tuning.trials import Trial, trials
 # Step s of the grid is the first radius over _RATIO ** s.
 _RATIO = 10**0.4
 _USUAL_STEPS = 10
-_MOST_STEPS_ABOVE, _MOST_STEPS_BELOW, _MOST_STEPS_FOR_OUTLIERS = 6, 10, 30
+_MOST_STEPS_ABOVE = 6
+_MOST_STEPS_BELOW = 10
+_MOST_STEPS_FOR_OUTLIERS = 30
 # Where a fit is slow, the search ends once the error has risen by this share.
 _CLEARLY_WORSE = 0.02
 # These are shares of an ordinary error. Of radii that tie, the larger is taken.
@@ -41,7 +43,7 @@ def choose_radius(
         return settings.radius, None
     units = formulation.units_of(sample, settings)
     first = _first_radius(sample, units, formulation.transport_norm(settings))
-    if len(sample) == 1:  # Nothing can be held out.
+    if len(sample) == 1:  # There are too few rows to hold any out.
         return first, None
 
     try:
@@ -64,9 +66,10 @@ def choose_radius(
 
 
 def _first_radius(sample: Sample, units: Units, norm: float) -> float:
-    """Return about the radius at which slopes stop being worth their penalty.
+    """Return about the radius above which the best fit is a constant.
 
-    A slope of 1 gains at most its predictor's mean absolute deviation in loss, so that is the norm of those.
+    A slope of 1 lowers the loss by at most its predictor's mean absolute deviation, so this is the norm of
+    those.
     """
     x = units.x
     gains = sample.weights @ np.abs(sample.X - x.centre) / x.scale * np.where(np.isinf(x.cost), 0, x.cost)
@@ -129,7 +132,9 @@ class _GridSearch:
         return int(np.argmax(errors <= errors.min() + tie))
 
     def next_steps(self) -> range:
-        first, last, errors = min(self._tried), max(self._tried), self._comparable
+        first = min(self._tried)
+        last = max(self._tried)
+        errors = self._comparable
         gain = _WORTH_GOING_ON * self._ordinary
         if last + 1 < self.usual_steps and errors[-1] - errors.min() <= _CLEARLY_WORSE * self._ordinary:
             return range(last + 1, last + 2)

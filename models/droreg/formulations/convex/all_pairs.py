@@ -29,7 +29,8 @@ class AllPairs(Family):
         return len(self._X) * (len(self._X) - 1)
 
     def batch(self, keys: Ints) -> Rows:
-        (i, j), (n, d) = keys.T, self._X.shape
+        (i, j) = keys.T
+        (n, d) = self._X.shape
         columns = np.column_stack([j, i, n + d * i[:, None] + np.arange(d)])
         coefficients = np.column_stack([np.ones(len(i)), -np.ones(len(i)), self._X[i] - self._X[j]])
         return Rows.of(columns, self._curvature * coefficients, lower=0)
@@ -50,18 +51,21 @@ class AllPairs(Family):
 
     def find(self, values: Floats, threshold: float) -> Ints:
         """Return, for each plane i, the points j that it passes furthest above."""
-        count, found = min(_PAIRS_PER_POINT, len(self._X)), [np.zeros((0, 2), dtype=np.intp)]
+        count = min(_PAIRS_PER_POINT, len(self._X))
+        found = [np.zeros((0, 2), dtype=np.intp)]
         for i, slack in self._slacks(values):
             is_short = slack.min(axis=1) < threshold
-            i, slack = i[is_short], slack[is_short]
+            i = i[is_short]
+            slack = slack[is_short]
             j = np.argpartition(slack, count - 1, axis=1)[:, :count]
             is_tight = np.take_along_axis(slack, j, axis=1) < threshold
             found.append(np.column_stack([i[is_tight.nonzero()[0]], j[is_tight]]))
         return np.vstack(found)
 
     def nearest(self, values: Floats, held: Ints) -> Ints:
-        """Return the tightest pair not yet held for each plane. More would be mostly redundant."""
-        n, found = len(self._X), []
+        """For each plane, return its tightest pair that the solver lacks. More would be mostly redundant."""
+        n = len(self._X)
+        found = []
         places = np.sort(held.reshape(-1, 2) @ [n, 1])
         for i, slack in self._slacks(values):
             first, last = np.searchsorted(places, [i[0] * n, (i[-1] + 1) * n])

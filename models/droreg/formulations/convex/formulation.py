@@ -30,13 +30,14 @@ from droreg.lazy.expressions import Point
 from droreg.lazy.statement import Index
 from droreg.options.settings import Settings
 
-MAX_POINTS = 24_000  # Their dense matrix takes 4.6 GB, and `structured` has room left for an analyst's rows.
+# At this many points the dense matrix of `structured` takes 4.6 GB, with room for an analyst's rows.
+MAX_POINTS = 24_000
 MAX_PREDICTORS = 100
 MAX_OBSERVATIONS = 1_000_000
 # A fold is fitted to a third of the points, within these limits.
 _FOLD_POINTS = 400, 1000
 _FOLD_POINTS_OF_ONE_PREDICTOR = 10_000
-# In ordinary residuals. A value further than this under the envelope is not just a solver's tolerance.
+# A value further under the envelope than this many ordinary residuals is more than solver tolerance.
 _BELOW_ENVELOPE = 5e-7
 _UNITS = {
     "slope": "{y} per {1}",
@@ -102,7 +103,8 @@ class Convex(Formulation):
 
     def recover(self, block: Model, point: Point) -> ConvexFit:
         """Any planes give a convex function, so this finds a fit even where the loop stopped early."""
-        regression, sign = regression_of(block), self.curvature
+        regression = regression_of(block)
+        sign = self.curvature
         X = block.location.to_numpy()
         values = point[block.value]
         slopes = point[block.slope].reshape(X.shape)

@@ -30,7 +30,8 @@ def declare_neighbouring_rows(m: Model, curvature: int) -> Component:
 
 
 def neighbouring_row(curvature: int, m: Model, kind: str, i: Hashable) -> Expression:
-    j, k = m.location.following(i), m.predictors.first()
+    j = m.location.following(i)
+    k = m.predictors.first()
     if kind == "chord":
         return m.value[j] - m.value[i] == m.secant[i] * (m.location[j][k] - m.location[i][k])
     if kind == "left":
@@ -52,7 +53,8 @@ class Neighbours(Chain):
         self._points = [points[at] for at in order.tolist()]
 
         here, following = order[:-1], order[1:]
-        slope, secant = n, 2 * n  # where their columns start
+        slope = n  # where their columns start
+        secant = 2 * n
         sign = curvature
         rise = np.column_stack([np.ones(n - 1), -np.ones(n - 1), X[here] - X[following]])
         self._rows = Rows.stack(

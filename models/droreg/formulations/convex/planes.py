@@ -17,7 +17,9 @@ class Planes:
     """Plane i is values[i] + ⟨slopes[i], x − points[i]⟩."""
 
     def __init__(self, points: Floats, values: Floats, slopes: Floats) -> None:
-        self._points, self._values, self._slopes = points, values, slopes
+        self._points = points
+        self._values = values
+        self._slopes = slopes
         # Measuring from the middle of the data keeps the digits that a large offset in x would take.
         self._centre = np.median(points, axis=0)
         self._at_centre = values + np.einsum("ij,ij->i", slopes, self._centre - points)
@@ -64,7 +66,8 @@ class Planes:
 
     def _contenders(self, X: Floats) -> Iterator[tuple[Ints, Ints, Floats]]:
         """Yield some rows of X (down), the planes that can be on top at each (across), and their heights."""
-        centred, count = X - self._centre, len(self._values)
+        centred = X - self._centre
+        count = len(self._values)
         if X.shape[1] == 1:  # Only the points on either side can.
             order = np.argsort(self._points[:, 0])
             right = np.searchsorted(self._points[order, 0], X[:, 0])
@@ -85,7 +88,8 @@ def _upper_hull(slopes: Floats, intercepts: Floats) -> tuple[Ints, Floats]:
     """Return the lines that are ever on top, from left to right, and the x where each next one takes over."""
     order = np.lexsort((intercepts, slopes))
     order = order[np.append(np.diff(slopes[order]) > 0, True)]  # the highest of parallel lines
-    slope, intercept = slopes.tolist(), intercepts.tolist()
+    slope = slopes.tolist()
+    intercept = intercepts.tolist()
     lines: list[int] = []
     starts: list[float] = []
     for line in order.tolist():

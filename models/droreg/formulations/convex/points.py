@@ -25,7 +25,7 @@ class Location(tuple[float, ...]):
 
 
 class ReadOnly(Mapping[Hashable, _Value], Generic[_Value]):
-    """A mapping that rows were built from, so that an edit of it could not be honoured."""
+    """A read-only mapping. Rows were built from it, so an edit could not be honoured."""
 
     def __init__(self, entries: dict[Hashable, _Value]) -> None:
         self._entries = entries

@@ -40,10 +40,8 @@ def project(
         if nearest is None or ball is None or ball.norm(nearest) <= ball.radius * (1 + _ALLOWED_VIOLATION):
             return nearest
         tangent = ball.weights * norm_gradient(ball.weights * nearest, ball.order)
-        normals, limits = (
-            np.vstack([normals, tangent]),
-            np.append(limits, max(ball.radius, float(tangent @ inside))),
-        )
+        normals = np.vstack([normals, tangent])
+        limits = np.append(limits, max(ball.radius, float(tangent @ inside)))
     assert nearest is not None
     assert ball is not None
     # By convexity, this far along the way from `inside` is in the ball.
@@ -53,8 +51,10 @@ def project(
 
 def _project_on_many_rows(target: Floats, inside: Floats, normals: Floats, limits: Floats) -> Floats | None:
     """Few rows bind, so work with those that first block the way from `inside` to the answer so far."""
-    room, count = limits + _ROOM - normals @ inside, _ROWS_PER_ROUND * len(target)
-    nearest, working = target, np.arange(0)
+    room = limits + _ROOM - normals @ inside
+    count = _ROWS_PER_ROUND * len(target)
+    nearest = target
+    working = np.arange(0)
     while True:
         blocking = (normals @ (nearest - inside)) / np.maximum(room, _ALLOWED_VIOLATION)
         blocking[working] = 0
@@ -70,7 +70,8 @@ def _project_on_many_rows(target: Floats, inside: Floats, normals: Floats, limit
 
 def _project_on_rows(target: Floats, inside: Floats, normals: Floats, limits: Floats) -> Floats | None:
     """Solve the least-distance problem through its dual, a nonnegative least squares (Lawson and Hanson)."""
-    reach, slack = float(np.linalg.norm(inside - target)), limits + _ROOM - normals @ target
+    reach = float(np.linalg.norm(inside - target))
+    slack = limits + _ROOM - normals @ target
     if not reach or (slack >= 0).all():
         return target
     lengths = np.sqrt(np.einsum("ij,ij->i", normals, normals))

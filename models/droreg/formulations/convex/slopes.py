@@ -35,7 +35,7 @@ def canonical_slopes(block: Model, curvature: int, point: Point, face: OptimalFa
         kept = _move_slopes(block, point, _SlopeSets(block, curvature, point, face, rows, is_pinned), face)
         if not (broken := list(face.broken(start, point, ignoring=own_families))):
             break
-        # An analyst's linear rows can be kept to. Any other constraint pins the slopes that it holds.
+        # An analyst's linear rows join the projection. Any other constraint fixes the slopes that it uses.
         for batch in broken:
             if batch.linear_rows is None:
                 is_pinned[batch.used_columns()] = True
@@ -82,13 +82,15 @@ class _SlopeSets:
         self._box = np.hstack([np.eye(X.shape[1]), -np.eye(X.shape[1])])
         self.trend = _trend(regression.sample, self._X, self._values)
 
-        order, weights = regression.dual_order, 1 / units.x.cost
+        order = regression.dual_order
+        weights = 1 / units.x.cost
         radius = max(steepest(point.values[columns], units, order), point[block.penalty].item()) / common
-        if not face.has_family(block.component("penalty_bound")):  # It was removed, or is among the rows.
+        # The family was removed, or was read as ordinary rows.
+        if not face.has_family(block.component("penalty_bound")):
             radius = np.inf
         is_box = np.inf in (order, radius) or X.shape[1] == 1
         self.ball = None if is_box else Ball(weights, order, radius)
-        # Every ball lies in this box. A pinned column costs nothing, so its side is infinite.
+        # The norm ball lies within this box. A column that cannot move is not penalised, so it has no side.
         side = np.divide(radius, weights, out=np.full(len(weights), np.inf), where=weights > 0)
         lower = np.maximum(face.lower[columns] / self.unit, -side)
         upper = np.minimum(face.upper[columns] / self.unit, side)
@@ -101,13 +103,14 @@ class _SlopeSets:
         self.is_held: Mask = is_tied | is_pinned[columns].any(axis=1)
 
     def points_with_rows(self) -> list[int]:
-        """Return the free points that have more than bounds to keep."""
+        """Return the points whose slopes can move, and are limited by more than their bounds."""
         points = range(len(self._X)) if self._X.shape[1] > 1 else self._stated
         return [i for i in points if not self.is_held[i]]
 
     def rows(self, i: int) -> tuple[Floats, Floats]:
         """Return point i's set as `normals @ slope ≤ limits`."""
-        sign, (d, n) = self._curvature, self._pairs.shape
+        sign = self._curvature
+        (d, n) = self._pairs.shape
         n *= d > 1
         # Filled by column, which is several times quicker for a matrix this narrow.
         normals = np.empty((d, n + 2 * d))
@@ -124,7 +127,8 @@ def _trend(sample: Sample, X: Floats, values: Floats) -> Floats:
     """Return the slope of the weighted, minimum-norm least-squares plane through the fitted values."""
     weights = np.bincount(sample.point_numbers, sample.weights, minlength=len(X))
     roots = np.sqrt(weights)
-    centred_X, centred_values = X - weights @ X, values - weights @ values
+    centred_X = X - weights @ X
+    centred_values = values - weights @ values
     slope = np.linalg.lstsq(roots[:, None] * centred_X, roots * centred_values, rcond=_RANK_TOLERANCE)[0]
     return np.asarray(slope, dtype=np.float64)
 
@@ -145,7 +149,8 @@ def _stated_rows(
     n, d = columns.shape
     activity = np.asarray(rows.matrix @ point.values[: rows.matrix.shape[1]])
     on_slopes = widened(rows.matrix, len(point.values))[:, columns.ravel()]
-    stated, is_tied = defaultdict(list), np.zeros(n, dtype=bool)
+    stated = defaultdict(list)
+    is_tied = np.zeros(n, dtype=bool)
     for row in np.flatnonzero(np.diff(on_slopes.indptr)):
         terms = slice(*on_slopes.indptr[row : row + 2])
         owners, predictors = np.divmod(on_slopes.indices[terms], d)

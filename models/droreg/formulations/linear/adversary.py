@@ -39,10 +39,12 @@ class WorstCase:
 
 
 def worst_distribution(fit: LinearFit, fitted: FittedData, radius: float) -> WorstCase:
-    units, mass = fitted.units, fitted.weights
+    units = fitted.units
+    mass = fitted.weights
     priced = fit.priced_B_tilde(units)
     norms = corner_norms(priced, fitted.dual_order)
-    kappa, best = float(norms.max()), corners(np.array([norms.argmax()]), len(priced))[0]
+    kappa = float(norms.max())
+    best = corners(np.array([norms.argmax()]), len(priced))[0]
     supremum = fitted.mean_loss + radius * kappa
 
     # A row moves along its own residual signs if those attain κ, and else along the nearer of s and −s.
@@ -52,7 +54,8 @@ def worst_distribution(fit: LinearFit, fitted: FittedData, radius: float) -> Wor
     signs = np.where(residuals @ best >= 0, 1, -1)[:, None] * best
     own = np.where(residuals == 0, signs, np.sign(residuals))
     can_attain = vector_norms(own @ priced, fitted.dual_order) >= kappa * (1 - _ROUNDING)
-    signs, moved = np.where(can_attain[:, None], own, signs), mass * can_attain
+    signs = np.where(can_attain[:, None], own, signs)
+    moved = mass * can_attain
     if not can_attain.any():
         wasted = (fitted.loss.of(residuals) - signs * residuals).sum(axis=1)
         row = wasted.argmin()
@@ -60,12 +63,14 @@ def worst_distribution(fit: LinearFit, fitted: FittedData, radius: float) -> Wor
     if not radius * kappa:
         moved[:] = 0
 
-    rows, staying = np.flatnonzero(moved), np.flatnonzero(mass > moved)
+    rows = np.flatnonzero(moved)
+    staying = np.flatnonzero(mass > moved)
     distance = radius / moved.sum() if len(rows) else 0.0
     moves = distance * _directions(signs[rows] @ priced, fitted.dual_order) / units.costs
     order = np.argsort(sources := np.append(staying, rows), kind="stable")
     moves = np.vstack([np.zeros((len(staying), len(units.costs))), moves])[order]
-    sources, masses = sources[order], np.append((mass - moved)[staying], moved[rows])[order]
+    sources = sources[order]
+    masses = np.append((mass - moved)[staying], moved[rows])[order]
 
     table = fitted.data.table[[*fit.predictors, *fit.responses]].iloc[sources]
     table = table + moves * np.append(units.x.scale, units.y.scale)

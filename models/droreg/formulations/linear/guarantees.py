@@ -80,7 +80,8 @@ def out_of_sample_bounds(
     data_bound: float | None,
     penalty_bound: float | None,
 ) -> Bounds:
-    data, units = fitted.data, fitted.units
+    data = fitted.data
+    units = fitted.units
     if (data.weights % 1).any():
         raise NotApplicableError(
             "The bounds are for independent draws, so weights must be whole counts of them."

@@ -34,7 +34,8 @@ class Kappa(NamedTuple):
 
 def kappa(B: ArrayLike, norm: float | str = 2) -> Kappa:
     """Return κ for a p×K matrix B under the transport norm ℓ`norm`."""
-    B_tilde, order = augmented(finite_matrix(B, "B")), dual_order(checked_order(norm))
+    B_tilde = augmented(finite_matrix(B, "B"))
+    order = dual_order(checked_order(norm))
     norms = corner_norms(B_tilde, order)
     signs = corners(np.array([norms.argmax()]), len(B_tilde))[0]
     return Kappa(float(norms.max()), signs, column_norm(B_tilde, order))
@@ -72,7 +73,8 @@ class SignVectors(Family):
     def __init__(self, model: Model, rule: Callable[..., BoundedVector], order: float) -> None:
         self._n_responses = len(model.responses)
         self._count = count_corners(self._n_responses)
-        self._order, columns = order, Columns()
+        self._order = order
+        columns = Columns()
         unit_vectors = np.eye(self._n_responses, dtype=np.intp).tolist()
         self._by_response = to_norms((rule(model, *s) for s in unit_vectors), order, columns)
         self.variables = columns.variables
@@ -81,7 +83,8 @@ class SignVectors(Family):
         return self._count
 
     def batch(self, keys: Ints) -> Norms:
-        entries, bounds = self._by_response.entries, self._by_response.bounds
+        entries = self._by_response.entries
+        bounds = self._by_response.bounds
         signs = corners(keys, self._n_responses).astype(np.float64)
         sums = sparse.kron(sparse.csr_array(signs), sparse.eye_array(self._by_response.length), format="csr")
         summed = Affine(sums @ entries.matrix, np.asarray(sums @ entries.constant))

@@ -89,7 +89,8 @@ class SummedResiduals(LossRows):
         state_size(m, m.deviation, y.spread, origin=self._sample.weights @ np.abs(self._sample.Y - y.centre))
 
     def mean_absolute_residual(self, m: Model, k: str, observations: Iterable[int]) -> Expression:
-        w, y = self._sample.weights.item, self._sample.observed
+        w = self._sample.weights.item
+        y = self._sample.observed
         return sum(w(i) * abs(y(i, k) - self._fitted(m, i, k)) for i in observations) <= m.deviation[k]
 
     def recover(self, block: Model, point: Point, residuals: Floats) -> None:

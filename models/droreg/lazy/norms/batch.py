@@ -24,7 +24,7 @@ class Norms(BoundedVectors, Batch):
         return self.order if self.is_curved else None
 
     def sizes(self, scaling: Scaling) -> Floats:
-        # The more a norm's bound costs, the more finely the norm has to be met.
+        # The more a norm's bound costs in the objective, the tighter its tolerance has to be.
         bounds = scale_columns(self.bounds.matrix, scaling.unit)
         costs = largest_in_rows(scale_columns(bounds.sign(), scaling.relative_costs))
         sizes = largest_in_rows(bounds) / np.clip(costs, 1, 1 / FINEST_SHARE)

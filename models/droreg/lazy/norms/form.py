@@ -24,7 +24,8 @@ class Facets:
 
     @classmethod
     def stack(cls, parts: Sequence["Facets"]) -> Self:
-        owners, shifts = [part.owners for part in parts], [part.shifts for part in parts]
+        owners = [part.owners for part in parts]
+        shifts = [part.shifts for part in parts]
         return cls(Rows.stack([part.rows for part in parts]), np.concatenate(owners), np.concatenate(shifts))
 
 
@@ -39,7 +40,8 @@ class Form(ABC):
     cones: tuple[Cones, ...] = ()
 
     def __init__(self, norms: BoundedVectors, first_free_column: int, width: int) -> None:
-        self.norms, count = norms, len(norms)
+        self.norms = norms
+        count = len(norms)
         self.columns = first_free_column + np.arange(count * width).reshape(count, width)
         self.lower = np.zeros((count, width))
         own_terms = Affine(fixed_width_matrix(self.columns.reshape(-1, 1), 1), np.zeros(self.columns.size))
@@ -48,7 +50,8 @@ class Form(ABC):
 
         ends = count * norms.length, count * (norms.length + 1)
         entries, bounds, own = np.split(np.arange(len(self._owners)), ends)
-        self.entries, self.bounds = entries.reshape(count, -1), bounds[:, None]
+        self.entries = entries.reshape(count, -1)
+        self.bounds = bounds[:, None]
         self.own = own.reshape(count, width)
 
     @abstractmethod

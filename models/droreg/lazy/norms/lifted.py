@@ -31,7 +31,8 @@ class Lifted(Form):
 
     def facets(self) -> Facets:
         unused = self.own.reshape(len(self.norms), -1, 2 * self._turns + 1)
-        level, parts = self.entries, []
+        level = self.entries
+        parts = []
         while pairs := level.shape[1] // 2:
             own, unused = np.split(unused, [pairs], axis=1)
             a, b, odd = np.split(level, [pairs, 2 * pairs], axis=1)
@@ -46,7 +47,8 @@ class Lifted(Form):
         # `across` halves at each turn. In units that shrink too, CBC's own scaling keeps its accuracy.
         unit = np.sqrt(0.5) ** np.arange(self._turns)
         parts = [self._zero((cos, along[..., :-1]), (sin * unit, across), (-1, along[..., 1:]))]
-        keep, give = (cos * unit)[:-1] / unit[1:], sin[:-1] / unit[1:]
+        keep = (cos * unit)[:-1] / unit[1:]
+        give = sin[:-1] / unit[1:]
         for sign in (1, -1):
             turned = (sign * keep, across[..., :-1]), (-sign * give, along[..., :-2])
             parts += [

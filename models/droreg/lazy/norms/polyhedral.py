@@ -74,7 +74,9 @@ class Polyhedron(Form):
         return Facets.stack([mean_share, self.cuts(self._tangents_at(np.ones(1)))])
 
     def cuts(self, tangents: Tangents) -> Facets:
-        n, q, ratios = self.norms.length, self.norms.order, tangents.ratios
+        n = self.norms.length
+        q = self.norms.order
+        ratios = tangents.ratios
         rise = n * q * np.sign(ratios) * np.abs(ratios) ** (q - 1)
         fall = n * (q - 1) * np.abs(ratios) ** q
         at = tangents.owners, tangents.entries
@@ -94,7 +96,8 @@ class Polyhedron(Form):
         violated = np.flatnonzero(norms.excess(values) > tolerance)
         vectors = norms.vectors(values)[violated]
         sizes = np.maximum(vector_norms(vectors, norms.order), np.finfo(np.float64).tiny)
-        owners, entries = np.repeat(violated, norms.length), np.tile(np.arange(norms.length), len(violated))
+        owners = np.repeat(violated, norms.length)
+        entries = np.tile(np.arange(norms.length), len(violated))
         ratios = (vectors / sizes[:, None]).ravel()
         tangents = Tangents(owners, entries, ratios)
         return tangents.take(self.cuts(tangents).rows.excess(values) > tolerance)

@@ -30,9 +30,12 @@ class Partition:
         self.weights = sums.weights
         self._targets = sums.targets[number]
         self._columns = sums.columns[number]
-        bound, unit, origin = sums.bounds[number], scaling.unit, scaling.origin
+        bound = sums.bounds[number]
+        unit = scaling.unit
+        origin = scaling.origin
         self.size = float(unit[bound])
-        self._unit, self._origin = unit[self._columns], origin[self._columns]
+        self._unit = unit[self._columns]
+        self._origin = origin[self._columns]
         self.group_of: Ints = np.zeros(len(self.weights), dtype=np.intp)
         # Each group's W (above + below), as a row over the columns and a constant.
         self._totals = fixed_width_matrix(np.array([[bound]]), 1.0)
@@ -48,7 +51,8 @@ class Partition:
         Return two columns and a row for each new group, and then a row for each group that was split.
         """
         is_first = len(self._constants) == 1
-        count, weights = int(parts.max()) + 1, self.weights[terms]
+        count = int(parts.max()) + 1
+        weights = self.weights[terms]
         totals = np.bincount(parts, weights, count)
         means = sparse.csr_array((weights / totals[parts], (parts, terms)), (count, len(self.weights)))
         design = np.column_stack([means @ column for column in self._design.T])
@@ -58,7 +62,8 @@ class Partition:
         own = first_free_column + np.arange(2 * count).reshape(count, 2)
         columns = np.hstack([np.broadcast_to(self._columns, design.shape), own])
         coefficients = np.hstack([design * self._unit / self.size, np.broadcast_to([1, -1], own.shape)])
-        new_totals, constants = fixed_width_matrix(own, totals[:, None]), totals * np.abs(shifts)
+        new_totals = fixed_width_matrix(own, totals[:, None])
+        constants = totals * np.abs(shifts)
 
         parent_of = np.zeros(count, dtype=np.intp)
         parent_of[parts] = self.group_of[terms]
@@ -70,15 +75,14 @@ class Partition:
         sizes = np.bincount(positions, totals)
 
         self.group_of[terms] = len(self._constants) + parts
-        self._totals, self._constants = (
-            stacked([self._totals, new_totals]),
-            np.append(self._constants, constants),
-        )
+        self._totals = stacked([self._totals, new_totals])
+        self._constants = np.append(self._constants, constants)
         under_parents = Rows(scale_rows(under, 1 / sizes), np.full(len(parents), -np.inf), limits / sizes)
         lower = -np.maximum(np.column_stack([shifts, -shifts]), 0).ravel()
         groups = Rows.of(columns, coefficients, at_origin - shifts, at_origin - shifts)
         rows = Rows.stack([groups, under_parents])
-        # The last row of the first split holds the bound. It is tagged with this partition, as it will end.
+        # The last row of the first split holds the bound. Its tag is this partition, so an export can repeat
+        # it.
         holds_bound = is_first & (np.arange(len(rows)) == len(rows) - 1)
         return Piece(
             rows,

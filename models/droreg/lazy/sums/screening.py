@@ -74,7 +74,8 @@ def _reaches(sums: AbsoluteTerms) -> Floats:
     """Return how far each term moves for an ordinary change of the variables: the root of its leverage."""
     if "reaches" in sums.cache:
         return sums.cache["reaches"]
-    design, products = sums.design, whole_gram(sums)
+    design = sums.design
+    products = whole_gram(sums)
     sizes = np.sqrt(np.where(products.diagonal() > 0, products.diagonal(), 1.0))
     inverse = np.linalg.pinv(products / np.outer(sizes, sizes), 1e-10, hermitian=True) / np.outer(
         sizes, sizes
@@ -96,13 +97,15 @@ def _refinement(partition: Partition, residuals: Floats, reach: Floats, count: i
     distances = np.where(is_alone, np.inf, np.abs(residuals) / reach)
     budget = max(count, int(is_alone.sum()))
     if (odd := int(is_odd.sum())) <= budget:
-        distances[is_odd], budget = 0, odd + count // (2 if is_alone.any() else 1)
+        distances[is_odd] = 0
+        budget = odd + count // (2 if is_alone.any() else 1)
     is_kept = np.zeros(len(residuals), dtype=bool)
     is_kept[np.argpartition(distances, min(budget, len(distances) - 1))[:budget]] = True
     is_kept &= ~is_alone
 
     terms = np.flatnonzero((np.bincount(group_of, is_kept | is_odd) > 0)[group_of])
-    codes, is_kept = 2 * group_of[terms] + is_odd[terms], is_kept[terms]
+    codes = 2 * group_of[terms] + is_odd[terms]
+    is_kept = is_kept[terms]
     is_used = np.bincount(codes[~is_kept], minlength=codes.max(initial=0) + 1) > 0
     return terms, np.where(is_kept, is_used.sum() + np.cumsum(is_kept), np.cumsum(is_used)[codes]) - 1
 

@@ -17,29 +17,32 @@ class SplitEquations:
     """A problem's terms. `rest` is the problem without their rows, and with their own columns left out."""
 
     def __init__(self, problem: Problem) -> None:
-        entries, rows = problem.matrix.tocoo(), problem.rows
+        entries = problem.matrix.tocoo()
+        rows = problem.rows
         is_part = np.bincount(entries.col, minlength=problem.width) == 1
         is_part &= np.isfinite(problem.lower) & (problem.upper == np.inf) & (problem.cost > 0)
-        parts, factors = np.full((2, len(rows)), -1), np.zeros((2, len(rows)))
+        parts = np.full((2, len(rows)), -1)
+        factors = np.zeros((2, len(rows)))
         for side, sign in enumerate((1, -1)):
             found = is_part[entries.col] & (sign * entries.data > 0)
             parts[side, entries.row[found]] = entries.col[found]
             factors[side, entries.row[found]] = sign * entries.data[found]
         is_term = (parts >= 0).all(axis=0) & (rows.lower == rows.upper)
-        self.rows, self._parts, self._factors = (
-            np.flatnonzero(is_term),
-            parts[:, is_term],
-            factors[:, is_term],
-        )
-        self._least, self._sides = problem.lower[self._parts], rows.upper[is_term]
+        self.rows = np.flatnonzero(is_term)
+        self._parts = parts[:, is_term]
+        self._factors = factors[:, is_term]
+        self._least = problem.lower[self._parts]
+        self._sides = rows.upper[is_term]
 
         is_other = np.ones(problem.width, dtype=bool)
         is_other[self._parts] = False
-        self.other_rows, self.other_columns = np.flatnonzero(~is_term), np.flatnonzero(is_other)
+        self.other_rows = np.flatnonzero(~is_term)
+        self.other_columns = np.flatnonzero(is_other)
         matrix = problem.matrix[:, self.other_columns]
         self.design: Matrix = matrix[self.rows]
         up, down = problem.cost[self._parts] / self._factors
-        self.tilts, self.weights = (up - down) / 2, (up + down) / 2
+        self.tilts = (up - down) / 2
+        self.weights = (up + down) / 2
         self.targets: Floats = (
             self._sides - self._least[0] * self._factors[0] + self._least[1] * self._factors[1]
         )
@@ -58,6 +61,7 @@ class SplitEquations:
         """Return values of the rest with the terms' own columns put back."""
         whole = np.empty(len(values) + self._parts.size)
         whole[self.other_columns] = values
-        left, least = self._sides - self.design @ values, self._least * self._factors
+        left = self._sides - self.design @ values
+        least = self._least * self._factors
         whole[self._parts] = np.maximum(least, [left + least[1], least[0] - left]) / self._factors
         return whole

@@ -1,4 +1,4 @@
-"""One solve: move the knots, and regroup the terms, until neither changes the optimum."""
+"""An active-set method: change the knots and regroup the terms, until neither improves the optimum."""
 
 import numpy as np
 
@@ -20,14 +20,15 @@ _MAX_ROUNDS = 200
 
 
 class KnotSearch:
-    """It starts from the knots and the values of an `earlier` search of the same chain, if there is one."""
+    """Starts from the knots and the values of an `earlier` solve of the same chain, if there is one."""
 
     def __init__(
         self, problem: Problem, joints: Joints, backend: Backend, earlier: "KnotSearch | None"
     ) -> None:
         self._backend = backend
         self._terms = terms = SplitEquations(problem)
-        self._rest, count = terms.rest, len(joints.rows)
+        self._rest = terms.rest
+        count = len(joints.rows)
         self._joints = Joints(
             np.searchsorted(terms.other_rows, joints.rows),
             np.searchsorted(terms.other_columns, joints.columns),
@@ -45,7 +46,9 @@ class KnotSearch:
         if earlier is not None:
             self.is_knot = earlier.is_knot
             self.values[: len(earlier.values)] = earlier.values[: len(self.values)]
-        self._alone, self._cost, self._least_cost = _FIRST_ALONE, np.inf, np.inf
+        self._alone = _FIRST_ALONE
+        self._cost = np.inf
+        self._least_cost = np.inf
 
     def until_done(self, deadline: Deadline) -> SolverResult:
         self._backend.log(
@@ -79,7 +82,8 @@ class KnotSearch:
 
     def _step(self, line: Straightened, deadline: Deadline) -> Floats | None:
         """Move to the optimum for these knots, and return the duals that `GroupedLP` gives."""
-        terms, start = self._terms, line.map @ self.values[line.kept] + line.offset
+        terms = self._terms
+        start = line.map @ self.values[line.kept] + line.offset
         residuals = terms.residuals(start)
         groups = grouped(residuals, self._cells(line), self._alone)
         step = GroupedLP(self._around(start, line), terms.design @ line.map, residuals, terms.weights, groups)
@@ -91,21 +95,25 @@ class KnotSearch:
         )
         if self._has_gained:
             return answer.duals
-        # Tied data leaves the duals free. Those at a vertex only just hold at the knots, and fail in between.
+        # With tied data the duals are not unique, and those at a vertex often have wrong signs between knots.
         larger = step.with_larger_duals(np.isin(line.other_rows, self._joints.rows), deadline)
         return answer.duals if larger.duals is None else larger.duals
 
     def _priced(self, line: Straightened, found: Floats) -> tuple[Floats, Floats, float]:
-        """Return every row's dual, how wrong each joint's are, and the gap that mixed groups leave.
+        """Return every row's dual, each joint's dual infeasibility, and the gap left by groups of mixed sign.
 
         The last two are in units of an ordinary term's weight.
         """
-        terms, rest, duals = self._terms, self._rest, np.zeros(len(self._rest.rows))
+        terms = self._terms
+        rest = self._rest
+        duals = np.zeros(len(self._rest.rows))
         signs, duals[line.other_rows] = np.split(found, [len(terms.rows)])
-        pulls, residuals = terms.weights * signs, terms.residuals(self.values)
+        pulls = terms.weights * signs
+        residuals = terms.residuals(self.values)
         duals[line.tight_rows], wrong = line.duals(rest.cost - pulls @ terms.design - duals @ rest.matrix)
         every = np.empty(len(duals) + len(pulls))
-        every[terms.other_rows], every[terms.rows] = duals, terms.tilts + pulls
+        every[terms.other_rows] = duals
+        every[terms.rows] = terms.tilts + pulls
         total = float(terms.weights.sum()) or 1.0
         gap = float(terms.weights @ (np.abs(residuals) - signs * residuals)) / total
         # Moving all of the chain's slack to the worst joint would gain about this much.
@@ -120,7 +128,8 @@ class KnotSearch:
 
     def _around(self, start: Floats, line: Straightened) -> Problem:
         """Return the problem of the best change of the kept columns from `start`, less the terms."""
-        rest, kept = self._rest, line.kept
+        rest = self._rest
+        kept = line.kept
         held = rest.rows.take(line.other_rows)
         activity = held.matrix @ start
         return Problem(
@@ -152,13 +161,15 @@ class KnotSearch:
         self.is_knot = is_knot
 
     def _slacks(self) -> Floats:
-        links, columns = self._links, self._joints.columns
+        links = self._links
+        columns = self._joints.columns
         slacks = np.abs(links.matrix @ self.values[columns.ravel()] - links.sides).reshape(columns.shape)
         return np.asarray(slacks * ~self._is_end[:, None])
 
     def _is_bent(self) -> Mask:
         """Mark the joints that have a slack row, or rest on a bound."""
-        slack, columns = self._slacks(), self._joints.columns
+        slack = self._slacks()
+        columns = self._joints.columns
         room = np.minimum(self.values - self._rest.lower, self._rest.upper - self.values)[columns]
         return np.asarray(((slack > SOLVER_TOLERANCE) | (room < SOLVER_TOLERANCE)).any(axis=1))
 
@@ -170,5 +181,6 @@ class KnotSearch:
         if not self.is_knot[touched].all():
             self.is_knot = self.is_knot | np.isin(np.arange(len(self.is_knot)), touched)
             return True
-        self._alone, was = len(self._terms.rows) + 1, self._alone
+        was = self._alone
+        self._alone = len(self._terms.rows) + 1
         return was < self._alone

@@ -1,7 +1,8 @@
 """An LP of few columns and many absolute values, solved through its dual.
 
 The dual has a row for each column, and for each term a column t in [−1, 1], which suits the simplex method.
-Terms that are far from zero share one t in groups. The answer stands if that t is the sign of each.
+Terms that are far from zero are grouped, and share one t. The answer is optimal for the ungrouped problem if
+each group's t is the sign of all its terms.
 """
 
 from dataclasses import replace
@@ -19,7 +20,8 @@ from droreg.solvers.highs import Highs
 from droreg.solvers.options import SolverOptions
 from droreg.solvers.problem import Problem
 
-_FAR = 1e4  # Beyond this a residual's size tells nothing, and would only cost the solver digits.
+# Residuals are clipped to this. Only the sign of a larger one matters, and its size costs accuracy.
+_FAR = 1e4
 _GROWTH = 1.6
 _TIED = 1e-10
 _REWARD = 1e-8
@@ -27,7 +29,7 @@ _SIMPLEX = SolverOptions("highs", solver_options={"highs": {"presolve": "off", "
 
 
 def grouped(residuals: Floats, cells: Ints, alone: int) -> Ints:
-    """Number groups of terms. In each cell, those nearest zero are `alone`, and further groups grow."""
+    """Return each term's group. In each cell the terms nearest zero are `alone`, and further groups grow."""
     sizes = np.abs(residuals)
     kinds = 3 * cells + np.where(sizes < _TIED, 0, 1 + (residuals > 0))
     order = np.argsort(kinds + 0.5 * sizes / (1 + sizes))
@@ -46,14 +48,20 @@ class GroupedLP:
     def __init__(
         self, problem: Problem, design: Matrix, residuals: Floats, weights: Floats, groups: Ints
     ) -> None:
-        self._groups, self._totals, self._n_rows = groups, np.bincount(groups, weights), len(problem.rows)
-        totals, terms = self._totals, np.arange(len(groups))
+        self._groups = groups
+        self._totals = np.bincount(groups, weights)
+        self._n_rows = len(problem.rows)
+        totals = self._totals
+        terms = np.arange(len(groups))
         means = sparse.csr_array((weights / totals[groups], (groups, terms)), (len(totals), len(terms)))
         every = problem.rows_and_bounds
-        matrix, lower, upper = every.matrix, every.lower, every.upper
+        matrix = every.matrix
+        lower = every.lower
+        upper = every.upper
         is_equal = lower == upper
         below, above = np.flatnonzero(lower > -np.inf), np.flatnonzero(~is_equal & (upper < np.inf))
-        self._sides, self._signs = np.append(below, above), np.append(~is_equal[below], -np.ones(len(above)))
+        self._sides = np.append(below, above)
+        self._signs = np.append(~is_equal[below], -np.ones(len(above)))
         columns = stacked([means @ design, matrix[self._sides]])
         self._dual = Problem(
             -np.concatenate([means @ residuals.clip(-_FAR, _FAR), lower[below], upper[above]]),

@@ -19,10 +19,14 @@ class Links:
     """The joints' rows as a triangular system, `matrix @ x[columns] = sides`, with a unit diagonal."""
 
     def __init__(self, problem: Problem, joints: Joints) -> None:
-        self.joints, self.width, self.n_rows = joints, problem.width, len(problem.rows)
-        rows, columns = problem.rows.take(joints.rows.ravel()), joints.columns.ravel()
+        self.joints = joints
+        self.width = problem.width
+        self.n_rows = len(problem.rows)
+        rows = problem.rows.take(joints.rows.ravel())
+        columns = joints.columns.ravel()
         matrix = problem.matrix[joints.rows.ravel()][:, columns]
-        self.pivots = np.where(matrix.diagonal() == 0, 1.0, matrix.diagonal())  # Only the ends lack one.
+        # Only the first and the last joint have columns that no row defines.
+        self.pivots = np.where(matrix.diagonal() == 0, 1.0, matrix.diagonal())
         self.matrix = scale_rows(matrix, 1 / self.pivots)
         self.sides = np.where(np.isfinite(rows.lower), rows.lower, rows.upper) / self.pivots
         # The sign that each row's dual must have, or 0 for an equation.
@@ -33,8 +37,10 @@ class Straightened:
     """x = `map` @ x[kept] + `offset`. A *piece* is a knot and the joints up to the next."""
 
     def __init__(self, links: Links, is_knot: Mask) -> None:
-        self._links, self.is_knot = links, is_knot
-        columns, size = links.joints.columns, links.joints.columns.shape[1]
+        self._links = links
+        self.is_knot = is_knot
+        columns = links.joints.columns
+        size = links.joints.columns.shape[1]
         self._is_tight = is_tight = np.repeat(~is_knot, size)
         self.tight_rows: Ints = links.joints.rows.ravel()[is_tight]
         self.other_rows: Ints = np.delete(np.arange(links.n_rows), self.tight_rows)
@@ -63,7 +69,7 @@ class Straightened:
         self.offset[columns.ravel()] = effects[:, size]
 
     def duals(self, reduced_costs: Floats) -> tuple[Floats, Floats]:
-        """Return the duals of the tight rows that explain these costs, and how wrong each joint's are."""
+        """Return the tight rows' duals for these costs, and each joint's dual infeasibility."""
         links = self._links
         right = reduced_costs[links.joints.columns.ravel()]
         solved = spsolve_triangular(self._system.T, right, lower=False, unit_diagonal=True)

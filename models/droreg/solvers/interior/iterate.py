@@ -32,7 +32,7 @@ _REFINE_BELOW = 1e-4
 # no interior between their rows, and this keeps those rows' weights finite.
 _GIVE = 1e-12
 _TINY = 1e-300
-# A matrix of this order is factored in single precision, twice as fast, for as long as that is near enough.
+# A matrix of at least this order is factored in single precision, twice as fast, while that is accurate.
 _WORTH_SINGLE = 600
 _ROUGH_SHARE = 3.0
 _ROUGH_UNTIL = 1e3  # times the least gap
@@ -55,10 +55,14 @@ class _Direction:
 
 class Iterate:
     def __init__(self, reduction: Reduction, least_gap: float, threads: int | None) -> None:
-        self.sides, self._cost, self._layout = reduction.sides, reduction.cost, reduction.layout
-        self._threads, self._equations = threads, slice(reduction.n_equations)
+        self.sides = reduction.sides
+        self._cost = reduction.cost
+        self._layout = reduction.layout
+        self._threads = threads
+        self._equations = slice(reduction.n_equations)
         self._inequalities = slice(reduction.n_equations, None)
-        self.least_gap, order = least_gap, self._layout.n_linking
+        self.least_gap = least_gap
+        order = self._layout.n_linking
         self._workspace = np.empty((order, order), np.float32 if order >= _WORTH_SINGLE else np.float64)
         self._pattern: Pattern | None = None
         self._normal: NormalEquations | None = None
@@ -83,7 +87,7 @@ class Iterate:
 
     @property
     def primal_error(self) -> float:
-        """The largest violation of a row. A slack that is not yet the true one is none."""
+        """The largest violation of a row. A row that holds counts as 0, whatever its slack variable says."""
         violations = -(self._primal + self.s)
         violations[self._equations] = np.abs(violations[self._equations])
         return float(violations.max(initial=0.0))
@@ -105,12 +109,16 @@ class Iterate:
         s = np.maximum(np.abs(sides.limits - sides.matrix @ self.u), self._widths(sides.matrix))
         s = np.maximum(s, self.mu * 1e-3)
         self.s, self.z = np.append(self.s, s), np.append(self.z, self.mu / s)
-        self.sides, self._pattern = self.sides.followed_by(sides), None
+        self.sides = self.sides.followed_by(sides)
+        self._pattern = None
         self._update_residuals()
 
     def step(self, only_centre: bool = False) -> None:
-        """Take one step. Steps that only centre soon make z feasible."""
-        s, z, mu, gap = self.s, self.z, self.mu, max(self.gap, _TINY)
+        """Take one step. Pure centring steps make z feasible within a few iterations."""
+        s = self.s
+        z = self.z
+        mu = self.mu
+        gap = max(self.gap, _TINY)
         self._inverse = np.divide(1, s + _GIVE * z, out=np.zeros(len(s)), where=s > 0)
         self._weights = z * self._inverse
         self._weights[self._equations] = min(_EQUATION_WEIGHT / max(mu, _TINY), _LARGEST_EQUATION_WEIGHT)
@@ -127,7 +135,7 @@ class Iterate:
             # A smaller gap than is needed would only cost accuracy.
             centre = mu * shares * min(max(float(left / gap) ** 3, _LEAST_CENTRING, self.least_gap / gap), 1)
             direction = self._corrected(centre - s * z - affine.s * affine.z, centre)
-        # After a poor prediction, the second-order term only misleads.
+        # Leave out the second-order correction after a poor predictor step, where it does harm.
         if only_centre or min(direction.primal_room, direction.dual_room) < _JAMMED:
             centre = mu * shares * (1 if only_centre or gap < 2 * self.least_gap else 0.5)
             direction = self._corrected(centre - s * z, centre)
@@ -193,7 +201,8 @@ class Iterate:
 
     def _direction(self, target: Floats, refine: bool) -> _Direction:
         assert self._normal is not None
-        G, weights = self.sides.matrix, self._weights
+        G = self.sides.matrix
+        weights = self._weights
         du, ds = np.zeros(len(self.u)), self._primal.copy()
         dz = target * self._inverse - weights * ds
         for count in range(1 + _REFINEMENTS * refine):

@@ -28,18 +28,22 @@ _LONG_ROW = 100
 
 
 class NeedsNewLayout(Exception):
-    """A new row has entries in two blocks, or is an equation."""
+    """A new row does not fit the block structure: it has entries in two blocks, or is an equation."""
 
 
 class Pattern:
-    """Where the entries of G go. It holds for any D."""
+    """The sparsity pattern of the normal equations, which is the same for every D."""
 
     def __init__(self, G: Matrix, layout: BlockLayout) -> None:
-        self.layout, n, size = layout, layout.n_linking, layout.block_size
-        self.linking, self.blocks = G[:, :n], G[:, n:]
+        self.layout = layout
+        n = layout.n_linking
+        size = layout.block_size
+        self.linking = G[:, :n]
+        self.blocks = G[:, n:]
         rows = np.repeat(np.arange(G.shape[0]), np.diff(self.blocks.indptr))
         blocks, places = np.divmod(self.blocks.indices, size)
-        block_of_row = np.full(G.shape[0], layout.n_blocks)  # One past the last stands for none.
+        # A row with no entry in any block gets the block number n_blocks.
+        block_of_row = np.full(G.shape[0], layout.n_blocks)
         block_of_row[rows] = blocks
         if (block_of_row[rows] != blocks).any():
             raise NeedsNewLayout
@@ -52,7 +56,8 @@ class Pattern:
         gather = sparse.csc_array(
             (self.linking.data, pair_of_entry, self.linking.indptr), (len(pairs), G.shape[0])
         )
-        self.gather, self.n_pairs = gather, int(np.searchsorted(pairs, layout.n_blocks * n))
+        self.gather = gather
+        self.n_pairs = int(np.searchsorted(pairs, layout.n_blocks * n))
         pair_blocks, self.pair_columns = np.divmod(pairs[: self.n_pairs], n)
         self.pair_counts = np.bincount(pair_blocks, minlength=layout.n_blocks)
         self._pair_places = (pair_blocks[:, None] * size + np.arange(size)).astype(np.int32).ravel()
@@ -70,7 +75,8 @@ class NormalEquations:
     """Factors in `workspace`, a square array of either precision that is reused from step to step."""
 
     def __init__(self, pattern: Pattern, weights: Floats, workspace: Floats, threads: int | None) -> None:
-        self._pattern, size = pattern, pattern.layout.block_size
+        self._pattern = pattern
+        size = pattern.layout.block_size
         weighted = weights[:, None] * pattern.local
         grams = np.asarray(pattern.blocks.T @ weighted).reshape(-1, size, size)
         self._halves = _inverse_factors(grams)
@@ -101,13 +107,16 @@ class NormalEquations:
 
     def _subtract_squares(self, vectors: Floats, square: Floats) -> None:
         """Subtract W'W. Blocks with equally many pairs are done together."""
-        counts, columns = self._pattern.pair_counts, self._pattern.pair_columns
-        starts, order = np.cumsum(counts) - counts, np.argsort(counts, kind="stable")
+        counts = self._pattern.pair_counts
+        columns = self._pattern.pair_columns
+        starts = np.cumsum(counts) - counts
+        order = np.argsort(counts, kind="stable")
         for group in np.split(order, np.flatnonzero(np.diff(counts[order])) + 1):
             count = int(counts[group[0]]) if len(group) else 0
             for batch in np.array_split(group, 1 + len(group) * count**2 // _BATCH_ENTRIES):
                 pairs: Ints = starts[batch, None] + np.arange(count)
-                part, at = vectors[pairs], columns[pairs]
+                part = vectors[pairs]
+                at = columns[pairs]
                 products = part @ part.transpose(0, 2, 1).copy()
                 np.subtract.at(
                     square.ravel(), (at[:, :, None] * len(square) + at[:, None, :]).ravel(), products.ravel()
@@ -119,7 +128,8 @@ class NormalEquations:
         return np.asarray(np.einsum("ij,ij->i", whitened, whitened))
 
     def solve(self, right: Floats) -> Floats:
-        pattern, n = self._pattern, self._pattern.layout.n_linking
+        pattern = self._pattern
+        n = self._pattern.layout.n_linking
         half = np.einsum("bij,bj->bi", self._halves, right[n:].reshape(self._halves.shape[:2])).ravel()
         top = right[:n] - np.bincount(pattern.pair_columns, self._W @ half, n)
         top = self._substitute(self._factor, top, lower=True)

@@ -50,7 +50,8 @@ class Reduction:
     """In `sides`, the bound of column j counts as row −1 − j."""
 
     def __init__(self, problem: Problem) -> None:
-        matrix, rows = problem.matrix, problem.rows
+        matrix = problem.matrix
+        rows = problem.rows
         is_fixed = problem.lower == problem.upper
         is_linking = np.isin(np.arange(problem.width), problem.linking)
         self._pivot_rows, self._pivots = _pivots(problem, ~is_fixed & ~is_linking)
@@ -87,7 +88,8 @@ class Reduction:
 
     def sides_of(self, rows: Rows, sources: Ints) -> Sides:
         """Return each equation once, and then the finite sides of the other rows."""
-        matrix, is_equal = widened(rows.matrix, len(self._offset)), rows.lower == rows.upper
+        matrix = widened(rows.matrix, len(self._offset))
+        is_equal = rows.lower == rows.upper
         above, below = ~is_equal & (rows.upper < np.inf), ~is_equal & (rows.lower > -np.inf)
         order = np.concatenate([np.flatnonzero(kind) for kind in (is_equal, above, below)])
         signs = np.where(np.arange(len(order)) < len(order) - below.sum(), 1.0, -1.0)
@@ -101,7 +103,8 @@ class Reduction:
         """Return ∂objective/∂side for the rows of `problem`, which may have gained some since."""
         both = np.zeros(len(problem.rows) + problem.width)  # The bounds count back from the end.
         np.add.at(both, sides.sources, -sides.signs * multipliers)
-        duals, reduced_costs = both[: len(problem.rows)], both[len(problem.rows) :][::-1]
+        duals = both[: len(problem.rows)]
+        reduced_costs = both[len(problem.rows) :][::-1]
         unexplained = problem.cost - problem.matrix.T @ duals - reduced_costs
         duals[self._pivot_rows] = unexplained[self._pivots] / self._coefficients
         return duals
@@ -118,7 +121,7 @@ def _pivots(problem: Problem, is_candidate: Mask) -> tuple[Ints, Ints]:
 
 
 def _layout(matrix: Matrix, n_stated: int, is_linking: Mask) -> tuple[BlockLayout, Ints]:
-    """Lazy rows tie the other columns into blocks. A stated row across blocks makes its columns link."""
+    """Find the blocks: columns that share a lazy row. A stated row across blocks has linking columns."""
     pattern = abs(matrix).sign()
     lazy = pattern[n_stated:] @ sparse.diags_array(1.0 * ~is_linking)
     block_of = connected_components(lazy.T @ lazy, directed=False)[1]

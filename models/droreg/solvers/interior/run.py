@@ -19,11 +19,13 @@ from droreg.solvers.problem import Problem
 
 _DUAL_AIM = 5 * SOLVER_TOLERANCE
 _FIRST_INTAKE = 2
-# Each new row unsettles the duals. So once the gap is this near its aim, only violated ones join.
+# A new row disturbs the duals. So once the gap is within this factor of its target, only violated rows join.
 _ENDGAME = 100
-# Errors are in multiples of their aims. An iterate within the first may still verify, so it is handed over.
-_USABLE, _NEARLY_THERE = 1000, 10
-_PATIENCE, _PATIENCE_WHEN_NEARLY_THERE = 40, 3
+# Errors are multiples of their targets. An iterate within _USABLE may still verify, so it is returned.
+_USABLE = 1000
+_NEARLY_THERE = 10
+_PATIENCE = 40
+_PATIENCE_WHEN_NEARLY_THERE = 3
 _DIVERGED = 1e13
 # This many iterations before a time limit, it pauses to make the duals feasible, which gives a bound.
 _CLOSING_ITERATIONS = 8
@@ -42,7 +44,10 @@ class InteriorPointSolve:
     """Keeps its best iterate, since the last ones can lose accuracy."""
 
     def __init__(self, problem: Problem, reduction: Reduction, backend: Backend) -> None:
-        self._first, self._reduction, self._backend, options = problem, reduction, backend, backend.options
+        self._first = problem
+        self._reduction = reduction
+        self._backend = backend
+        options = backend.options
         costs = np.abs(problem.cost[problem.cost != 0])
         self._gap_aim = options.accuracy / 5 * (len(costs) * float(np.median(costs)) if len(costs) else 1.0)
         self._violation_aim = 5 * options.accuracy
@@ -60,7 +65,8 @@ class InteriorPointSolve:
         self._backend.log(
             "structured, droreg's interior-point method\niteration     rows      gap   primal     dual"
         )
-        start, feasible = deadline.elapsed, None
+        start = deadline.elapsed
+        feasible = None
         for count in range(max_iterations + 1):
             step_seconds = (deadline.elapsed - start) / max(count, 1)
             if feasible is None and deadline.remaining <= _CLOSING_ITERATIONS * step_seconds:
@@ -69,7 +75,7 @@ class InteriorPointSolve:
                 return self._stopped(count, feasible)
             latest = self._judge(count)
             if best.error / 2 < latest.error < _USABLE and iterate.gap < 2 * iterate.least_gap:
-                iterate.least_gap /= 10  # What stalls the duals is of the order of μ.
+                iterate.least_gap /= 10  # The dual residual stalls at a size of about μ.
             if latest.error < best.error * (0.5 if best.error < _NEARLY_THERE else 1) or latest.error <= 1:
                 best = latest
             patience = _PATIENCE_WHEN_NEARLY_THERE if best.error < _NEARLY_THERE else _PATIENCE
@@ -89,7 +95,9 @@ class InteriorPointSolve:
     def _judge(self, count: int) -> _Checkpoint:
         """Measure the iterate against every row, held or not, and take in those that are near."""
         iterate = self._iterate
-        state, gap, dual = (iterate.u, iterate.z, iterate.sides), iterate.objective_error, iterate.dual_error
+        state = (iterate.u, iterate.z, iterate.sides)
+        gap = iterate.objective_error
+        dual = iterate.dual_error
         violation = max(iterate.primal_error, self._take_rows_in() if count >= _FIRST_INTAKE else np.inf)
         self._backend.log(f"{count:9}{self._n_rows:9}{gap:9.1e}{violation:9.1e}{dual:9.1e}")
         self._backend.report_gap(gap)
@@ -100,8 +108,11 @@ class InteriorPointSolve:
 
     def _take_rows_in(self) -> float:
         """Return the largest violation among the rows that were not held."""
-        iterate, reduction, violations = self._iterate, self._reduction, [0.0]
-        values, is_endgame = reduction.values(iterate.u), iterate.gap < _ENDGAME * self._gap_aim
+        iterate = self._iterate
+        reduction = self._reduction
+        violations = [0.0]
+        values = reduction.values(iterate.u)
+        is_endgame = iterate.gap < _ENDGAME * self._gap_aim
 
         def choose(rows: Rows) -> Mask:
             excess = rows.excess(values)

@@ -18,7 +18,10 @@ class _Pools:
     """The limit is global, so the first to enter sets it and the last to leave lifts it."""
 
     def __init__(self) -> None:
-        self._lock, self._users, self._limit, self._usual = threading.RLock(), 0, ExitStack(), 1
+        self._lock = threading.RLock()
+        self._users = 0
+        self._limit = ExitStack()
+        self._usual = 1
 
     @contextmanager
     def single(self) -> Iterator[None]:
