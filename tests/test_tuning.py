@@ -1,4 +1,4 @@
-from itertools import groupby
+from itertools import count, groupby
 
 import numpy as np
 import pyomo.environ as pyo
@@ -9,6 +9,9 @@ from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit
 
 import drodata
 import droreg
+from droreg.solving.solvers.backend import Answer
+from droreg.solving.solvers.highs import Highs
+from droreg.solving.status import Status
 from droreg.tuning import folds
 from samples import data_for, fit, linear_data
 
@@ -162,6 +165,36 @@ def test_the_default_is_no_worse_than_radius_zero_under_outliers(model, d, kind)
         for radius in ("cv", 0)
     )
     assert tuned < 1.04 * plain
+
+
+@pytest.mark.parametrize("whole_row", [False, True])
+def test_a_mistyped_row_is_left_out_of_the_score_and_counted(whole_row):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((200, 5))
+    y = X.sum(axis=1) + rng.standard_normal(200)
+    X[0, 0] = 9999
+    if whole_row:
+        X[0], y[0] = 9999, 9999
+    result = fit("mlr", X, y)
+    assert result.path.n_outliers == 1
+    assert "without 1 row far out" in str(result)
+    errors = [
+        np.abs(each.predict(X[1:]).ravel() - y[1:]).mean() for each in (result, fit("mlr", X, y, radius=0))
+    ]
+    assert errors[0] < 1.02 * errors[1]
+
+
+def test_a_radius_at_which_the_solver_fails_is_skipped(monkeypatch):
+    solve, calls = Highs.solve, count()
+    monkeypatch.setattr(
+        Highs, "solve", lambda *given: Answer(Status.ERROR) if next(calls) == 2 else solve(*given)
+    )
+    X, Y = linear_data()
+    result = fit("mlr", X, Y, norm=1, cv=2)
+    whole = fit("mlr", X, Y, norm=1, cv=2).path
+    assert result.path.skipped == (whole.radii[2],)
+    assert result.path.radii == whole.radii[:2] + whole.radii[3:]
+    assert "The solver failed at 1 more" in " ".join(str(result).split())
 
 
 @pytest.mark.parametrize("model", ["mlr", "convex"])

@@ -24,7 +24,8 @@ class RadiusPath(BaseModel):
 
     `losses`, `penalties` and `coefficients` are means over the folds' own fits. Coefficients are in the
     data's units, and for a convex fit are its mean slopes. `subsample` is the rows in a fold's fit, if it was
-    thinned. `skipped` are the radii at which the solver gave some fold no fit.
+    thinned. `skipped` are the radii at which the solver gave some fold no fit, and `n_outliers` counts
+    the held-out rows that the score left out.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -33,6 +34,7 @@ class RadiusPath(BaseModel):
     errors: tuple[float, ...]
     measure: str = "mean absolute error, scaled"
     skipped: tuple[float, ...] = ()
+    n_outliers: int = 0
     folds: int
     repeats: int = 1
     standard_errors: tuple[float, ...] = ()

@@ -78,7 +78,9 @@ def _facts(result: Result) -> Iterator[tuple[str, str]]:
         yield "Transport", f"l{float(settings['norm']):g} norm, scale {settings['scale']}"
     if result.path and result.radius in result.path.radii:
         error = result.path.errors[result.path.radii.index(result.radius)]
-        yield "Held out", f"{error:.6g}, the {result.path.measure}"
+        count = result.path.n_outliers
+        without = f", without {_counted(count, 'row')} far out in a predictor" * bool(count)
+        yield "Held out", f"{error:.6g}, the {result.path.measure}{without}"
     if result.edits and result.edits.components:
         yield "Edited", ", ".join(result.edits.components)
     if result.edits and result.edits.controls:

@@ -1,7 +1,7 @@
 """How cross-validation scores predictions of held-out rows.
 
 One mistyped predictor makes a prediction absurd at every radius but the largest, so the plain mean error
-would choose a constant. The default score limits what such a row can add, and is otherwise that mean.
+would choose a constant. The default score leaves such a row out, and is otherwise that mean.
 """
 
 from collections.abc import Callable
@@ -20,20 +20,25 @@ _WORST_EXCESS = 3.0  # times a response's spread
 
 
 class Scores(NamedTuple):
-    """One entry for each radius. `comparable` differs from `errors` by a constant, and keeps more digits."""
+    """One fold's scores, with an entry for each radius.
+
+    `comparable` differs from `errors` by a constant, and keeps more digits. `ordinary` is the size that
+    differences are measured against. `n_outliers` counts the rows that were left out.
+    """
 
     errors: Floats
     comparable: Floats
+    ordinary: Floats
+    n_outliers: int = 0
 
 
 class Score(Protocol):
     name: str
+    # The share of an ordinary error by which a radius below the usual grid must beat the larger ones.
+    margin: float
 
     def of(self, test: Sample, predictions: Floats) -> Scores:
         """Score the predictions of `test`, which are indexed by radius, observation and response."""
-
-    def ordinary(self, errors: Floats) -> float:
-        """Return an ordinary size for these errors, which their differences are measured against."""
 
 
 def usual_ranges(sample: Sample) -> Floats:
@@ -46,38 +51,42 @@ def usual_ranges(sample: Sample) -> Floats:
     return np.array(ranges)
 
 
-class CappedAbsoluteError:
-    """The mean absolute error in scaled units, with two limits on the say of an outlier.
+class MeanError:
+    """The mean absolute error in scaled units, without the rows that are outliers in x.
 
-    A row's error is capped a little above that of predicting the median. And a row that lies k times beyond
-    `_FAR` in some predictor counts 1/k².
+    Those lie far out in some predictor, and at some radius are predicted much worse than by the median.
     """
 
-    name = "mean absolute error, scaled and with outliers capped"
+    name = "mean absolute error, scaled"
+    margin = 0.03  # The curve is flat down there, and a fit with no protection can extrapolate wildly.
 
     def __init__(self, sample: Sample, units: Units) -> None:
         self._y = units.y
-        self._x_medians, self._y_medians = np.median(sample.X, axis=0), np.median(sample.Y, axis=0)
+        self._x_medians = np.median(sample.X, axis=0)
+        self._y_medians = np.median(sample.Y, axis=0)
         self._far = _FAR * usual_ranges(sample)
 
     def of(self, test: Sample, predictions: Floats) -> Scores:
-        remoteness = (np.abs(test.X - self._x_medians) / self._far).max(axis=1)
-        weights = test.weights / np.maximum(remoteness, 1) ** 2
-        reach = np.abs(test.Y - self._y_medians) + _WORST_EXCESS * self._y.spread
-        capped = np.clip(predictions, test.Y - reach, test.Y + reach)
-        # Clip responses to the range of the predictions: the excess is equal for every radius.
-        clipped = np.clip(test.Y, capped.min(axis=0), capped.max(axis=0))
-        errors, comparable = (np.abs(Y - capped) @ (1 / self._y.scale) @ weights for Y in (test.Y, clipped))
-        return Scores(errors, comparable)
+        excess = np.abs(test.Y - predictions).max(axis=0) - np.abs(test.Y - self._y_medians)
+        is_far = (np.abs(test.X - self._x_medians) > self._far).any(axis=1)
+        is_outlier = is_far & (excess > _WORST_EXCESS * self._y.spread).any(axis=1)
+        weights = test.weights * ~is_outlier
+        weights /= weights.sum() or 1.0
 
-    def ordinary(self, errors: Floats) -> float:
-        """Keep it near the responses' spread: an outlier would swamp it, and an exact fit leave nothing."""
+        # Clip responses to the range of the predictions: the excess is equal for every radius.
+        clipped = np.clip(test.Y, predictions.min(axis=0), predictions.max(axis=0))
+        errors, comparable = (np.abs(Y - predictions) @ (1 / self._y.scale) for Y in (test.Y, clipped))
+        # Far responses would swamp the mean, and an exact fit would leave nothing to measure against.
+        ordinary = np.minimum(errors @ weights, 3 * np.median(errors, axis=1))
         spread = float((self._y.spread / self._y.scale).sum())
-        return float(np.clip(errors.min(), spread / 100, spread))
+        n_outliers = int(is_outlier[test.observation_of].sum())
+        return Scores(errors @ weights, comparable @ weights, ordinary.clip(spread / 100, spread), n_outliers)
 
 
 class OwnScore:
     """An analyst's `cv_loss`. It sees the rows as they were given, and not merged."""
+
+    margin = 0.0
 
     def __init__(self, function: Callable[..., Any], sample: Sample) -> None:
         self._function = function
@@ -92,7 +101,5 @@ class OwnScore:
             if error.size != 1 or error.dtype.kind not in "fiu" or not np.isfinite(error).all():
                 raise OptionError("cv_loss", f"must return one finite number, not {error.tolist()!r:.60}.")
             errors.append(error.item())
-        return Scores(np.array(errors, dtype=np.float64), np.array(errors, dtype=np.float64))
-
-    def ordinary(self, errors: Floats) -> float:
-        return float(abs(errors.min()))
+        scores = np.array(errors, dtype=np.float64)
+        return Scores(scores, scores, np.abs(scores))

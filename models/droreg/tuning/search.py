@@ -15,7 +15,7 @@ from droreg.settings import Settings
 from droreg.solving.deadline import Deadline, OutOfTime
 from droreg.solving.status import Status
 from droreg.tuning.folds import Fold, make_folds
-from droreg.tuning.scores import CappedAbsoluteError, OwnScore, Score, usual_ranges
+from droreg.tuning.scores import MeanError, OwnScore, Score, usual_ranges
 from droreg.tuning.trials import Trial, trials
 from droreg.units import Units
 
@@ -88,7 +88,7 @@ class _Search:
     ) -> None:
         self._folds, self._first, self._settings = folds, first, settings
         self._score: Score = (
-            OwnScore(settings.cv_loss, sample) if settings.cv_loss else CappedAbsoluteError(sample, units)
+            OwnScore(settings.cv_loss, sample) if settings.cv_loss else MeanError(sample, units)
         )
         self._trials: dict[int, tuple[Trial, ...]] = {}
         self._tried: list[int] = []
@@ -117,18 +117,22 @@ class _Search:
             for number, fold in enumerate(self._folds)
         ]
         self._by_fold = np.array([score.errors for score in scores])
-        self._errors, self._comparable = np.average(scores, 0, [fold.weight for fold in self._folds])
+        means = np.average([score[:3] for score in scores], 0, [fold.weight for fold in self._folds])
+        self._errors, self._comparable, ordinary = means
+        self._ordinary = float(ordinary[self._comparable.argmin()])
+        self._n_outliers = sum(score.n_outliers for score in scores)
 
     @property
     def best(self) -> int:
-        tie = _TIE * self._score.ordinary(self._errors)
-        return int(np.argmax(self._comparable <= self._comparable.min() + tie))
+        errors = self._comparable
+        is_below = list(self._trials)[errors.argmin()] >= _USUAL_STEPS
+        tie = max(_TIE, self._score.margin * is_below) * self._ordinary
+        return int(np.argmax(errors <= errors.min() + tie))
 
     def next_steps(self) -> range:
         first, last, errors = min(self._tried), max(self._tried), self._comparable
-        ordinary = self._score.ordinary(self._errors)
-        gain = _WORTH_GOING_ON * ordinary
-        if last + 1 < self.usual_steps and errors[-1] - errors.min() <= _CLEARLY_WORSE * ordinary:
+        gain = _WORTH_GOING_ON * self._ordinary
+        if last + 1 < self.usual_steps and errors[-1] - errors.min() <= _CLEARLY_WORSE * self._ordinary:
             return range(last + 1, last + 2)
         if len(errors) < 2:
             return range(0)
@@ -154,6 +158,7 @@ class _Search:
             errors=self._errors.tolist(),
             measure=self._score.name,
             skipped=tuple(shrinkage * (failure.radius or 0) for failure in self._failures),
+            n_outliers=math.ceil(self._n_outliers / (len(self._folds) // count)),
             folds=count,
             repeats=len(self._folds) // count,
             standard_errors=(self._by_fold.std(axis=0) / np.sqrt(max(count - 1, 1))).tolist(),
