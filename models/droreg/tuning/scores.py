@@ -34,7 +34,7 @@ class Scores(NamedTuple):
 
 class Score(Protocol):
     name: str
-    # The share of an ordinary error by which a radius below the usual grid must beat the larger ones.
+    # The share of an ordinary error by which a radius that was added for outliers must beat the larger ones.
     margin: float
 
     def of(self, test: Sample, predictions: Floats) -> Scores:

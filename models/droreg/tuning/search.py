@@ -125,8 +125,8 @@ class _Search:
     @property
     def best(self) -> int:
         errors = self._comparable
-        is_below = list(self._trials)[errors.argmin()] >= _USUAL_STEPS
-        tie = max(_TIE, self._score.margin * is_below) * self._ordinary
+        is_for_outliers = min(self.usual_steps - 1, list(self._trials)[errors.argmin()]) >= _USUAL_STEPS
+        tie = max(_TIE, self._score.margin * is_for_outliers) * self._ordinary
         return int(np.argmax(errors <= errors.min() + tie))
 
     def next_steps(self) -> range:
