@@ -165,7 +165,8 @@ def _best_separator(splits: dict[str, TopRows]) -> str:
     other = splits[best]
     if not (spaced := splits.get(SPACES)) or not _count_digits(spaced) + spaced.has_needed_names:
         return best
-    is_borne_out = best == "\t" or spaced.naming_row in (None, other.naming_row)
+    splits_fewer = spaced.widths.count(spaced.width) < 0.8 * other.widths.count(other.width)
+    is_borne_out = best == "\t" or splits_fewer or spaced.naming_row in (None, other.naming_row)
     if other.width > 1 and _has_header(other) and is_borne_out:
         return best
     return SPACES if _merit(spaced) > _merit(other) else best

@@ -86,6 +86,11 @@ class TopRows:
         start = 0
         for passed, end in enumerate(data_rows):
             if candidates := [at for at in range(start, end) if self._could_name(at)]:
+                # Numbers are names only where no words serve.
+                worded = next(filter(self._has_words_for_names, candidates), end)
+                candidates = [
+                    at for at in candidates if at <= worded or not self._columns_with(at, Content.NUMBER)
+                ]
                 best = max(candidates, key=self._merit)
                 # A title may be a pair such as "Year, 2020". Many of them, or any unlike that, are data.
                 return best if passed <= 1 or not self.widths[best - 1] else None
@@ -185,6 +190,13 @@ class TopRows:
         dates = self._columns_with(at, Content.DATE)
         return numbers + [column for column in dates if not self._numbers_below(at, column)]
 
+    def _has_words_for_names(self, at: int) -> bool:
+        """Whether a row has its own word over each column of values, but perhaps a saved index."""
+        cells = self._texts(at)
+        words = {cells[column] for column in self._columns_with(at, Content.TEXT, Content.MISSING)}
+        is_index_unnamed = 0 in self.value_columns and not cells[0]
+        return len(words) >= len(self.value_columns) - is_index_unnamed and not self._data_cells(at)
+
     def _has_number_names(self, at: int) -> bool:
         """Whether a row's numbers are years above other values, or count the columns in even steps."""
         columns = self._columns_with(at, Content.NUMBER)
@@ -220,7 +232,7 @@ class TopRows:
             and not (self._is_data(at))
         )
 
-    def _merit(self, at: int) -> tuple[float, ...]:
+    def _merit(self, at: int) -> tuple[int, ...]:
         """Rank by the names in a row. Of equals, take the first after the last empty row or title."""
         cells = self._texts(at)
         names = [
@@ -230,9 +242,7 @@ class TopRows:
         ]
         if self.is_spaced:  # Any title has enough words, so only nearness to the data tells.
             return (2 * len(names) > len(cells), at)
-        count: float = len(names) - len(self._data_cells(at))
-        if not self._columns_with(at, Content.TEXT):  # Numbers are names only where no words serve.
-            count = min(count, len(self.value_columns) - 0.5)
+        count = len(names) - len(self._data_cells(at))
         breaks = sum(width < min(self.width, 2) for width in self.widths[:at])
         return (min(count, self.width), breaks, -at)
 

@@ -134,6 +134,8 @@ def test_the_row_given_as_the_last_is_data():
         "kind,y\ntotal,5\npartial,3\ntotal,6\ntotal,8\npartial,2\ntotal,4\n",
         CLEAN.replace("FC", "Total Foods").replace("FL", "Summit"),
         CLEAN + "FM,51,7,140.2\n",
+        ",a,b,y\n0,1,2,3\n1,1,2,3\n2,1,2,3\n",
+        "kg,EUR\n2000,2001\n35,90\n41,70\n",
         CLEAN + "Bosnia and Herzegovina,33,,\n",
     ],
 )
@@ -153,6 +155,7 @@ def test_data_that_looks_a_little_like_a_summary_is_kept(text):
         NUMBERS.set_axis(FARMS["farm"]).to_csv(index_label=False, sep="\t"),
         FARMS.assign(farm=FARMS["farm"] + " 12").to_csv(index=False, sep="\t"),
         CLEAN.replace("FL", "2;3;4;5;6"),
+        CLEAN.replace("FD", "Old Mill Lane").replace("FE", "12 Mill 3").replace("FF", "14 Mill 5"),
         CLEAN.replace("\nF", "\nA|B|C|D|"),
         HEADER + ",,(people),\n" + BODY,
         HEADER + ",-,-,$\n" + BODY,
