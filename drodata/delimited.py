@@ -60,9 +60,8 @@ class DelimitedText:
             if longest <= width:
                 raise DataError(f"row {len(rows)} opens a quotation mark that is never closed.") from error
             cells = self._parsed(first_row, longest, as_text, mark)
-        cells = (
-            cells.copy()
-        )  # This joins columns of one type, which makes each later step on a wide table quick.
+        # Copying joins the columns of one type, which makes each later step on a wide table quick.
+        cells = cells.copy()
         cells.index = pd.RangeIndex(first_row, first_row + len(cells))
         if '"' in self._text and cells.index.stop - 1 != self._text.count("\n", 0, -1) + 1:
             self._has_tall_rows = True

@@ -28,15 +28,17 @@ def footnote_rows(cells: pd.DataFrame, number_columns: Collection[int], is_space
         for number, row in zip(tail.index, tail.to_numpy(dtype=object).tolist(), strict=True)
     }
     numbers = list(rows)
+    data = [row for row in rows.values() if _could_be_data(row, columns)]
     # Where many labels look like remarks, that look says nothing.
-    has_plain_labels = sum(_is_remark(row) and _could_be_data(row, columns) for row in rows.values()) < 3
+    has_plain_labels = sum(map(_is_remark, data)) < 3
+    fewest_values = min((_count_values(row, columns) for row in data if not _is_remark(row)), default=0)
     start = len(numbers)
     for at in reversed(range(1, len(numbers))):
         row = rows[numbers[at]]
         is_remark = has_plain_labels and _is_remark(row)
-        if _could_be_data(row, columns) and not (
-            is_remark and 2 * _count_values(row, columns) <= len(columns) > 1
-        ):
+        # A remark may spill a number into the next cell, as "Source: a survey, 2019" does.
+        is_spilt_remark = is_remark and _count_values(row, columns) < min(fewest_values, 2)
+        if _could_be_data(row, columns) and not is_spilt_remark:
             break
         gaps = [numbers[n] - numbers[n - 1] > 1 for n in (at, max(at - 1, 1))]
         is_apart = gaps[0] and (at == 1 or not gaps[1])

@@ -3,10 +3,9 @@
 Values decide. A label only says where to look, and how much of a coincidence to ask for.
 """
 
-import re
-from collections import defaultdict
-from collections.abc import Sequence
-from typing import Any, NoReturn
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+from typing import NoReturn
 
 import numpy as np
 import pandas as pd
@@ -14,31 +13,20 @@ from numpy.typing import NDArray
 
 from drodata.coincidence import Agreement, Comparer
 from drodata.columns import DataError
+from drodata.labels import is_unlike, says_total, summary_labels
 
-# In powers of ten: how rare a coincidence must be to leave a row out, and to ask about it.
-_SURE = 7
-_SUSPECT = 3.5
-_ALLOWED_FOR_ODD_LABELS = 2
+# Surprise, in powers of ten: how rare a coincidence must be to count.
+_SURE = 7  # The row is left out.
+_SUSPECT = 3.5  # The file is refused.
+_WORTH_A_LOOK = 1
+_WORTH_OF_A_LABEL = 2  # What a telling or unusual label adds
+
 _KINDS_OF_SUMMARY = 10
 _LAST_ROWS = 8
 _LABELS_COMPARED = 200
 _LONGEST_GROUP = 2000
 _MAX_COLUMNS = 30
 _MAX_CELLS = 300_000
-
-_SUMS = (
-    "all|overall|totals?|totale[ns]?|totaal|totalt|totais|totaux|sum|summe|summa|suma|soma|somme|somma|gesamt|insgesamt"
-    "|razem|ogółem|celkem|yhteensä|összesen|toplam|i alt|итого|всего|σύνολο|合計|合计|总计|小計|小计|합계"
-)
-_MEANS = (
-    "average|avg|mean|median|mittelwert|durchschnitt|moyenne|médiane|promedio|média|mediana|gemiddelde"
-    "|średnia|среднее|平均"
-)
-_SUM_WORD = rf"(?:grand |sub-?|sous-|zwischen|gesamt)?(?:{_SUMS})"
-_SAYS_SUMMARY = re.compile(
-    rf"\W*(?:{_SUM_WORD}|{_MEANS})\b.*|.*\b(?:{_SUM_WORD}|{_MEANS})\W*", re.IGNORECASE | re.DOTALL
-)
-_SAYS_ONLY_SUM = re.compile(rf"\W*{_SUM_WORD}\W*(?:\(.*\))?", re.IGNORECASE)
 
 Positions = NDArray[np.intp]
 
@@ -56,7 +44,8 @@ def summary_rows(cells: pd.DataFrame, number_columns: Sequence[int], ends_with_d
     search.take_leading_total()
     if not ends_with_data:
         search.take_last_rows()
-        search.refuse_doubts()
+        search.refuse_false_labels()
+        search.refuse_stragglers()
     elif not search.is_summary[:-1].any():
         return []
     return cells.index[search.is_summary].tolist()
@@ -76,57 +65,57 @@ class _SummarySearch:
         values = np.array([pd.to_numeric(cells[at], errors="coerce") for at in chosen], dtype=float).T
         self._comparer = Comparer(np.where(np.abs(values) < 1e100, values, np.nan))
 
-        numeric = set(number_columns)
-        labels = [at for at in range(cells.shape[1]) if at not in numeric][:2]
-        if (
-            number_columns[0] < min(labels, default=cells.shape[1])
-            and cells[number_columns[0]].dtype == object
-        ):
-            labels.insert(0, number_columns[0])  # A label may stand in the first column of numbers.
+        labels = sorted(set(range(cells.shape[1])) - set(number_columns))[:2]
+        first = number_columns[0]
+        if cells[first].dtype == object and all(first < at for at in labels):
+            labels.insert(0, first)  # A label may stand in the first column of numbers.
         self._labels = cells[labels]
-        self._said = [_summary_labels(cells[at]) for at in labels]
+        # For each of those columns, the rows of each label such as "Total".
+        self._labelled = [summary_labels(cells[at]) for at in labels]
 
     def take_labelled(self) -> None:
         """Take the rows with a label such as "Total", if every row with that label is a summary."""
-        is_said = np.zeros_like(self.is_summary)
-        for rows in (rows for said in self._said for rows in said.values()):
-            is_said[rows] = True
-        data = np.flatnonzero(~is_said)
-        # The runs of data between the labelled rows.
-        edges = np.r_[0, np.flatnonzero(np.diff(data) > 1) + 1, len(data)]
-
-        def is_borne_out(row: int) -> bool:
-            if row > data.max(initial=0) and np.isnan(self._comparer.values[row]).all():
-                return True  # It is below the data, and its formulas have no values.
-            split = int(np.searchsorted(data, row))
-            before = edges[max(np.searchsorted(edges, split) - 1, 0)]
-            after = edges[min(np.searchsorted(edges, split, side="right"), len(edges) - 1)]
-            above = (data[before:split], data[:split])
-            if any(_bears_out_label(self._comparer.agreement(row, rows)) for rows in above):
-                return True
-            below = (data[split:after], data[split:])
-            return any(self._comparer.agreement(row, rows).surprise_of_sums >= _SUSPECT for rows in below)
-
-        for rows in (rows for said in self._said for rows in said.values()):
-            if all(map(is_borne_out, rows)) and not (len(rows) > 1 and (np.diff(rows) == 1).any()):
+        groups = [rows for labelled in self._labelled for rows in labelled.values()]
+        is_data = np.ones_like(self.is_summary)
+        for rows in groups:
+            is_data[rows] = False
+        data = np.flatnonzero(is_data)
+        for rows in groups if data.size else ():
+            found = list(takewhile(_bears_out_label, (self._with_neighbours(row, data) for row in rows)))
+            is_convincing = sum(agreement.surprise for agreement in found) + _WORTH_OF_A_LABEL >= _SUSPECT
+            if len(found) == len(rows) and (is_convincing or rows[0] > data[-1]):
                 self.is_summary[rows] = True
+
+    def _with_neighbours(self, row: int, data: Positions) -> Agreement:
+        """Compare a row with the run of data on either side of it, and with all the data on either side."""
+        if row > data[-1] and np.isnan(self._comparer.values[row]).all():
+            return Agreement(share=1)  # Its formulas were saved without their values.
+        above, below = np.split(data, [np.searchsorted(data, row)])
+        run_above = above[np.flatnonzero(np.diff(above, prepend=-2) > 1).max(initial=0) :]
+        run_below = below[: np.flatnonzero(np.diff(below) > 1).min(initial=len(below)) + 1]
+        found = [self._comparer.agreement(row, rows) for rows in (run_above, above)]
+        sums_below = (self._comparer.agreement(row, rows) for rows in (run_below, below))
+        found += [agreement for agreement in sums_below if agreement.surprise_of_sums >= _SUSPECT]
+        return max(filter(_bears_out_label, found), default=Agreement())
 
     def take_subtotals(self) -> None:
         """Take rows that each summarise the run before them, if they go on to the end or are beyond doubt."""
         # A low bar finds short runs, but in a long table it is often met by chance.
-        for bar in (_SUSPECT - 1, 1) if len(self.is_summary) <= _LONGEST_GROUP else (_SUSPECT - 1,):
+        bars = [_SUSPECT - 1, _WORTH_A_LOOK] if len(self.is_summary) <= _LONGEST_GROUP else [_SUSPECT - 1]
+        for bar in bars:
             chain: dict[int, Agreement] = {}
             start = 0
             while link := self._next_subtotal(start, bar):
-                row = link[0]
-                chain[row] = link[1]
-                self.is_summary[row] |= chain[row].surprise_of_sums >= _SURE
+                row, found = link
+                chain[row] = found
+                self.is_summary[row] |= found.surprise_of_sums >= _SURE
                 start = row + 1
             is_complete = len(chain) > 1 and start >= len(self.is_summary) - 2
             if is_complete and sum(found.surprise for found in chain.values()) >= _SURE - 1:
                 self.is_summary[list(chain)] = True
 
     def _next_subtotal(self, start: int, bar: float) -> tuple[int, Agreement] | None:
+        """Return the first row that is the sum or the mean of those from `start` to it."""
         for length in (50, _LONGEST_GROUP):
             values = self._comparer.values[start : start + length]
             sums = np.nancumsum(values, axis=0)[:-1]
@@ -157,78 +146,84 @@ class _SummarySearch:
         data = self._data_before(len(self.is_summary))
         doubtful = None
         for size in range(1, min(_LAST_ROWS, len(data) - 3) + 1):
-            rows = data[-size:].tolist()
-            found = [self._comparer.agreement(rows[0], data[:-size]).among(size)]
-            if max(found[0].surprise, found[0].surprise_of_sums) < 1 and not self._label_of(rows[0]):
+            rows: list[int] = data[-size:].tolist()
+            above = data[:-size]
+            first = self._comparer.agreement(rows[0], above).among(size)
+            if first.surprise_of_sums >= _SUSPECT:
+                doubtful = rows[0]
+            is_labelled = self._is_labelled(rows[0])
+            if not self._fits(rows[0], first) or (first.surprise < _WORTH_A_LOOK and not is_labelled):
                 continue
-            while len(found) < size and self._fits(rows[len(found) - 1], found[-1]):
-                found.append(
-                    self._comparer.agreement(rows[len(found)], data[:-size]).among(_KINDS_OF_SUMMARY)
-                )
-            fitting = [
-                agreement for row, agreement in zip(rows, found, strict=False) if self._fits(row, agreement)
-            ]
-            is_odd = bool(fitting) and self._stands_out(rows[0], data[:-size])
-            surprise = sum(agreement.surprise for agreement in fitting)
-            surprise += _ALLOWED_FOR_ODD_LABELS * is_odd
-            if len(fitting) == size:
-                # With nothing to set it apart, a mean could be the centre point of a designed experiment.
-                is_marked = self._labels.shape[1] or is_odd or found[0].surprise_of_sums
-                if self._label_of(rows[0]) or (surprise >= _SURE and is_marked):
-                    return list(rows)
-            else:
-                surprise -= 1  # Data follows it, which speaks for chance.
-            if max(surprise, found[0].surprise_of_sums) >= _SUSPECT:
+            further = list(self._leading_summaries(rows[1:], above))
+            stands_out = self._stands_out(rows[0], above)
+            surprise = sum(found.surprise for found in (first, *further)) + _WORTH_OF_A_LABEL * stands_out
+            # With nothing to set it apart, a mean could be the centre point of a designed experiment.
+            is_marked = self._labels.shape[1] or stands_out or first.surprise_of_sums
+            if len(further) < size - 1:
+                surprise -= 1  # Data follows, which speaks for chance.
+            elif is_labelled or (surprise >= _SURE and is_marked):
+                return rows
+            if surprise >= _SUSPECT:
                 doubtful = rows[0]
         if doubtful is not None:
             self._refuse(doubtful, "may summarise the rows above it, as a total or an average does")
         return []
 
+    def _leading_summaries(self, rows: list[int], above: Positions) -> Iterator[Agreement]:
+        for row in rows:
+            found = self._comparer.agreement(row, above).among(_KINDS_OF_SUMMARY)
+            if not self._fits(row, found):
+                return
+            yield found
+
     def _fits(self, row: int, found: Agreement) -> bool:
         """Whether a row's values are those of a summary. A row of totals may hold a ratio or a year too."""
-        is_borne_out = _bears_out_label(found) if self._label_of(row) else found.is_whole
+        is_borne_out = _bears_out_label(found) if self._is_labelled(row) else found.is_whole
         return is_borne_out or found.surprise_of_sums >= _SURE
 
-    def refuse_doubts(self) -> None:
-        """Refuse a row whose label calls it a summary when its values do not, and rows after a last total."""
+    def refuse_false_labels(self) -> None:
+        """Refuse a row whose label calls it a summary when its values do not."""
         data = self._data_before(len(self.is_summary))
+        last_plain = next((row for row in data[::-1] if not self._is_labelled(row)), -1)
+        has_subtotals = self.is_summary[1:last_plain].any()
         doubts = {}
-        lone = {rows[0] for said in self._said for rows in said.values() if len(rows) == 1}
-        last_plain = next((row for row in data[::-1] if row not in lone), -1)
-        for column, said in enumerate(self._said):
-            for label, all_rows in said.items():
-                rows = [row for row in all_rows if not self.is_summary[row]]
-                is_sum = bool(rows and _SAYS_ONLY_SUM.fullmatch(label))
-                is_at_end = len(rows) == 1 and rows[0] > last_plain and (is_sum or not column)
+        for column, labelled in enumerate(self._labelled):
+            for label, all_rows in labelled.items():
+                if not (rows := [row for row in all_rows if not self.is_summary[row]]):
+                    continue
                 # A label that comes and goes among the rows, as "total" does among eclipses, is a category.
-                if is_at_end or (is_sum and not column and (np.diff(rows) > 2).all()):
+                is_total = says_total(label) and (np.diff(rows) > 2).all()
+                is_at_end = rows[0] > last_plain
+                is_suspect = is_total or is_at_end or (has_subtotals and len(rows) == 1)
+                # A later column may hold remarks, so it takes more to count.
+                if (is_suspect and column == 0) or (is_total and is_at_end):
                     doubts[rows[0]] = label
-        for row, label in sorted(doubts.items())[:1]:
-            self._refuse(row, f"is labelled {label!r}, but its numbers do not summarise other rows")
+        if doubts:
+            row = min(doubts)
+            self._refuse(row, f"is labelled {doubts[row]!r}, but its numbers do not summarise other rows")
+
+    def refuse_stragglers(self) -> None:
+        """Refuse a few rows after the only total. They are more likely shares or changes than data."""
         summaries = np.flatnonzero(self.is_summary[1:]) + 1
-        if summaries.size and not self.is_summary[summaries[0] :].all():
-            after = data[data > summaries[0]]
-            if len(after) <= _LAST_ROWS and after[-1] > summaries[-1] and (np.diff(summaries) == 1).all():
-                self._refuse(after[0], f"follows the summary in row {self._row_numbers[summaries[0]]}")
+        if summaries.size and (np.diff(summaries) == 1).all():
+            after = len(self.is_summary) - 1 - summaries[-1]
+            if 0 < after <= _LAST_ROWS:
+                self._refuse(
+                    summaries[-1] + 1, f"follows the summary in row {self._row_numbers[summaries[0]]}"
+                )
 
     def _stands_out(self, row: int, above: Positions) -> bool:
         """Whether a row alone follows an empty one, or has a label unlike those above it."""
         above = above[-_LABELS_COMPARED:]
         gaps = np.diff(self._row_numbers[[*above, row]]) > 1
-        if gaps[-1] and not gaps[:-1].any():
-            return True
-        for _, column in self._labels.items():
-            label = column.iloc[row]
-            others = column.iloc[above]
-            is_new_among_repeats = others.duplicated(keep=False).all() and not others.isin([label]).any()
-            shapes = set(map(_shape, others))
-            if is_new_among_repeats or (_shape(label) not in shapes and (len(shapes) == 1 or pd.isna(label))):
-                return True
-        return False
+        has_odd_label = any(
+            is_unlike(labels.iloc[row], labels.iloc[above]) for _, labels in self._labels.items()
+        )
+        return has_odd_label or bool(gaps[-1] and not gaps[:-1].any())
 
-    def _label_of(self, row: int) -> str | None:
-        """Return the label that calls this row a summary, if no other row has it."""
-        return next((label for said in self._said for label, rows in said.items() if rows == [row]), None)
+    def _is_labelled(self, row: int) -> bool:
+        """Whether a label that no other row has calls this one a summary."""
+        return any([row] in labelled.values() for labelled in self._labelled)
 
     def _data_before(self, end: int) -> Positions:
         return np.flatnonzero(~self.is_summary[:end])
@@ -240,32 +235,10 @@ class _SummarySearch:
             f"Use --last-row {self._row_numbers[above[-1]]} to stop above it" if is_near_end else "Remove it"
         )
         raise DataError(
-            f"row {self._row_numbers[row]} {fault}. {remedy}, or --last-row {self._row_numbers[-1]} "
+            f"row {self._row_numbers[row]} {fault}. {remedy}, or use --last-row {self._row_numbers[-1]} "
             "if it is data."
         )
 
 
 def _bears_out_label(found: Agreement) -> bool:
-    return found.is_whole or (found.share >= 0.5 and found.surprise_of_sums >= _SUSPECT - 2)
-
-
-def _shape(label: Any) -> str:
-    """Return what labels of one series share: "Farm 7" and "Farm 12" both give "Aa 0"."""
-    if not isinstance(label, str):
-        return "" if pd.isna(label) else "0"
-    for pattern, sign in ((r"[^\W\dA-Z]+", "a"), ("[A-Z]+", "A"), (r"\d+", "0")):
-        label = re.sub(pattern, sign, label)
-    return str(label)
-
-
-def _summary_labels(column: pd.Series) -> dict[str, list[int]]:
-    """Return the positions of each label that has a word for a summary."""
-    codes, distinct = pd.factorize(column)
-    texts = pd.Series(distinct, dtype="string[pyarrow]")
-    # This search is quick, and leaves few labels for the slow one.
-    likely = np.flatnonzero(texts.str.contains(f"{_SUMS}|{_MEANS}", case=False))
-    said = [code for code in likely if _SAYS_SUMMARY.fullmatch(texts[code])]
-    positions = defaultdict(list)
-    for row in np.flatnonzero(np.isin(codes, said)).tolist():
-        positions[codes[row]].append(row)
-    return {texts[code]: rows for code, rows in positions.items()}
+    return found.is_whole or (found.share >= 0.5 and found.surprise_of_sums + _WORTH_OF_A_LABEL >= _SUSPECT)
