@@ -19,7 +19,7 @@ MISSING = frozenset(
 TRUTH_VALUES = {"TRUE": True, "True": True, "true": True, "FALSE": False, "False": False, "false": False}
 
 _PLACEHOLDER = re.compile(
-    r"[-–—.…:?*_/]+|#[A-Z/0]+[!?]|n[./]? ?[ad]\.?|none|nil|missing|unknown|tb[acd]|[-+]?inf(inity)?",
+    r"[-–—.…:?*_/]+|#[A-Z/0]+[!?]|n[./]? ?[ad]\.?|none|nil|blank|missing|unknown|tb[acd]|[-+]?inf(inity)?",
     re.IGNORECASE,
 )
 
@@ -48,7 +48,7 @@ def content_of(cell: object, missing: Collection[str] = MISSING) -> Content:
         return Content.DATE
     if flags_of(cell):
         return Content.FLAGGED
-    return Content.PLACEHOLDER if _PLACEHOLDER.fullmatch(cell) else Content.TEXT
+    return Content.PLACEHOLDER if _PLACEHOLDER.fullmatch(cell.strip("()[]")) else Content.TEXT
 
 
 def cleaned(cell: str) -> str:

@@ -70,7 +70,7 @@ class DelimitedText:
 
     def rows(self, numbers: Sequence[int]) -> list[Row]:
         if self._has_tall_rows:
-            rows = list(_split(self._lines, self.separator))
+            rows = list(_split(_lines_of(self._text), self.separator))
             return [rows[number - 1] for number in numbers]
         return list(_split([self._lines[number - 1] for number in numbers], self.separator))
 

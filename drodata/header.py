@@ -116,9 +116,10 @@ class TopRows:
     @property
     def row_over_values(self) -> int | None:
         """The position of a header that sets words or years over columns of values."""
-        at = self.naming_row
-        is_over_values = at is not None and self._full and self._columns_with(at, Content.TEXT, *VALUES)
-        return at if is_over_values else None
+        if (at := self.naming_row) is None or not any(self._is_data(row) for row in self._full if row > at):
+            return None
+        has_names = self._columns_with(at, Content.TEXT) or len(self._columns_with(at, *VALUES)) > 1
+        return at if has_names else None
 
     def header(self) -> Header:
         if not self.width:
@@ -263,15 +264,18 @@ class TopRows:
         kinds = [self.contents[at][column] for column in cells if column in self.value_columns]
         if not cells:
             return False
-        if all(map(_RULE.fullmatch, cells.values())) or _numbers_the_columns(cells, has_label=bool(labels)):
+        if len(cells) > 1 and all(map(_RULE.fullmatch, cells.values())) and Content.MISSING not in kinds:
+            return True
+        if precedent := self.options.precedent:
+            # A row taken out would put the predictions out of line, so doubt counts for data.
+            is_known = all(cell in precedent.subheader for cell in cells.values())
+            are_units = Content.TEXT in kinds and all(map(_UNIT.fullmatch, cells.values()))
+            return are_units or (is_known and any(self.contents[at][c] not in _NO_VALUE for c in cells))
+        if _numbers_the_columns(cells, has_label=bool(labels)):
             return True
         if Content.NUMBER in kinds:
             self._refuse_years_below_names(at, header, has_label=bool(labels))
             return False
-        if precedent := self.options.precedent:
-            # A row taken out would put the predictions out of line, so doubt counts for data.
-            is_known = all(cell in precedent.subheader for cell in cells.values())
-            return is_known or (Content.TEXT in kinds and all(map(_UNIT.fullmatch, cells.values())))
         if any(cell in self._cells_below(at, c, Content.TEXT) for c, cell in cells.items()):
             return False
         if not kinds:

@@ -118,6 +118,10 @@ def test_a_last_row_in_doubt_is_refused_until_the_last_row_is_given(extra, messa
     assert_is_clean(read(CLEAN + extra, last_row=13))
 
 
+def test_a_number_like_a_year_after_an_empty_row_is_data():
+    assert read("name,cost\na,500\nb,70\n\nc,1950\nd,31\ne,88\n")["cost"].tolist() == [500, 70, 1950, 31, 88]
+
+
 def test_the_row_given_as_the_last_is_data():
     assert read(CLEAN + "Total,700,90,3000\n", last_row=14)["load"].iloc[-1] == 700
     assert read(f"{CLEAN}FM,{TOTALS}", last_row=14)["load"].iloc[-1] == 608

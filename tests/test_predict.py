@@ -55,6 +55,8 @@ def predicted(text, flags=""):
         ("x,z\n,\n3,1\n,\n", [None, 7, None]),
         ("x,z\n1,1\n\n3,1\n\n\n", [3, 7]),
         ("x,z\nNA,NA\n", [None]),
+        ("x,z\n(1),(2)\n1,2\n", [-4, 4]),
+        ("case,x,z\n,2019,2020\nb,1,2\n", [6058, 4]),
         ("case,x,z\nlow,1,1\nhigh,3,1\naverage,2,1\n", [3, 7, 5]),
         ("case,x,z\na,11,3\nb,25,4\nc,47,9\nTotal,83,16\n", [25, 54, 103, 182]),
         ("case,x,z\nbase,,\na,1,1\na,1,1\nSee note: later,,\n", [None, 3, 3, None]),
@@ -108,12 +110,12 @@ def test_rows_of_workbooks_and_parquet():
 
 def test_kept_columns_are_copied_as_written():
     fit_to()
-    text = 'zip,x,z,note,y\n007,1.50,1,=1+1,NA\n010,-2,1,"a, b",1e3\n'
+    text = 'zip,x,z,note,y\n007,1.50,1,=1+1,NA\n010,-2,1,"a,\nb",1e3\n'
     rows = output(text, "--keep note --keep ZIP --keep x --keep y")
     assert [row[:-1] for row in rows] == [
         ["note", "zip", "x", "y (given)"],
         ["'=1+1", "007", "1.50", "NA"],
-        ["a, b", "010", "-2", "1e3"],
+        ["a,\nb", "010", "-2", "1e3"],
     ]
     assert [float(row[-1]) for row in rows[1:]] == approx([4, -3])
     assert "'site' is not one of" in droreg("predict fit.json new.csv --keep site", succeeds=False)
