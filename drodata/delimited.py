@@ -11,9 +11,9 @@ import pandas as pd
 
 from drodata.cells import Content, Row, cleaned_row
 from drodata.columns import DataError
-from drodata.header import TopRows
 from drodata.notation import SYMBOLS
 from drodata.options import NO_HEADER, SPACES, FileOptions
+from drodata.top_rows import TopRows
 
 if TYPE_CHECKING:
     from _csv import Reader

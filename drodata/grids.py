@@ -6,7 +6,7 @@ from typing import Protocol
 import pandas as pd
 
 from drodata.cells import Row
-from drodata.header import TopRows
+from drodata.top_rows import TopRows
 
 
 class CellGrid(Protocol):

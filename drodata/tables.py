@@ -12,12 +12,13 @@ from drodata.cells import Content, cleaned_row, content_of, filled_width, writte
 from drodata.columns import DataError, find_positions
 from drodata.footnotes import footnote_rows
 from drodata.grids import CellGrid
-from drodata.header import Header, TopRows
+from drodata.header import Header, find_header
 from drodata.kinds import is_identifier_name
 from drodata.marks import DecimalMarks, with_marks_settled
 from drodata.options import SPACES, FileOptions
 from drodata.parsing import NumberParser, replaced, without_tokens
 from drodata.summaries import summary_rows
+from drodata.top_rows import TopRows
 
 _SAVED_INDEX = re.compile(r"|Unnamed: 0(\.\d+)?")
 _ROWS_LISTED = 8
@@ -60,7 +61,7 @@ class ParsedFile:
 
 
 def table_of(grid: CellGrid, options: FileOptions) -> ParsedFile:
-    header = grid.top.header()
+    header = find_header(grid.top)
     names = [""] * _has_row_names(grid, header) + header.names
     parser = NumberParser(grid.top.rows[header.first_data_row - 1 :], grid.separator, options)
     cells = parser.read(grid, header.first_data_row)
@@ -71,6 +72,8 @@ def table_of(grid: CellGrid, options: FileOptions) -> ParsedFile:
     cells = without_tokens(parser.parsed(cells, labels), options.missing)
 
     notes = [f"Left out above the data: {_rows(header.skipped)}."] if header.skipped else []
+    if len(header.naming_rows) > 1:
+        notes.append(f"The names of the columns are from {_rows(header.naming_rows)}.")
     cells = _without(cells, _empty_rows(cells, grid, len(names), keeps_gaps=options.precedent is not None))
     if options.precedent is None and not cells.empty:
         cells, footer_notes = _without_footers(cells, grid, header, parser.number_columns, options)

@@ -17,8 +17,8 @@ from python_calamine import (
 
 from drodata.cells import Content, Row, cleaned_row, filled_width
 from drodata.columns import DataError, find_column, listed
-from drodata.header import TopRows
 from drodata.options import FileOptions
+from drodata.top_rows import TopRows
 
 _TOP_ROWS = 1000
 _TOP_CELLS = 100_000

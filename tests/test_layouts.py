@@ -171,6 +171,7 @@ def test_data_that_looks_a_little_like_a_summary_is_kept(text):
         "farm,,staff,\n,load,,cost\n" + BODY,
         ",load,staff,cost\nfarm,,,\n" + BODY,
         ",Inputs,,Output\n" + CLEAN,
+        "Author,Accounts\n" + NUMBERS.to_csv(),
         "Year,2020\nRows,12\n" + CLEAN,
         "Quotes at 10:00,Bid,105.1,Ask\n" + CLEAN,
         "| " + (HEADER + "---,---,---,---\n" + BODY).replace(",", " | ").replace("\n", " |\n| ")[:-2],
