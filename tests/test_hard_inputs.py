@@ -94,7 +94,7 @@ def test_bad_options_are_named(model, options, message):
         ({"X": pd.DataFrame({"a": [1, np.nan]}, ["p", "q"])}, "Column 'a', row q: the value is missing"),
         ({"Y": [1, np.inf]}, "Column 'y', row 1: the value is infinite"),
         ({"X": pd.DataFrame({"a": ["1", "two"]})}, "Column 'a', row 1: 'two' is not a number"),
-        ({"X": pd.DataFrame({"a": pd.to_datetime(["2020", "2021"])})}, "dates"),
+        ({"X": pd.DataFrame({"a": ["01/02/2020", "03/04/2021"]})}, "row 0: .01/02/2020. is ambiguous"),
         ({"weights": [1, -1]}, "row 1: a weight is negative"),
         ({"weights": [1, np.nan]}, "Column 'weights', row 1"),
         ({"weights": [0, 0]}, "all zero"),

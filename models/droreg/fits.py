@@ -107,7 +107,7 @@ class ConvexFit(_Fit):
 
     def subgradients(self, X: pd.DataFrame | ArrayLike) -> Floats:
         """Return the slopes of the plane that gives the fit at each row: at one of the points, its own."""
-        return self.slopes[self._planes().supporting(numeric_columns(X, self.predictors))]
+        return self.slopes[self._planes().supporting(self.numbers(X))]
 
     @property
     def _sign(self) -> int:

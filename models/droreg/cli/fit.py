@@ -34,7 +34,7 @@ def fit(
 
     \b
     MODEL  decomp, mlr or exact (linear), or convex or concave
-    DATA   a CSV, TSV, Excel or Parquet file, - for standard input, or example:NAME
+    DATA   a text, Excel, Parquet or Stata file, - for standard input, or example:NAME
            (cobb_douglas, engel, linnerud or stackloss)
 
     The exit code is 0 only for a verified optimum. Ctrl-C ends a solve with the best fit so far.

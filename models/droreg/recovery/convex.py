@@ -29,6 +29,7 @@ def drcr(model: Model, point: Point) -> ConvexFit:
         kind=model.settings.model,
         predictors=data.predictors,
         responses=data.responses,
+        dates=data.dates,
         points=X,
         values=values,
         slopes=slopes,

@@ -45,6 +45,8 @@ def read_fit(model: Model, point: Point) -> LinearFit:
         predictors=sample.data.predictors,
         responses=sample.data.responses,
         categories=sample.data.categories,
+        dates=sample.data.dates,
+        exact_codes=sample.data.exact_codes,
         coef=coef,
         intercept=intercept,
     )
