@@ -11,9 +11,9 @@ import pandas as pd
 
 from drodata.cells import Content, Row, cleaned_row
 from drodata.columns import DataError
-from drodata.header import TopRows
 from drodata.notation import SYMBOLS
 from drodata.options import NO_HEADER, SPACES, FileOptions
+from drodata.top_rows import TopRows
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -60,9 +60,8 @@ class DelimitedText:
             if longest <= width:
                 raise DataError(f"row {len(rows)} opens a quotation mark that is never closed.") from error
             cells = self._parsed(first_row, longest, as_text, mark)
-        cells = (
-            cells.copy()
-        )  # This joins columns of one type, which makes each later step on a wide table quick.
+        # Copying joins the columns of one type, which makes each later step on a wide table quick.
+        cells = cells.copy()
         cells.index = pd.RangeIndex(first_row, first_row + len(cells))
         if '"' in self._text and cells.index.stop - 1 != self._text.count("\n", 0, -1) + 1:
             self._has_tall_rows = True
@@ -71,7 +70,7 @@ class DelimitedText:
 
     def rows(self, numbers: Sequence[int]) -> list[Row]:
         if self._has_tall_rows:
-            rows = list(_split(self._lines, self.separator))
+            rows = list(_split(_lines_of(self._text), self.separator))
             return [rows[number - 1] for number in numbers]
         return list(_split([self._lines[number - 1] for number in numbers], self.separator))
 
@@ -165,7 +164,8 @@ def _best_separator(splits: dict[str, TopRows]) -> str:
     other = splits[best]
     if not (spaced := splits.get(SPACES)) or not _count_digits(spaced) + spaced.has_needed_names:
         return best
-    is_borne_out = best == "\t" or spaced.naming_row in (None, other.naming_row)
+    splits_fewer = spaced.widths.count(spaced.width) < 0.8 * other.widths.count(other.width)
+    is_borne_out = best == "\t" or splits_fewer or spaced.naming_row in (None, other.naming_row)
     if other.width > 1 and _has_header(other) and is_borne_out:
         return best
     return SPACES if _merit(spaced) > _merit(other) else best

@@ -118,6 +118,10 @@ def test_a_last_row_in_doubt_is_refused_until_the_last_row_is_given(extra, messa
     assert_is_clean(read(CLEAN + extra, last_row=13))
 
 
+def test_a_number_like_a_year_after_an_empty_row_is_data():
+    assert read("name,cost\na,500\nb,70\n\nc,1950\nd,31\ne,88\n")["cost"].tolist() == [500, 70, 1950, 31, 88]
+
+
 def test_the_row_given_as_the_last_is_data():
     assert read(CLEAN + "Total,700,90,3000\n", last_row=14)["load"].iloc[-1] == 700
     assert read(f"{CLEAN}FM,{TOTALS}", last_row=14)["load"].iloc[-1] == 608
@@ -134,6 +138,10 @@ def test_the_row_given_as_the_last_is_data():
         "kind,y\ntotal,5\npartial,3\ntotal,6\ntotal,8\npartial,2\ntotal,4\n",
         CLEAN.replace("FC", "Total Foods").replace("FL", "Summit"),
         CLEAN + "FM,51,7,140.2\n",
+        CLEAN + "(other),33,,140.2\n",
+        "name,x,y\na,1,0\nb,1,0\nAll Saints,1,0\nc,0,1\nd,1,1\n",
+        ",a,b,y\n0,1,2,3\n1,1,2,3\n2,1,2,3\n",
+        "kg,EUR\n2000,2001\n35,90\n41,70\n",
         CLEAN + "Bosnia and Herzegovina,33,,\n",
     ],
 )
@@ -153,6 +161,7 @@ def test_data_that_looks_a_little_like_a_summary_is_kept(text):
         NUMBERS.set_axis(FARMS["farm"]).to_csv(index_label=False, sep="\t"),
         FARMS.assign(farm=FARMS["farm"] + " 12").to_csv(index=False, sep="\t"),
         CLEAN.replace("FL", "2;3;4;5;6"),
+        CLEAN.replace("FD", "Old Mill Lane").replace("FE", "12 Mill 3").replace("FF", "14 Mill 5"),
         CLEAN.replace("\nF", "\nA|B|C|D|"),
         HEADER + ",,(people),\n" + BODY,
         HEADER + ",-,-,$\n" + BODY,
@@ -162,6 +171,7 @@ def test_data_that_looks_a_little_like_a_summary_is_kept(text):
         "farm,,staff,\n,load,,cost\n" + BODY,
         ",load,staff,cost\nfarm,,,\n" + BODY,
         ",Inputs,,Output\n" + CLEAN,
+        "Author,Accounts\n" + NUMBERS.to_csv(),
         "Year,2020\nRows,12\n" + CLEAN,
         "Quotes at 10:00,Bid,105.1,Ask\n" + CLEAN,
         "| " + (HEADER + "---,---,---,---\n" + BODY).replace(",", " | ").replace("\n", " |\n| ")[:-2],
@@ -204,6 +214,7 @@ def test_the_layout_can_be_stated():
         (CLEAN.replace("FB", '"').replace("FE", '"'), {}, "row 3 opens a quotation mark"),
         (CLEAN.replace(",", " ").replace(" 31 ", " "), {}, "row 4 has fewer cells"),
         (CLEAN.replace("FB", '"FB'), {}, "row 3 opens a quotation mark that is never closed"),
+        (CLEAN.replace("FE", "North total"), {}, "row 6 is labelled 'North total'"),
         (CLEAN + "FM,about 12,3,20\n", {}, "row 14: 'about 12' is not a number"),
         (CLEAN, {"header_row": 0}, "header row must be"),
         (CLEAN, {"header_row": 40}, "row 40 cannot be the header"),
