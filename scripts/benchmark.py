@@ -16,10 +16,10 @@ from pathlib import Path
 import click
 import pandas as pd
 
-import peers
 from drodata import convex_experiment, linear_experiment
 from droreg import DROConvexRegressor, DROLinearRegressor
-from timing import Floats, Solve, Timing, timed
+from support import peers
+from support.timing import Floats, Solve, Timing, timed
 
 REAL = {"power_plant": (["AT", "V", "AP", "RH", "PE"], 1), "nber_ces": (["K", "L", "M", "Y"], -1)}
 PEERS: dict[str, tuple[Solve, str]] = {

@@ -13,7 +13,7 @@ import click
 
 from drodata import convex_experiment
 from droreg import DROConvexRegressor
-from peers import highspy_generation
+from support.peers import highspy_generation
 
 
 @click.command(help=__doc__)

@@ -28,7 +28,7 @@ from sklearn.preprocessing import StandardScaler
 import drodata
 import droreg
 from droreg import DROConvexRegressor, DROLinearRegressor
-from droreg._util.aliases import Floats
+from droreg.aliases import Floats
 
 LARGEST_SAMPLE = 1500
 OUTLIERS = ("Clean", "One x cell", "2% of x rows", "10% of y", "x rows and y", "x cell and y")

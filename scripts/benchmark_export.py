@@ -21,7 +21,7 @@ from pyomo.core.expr import LinearExpression
 
 from drodata import Dataset, convex_experiment
 from droreg import build, write
-from timing import peak_mib
+from support.timing import peak_mib
 
 RADIUS = 0.05
 

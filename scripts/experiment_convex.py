@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 import droreg
-from convex_rivals import kernel_smoother, least_squares
 from drodata import Dataset, convex_experiment
-from droreg._util.aliases import Floats
+from droreg.aliases import Floats
 from droreg.results.figures import new_figure, save_figure
-from experiments import Record, experiment, records, summarised
+from support.convex_rivals import kernel_smoother, least_squares
+from support.experiments import Record, experiment, records, summarised
 
 # Draws by size. Errors vary more in small samples, which are also quicker.
 DRAWS = {50: 400, 100: 150, 150: 80, 200: 40, 250: 30, 300: 20, 350: 20}

@@ -12,10 +12,10 @@ import pandas as pd
 
 import droreg
 from drodata import linear_experiment
-from droreg._util.aliases import Floats
+from droreg.aliases import Floats
 from droreg.results.figures import new_figure, save_figure
-from experiments import Record, experiment, records, summarised
-from linear_rivals import RIVALS
+from support.experiments import Record, experiment, records, summarised
+from support.linear_rivals import RIVALS
 
 # The correlation of the outliers' noise, and its size.
 SETTINGS = {"correlation 0.5": (0.5, 1), "correlation 0.1": (0.1, 1), "ten times larger": (0.5, 10)}

@@ -1,4 +1,6 @@
-"""A new formulation and a new solver, each written here and registered with one line."""
+"""A new formulation, a new loss and a new solver, each written here and registered with one line."""
+
+from types import MappingProxyType
 
 import numpy as np
 import pyomo.environ as pyo
@@ -7,11 +9,13 @@ from pytest import approx
 from scipy import sparse
 from scipy.optimize import linprog
 from sklearn.linear_model import QuantileRegressor
+from sklearn.metrics import mean_pinball_loss
 
 import droreg
 from droreg._util.status import Status
 from droreg.formulations.linear.equations import scaled_coef
 from droreg.formulations.linear.formulation import LinearFormulation
+from droreg.formulations.losses.base import Loss, LossRows
 from droreg.formulations.table import MODELS, Entry
 from droreg.lazy import norm_bound
 from droreg.solvers.backend import Backend, Capabilities, SolverResult
@@ -49,6 +53,56 @@ def test_a_formulation_gets_tuning_stress_saving_and_export(monkeypatch, tmp_pat
         droreg.bounds(result, X, Y)
 
     droreg.write(droreg.build("lasso", X, Y, scale="none", radius=ours.radius_), tmp_path / "model.lp")
+    assert solve_file("highs", tmp_path / "model.lp")[0] == approx(result.objective)
+
+
+class Pinball(Loss):
+    name = "pinball loss"
+    lipschitz_factor = 0.8
+
+    def of(self, residuals):
+        return np.maximum(0.8 * residuals, -0.2 * residuals)
+
+    def declare(self, block, fitted, design):
+        return PinballRows(block, fitted, self)
+
+
+class PinballRows(LossRows):
+    units = MappingProxyType({})
+
+    def __init__(self, m, fitted, loss):
+        sample, k = m.droreg.sample, m.responses.first()
+        self.loss = loss
+        m.charge = pyo.Var(range(len(sample)))
+        m.charge_bound = pyo.Constraint(
+            range(len(sample)),
+            (0.8, -0.2),
+            rule=lambda m, i, slope: m.charge[i] >= slope * (sample.observed(i, k) - fitted(m, i, k)),
+        )
+        m.loss = pyo.Expression(expr=sum(w * m.charge[i] for i, w in enumerate(sample.weights)) / m.scale[k])
+
+    def recover(self, block, point, residuals):
+        point[block.charge] = self.loss.of(residuals)
+
+
+class UpperLasso(Lasso):
+    def __init__(self, name):
+        super().__init__(name)
+        self.loss = Pinball()
+
+
+def test_a_loss_gets_tuning_saving_and_export(monkeypatch, tmp_path):
+    monkeypatch.setitem(MODELS, "upper", Entry(f"{__name__}:UpperLasso", "linear"))
+    X, Y = linear_data(K=1, n=31)
+    result = fit("upper", X, Y, scale="none", cv=2)
+    theirs = QuantileRegressor(quantile=0.8, alpha=result.radius).fit(X, Y["y0"])
+    assert result.fit.coef[:, 0] == approx(theirs.coef_)
+    assert result.empirical_loss == approx(mean_pinball_loss(Y["y0"], theirs.predict(X), alpha=0.8))
+    assert "pinball" in result.path.measure
+
+    result.save(tmp_path / "fit.json")
+    assert droreg.load(tmp_path / "fit.json") == result
+    droreg.write(droreg.build("upper", X, Y, scale="none", radius=result.radius), tmp_path / "model.lp")
     assert solve_file("highs", tmp_path / "model.lp")[0] == approx(result.objective)
 
 

@@ -1,11 +1,12 @@
-"""Packaging, import rules, the docs' code and the scripts."""
+"""Packaging, the layout and the docs."""
 
+import ast
 import configparser
 import re
 import shlex
 import subprocess
 import sys
-from pathlib import Path
+from collections import Counter
 
 import pytest
 from click.testing import CliRunner
@@ -13,9 +14,8 @@ from click.testing import CliRunner
 import droreg
 from droreg.cli import main
 from droreg.cli.options import flag
-from readers import solve_file
+from paths import ROOT
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -35,6 +35,13 @@ def test_every_package_goes_into_the_wheel():
         for file in top.rglob("*.py")
     }
     assert set(setup["options"]["packages"].split()) == found
+
+
+def test_no_two_classes_share_a_name():
+    files = [*(ROOT / "models").rglob("*.py"), *(ROOT / "drodata").rglob("*.py")]
+    nodes = (node for file in files for node in ast.walk(ast.parse(file.read_text())))
+    counts = Counter(node.name.lstrip("_") for node in nodes if isinstance(node, ast.ClassDef))
+    assert [name for name, count in counts.items() if count > 1] == []
 
 
 def test_help_loads_no_heavy_library():
@@ -69,24 +76,6 @@ def test_code_in_the_docs_runs(page, tmp_path, monkeypatch):
             assert run.exit_code == 0, run.output
 
 
-@pytest.mark.parametrize("measure", ["error", "time"])
-def test_defaults_benchmark_runs(measure):
-    script, folder = ROOT / "scripts" / "benchmark_defaults.py", ROOT / "drodata" / "bundled"
-    run = subprocess.run(
-        [sys.executable, script, measure, folder, "--only", "engel"], capture_output=True, text=True
-    )
-    assert (run.returncode, run.stdout.count("| engel | `mlr` | 235 |")) == (0, 1), run.stderr
-
-
-def test_outlier_benchmark_finds_the_default_near_the_best_radius():
-    script, folder = ROOT / "scripts" / "benchmark_defaults.py", ROOT / "drodata" / "bundled"
-    command = [sys.executable, script, "outliers", folder, "--only", "engel", "--samples", "1"]
-    last = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()[-1]
-    ratios = re.findall(r"([\d.]+) \(([\d.]+)\)", last)
-    assert len(ratios) == 6
-    assert all(1 <= float(ours) < 1.1 for ours, _ in ratios)
-
-
 @pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_in_the_docs_lead_somewhere(page):
     for name, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
@@ -96,32 +85,3 @@ def test_links_in_the_docs_lead_somewhere(page):
         assert not anchor or anchor in [
             re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles
         ]
-
-
-def test_size_benchmark_runs():
-    command = [sys.executable, ROOT / "scripts" / "benchmark_sizes.py", "--quick"]
-    run = subprocess.run(command, capture_output=True, text=True)
-    assert (run.returncode, len(run.stdout.splitlines())) == (0, 4), run.stderr
-
-
-def test_benchmark_finds_the_baselines_optimum():
-    command = [sys.executable, ROOT / "scripts" / "benchmark_convex.py", "--n", "60", "--seeds", "2"]
-    run = subprocess.run(command, capture_output=True, text=True)
-    assert (run.returncode, len(run.stdout.splitlines())) == (0, 3), run.stderr
-
-
-def test_export_benchmark_writes_one_problem_both_ways(tmp_path):
-    command = [sys.executable, ROOT / "scripts" / "benchmark_export.py", "--n", "20", "--keep", tmp_path]
-    subprocess.run(command, capture_output=True, check=True)
-    files = [
-        tmp_path / f"{script}.{form}" for script in ("bare_pyomo", "with_droreg") for form in ("lp", "mps")
-    ]
-    optima = [solve_file("highs", file)[0] for file in files]
-    assert optima == pytest.approx([optima[0]] * 4)
-
-
-@pytest.mark.parametrize(("script", "lines"), [("benchmark", 5), ("benchmark_path", 3)])
-def test_speed_benchmarks_run(script, lines):
-    command = [sys.executable, ROOT / "scripts" / f"{script}.py", "--quick"]
-    run = subprocess.run(command, capture_output=True, text=True)
-    assert (run.returncode, len(run.stdout.splitlines())) == (0, lines), run.stderr

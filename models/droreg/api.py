@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 
 from drodata import Dataset
 from droreg._util import progress
-from droreg._util.aliases import Model
 from droreg._util.deadline import Deadline
 from droreg._util.terminal import progress_shown
+from droreg.aliases import Model
 from droreg.fitting.declaring import declare, solve_settings
 from droreg.fitting.refitting import solve_once
 from droreg.formulations.base import formulation_for

@@ -15,8 +15,8 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 from drodata.categories import input_names
 from drodata.columns import as_pandas, has_names, matched_table
 from droreg import api
-from droreg._util.aliases import Floats, Model
 from droreg._util.status import Status
+from droreg.aliases import Floats, Model
 from droreg.errors import OptionError
 from droreg.formulations.sample import Table
 from droreg.formulations.table import models_in

@@ -11,7 +11,7 @@ from scipy.interpolate import make_smoothing_spline
 from scipy.stats import norm
 
 import droreg
-from droreg._util.aliases import Model
+from droreg.aliases import Model
 
 Floats = NDArray[np.float64]
 SPOT, RATE, VOLATILITY = 100.0, 0.02, 0.15  # One year to expiry.

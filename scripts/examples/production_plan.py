@@ -7,7 +7,7 @@ import pyomo.environ as pyo
 
 import drodata
 import droreg
-from droreg._util.aliases import Model
+from droreg.aliases import Model
 
 PRICES = {"labour": 3.0, "capital": 1.0}
 BUDGET = 700.0

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from droreg._util.aliases import Ints
+from droreg.aliases import Ints
 
 _BLOCK_ENTRIES = 2**17
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from droreg._util.aliases import Floats, Ints
+from droreg.aliases import Floats, Ints
 
 _MOST_MARKERS = 3000
 _MOST_BARS = 15

@@ -2,7 +2,7 @@
 
 import pyomo.core as pyo
 
-from droreg._util.aliases import Component
+from droreg.aliases import Component
 from droreg.results.result import Fitted, result_of
 
 

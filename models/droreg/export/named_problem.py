@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, groupby
 
-from droreg._util.aliases import Ints
+from droreg.aliases import Ints
 from droreg.errors import InputError
 from droreg.export.names import Names
 from droreg.lazy.batch import Rows, Style

@@ -5,7 +5,7 @@ from itertools import compress
 
 import numpy as np
 
-from droreg._util.aliases import Ints
+from droreg.aliases import Ints
 from droreg.export.named_problem import NamedProblem
 from droreg.lazy import Rows
 from droreg.lazy.batch import Cones

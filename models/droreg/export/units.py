@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from droreg._util.aliases import Floats
+from droreg.aliases import Floats
 from droreg.lazy.scaling import Scaling
 
 

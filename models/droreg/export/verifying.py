@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from droreg._util.aliases import Model
 from droreg._util.deadline import Deadline
+from droreg.aliases import Model
 from droreg.errors import InputError
 from droreg.export.solutions import read_solution
 from droreg.export.symbol_map import SymbolMap, plain_index

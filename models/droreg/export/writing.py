@@ -9,11 +9,11 @@ from typing import Any, cast
 
 import pyomo.core as pyo
 
-from droreg._util.aliases import Model
 from droreg._util.deadline import Deadline
 from droreg._util.files import replacing
 from droreg._util.memory import collector_paused
 from droreg._util.status import Status
+from droreg.aliases import Model
 from droreg.errors import InputError, OptionError
 from droreg.export.named_problem import NamedProblem, refuse_if_too_large
 from droreg.export.portable import PortableProblem, portable

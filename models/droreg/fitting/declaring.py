@@ -6,8 +6,8 @@ import pyomo.core as pyo
 from pyomo.core.base.component import ComponentBase
 from pyomo.core.expr.relational_expr import RelationalExpression
 
-from droreg._util.aliases import Model
 from droreg._util.memory import collector_paused
+from droreg.aliases import Model
 from droreg.errors import InputError, OptionError
 from droreg.formulations.base import formulation_for
 from droreg.formulations.edits import Declaration

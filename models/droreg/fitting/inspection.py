@@ -4,7 +4,7 @@ import numpy as np
 import pyomo.core as pyo
 from pyomo.repn import generate_standard_repn
 
-from droreg._util.aliases import Model
+from droreg.aliases import Model
 from droreg.formulations.controls import find_controls
 from droreg.formulations.edits import Edits
 from droreg.formulations.regression import Regression, regressions_in

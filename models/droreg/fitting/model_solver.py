@@ -5,10 +5,10 @@ from dataclasses import fields, replace
 from time import perf_counter
 
 from droreg._util import progress
-from droreg._util.aliases import Floats, Model
 from droreg._util.deadline import Deadline
 from droreg._util.memory import collector_paused
 from droreg._util.status import Status
+from droreg.aliases import Floats, Model
 from droreg.fitting.inspection import inspected
 from droreg.fitting.judging import ENDINGS, Attempt, Judge, recover
 from droreg.lazy.component import lazy_components

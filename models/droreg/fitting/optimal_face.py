@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from droreg._util.aliases import Component, Mask, Variable
 from droreg._util.deadline import Deadline
 from droreg._util.status import Status
+from droreg.aliases import Component, Mask, Variable
 from droreg.formulations.regression import Regression
 from droreg.lazy.batch import Batch, Rows
 from droreg.lazy.component import Lazy

@@ -5,9 +5,9 @@ from functools import cache
 from time import perf_counter
 
 from droreg._util import progress
-from droreg._util.aliases import Model
 from droreg._util.deadline import Deadline
 from droreg._util.status import Status
+from droreg.aliases import Model
 from droreg.errors import InputError
 from droreg.fitting.declaring import declare
 from droreg.fitting.model_solver import ModelSolver

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pyomo.core as pyo
 
-from droreg._util.aliases import Model
 from droreg._util.deadline import Deadline
 from droreg._util.memory import collector_paused
 from droreg._util.status import Status
+from droreg.aliases import Model
 from droreg.fitting.judging import Attempt
 from droreg.fitting.tables import Tables, UnitNames
 from droreg.formulations.conjugate import ConjugateProblem

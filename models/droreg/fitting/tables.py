@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 from pyomo.core.base.component_namer import index_repr
 
-from droreg._util.aliases import Floats
+from droreg.aliases import Floats
 from droreg.formulations.regression import Regression
 from droreg.lazy.batch import Rows
 from droreg.lazy.statement import Index

@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 from typing import Any, ClassVar, Protocol
 
 from drodata import Dataset
-from droreg._util.aliases import Component, Expression, Floats, Mask, Model, Variable
+from droreg.aliases import Component, Expression, Floats, Mask, Model, Variable
 from droreg.errors import NotApplicableError, OptionError
 from droreg.formulations.fit import Fit
 from droreg.formulations.fitted_data import FittedData

@@ -11,7 +11,7 @@ import numpy as np
 import pyomo.core as pyo
 from numpy.typing import ArrayLike
 
-from droreg._util.aliases import Expression, Model
+from droreg.aliases import Expression, Model
 from droreg.errors import InputError
 from droreg.formulations.linear.signs import augmented
 from droreg.lazy.norms.lp import finite_matrix

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import pyomo.core as pyo
 from pyomo.core.expr import PowExpression, ProductExpression, identify_variables
 
-from droreg._util.aliases import Expression, Model, Variable
+from droreg.aliases import Expression, Model, Variable
 from droreg.formulations.regression import Regression
 
 _ROWS_OF_ONE_RESIDUAL = 2  # An absolute value takes two.

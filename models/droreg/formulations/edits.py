@@ -6,7 +6,7 @@ import pyomo.core as pyo
 from pydantic import BaseModel, ConfigDict
 
 from drodata import Dataset
-from droreg._util.aliases import Component, Expression, Model
+from droreg.aliases import Component, Expression, Model
 from droreg.errors import InputError
 from droreg.lazy.component import Lazy
 from droreg.lazy.fingerprint import Fingerprint

@@ -13,7 +13,7 @@ from drodata import Dataset, numeric_columns
 from drodata.categories import input_names, with_indicators
 from drodata.columns import as_pandas, has_names, matched_table
 from drodata.dates import with_days
-from droreg._util.aliases import Floats, Model
+from droreg.aliases import Floats, Model
 from droreg.formulations.fitted_data import FittedData
 from droreg.formulations.units import Units
 

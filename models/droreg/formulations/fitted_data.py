@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from drodata import Dataset
-from droreg._util.aliases import Floats
+from droreg.aliases import Floats
 from droreg.formulations.losses.base import Loss
 from droreg.formulations.units import Units
 from droreg.lazy.norms.lp import dual_order

@@ -3,7 +3,7 @@
 import numpy as np
 import pyomo.core as pyo
 
-from droreg._util.aliases import Component, Floats, Model
+from droreg.aliases import Component, Floats, Model
 from droreg.formulations.units import Units
 
 

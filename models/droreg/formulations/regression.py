@@ -10,7 +10,7 @@ import numpy as np
 import pyomo.core as pyo
 
 from drodata import find_column
-from droreg._util.aliases import Expression, Model
+from droreg.aliases import Expression, Model
 from droreg.formulations.base import Formulation
 from droreg.formulations.edits import Declaration
 from droreg.formulations.fit import Fit

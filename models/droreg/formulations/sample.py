@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from drodata import Dataset
-from droreg._util.aliases import Floats, Ints, Mask
+from droreg.aliases import Floats, Ints, Mask
 from droreg.errors import InputError
 
 Table: TypeAlias = pd.DataFrame | ArrayLike

@@ -9,7 +9,7 @@ import numpy as np
 
 from drodata import find_column
 from drodata.categories import indicator_names
-from droreg._util.aliases import Floats
+from droreg.aliases import Floats
 from droreg.formulations.sample import Sample
 from droreg.options.settings import ModelOptions
 

@@ -12,7 +12,7 @@ from typing import ClassVar, Protocol, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from droreg._util.aliases import Floats, Ints, Mask
+from droreg.aliases import Floats, Ints, Mask
 from droreg.errors import InputError
 from droreg.lazy.matrices import (
     ROUNDING,

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 
-from droreg._util.aliases import Ints
+from droreg.aliases import Ints
 from droreg.lazy.family import Family
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyomo.core as pyo
 from pyomo.core.base.block import ScalarBlock
 
-from droreg._util.aliases import Component, Ints, Model
+from droreg.aliases import Component, Ints, Model
 from droreg.errors import InputError
 from droreg.lazy.batch import Rows
 from droreg.lazy.expressions import to_expressions, unfixed

@@ -13,7 +13,7 @@ from pyomo.core.expr.numvalue import as_numeric
 from pyomo.repn import generate_standard_repn
 from scipy import sparse
 
-from droreg._util.aliases import Component, Expression, Floats, Ints, Variable
+from droreg.aliases import Component, Expression, Floats, Ints, Variable
 from droreg.errors import InputError
 from droreg.lazy.batch import Rows
 from droreg.lazy.matrices import Affine

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from droreg._util.aliases import Floats, Ints, Variable
+from droreg.aliases import Floats, Ints, Variable
 from droreg.lazy.batch import Batch
 
 

@@ -4,7 +4,7 @@ from operator import attrgetter, is_
 
 import pyomo.core as pyo
 
-from droreg._util.aliases import Component
+from droreg.aliases import Component
 
 # What makes up each member of a component. A variable's public properties are twenty times slower.
 _ATTRIBUTES = {

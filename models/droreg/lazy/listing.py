@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import pyomo.core as pyo
 from pyomo.core.base.indexed_component import normalize_index
 
-from droreg._util.aliases import Component, Expression, Variable
+from droreg.aliases import Component, Expression, Variable
 from droreg.errors import InputError
 from droreg.lazy.batch import Cones, Style
 from droreg.lazy.expressions import to_relations

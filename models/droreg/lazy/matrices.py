@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from droreg._util.aliases import Floats, Ints
+from droreg.aliases import Floats, Ints
 from droreg.errors import InputError
 
 Matrix: TypeAlias = "sparse.csr_array[np.float64, tuple[int, int]]"

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from droreg._util.aliases import Expression, Model
+from droreg.aliases import Expression, Model
 from droreg.lazy.statement import Index
 
 _LONGEST_ROW = 240  # characters

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from droreg._util.aliases import Floats, Mask
+from droreg.aliases import Floats, Mask
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from droreg._util.aliases import Ints
+from droreg.aliases import Ints
 from droreg.lazy.batch import Batch, Cones, NewColumns, Piece, Rows, Style
 from droreg.lazy.scaling import Scaling
 

@@ -10,8 +10,8 @@ from pydantic import Field, InstanceOf, ValidationError
 from pyomo.core.base.block import BlockData
 
 from drodata.columns import listed
-from droreg._util.aliases import Floats
 from droreg._util.status import Status
+from droreg.aliases import Floats
 from droreg.errors import InputError
 from droreg.formulations.fits import AnyFit
 from droreg.results.reading import Reading

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, TypeAlias
 
-from droreg._util.aliases import Floats, Ints, Mask
 from droreg._util.deadline import Deadline
 from droreg._util.status import Status
+from droreg.aliases import Floats, Ints, Mask
 from droreg.errors import InputError
 from droreg.lazy import Rows
 from droreg.lazy.batch import Cones

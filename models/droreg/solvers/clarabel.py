@@ -6,9 +6,9 @@ import clarabel
 import numpy as np
 from scipy import sparse
 
-from droreg._util.aliases import Floats
 from droreg._util.deadline import Deadline
 from droreg._util.status import Status
+from droreg.aliases import Floats
 from droreg.lazy.batch import Cones
 from droreg.lazy.matrices import Matrix, fixed_width_matrix, stacked
 from droreg.solvers.backend import SOLVER_TOLERANCE, Backend, Capabilities, SolverResult

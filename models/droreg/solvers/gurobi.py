@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from droreg._util.aliases import Floats, Ints, Mask
 from droreg._util.deadline import Deadline
 from droreg._util.status import Status
+from droreg.aliases import Floats, Ints, Mask
 from droreg.errors import InputError, LicenceError
 from droreg.lazy import Rows
 from droreg.lazy.batch import Cones

@@ -7,9 +7,9 @@ import highspy
 import numpy as np
 from highspy import HighsModelStatus
 
-from droreg._util.aliases import Floats, Ints, Mask
 from droreg._util.deadline import Deadline
 from droreg._util.status import Status
+from droreg.aliases import Floats, Ints, Mask
 from droreg.errors import InputError
 from droreg.lazy import Rows
 from droreg.solvers.backend import SOLVER_TOLERANCE, Backend, Capabilities, SolverResult

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from droreg._util.aliases import Floats, Ints, Mask
+from droreg.aliases import Floats, Ints, Mask
 from droreg.lazy import Rows
 from droreg.lazy.batch import Cones
 from droreg.lazy.chain import Joints

@@ -20,10 +20,10 @@ from pyomo.contrib.solver.common.base import SolverBase
 from pyomo.opt import TerminationCondition as Ending
 from pyomo.solvers.plugins.solvers.persistent_solver import PersistentSolver
 
-from droreg._util.aliases import Component, Floats, Ints, Mask, Variable
 from droreg._util.deadline import Deadline
 from droreg._util.memory import collector_paused
 from droreg._util.status import Status
+from droreg.aliases import Component, Floats, Ints, Mask, Variable
 from droreg.lazy import Rows
 from droreg.lazy.expressions import dot, to_relations
 from droreg.lazy.matrices import scale_columns

@@ -8,9 +8,8 @@ from dataclasses import replace
 import numpy as np
 import pyomo.core as pyo
 
-from drodata.columns import listed
-from droreg._util.aliases import Component, Expression, Floats, Mask, Model, Variable
 from droreg._util.memory import collector_paused
+from droreg.aliases import Component, Expression, Floats, Mask, Model, Variable
 from droreg.errors import InputError
 from droreg.lazy import Family, Rows
 from droreg.lazy.component import Lazy, lazy_components, stated_components
@@ -106,7 +105,7 @@ def _compile(
 def _only_objective(model: Model) -> Component:
     objectives = list(model.component_data_objects(pyo.Objective, active=True))
     if len(objectives) != 1:
-        names = f": {listed([objective.name for objective in objectives])}" if objectives else ""
+        names = f", such as {objectives[0].name} and {objectives[1].name}" if objectives else ""
         raise InputError(
             f"The model needs one active objective and has {len(objectives)}{names}. Add terms to "
             "extra_cost, or deactivate the objectives that a joint one replaces."

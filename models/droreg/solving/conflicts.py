@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from droreg._util.aliases import Ints
 from droreg._util.deadline import Deadline
 from droreg._util.status import Status
+from droreg.aliases import Ints
 from droreg.solvers.highs import Highs
 from droreg.solvers.options import SolverOptions
 from droreg.solvers.problem import Problem

@@ -16,8 +16,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
-from droreg._util.aliases import Floats, Mask
 from droreg._util.deadline import Deadline
+from droreg.aliases import Floats, Mask
 from droreg.lazy.matrices import ROUNDING, Matrix, largest_in_rows, scale_rows
 from droreg.lazy.norms.lp import dual_order, norm_gradient
 from droreg.solvers.backend import SOLVER_TOLERANCE

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from droreg._util.aliases import Floats, Ints
+from droreg.aliases import Floats, Ints
 from droreg.solving.program import Program
 from droreg.solving.relaxation import Source, plain_keys
 

@@ -10,9 +10,9 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from droreg._util.aliases import Floats
 from droreg._util.deadline import Deadline
 from droreg._util.status import Status
+from droreg.aliases import Floats
 from droreg.lazy.sums.batch import AbsoluteSums
 from droreg.lazy.sums.screening import gram, is_worth_screening, kept_count, whole_gram
 from droreg.solvers.options import SolverOptions

@@ -7,9 +7,9 @@ from time import perf_counter
 import numpy as np
 
 from droreg._util import progress
-from droreg._util.aliases import Floats, Ints, Mask
 from droreg._util.deadline import Deadline
 from droreg._util.status import Status
+from droreg.aliases import Floats, Ints, Mask
 from droreg.lazy.expressions import Point
 from droreg.solvers.backend import SolverResult
 from droreg.solvers.options import SolverOptions

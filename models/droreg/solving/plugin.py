@@ -10,9 +10,9 @@ from pyomo.contrib.solver.common.results import Results, SolutionStatus, Termina
 from pyomo.contrib.solver.common.solution_loader import NoSolutionSolutionLoader, SolutionLoader
 from pyomo.contrib.solver.common.util import NoFeasibleSolutionError, NoOptimalSolutionError
 
-from droreg._util.aliases import Component, Model, Variable
 from droreg._util.deadline import Deadline
 from droreg._util.status import Status
+from droreg.aliases import Component, Model, Variable
 from droreg.lazy.expressions import Point
 from droreg.solvers.clarabel import Clarabel
 from droreg.solvers.options import SolverOptions

@@ -10,7 +10,7 @@ from typing import TypeAlias
 import numpy as np
 import pyomo.core as pyo
 
-from droreg._util.aliases import Component, Floats, Ints, Mask, Model
+from droreg.aliases import Component, Floats, Ints, Mask, Model
 from droreg.errors import InputError
 from droreg.lazy import Batch, Family, Rows
 from droreg.lazy.component import Lazy

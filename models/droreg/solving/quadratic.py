@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from droreg._util.aliases import Floats, Ints, Variable
+from droreg.aliases import Floats, Ints, Variable
 from droreg.errors import InputError
 from droreg.lazy import Family
 from droreg.lazy.matrices import Affine, Matrix, fixed_width_matrix

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from droreg._util.aliases import Floats, Ints, Mask
 from droreg._util.deadline import Deadline
+from droreg.aliases import Floats, Ints, Mask
 from droreg.lazy import Rows
 from droreg.lazy.batch import Cones
 from droreg.lazy.chain import Joints

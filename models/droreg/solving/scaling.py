@@ -6,7 +6,7 @@ solver's units each row has a largest continuous coefficient of 1, and so every 
 
 import numpy as np
 
-from droreg._util.aliases import Floats
+from droreg.aliases import Floats
 from droreg.lazy.matrices import Matrix, largest_in_rows, scale_columns
 from droreg.lazy.scaling import Scaling
 from droreg.solving.program import Program, stated_objective_unit, suffix_values

@@ -9,7 +9,7 @@ import pyomo.core as pyo
 from pyomo.common.collections import ComponentMap
 from pyomo.core.base.suffix import active_import_suffix_generator
 
-from droreg._util.aliases import Floats, Ints, Model
+from droreg.aliases import Floats, Ints, Model
 from droreg.solving.duals import Duals
 from droreg.solving.program import CompiledFamily, Identity, Program, is_private
 from droreg.solving.quadratic import QuadraticBounds

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from droreg._util.aliases import Floats, Ints, Mask
+from droreg.aliases import Floats, Ints, Mask
 from droreg.lazy.batch import Batch, Piece, Refiner, Rows, Style
 from droreg.lazy.chain import Chain, Joints
 from droreg.lazy.scaling import Scaling

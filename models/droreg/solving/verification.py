@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from droreg._util.aliases import Floats
+from droreg.aliases import Floats
 from droreg.lazy.expressions import Point
 from droreg.lazy.matrices import ROUNDING
 from droreg.lazy.scaling import Scaling

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from drodata import Dataset
-from droreg._util.aliases import Ints, Mask
 from droreg._util.deadline import Deadline
+from droreg.aliases import Ints, Mask
 from droreg.errors import OptionError
 from droreg.formulations.base import formulation_for
 from droreg.formulations.sample import Sample

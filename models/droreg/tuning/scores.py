@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from droreg._util.aliases import Floats
+from droreg.aliases import Floats
 from droreg.errors import OptionError
 from droreg.formulations.losses.base import Loss
 from droreg.formulations.sample import Sample

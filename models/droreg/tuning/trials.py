@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from droreg._util import progress
-from droreg._util.aliases import Floats
 from droreg._util.deadline import Deadline
 from droreg._util.status import Status
+from droreg.aliases import Floats
 from droreg.errors import InputError
 from droreg.fitting.refitting import Refitter
 from droreg.options.settings import Settings

@@ -6,7 +6,7 @@ from itertools import islice, permutations
 import numpy as np
 from scipy.spatial import KDTree
 
-from droreg._util.aliases import Floats, Ints, Model
+from droreg.aliases import Floats, Ints, Model
 from droreg.formulations.convex.planes import Planes
 from droreg.formulations.regression import regression_of
 from droreg.lazy import Family, Rows

@@ -4,7 +4,7 @@ import numpy as np
 import pyomo.core as pyo
 from scipy.spatial import ConvexHull, KDTree, QhullError
 
-from droreg._util.aliases import Floats, Ints, Model
+from droreg.aliases import Floats, Ints, Model
 from droreg.lazy.expressions import dot
 
 # Planes that are this close over the data, as a share of the fitted values' range, count as one.

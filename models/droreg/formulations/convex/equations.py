@@ -11,7 +11,7 @@ from functools import partial
 
 import pyomo.core as pyo
 
-from droreg._util.aliases import Expression, Model
+from droreg.aliases import Expression, Model
 from droreg.formulations.convex.all_pairs import AllPairs
 from droreg.formulations.convex.one_predictor import declare_neighbouring_rows
 from droreg.lazy.component import Lazy

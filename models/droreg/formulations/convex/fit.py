@@ -7,8 +7,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from pydantic import model_validator
 
-from droreg._util.aliases import Floats, Model
 from droreg._util.drawing import draw_dots, largest_rows, rows_to_draw, short_label
+from droreg.aliases import Floats, Model
 from droreg.formulations.convex.embedding import add_hull, add_planes
 from droreg.formulations.convex.planes import Planes
 from droreg.formulations.fit import Array, Fit, Panel

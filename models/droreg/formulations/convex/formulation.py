@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from drodata import Dataset, find_column, numeric_columns
 from drodata.columns import listed
-from droreg._util.aliases import Expression, Model
+from droreg.aliases import Expression, Model
 from droreg.errors import InputError, OptionError
 from droreg.formulations.base import Formulation, OptimalFace
 from droreg.formulations.convex.equations import declare_drcr

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 import pyomo.core as pyo
 
-from droreg._util.aliases import Component, Expression, Ints, Model
+from droreg.aliases import Component, Expression, Ints, Model
 from droreg.lazy.batch import Rows
 from droreg.lazy.chain import Chain, Joints
 from droreg.lazy.component import Lazy

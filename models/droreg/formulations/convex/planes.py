@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.spatial import KDTree
 
-from droreg._util.aliases import Floats, Ints
 from droreg._util.blocks import blocks
+from droreg.aliases import Floats, Ints
 
 # Planes this close, as a share of an ordinary difference in value, differ only by a solver's tolerance.
 _TIED = 1e-6

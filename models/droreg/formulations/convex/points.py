@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from drodata import find_column
-from droreg._util.aliases import Floats
+from droreg.aliases import Floats
 from droreg.formulations.sample import Sample
 
 _Value = TypeVar("_Value")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import nnls
 
-from droreg._util.aliases import Floats
+from droreg.aliases import Floats
 from droreg.lazy.norms.lp import norm_gradient, vector_norms
 
 # The sets are often a single point or flat. They are widened by this, so that rounding cannot empty them.

@@ -9,7 +9,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from droreg._util.aliases import Floats, Ints, Mask, Model
+from droreg.aliases import Floats, Ints, Mask, Model
 from droreg.formulations.base import OptimalFace
 from droreg.formulations.convex.fit import steepest
 from droreg.formulations.convex.projection import Ball, project

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from droreg._util.aliases import Floats
+from droreg.aliases import Floats
 from droreg.formulations.fitted_data import FittedData
 from droreg.formulations.linear.fit import LinearFit
 from droreg.formulations.linear.signs import corner_norms, corners

@@ -13,7 +13,7 @@ from functools import partial
 
 import pyomo.core as pyo
 
-from droreg._util.aliases import Expression, Model
+from droreg.aliases import Expression, Model
 from droreg.formulations.linear.signs import SignVectors
 from droreg.formulations.regression import regression_of
 from droreg.lazy.component import Lazy

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from pydantic import model_validator
 
 from drodata.categories import indicator_names
-from droreg._util.aliases import Floats, Model
 from droreg._util.drawing import draw_legend, largest_rows
+from droreg.aliases import Floats, Model
 from droreg.errors import InputError
 from droreg.formulations.fit import Array, Fit, Panel
 from droreg.formulations.fitted_data import FittedData

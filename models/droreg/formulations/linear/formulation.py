@@ -6,7 +6,7 @@ from abc import abstractmethod
 import numpy as np
 
 from drodata import Dataset
-from droreg._util.aliases import Component, Expression, Floats, Model
+from droreg.aliases import Component, Expression, Floats, Model
 from droreg.errors import OptionError
 from droreg.formulations.base import Formulation
 from droreg.formulations.fit import columns_of

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from droreg._util.aliases import Floats
+from droreg.aliases import Floats
 from droreg.errors import InputError, NotApplicableError
 from droreg.formulations.fitted_data import FittedData
 from droreg.formulations.linear.fit import LinearFit

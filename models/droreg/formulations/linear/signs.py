@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from droreg._util.aliases import Floats, Ints, Model
+from droreg.aliases import Floats, Ints, Model
 from droreg.errors import InputError
 from droreg.lazy import Family
 from droreg.lazy.expressions import Columns

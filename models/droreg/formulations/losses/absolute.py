@@ -7,7 +7,7 @@ from types import MappingProxyType
 import numpy as np
 import pyomo.core as pyo
 
-from droreg._util.aliases import Expression, Floats, Ints, Model
+from droreg.aliases import Expression, Floats, Ints, Model
 from droreg.formulations.hints import state_size
 from droreg.formulations.losses.base import Design, FittedRule, Loss, LossRows
 from droreg.formulations.sample import Sample

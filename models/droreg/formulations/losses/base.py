@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import ClassVar, TypeAlias
 
-from droreg._util.aliases import Expression, Floats, Model, Variable
+from droreg.aliases import Expression, Floats, Model, Variable
 from droreg.lazy.expressions import Point
 
 # `fitted(block, observation, response)` returns the model's fit there, in the data's units.

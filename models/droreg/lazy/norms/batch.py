@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from droreg._util.aliases import Floats, Ints, Mask
+from droreg.aliases import Floats, Ints, Mask
 from droreg.lazy.batch import Batch, NewColumns, Piece, Refiner, Rows, Sink, Style
 from droreg.lazy.matrices import FINEST_SHARE, Affine, largest_in_rows, renumbered, scale_columns
 from droreg.lazy.norms.conic import Conic

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from pyomo.core.expr.numeric_expr import MaxExpression
 
-from droreg._util.aliases import Component, Expression, Floats, Ints, Model
+from droreg.aliases import Component, Expression, Floats, Ints, Model
 from droreg.errors import InputError
 from droreg.lazy.component import Lazy
 from droreg.lazy.expressions import Columns, to_affine

@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from droreg._util.aliases import Floats, Ints
+from droreg.aliases import Floats, Ints
 from droreg.lazy.batch import Cones, Rows
 from droreg.lazy.matrices import Affine, fixed_width_matrix
 from droreg.lazy.norms.vectors import BoundedVectors

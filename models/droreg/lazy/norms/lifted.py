@@ -13,7 +13,7 @@ import math
 
 import numpy as np
 
-from droreg._util.aliases import Ints
+from droreg.aliases import Ints
 from droreg.lazy.norms.form import Facets, Form
 from droreg.lazy.norms.vectors import BoundedVectors
 

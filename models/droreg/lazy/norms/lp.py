@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from droreg._util.aliases import Floats
+from droreg.aliases import Floats
 from droreg.errors import InputError
 
 

@@ -17,7 +17,7 @@ from typing import Self
 
 import numpy as np
 
-from droreg._util.aliases import Floats, Ints, Mask
+from droreg.aliases import Floats, Ints, Mask
 from droreg.lazy.norms.form import Facets, Form
 from droreg.lazy.norms.lp import vector_norms
 from droreg.lazy.norms.vectors import BoundedVectors

@@ -6,7 +6,7 @@ from typing import Any, Self, cast
 
 import numpy as np
 
-from droreg._util.aliases import Expression, Floats, Ints, Model
+from droreg.aliases import Expression, Floats, Ints, Model
 from droreg.lazy.batch import Batch, Refiner, Sink, Style
 from droreg.lazy.rules import Rule, shortened
 from droreg.lazy.scaling import Scaling

@@ -12,7 +12,7 @@ so no row ever has to change.
 import numpy as np
 from scipy import sparse
 
-from droreg._util.aliases import Ints
+from droreg.aliases import Ints
 from droreg.lazy.batch import NewColumns, Piece, Rows
 from droreg.lazy.matrices import fixed_width_matrix, scale_rows, stacked
 from droreg.lazy.scaling import Scaling

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from droreg._util.aliases import Floats, Ints
 from droreg._util.blocks import blocks
+from droreg.aliases import Floats, Ints
 from droreg.lazy.batch import Refiner, Sink
 from droreg.lazy.scaling import Scaling
 from droreg.lazy.sums.partition import Partition

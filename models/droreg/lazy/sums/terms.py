@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from droreg._util.aliases import Floats, Ints
+from droreg.aliases import Floats, Ints
 from droreg.lazy.matrices import ROUNDING
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from droreg._util.aliases import Floats
+from droreg.aliases import Floats
 from droreg.lazy.matrices import Matrix
 from droreg.solvers.problem import Problem
 

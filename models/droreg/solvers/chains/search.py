@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from droreg._util.aliases import Floats, Ints, Mask
 from droreg._util.deadline import Deadline
 from droreg._util.status import Status
+from droreg.aliases import Floats, Ints, Mask
 from droreg.lazy import Rows
 from droreg.lazy.chain import Joints
 from droreg.solvers.backend import SOLVER_TOLERANCE, Backend, SolverResult

@@ -10,9 +10,9 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from droreg._util.aliases import Floats, Ints, Mask
 from droreg._util.deadline import Deadline
 from droreg._util.status import Status
+from droreg.aliases import Floats, Ints, Mask
 from droreg.lazy import Rows
 from droreg.lazy.matrices import Matrix, stacked
 from droreg.solvers.backend import SolverResult

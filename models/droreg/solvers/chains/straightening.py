@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import spsolve_triangular
 
-from droreg._util.aliases import Floats, Ints, Mask
+from droreg.aliases import Floats, Ints, Mask
 from droreg.lazy.chain import Joints
 from droreg.lazy.matrices import Matrix, scale_rows
 from droreg.solvers.problem import Problem

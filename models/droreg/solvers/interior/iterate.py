@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import LinAlgError
 
-from droreg._util.aliases import Floats, Mask
+from droreg.aliases import Floats, Mask
 from droreg.lazy.matrices import Matrix
 from droreg.solvers.interior.normal import NormalEquations, Pattern
 from droreg.solvers.interior.reduction import Reduction, Sides

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import LinAlgError, blas, lapack
 
-from droreg._util.aliases import Floats, Ints
+from droreg.aliases import Floats, Ints
 from droreg.lazy.matrices import Matrix, scale_rows
 from droreg.solvers.interior.reduction import BlockLayout
 from droreg.solvers.interior.threads import POOLS

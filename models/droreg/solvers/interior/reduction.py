@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from droreg._util.aliases import Floats, Ints, Mask
+from droreg.aliases import Floats, Ints, Mask
 from droreg.lazy import Rows
 from droreg.lazy.matrices import Matrix, scale_rows, stacked, widened
 from droreg.solvers.problem import Problem

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.linalg import LinAlgError
 
-from droreg._util.aliases import Floats, Mask
 from droreg._util.deadline import Deadline
 from droreg._util.status import Status
+from droreg.aliases import Floats, Mask
 from droreg.lazy import Rows
 from droreg.solvers.backend import SOLVER_TOLERANCE, Backend, SolverResult
 from droreg.solvers.interior.iterate import Iterate

@@ -130,7 +130,7 @@ def test_no_duals_with_integers_until_they_are_fixed(tmp_path):
     model.switch.fix()
     assert droreg.solve(model).reduced_costs.at["switch", "reduced_cost"] == approx(1)
     result.save(tmp_path / "fit.json")
-    with pytest.raises(droreg.InputError, match="saved fit keeps no"):
+    with pytest.raises(droreg.InputError, match="keeps no slacks or duals"):
         _ = droreg.load(tmp_path / "fit.json").slacks
 
 

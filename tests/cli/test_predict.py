@@ -11,9 +11,9 @@ from click.testing import CliRunner
 from pytest import approx
 
 from droreg.cli import main
+from paths import SAVED
 from samples import fit
 
-SAVED = Path(__file__).parent / "saved"
 FITTED = "x,z,y\n1,0,2\n0,1,1\n2,5,9\n4,1,9\n7,3,17\n"  # y = 2x + z
 
 

@@ -7,7 +7,7 @@ from scipy.special import softmax
 
 import droreg
 from drodata import Dataset
-from droreg._util.aliases import Floats
+from droreg.aliases import Floats
 
 
 def least_squares(data: Dataset, cap: float) -> droreg.Result:

@@ -19,10 +19,11 @@ from pytest import approx
 from droreg.cli import main
 from droreg.studies import measures
 from droreg.studies.runs import read_runs
+from paths import SCRIPTS
 from readers import solve_file
 from samples import convex_data, fit, real_optimum
 
-STUDIES = Path(__file__).parents[1] / "scripts" / "studies"
+STUDIES = SCRIPTS / "studies"
 SMALL = """
 models = "mlr"
 radii = {radii}
@@ -35,8 +36,8 @@ BAD_SOLVERS = """
 import os, subprocess, sys, time
 from dataclasses import replace
 import numpy as np
-from droreg.solving.solvers.highs import Highs
-from droreg.solving.solvers.table import SOLVERS
+from droreg.solvers.highs import Highs
+from droreg.solvers.table import SOLVERS
 
 class Hangs(Highs):
     def solve(self, problem, deadline):
@@ -198,7 +199,9 @@ def test_on_a_local_dask_cluster():
 
 def test_a_dry_run_lists_the_grid_and_writes_nothing():
     lines = command(["compare", str(STUDIES / "full.toml"), "--dry-run"]).stdout.splitlines()
-    assert (len(lines), list(Path().iterdir())) == (238 + 2, [])
+    assert lines[1].split() == ["convex-n20-s0", "convex", "1.0", "0.01", "all", "highs", "1"]
+    assert (len(set(lines[1:-1])), lines[-1]) == (238, "238 runs of 13 problems.")
+    assert list(Path().iterdir()) == []
 
 
 def test_the_quick_study_succeeds_throughout():

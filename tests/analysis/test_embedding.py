@@ -1,7 +1,6 @@
 """A fit inside another Pyomo model, subgradients, and the worked examples."""
 
 import runpy
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,6 +11,7 @@ from scipy.spatial import Delaunay
 
 import drodata
 import droreg
+from paths import SCRIPTS
 from samples import convex_data, data_for, fit
 
 
@@ -44,7 +44,13 @@ def test_inputs_stay_within_the_hull_unless_told_otherwise():
 
 def test_duplicate_planes_are_removed():
     x = np.random.default_rng(0).uniform(-1, 1, 200)
-    assert len(droreg.embed(fit("convex", x, np.abs(x), radius=0.001)).plane) <= 4
+    model = pyo.ConcreteModel()
+    model.curve = droreg.embed(fit("convex", x, np.abs(x), radius=0.001))
+    assert len(model.curve.plane) <= 4
+    model.curve.x["x0"].fix(-0.5)
+    model.objective = pyo.Objective(expr=model.curve.y["y0"])
+    pyo.SolverFactory("highs").solve(model)
+    assert pyo.value(model.objective) == approx(0.5)
 
 
 def test_a_categorical_input_takes_one_level():
@@ -62,7 +68,7 @@ def test_subgradients_are_finite_differences():
 
 
 def example(name):
-    return runpy.run_path(str(Path(__file__).parents[1] / "scripts" / "examples" / f"{name}.py"))
+    return runpy.run_path(str(SCRIPTS / "examples" / f"{name}.py"))
 
 
 def test_the_call_curve_passes_the_butterfly_check_that_a_spline_fails():

@@ -15,10 +15,10 @@ import droreg
 from droreg.export.names import Names
 from droreg.lazy import norm_bound
 from droreg.solving import loop
+from paths import GOLDEN
 from readers import solve_file
 from samples import LINEAR, MODELS, convex_data, data_for, linear_data, optimal, real_data, real_optimum
 
-GOLDEN = Path(__file__).parent / "golden"
 AWKWARD = ["a b", "a_b", "β", "2019", "long " * 60, "=1+1\n\\* <b>"]
 FORMATS = ["lp", "mps"]
 

@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from pathlib import Path
 
 import cvxpy as cp
 import numpy as np
@@ -10,12 +9,11 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-import convex_rivals
-import linear_rivals
 from drodata import convex_experiment, linear_experiment
 from experiment_linear import weighted_error
+from paths import SCRIPTS
+from support import convex_rivals, linear_rivals
 
-SCRIPTS = Path(__file__).parents[1] / "scripts"
 TRAIN = linear_experiment(seed=1).train
 X, Y = TRAIN.X.to_numpy(), TRAIN.Y.to_numpy()
 OLS = np.linalg.lstsq(X, Y)[0]

@@ -11,6 +11,7 @@ from click.testing import CliRunner
 from pytest import approx
 
 from droreg.cli import main
+from paths import SAVED
 from samples import convex_data, fit, linear_data
 
 CLEAN = "x,y\n1,2\n2,4\n3,7\n"
@@ -127,7 +128,7 @@ def test_bad_input_gets_a_message(content, arguments, message):
 
 
 def test_predicting_from_a_stopped_fit_warns():
-    saved = json.loads((Path(__file__).parent / "saved" / "v1-convex.json").read_text())
+    saved = json.loads((SAVED / "v1-convex.json").read_text())
     Path("fit.json").write_text(json.dumps(saved | {"status": "time_limit"}))
     Path("data.csv").write_text(CLEAN)
     assert "status is time_limit" in droreg("predict fit.json data.csv").stderr

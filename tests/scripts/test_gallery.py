@@ -3,7 +3,6 @@
 import inspect
 import itertools
 import runpy
-from pathlib import Path
 from types import SimpleNamespace
 
 import cvxpy as cp
@@ -14,9 +13,9 @@ from pytest import approx
 import drodata
 import droreg
 import reference
+from paths import ROOT
 from samples import optimal
 
-ROOT = Path(__file__).parents[1]
 GALLERY = ROOT / "scripts" / "gallery"
 
 

@@ -8,7 +8,7 @@ from sklearn.decomposition import TruncatedSVD
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.model_selection import KFold
 
-from droreg._util.aliases import Floats
+from droreg.aliases import Floats
 
 _MAX_STEPS = 20_000
 

@@ -1,6 +1,5 @@
 import json
 import os
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,9 +7,8 @@ import pytest
 from pytest import approx
 
 import droreg
+from paths import SAVED
 from samples import MODELS, data_for, fit
-
-SAVED = Path(__file__).parent / "saved"
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -80,9 +78,10 @@ def test_a_saved_fit_cannot_name_code_to_run(tmp_path):
     X, Y = data_for("mlr")
     (tmp_path / "trap.py").write_text("raise SystemExit")
     result = fit("mlr", X, Y, radius=0.1)
+    expected = droreg.stress(result, X, Y)
     result.settings.update(extend=str(tmp_path / "trap.py"), solver="absent")
     result.save(tmp_path / "fit.json")
-    assert droreg.stress(droreg.load(tmp_path / "fit.json"), X, Y).shape == (9, 2)
+    assert droreg.stress(droreg.load(tmp_path / "fit.json"), X, Y).to_numpy() == approx(expected.to_numpy())
 
 
 def test_a_version_2_file_with_categories_opens():

@@ -142,7 +142,7 @@ def test_export_solve_elsewhere_verify_and_predict():
     objective, solution = solve_file("highs", "m.mps")
     assert objective == approx(printed(f"fit {options}")["objective"])
 
-    assert "has floor, and this model does not" in run(f"verify m.mps {solution} data.csv").stderr
+    assert "has an edit of floor, and this model does not" in run(f"verify m.mps {solution} data.csv").stderr
     result = printed(f"verify m.mps.gz {solution} data.csv --extend floor.py -o fit.json")
     assert (result["status"], result["objective"]) == ("optimal", approx(objective))
     assert len(run("predict fit.json data.csv --skip-missing").stdout.splitlines()) == 22

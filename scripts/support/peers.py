@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.spatial import KDTree
 from sklearn.linear_model import QuantileRegressor
 
-from timing import Floats
+from support.timing import Floats
 
 
 def highspy_generation(X: Floats, y: Floats, radius: float) -> float:

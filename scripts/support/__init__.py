@@ -1,0 +1,1 @@
+"""What the benchmarks and experiments share: the peers, the rivals, and how they are timed."""

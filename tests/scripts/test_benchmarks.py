@@ -1,0 +1,91 @@
+"""The benchmarks' quick modes print figures that agree with each other, and with the reference."""
+
+import re
+import subprocess
+import sys
+
+from pytest import approx
+
+import drodata
+import droreg
+import reference
+from paths import ROOT, SCRIPTS
+from readers import solve_file
+
+BUNDLED = ROOT / "drodata" / "bundled"
+
+
+def printed(script, *arguments):
+    """Run a script, and return each row of its table by the column's position, with numbers as numbers."""
+    run = subprocess.run([sys.executable, SCRIPTS / script, *arguments], capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    lines = [line for line in run.stdout.splitlines()[1:] if not line.startswith("|--")]
+    rows = [line.strip("| ").split(" | ") if "|" in line else line.split() for line in lines]
+    return [[float(c.replace(",", "")) if re.fullmatch(r"[\d.,]+", c) else c for c in row] for row in rows]
+
+
+def is_ratio(ratio, top, bottom, rounding=0.005):
+    return (
+        (top - rounding) / (bottom + rounding) - 0.05
+        <= ratio
+        <= (top + rounding) / max(bottom - rounding, 1e-9) + 0.05
+    )
+
+
+def test_the_default_predicts_as_well_as_the_best_rival():
+    [[name, model, rows, ours, *rivals, ratio]] = printed(
+        "benchmark_defaults.py", "error", BUNDLED, "--only", "engel"
+    )
+    assert (name, model, rows) == ("engel", "`mlr`", 235)
+    assert ratio == approx(ours / min(rivals), abs=0.01)
+    assert ratio < 1.02
+
+
+def test_the_time_of_the_default_is_that_of_its_own_path():
+    [[*_, radii, one, default, ratio]] = printed("benchmark_defaults.py", "time", BUNDLED, "--only", "engel")
+    assert radii == len(droreg.fit("mlr", drodata.example("engel")).path.radii)
+    assert is_ratio(ratio, default, one, rounding=0.05)
+
+
+def test_the_size_benchmark_times_both_families():
+    rows = printed("benchmark_sizes.py", "--quick")
+    assert [row[:4] for row in rows] == [["`mlr`", 2, 100, 20], ["`convex`", 1, 100, 5]]
+    assert all(isinstance(seconds, float) for row in rows for seconds in row[4:])
+
+
+def test_the_convex_benchmark_prints_the_reference_optimum():
+    rows = printed("benchmark_convex.py", "--n", "30", "--seeds", "2")
+    samples = [drodata.convex_experiment(30, seed=seed).data for seed in (0, 1)]
+    optima = [reference.convex("convex", data.X, data.Y, 30**-0.4, scale="none") for data in samples]
+    assert [row[-1] for row in rows] == approx(optima, abs=1e-7)
+
+
+def test_the_speed_benchmark_compares_each_peer():
+    rows = printed("benchmark.py", "--quick")
+    assert [row[4] for row in rows] == ["highspy", "CVXPY", "QuantileRegressor"]
+    assert all(is_ratio(row[7], row[5], row[2]) for row in rows)
+
+
+def test_the_path_benchmark_counts_a_path_in_fits():
+    rows = printed("benchmark_path.py", "--quick")
+    assert [row[:2] for row in rows] == [["convex", 30], ["mlr", 100]]
+    assert all(is_ratio(ratio, path, one) for *_, one, path, ratio in rows)
+
+
+def test_outlier_benchmark_finds_the_default_near_the_best_radius():
+    script, folder = SCRIPTS / "benchmark_defaults.py", BUNDLED
+    command = [sys.executable, script, "outliers", folder, "--only", "engel", "--samples", "1"]
+    last = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()[-1]
+    ratios = re.findall(r"([\d.]+) \(([\d.]+)\)", last)
+    assert len(ratios) == 6
+    assert all(1 <= float(ours) < 1.1 for ours, _ in ratios)
+
+
+def test_export_benchmark_writes_one_problem_both_ways(tmp_path):
+    command = [sys.executable, SCRIPTS / "benchmark_export.py", "--n", "20", "--keep", tmp_path]
+    subprocess.run(command, capture_output=True, check=True)
+    files = [
+        tmp_path / f"{script}.{form}" for script in ("bare_pyomo", "with_droreg") for form in ("lp", "mps")
+    ]
+    optima = [solve_file("highs", file)[0] for file in files]
+    assert optima == approx([optima[0]] * 4)
