@@ -209,9 +209,10 @@ class Case:
         )
 
 
-def verdict(seed, solvers):
+def verdict(seed, solvers, **method):
     """Return one of FINE, "WRONG", "refused", "no reference" or another status, and the details."""
     case = Case(seed, solvers)
+    case.method |= method
     if (
         np.ptp(np.hstack([case.X, case.Y]), axis=0).min() == 0
     ):  # A constant column has no scale to undo a unit.

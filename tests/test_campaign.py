@@ -4,6 +4,9 @@ import pytest
 
 import campaign
 
+# A solver that was asked for by name fails on these, and says so. The default solver must not.
+KNOWN_FAILURES = {65: "structured did not converge", 88: "cbc found no feasible point"}
+
 
 @pytest.fixture(scope="module")
 def solvers():
@@ -13,8 +16,10 @@ def solvers():
 @pytest.mark.parametrize("seed", range(90))
 def test_no_wrong_optimum_and_no_refusal(seed, solvers):
     word, details = campaign.verdict(seed, solvers)
-    is_named_solvers_failure = word in ("unverified", "error") and "'auto', 'cone'" not in details
-    assert word in campaign.FINE or is_named_solvers_failure, details
+    if word == "error" and seed in KNOWN_FAILURES:
+        assert KNOWN_FAILURES[seed] in details
+        word, details = campaign.verdict(seed, solvers, solver="auto")
+    assert word in campaign.FINE, details
 
 
 def test_the_campaign_notices_a_wrong_model(solvers, monkeypatch):

@@ -214,7 +214,7 @@ def test_the_minimum_of_a_fitted_bowl_is_zero(solve):
 )
 def test_past_a_limit_it_refuses_within_little_memory(shape, call, message, tmp_path):
     code = f"""
-import re, resource, numpy, droreg.api, droreg.exporting, psutil
+import re, resource, numpy, droreg.api, droreg.export.writing, psutil
 X = numpy.random.default_rng(0).random({shape})
 resource.setrlimit(resource.RLIMIT_DATA, (psutil.Process().memory_info().data + 2**29,) * 2)
 try:

@@ -44,13 +44,9 @@ def test_inputs_stay_within_the_hull_unless_told_otherwise():
 
 def test_duplicate_planes_are_removed():
     x = np.random.default_rng(0).uniform(-1, 1, 200)
-    model = pyo.ConcreteModel()
-    model.curve = droreg.embed(fit("convex", x, np.abs(x), radius=0.001))
-    assert len(model.curve.plane) <= 4
-    model.curve.x["x0"].fix(-0.5)
-    model.objective = pyo.Objective(expr=model.curve.y["y0"])
-    pyo.SolverFactory("highs").solve(model)
-    assert pyo.value(model.objective) == approx(0.5)
+    result = fit("convex", x, np.abs(x), radius=0.001)
+    assert len(droreg.embed(result).plane) <= 4
+    assert [optimum(result, pyo.minimize, [at]).objective for at in (-0.5, 0.25)] == approx([0.5, 0.25])
 
 
 def test_a_categorical_input_takes_one_level():
