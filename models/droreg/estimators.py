@@ -18,6 +18,7 @@ from droreg import api
 from droreg._util.status import Status
 from droreg.aliases import Floats, Model
 from droreg.errors import OptionError
+from droreg.formulations.fits import LevelFits
 from droreg.formulations.sample import Table
 from droreg.formulations.table import models_in
 from droreg.results.result import SolveError
@@ -28,6 +29,9 @@ class _DRORegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     _model_parameter: ClassVar[str]
     _family: ClassVar[str]
 
+    loss: str = "absolute"
+    quantile: float | Sequence[float] | None = None
+    expectile: float | Sequence[float] | None = None
     cost: Mapping[str, float] | None = None
     rows: str = "generated"
     time_limit: float | None = None
@@ -67,14 +71,21 @@ class _DRORegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.radius_ = result.radius
         self._knows_names = has_names(X)
         self._has_flat_response = np.ndim(y) == 1
-        self._expose(result.fit)
+        if isinstance(result.fit, LevelFits):
+            by_level = list(map(self._attributes, result.fit.fits))
+            attributes = {name: np.array([each[name] for each in by_level]) for name in by_level[0]}
+        else:
+            attributes = self._attributes(result.fit)
+        for name, value in attributes.items():
+            setattr(self, name, value)
         return self
 
     def predict(self, X: Table) -> Floats:
         """Predict. Columns are matched by name where both tables name them, and otherwise by position."""
         X = self._new_rows(X)
         predictions = self.result_.predict(X)
-        return predictions[:, 0] if self._has_flat_response else predictions
+        is_flat = self._has_flat_response and not isinstance(self.result_.fit, LevelFits)
+        return predictions[:, 0] if is_flat else predictions
 
     def _new_rows(self, X: Table) -> Any:
         check_is_fitted(self, "result_")
@@ -93,7 +104,8 @@ class _DRORegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def _responses(self, y: Any) -> Any:
         return _table(y, ensure_2d=False)
 
-    def _expose(self, fit: Any) -> None:
+    def _attributes(self, fit: Any) -> dict[str, Floats]:
+        """Return the fitted attributes. With a list of levels, each gains a first axis for them."""
         raise NotImplementedError
 
 
@@ -118,10 +130,9 @@ class DROLinearRegressor(_DRORegressor):
     _: KW_ONLY
     intercept: bool = True
 
-    def _expose(self, fit: Any) -> None:
+    def _attributes(self, fit: Any) -> dict[str, Floats]:
         responses = 0 if self._has_flat_response else slice(None)
-        self.coef_ = fit.coef.T[responses]
-        self.intercept_ = fit.intercept[responses]
+        return {"coef_": fit.coef.T[responses], "intercept_": fit.intercept[responses]}
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -134,7 +145,8 @@ class DROConvexRegressor(_DRORegressor):
     """Wasserstein distributionally robust convex or concave regression.
 
     `shape` is "convex" or "concave". The other parameters are fields of `droreg.Settings`. After `fit` it
-    has the distinct `points_`, the `values_` and `slopes_` there, `radius_` and the whole `result_`.
+    has the distinct `points_`, the `values_` and `slopes_` there, the `coef_` of any linear predictors,
+    `radius_` and the whole `result_`.
     """
 
     _model_parameter = "shape"
@@ -148,8 +160,9 @@ class DROConvexRegressor(_DRORegressor):
     cv: object = 5
     extend: Callable[[Model], object] | str | None = None
     _: KW_ONLY
-    increasing: str | Sequence[str] = ()
-    decreasing: str | Sequence[str] = ()
+    linear: str | Sequence[str] = ()
+    increasing: str | Sequence[str] | bool = ()
+    decreasing: str | Sequence[str] | bool = ()
     slope: Mapping[str, tuple[float | None, float | None]] | None = None
     max_slope: float | None = None
     slopes: str = "canonical"
@@ -165,10 +178,13 @@ class DROConvexRegressor(_DRORegressor):
             return y.squeeze("columns")
         return y if y.ndim == 1 else column_or_1d(y, warn=True)
 
-    def _expose(self, fit: Any) -> None:
-        self.points_ = fit.points
-        self.values_ = fit.values
-        self.slopes_ = fit.slopes
+    def _attributes(self, fit: Any) -> dict[str, Floats]:
+        return {
+            "points_": fit.points,
+            "values_": fit.values,
+            "slopes_": fit.slopes,
+            "coef_": fit.coef.ravel(),
+        }
 
 
 def _table(data: Any, ensure_2d: bool = True) -> Any:

@@ -2,6 +2,7 @@
 
 import pyomo.core as pyo
 
+from drodata.categories import indicator_names
 from droreg.aliases import Component
 from droreg.results.result import Fitted, result_of
 
@@ -19,4 +20,10 @@ def embed(result: Fitted, *, within_hull: bool = True) -> Component:
     block.x = pyo.Var(block.predictors, doc="The inputs")
     block.y = pyo.Var(block.responses, doc="The fit, or for a convex or concave one a bound on it")
     fit.embed(block, within_hull)
+    block.one_level = pyo.Constraint(pyo.Any, doc="A categorical predictor takes one of its levels")
+    for name, levels in fit.categories.items():
+        chosen = [block.x[indicator] for indicator in indicator_names(name, levels)]
+        for variable in chosen:
+            variable.domain = pyo.Binary
+        block.one_level[name] = sum(chosen) == 1
     return block

@@ -14,6 +14,7 @@ from drodata.columns import as_pandas, has_names, matched_table
 from droreg.errors import InputError
 from droreg.formulations.base import Formulation, formulation_named
 from droreg.formulations.fit import Fit
+from droreg.formulations.fits import LevelFits
 from droreg.formulations.fitted_data import FittedData
 from droreg.formulations.sample import Sample, Table, as_dataset
 from droreg.options.settings import ModelOptions
@@ -39,6 +40,8 @@ class Pairing:
         """Data on which the fit has another loss than the result's is refused."""
         result = result_of(given)
         fit = result.whole_fit
+        if isinstance(fit, LevelFits):
+            fit.refuse("This analysis is")
         if not isinstance(X, Dataset) and Y is not None:
             X, Y = _named_as_in(fit, X, Y)
         data = as_dataset(X, Y, weights, table)
@@ -47,13 +50,13 @@ class Pairing:
         sample = Sample.of(replace(data, predictors=fit.predictors, responses=fit.responses))
         data = sample.data
 
-        formulation = formulation_named(result.model)
         options = ModelOptions.among(result.settings)
-        units = formulation.units_of(sample, options)
+        formulation = formulation_named(result.model, options)
+        units = formulation.units_of(sample)
         fitted = FittedData(
             data,
             options,
-            formulation.transport_norm(options),
+            formulation.transport_norm,
             units,
             formulation.loss,
             weights=data.weights / data.weights.sum(),

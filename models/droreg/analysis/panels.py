@@ -10,6 +10,7 @@ from droreg.analysis.pairing import Pairing
 
 _NAMED_PATHS = 5
 _MOST_PATHS = 200
+_CURVE_POINTS = 600
 
 
 def radius_path(axes: Any, pairing: Pairing) -> None:
@@ -57,6 +58,21 @@ def fitted(axes: Any, pairing: Pairing) -> None:
     draw_legend(axes, dots, responses)
 
 
+def level_curves(axes: Any, pairing: Pairing) -> None:
+    """Draw every quantile or expectile of one response, over the one predictor."""
+    fit = pairing.result.required_fit
+    data = pairing.fitted.data
+    rows = rows_to_draw(len(data))
+    grid = np.linspace(data.X.min(), data.X.max(), _CURVE_POINTS)
+    draw_dots(axes, data.X.to_numpy()[rows], data.Y.to_numpy()[rows], color="grey")
+    draw_legend(axes, axes.plot(grid, fit.evaluate(grid)), fit.outputs)
+    axes.set(
+        title="The fit at each level",
+        xlabel=short_label(fit.predictors[0]),
+        ylabel=short_label(fit.responses[0]),
+    )
+
+
 def gap(axes: Any, pairing: Pairing) -> None:
     gaps = np.maximum(pairing.result.gaps, np.finfo(np.float64).eps)
     axes.semilogy(np.arange(1, len(gaps) + 1), gaps, "o-", markersize=3, label="while solving")
@@ -69,5 +85,6 @@ def gap(axes: Any, pairing: Pairing) -> None:
 def stress(axes: Any, table: pd.DataFrame, radius: float) -> None:
     axes.plot(table.index, table["fit"], label=f"this fit (radius {radius:.3g})")
     axes.plot(table.index, table["radius_0"], "--", label="radius 0")
-    axes.set(title="Stress curve", xlabel="Size of the shift", ylabel="Worst-case loss, scaled")
+    label = "Bound on the worst case" if table.attrs.get("is_upper_bound") else "Worst-case loss"
+    axes.set(title="Stress curve", xlabel="Size of the shift", ylabel=f"{label}, scaled")
     axes.legend()

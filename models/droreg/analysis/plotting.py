@@ -1,7 +1,9 @@
 """Lay out plots of a fit as one figure."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -13,9 +15,10 @@ from droreg.analysis import panels
 from droreg.analysis.pairing import Pairing
 from droreg.errors import InputError
 from droreg.formulations.fit import Panel
+from droreg.formulations.fits import LevelFits
 from droreg.formulations.sample import Table
 from droreg.results.figures import new_figure, save_figure
-from droreg.results.result import Fitted
+from droreg.results.result import Fitted, Result, result_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -38,35 +41,54 @@ def plot(
     `kinds` are among "shape", "fitted", "coefficients", "path", "coefficient_path", "stress" and "gap". The
     default is all that the result has. `stress` is a table from `droreg.stress`.
     """
-    drawn = _available(Pairing.of(result, X, Y, weights), stress)
+    result = result_of(result)
+    fit = result.whole_fit
+    fits = (
+        {name: result.parts[name] for name in fit.part_names} if isinstance(fit, LevelFits) else {"": result}
+    )
+    drawn = _available(result, {name: Pairing.of(each, X, Y, weights) for name, each in fits.items()}, stress)
     kinds = [kinds] if isinstance(kinds, str) else kinds or list(drawn)
     if lacking := [kind for kind in kinds if kind not in drawn]:
         raise InputError(f"This result has no {lacking[0]!r} plot. It has: {', '.join(drawn)}.")
-    across = 2 if len(kinds) == 4 else min(len(kinds), 3)
-    down = -(-len(kinds) // across)
+    chosen = [draw for kind in kinds for draw in drawn[kind]]
+    across = 2 if len(chosen) == 4 else min(len(chosen), 3)
+    down = -(-len(chosen) // across)
     figure = new_figure(across * _PANEL_INCHES[0], down * _PANEL_INCHES[1])
-    for number, kind in enumerate(kinds, 1):
-        drawn[kind](figure.add_subplot(down, across, number))
+    for number, draw in enumerate(chosen, 1):
+        draw(figure.add_subplot(down, across, number))
     if path is not None:
         save_figure(figure, path)
     return figure
 
 
-def _available(pairing: Pairing, stress: pd.DataFrame | None) -> dict[str, Callable[[Any], None]]:
-    result = pairing.result
-    found: dict[str, Callable[[Any], None]] = {"fitted": partial(panels.fitted, pairing=pairing)}
-    for kind, draw in pairing.fit.panels().items():
-        found[kind] = partial(_draw_own, draw, pairing)
+def _available(
+    result: Result, pairings: dict[str, Pairing], stress: pd.DataFrame | None
+) -> dict[str, list[Callable[[Any], None]]]:
+    """Return the panels of each kind. Several levels, which have names, get one each or share a curve."""
+    found: dict[str, list[Callable[[Any], None]]] = defaultdict(list)
+    for name, pairing in pairings.items():
+        own: dict[str, Callable[[Any], None]] = {"fitted": partial(panels.fitted, pairing=pairing)}
+        own |= {kind: partial(_draw_own, draw, pairing) for kind, draw in pairing.fit.panels().items()}
+        for kind, draw in own.items():
+            found[kind].append(partial(_draw_named, draw, name) if name else draw)
+    whole = replace(next(iter(pairings.values())), result=result)
+    if len(pairings) > 1 and len(whole.fit.predictors) == len(whole.fit.responses) == 1:
+        found["shape"] = [partial(panels.level_curves, pairing=whole)]
     if result.path:
-        found["path"] = partial(panels.radius_path, pairing=pairing)
+        found["path"] = [partial(panels.radius_path, pairing=whole)]
     if result.path and result.path.coefficients:
-        found["coefficient_path"] = partial(panels.coefficient_path, pairing=pairing)
+        found["coefficient_path"] = [partial(panels.coefficient_path, pairing=whole)]
     if result.gaps:
-        found["gap"] = partial(panels.gap, pairing=pairing)
+        found["gap"] = [partial(panels.gap, pairing=whole)]
     if stress is not None:
-        found["stress"] = partial(panels.stress, table=stress, radius=result.radius or 0)
+        found["stress"] = [partial(panels.stress, table=stress, radius=result.radius or 0)]
     return dict(sorted(found.items(), key=lambda item: item[0] != "shape"))
 
 
 def _draw_own(draw: Panel, pairing: Pairing, axes: Any) -> None:
     draw(axes, pairing.fitted)
+
+
+def _draw_named(draw: Callable[[Any], None], name: str, axes: Any) -> None:
+    draw(axes)
+    axes.set_title(f"{axes.get_title()}\n{name}")

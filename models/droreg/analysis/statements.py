@@ -5,10 +5,10 @@ from numpy.typing import ArrayLike
 
 from drodata import Dataset
 from droreg.analysis.pairing import Pairing
-from droreg.errors import InputError
-from droreg.formulations.linear.adversary import WorstCase
+from droreg.errors import InputError, NotApplicableError
 from droreg.formulations.linear.guarantees import Bounds
 from droreg.formulations.sample import Table
+from droreg.formulations.worst_case import WorstCase, worst_distribution
 from droreg.results.result import Fitted
 
 
@@ -26,8 +26,13 @@ def worst_case(
     radius = (pairing.result.radius or 0.0) if radius is None else radius
     if not 0 <= radius < np.inf:
         raise InputError(f"The radius must be a finite number of at least 0, not {radius}.")
-    found: WorstCase = pairing.formulation.worst_case(pairing.fit, pairing.fitted, radius)
-    return found
+    fit, fitted = pairing.fit, pairing.fitted
+    if not pairing.formulation.is_attained(len(fit.responses)):
+        raise NotApplicableError(
+            f"For a {pairing.result.model} fit under the {fitted.loss.name}, only a bound on the worst case "
+            "is known, and no distribution."
+        )
+    return worst_distribution(fit, fitted, radius, pairing.formulation.steepest_ascent(fit, fitted))
 
 
 def bounds(

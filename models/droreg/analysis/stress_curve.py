@@ -40,6 +40,7 @@ def stress(
     The `baseline` is by default a new fit at radius 0, with the result's options and any given here. A result
     keeps no extension, so give `extend` again, with any `table` that it reads. An estimator brings its own.
     The fit is the better from the shift `attrs["break_even"]`, up to `attrs["better_until"]` if that is set.
+    If `attrs["is_upper_bound"]`, the figures only bound the worst cases.
     """
     pairing = Pairing.of(result, X, Y, weights, table)
     pairing.require_declared_loss("The stress curve is")
@@ -55,8 +56,7 @@ def stress(
     loss = fitted.mean_loss
     plain_loss = plain.fitted.mean_loss
     rate, plain_rate = (
-        fitted.loss.lipschitz_factor * each.fit.lipschitz_constant(units, fitted.dual_order)
-        for each in (pairing, plain)
+        each.fit.lipschitz_constant(units, fitted.dual_order, fitted.loss.slopes) for each in (pairing, plain)
     )
     excess = 0.0 if units.is_same_loss(loss, plain_loss) else loss - plain_loss
     saving = 0.0 if math.isclose(rate, plain_rate, rel_tol=1e-6) else plain_rate - rate
@@ -70,6 +70,7 @@ def stress(
         raise InputError("Each shift must be a finite number of at least 0.")
     curve = pd.DataFrame({"fit": loss + rate * index, "radius_0": plain_loss + plain_rate * index}, index)
     curve.attrs = {"break_even": break_even, "better_until": better_until}
+    curve.attrs["is_upper_bound"] = not pairing.formulation.is_attained(len(pairing.fit.responses))
     return curve
 
 

@@ -1,6 +1,6 @@
 """The DATA argument, a file or a bundled example, and the flags that choose its columns."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -90,10 +90,11 @@ def read_data(
     return read_source(data, FileOptions.among(flags, precedent))
 
 
-def read_dataset(data: str, flags: Mapping[str, Any]) -> "Dataset":
-    """Return the rows and columns that the flags choose."""
+def read_dataset(data: str, flags: Mapping[str, Any], linear: str | Sequence[str] = ()) -> "Dataset":
+    """Return the rows and columns that the flags choose. `linear` columns are predictors too."""
     from drodata import Dataset
     from drodata.columns import listed
+    from droreg.formulations.convex.shape_options import with_linear
     from droreg.formulations.limits import check_coefficients
 
     file, example = read_data(data, flags)
@@ -101,10 +102,11 @@ def read_dataset(data: str, flags: Mapping[str, Any]) -> "Dataset":
         raise click.UsageError(
             f"Name a response column with -y. The columns are {listed(list(file.table.columns))}."
         )
+    predictors = flags["predictors"] and with_linear(flags["predictors"], linear, list(file.table.columns))
     names = ("weights", "groups", "categorical", "drop_missing", "dates", "exact_codes")
     chosen = {name: flags[name] for name in names if name in flags}
     dataset = Dataset.from_table(
-        file.table, responses, flags["predictors"] or None, check_size=check_coefficients, **chosen
+        file.table, responses, predictors or None, check_size=check_coefficients, **chosen
     )
     return replace(dataset, notes=(*dataset.notes, f"Data: {example.credit}")) if example else dataset
 

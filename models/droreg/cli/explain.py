@@ -87,6 +87,7 @@ def _fields(curve: "DataFrame", bounds: "Bounds | str") -> dict[str, object]:
         "stress": curve.reset_index().to_dict("list"),
         "break_even": curve.attrs["break_even"],
         "better_until": curve.attrs["better_until"],
+        "is_upper_bound": curve.attrs["is_upper_bound"],
         "bounds": figures,
     }
 
@@ -100,7 +101,8 @@ def _text(curve: "DataFrame", bounds: "Bounds | str") -> str:
     else:
         verdict = f"This fit has the lower worst-case loss while the shift is below {end:.3g}."
     table = curve.reset_index().to_string(index=False, float_format="{:.5g}".format, col_space=10)
-    return f"Worst-case loss by the size of the shift, in scaled units\n{table}\n{verdict}\n\n{bounds}"
+    subject = "An upper bound on the worst-case loss" if curve.attrs["is_upper_bound"] else "Worst-case loss"
+    return f"{subject} by the size of the shift, in scaled units\n{table}\n{verdict}\n\n{bounds}"
 
 
 explain.params.extend(settings_flags(only=[*SolveSettings.model_fields, "extend"]))

@@ -37,7 +37,7 @@ def export(model: str, data: str, output: Path, **flags: Any) -> None:
             raise click.UsageError("Give --radius. An export has no default.")
         writing.file_format(output)
         check_outputs([output, side_file_path(output)], data, *input_files(flags, options))
-        dataset = read_dataset(data, flags)
+        dataset = read_dataset(data, flags, options.get("linear", ()))
         rows = options.pop("rows", "all")
         if options["radius"] == "cv":  # Refuse what cannot be written before the long search for a radius.
             writing.check_writable(api.build(model, dataset, **{**options, "radius": 0}), rows)

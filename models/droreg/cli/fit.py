@@ -48,7 +48,7 @@ def fit(
         check_outputs([output, duals, plot], data, *input_files(flags, options))
         if plot:
             figure_format(plot)
-        dataset = read_dataset(data, flags)
+        dataset = read_dataset(data, flags, options.get("linear", ()))
         with ctrl_c_as_time_limit():
             result = api.fit(model, dataset, **options)
     deliver(result, Reading.of(dataset, **flags), as_json, output)

@@ -35,6 +35,8 @@ def given_options(flags: Mapping[str, Any]) -> dict[str, Any]:
         if get_origin(_FIELDS[name].annotation) is dict:
             earlier = options.get(name)
             value = (earlier if isinstance(earlier, dict) else {}) | dict(_assignment(name, t) for t in value)
+        elif Settings.option(name).repeats and len(value) == 1:
+            value = value[0]
         options[name] = value
     return options
 
@@ -53,7 +55,7 @@ def _option(name: str, text: str | None) -> click.Option:
     return click.Option(
         spelling,
         metavar=Settings.option(name).metavar,
-        multiple=get_origin(field.annotation) in (tuple, dict),
+        multiple=Settings.option(name).repeats or get_origin(field.annotation) in (tuple, dict),
         help=text or f"{field.description}{default}",
     )
 

@@ -76,7 +76,7 @@ def _predictions(result: "Result", X: "DataFrame", skip_missing: bool, subgradie
 
     fit = result.required_fit
     is_usable = X.notna().all(axis="columns").to_numpy() | (not skip_missing)
-    names = [*fit.responses, *(f"slope in {name}" for name in fit.predictors if subgradients)]
+    names = [*fit.outputs, *(f"slope in {name}" for name in fit.predictors if subgradients)]
     cells = np.full((len(X), len(names)), np.nan)
     if is_usable.any():
         methods = [result.predict, result.subgradients] if subgradients else [result.predict]

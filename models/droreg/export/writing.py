@@ -3,7 +3,7 @@
 import gzip
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import nullcontext
 from typing import Any, cast
 
@@ -26,6 +26,7 @@ from droreg.fitting.model_solver import ModelSolver
 from droreg.fitting.reporting import report
 from droreg.fitting.tables import UnitNames
 from droreg.formulations.edits import Edits
+from droreg.formulations.levels import Levels
 from droreg.formulations.regression import Regression
 from droreg.lazy.batch import Style
 from droreg.options.settings import SolveSettings
@@ -65,7 +66,7 @@ def export(
         program, edits = inspected(model)
         style = _checked_style(program, rows, settings)
         held = _held_after_solving(model, settings) if rows == "generated" else None
-        decades = min((_DECADES[each.options.scale] for each in edits), default=_DECADES["none"])
+        decades = min((_DECADES[each.formulation.options.scale] for each in edits), default=_DECADES["none"])
         with collector_paused():
             named = NamedProblem(program, DecimalScaling.near(scaling_of(program), decades), style, held)
             source = portable(named)
@@ -74,7 +75,7 @@ def export(
                 cone=style.cone if program.curved_orders else None,
                 edited=edited_names(model, edits),
                 **_contents(named, source, UnitNames(edits)),
-                **_origin(model, edits, rows, settings, reading),
+                **_origin(model, rows, settings, reading),
             )
         del named  # HiGHS is about to make a copy too.
         # With no name or time in it, the same input gives the same bytes.
@@ -163,22 +164,22 @@ def _contents(named: NamedProblem, source: PortableProblem, units: UnitNames) ->
 
 def _origin(
     model: Model,
-    regressions: Iterable[Regression],
     rows: str,
     settings: SolveSettings,
     reading: Reading | None,
 ) -> dict[str, Any]:
-    """Return the fields that say how the model was built, if it is one fit."""
-    for regression in regressions:
-        if regression.block is model:
-            return {
-                "model": regression.formulation.name,
-                "radius": pyo.value(model.radius),
-                "settings": regression.recorded_settings(settings) | {"rows": rows},
-                "data": reading or Reading.of(regression.sample.data),
-                "scale": model.scale.extract_values(),
-            }
-    return {"model": model.name}
+    """Return the fields that say how the model was built, if `build` made it."""
+    statement = getattr(model, "droreg", None)
+    if not isinstance(statement, Regression | Levels):
+        return {"model": model.name}
+    regression = statement.lowest if isinstance(statement, Levels) else statement
+    return {
+        "model": regression.formulation.name,
+        "radius": pyo.value(model.radius),
+        "settings": statement.recorded_settings(settings) | {"rows": rows},
+        "data": reading or Reading.of(statement.sample.data),
+        "scale": regression.block.scale.extract_values(),
+    }
 
 
 def _comments(symbol_map: SymbolMap, has_integers: bool) -> list[str]:

@@ -10,7 +10,7 @@ from droreg._util.memory import collector_paused
 from droreg.aliases import Model
 from droreg.errors import InputError, OptionError
 from droreg.formulations.base import formulation_for
-from droreg.formulations.edits import Declaration
+from droreg.formulations.levels import Levels
 from droreg.formulations.regression import Regression, regressions_in
 from droreg.formulations.sample import Sample
 from droreg.lazy.component import lazy_components
@@ -24,10 +24,14 @@ def declare(sample: Sample, settings: Settings, radius: float, is_editable: bool
     """
     with collector_paused():
         model = pyo.ConcreteModel(name=settings.model)
-        regression = Regression(formulation_for(settings), sample, settings)
-        regression.declare(model, radius)
+        statement = (
+            Levels(sample, settings)
+            if settings.has_list_of_levels
+            else Regression(formulation_for(settings), sample, settings)
+        )
+        statement.declare(model, radius)
         if is_editable or settings.extend:
-            regression.declaration = Declaration(model, sample.data)
+            statement.keep_declaration()
         if settings.extend:
             _refuse_if_detached(settings.extend(model), model)
         if settings.rows == "all":

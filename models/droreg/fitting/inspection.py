@@ -7,6 +7,7 @@ from pyomo.repn import generate_standard_repn
 from droreg.aliases import Model
 from droreg.formulations.controls import find_controls
 from droreg.formulations.edits import Edits
+from droreg.formulations.levels import levels_in
 from droreg.formulations.regression import Regression, regressions_in
 from droreg.solving.compiling import compile_model
 from droreg.solving.program import Program
@@ -37,11 +38,17 @@ def _edited_components(model: Model, regression: Regression, every: list[Regress
     own = regression.declaration.edited_components(regression.block)
     if regression.block is model:
         return own
-    inside = {
-        id(block) for each in every if each.block is not model for block in each.block.block_data_objects()
-    }
+    levels = levels_in(model)
+    shared = [
+        name
+        for each in levels
+        if regression in each.regressions.values()
+        for name in each.edited_components()
+    ]
+    declared = [*(each.block for each in every if each.block is not model), *(each.block for each in levels)]
+    inside = {id(block) for outer in declared for block in outer.block_data_objects()}
     joint = model.component_objects((pyo.Objective, pyo.Constraint), active=True)
-    return (*own, *(component.name for component in joint if id(component.parent_block()) not in inside))
+    return (*own, *shared, *(each.name for each in joint if id(each.parent_block()) not in inside))
 
 
 def _minimises_declared_loss(program: Program, regression: Regression) -> bool:

@@ -117,8 +117,8 @@ class Judge:
         for regression in self._edits:
             if regression.declaration:
                 is_loss[columns.known(identify_variables(regression.declaration.loss))] = True
-            for name in regression.formulation.fit_variables:
-                is_fit[columns.of_component(regression.block.component(name))] = True
+            for variable in regression.variables(regression.formulation.fit_variables):
+                is_fit[columns.of_component(variable)] = True
         for is_solvers in (~is_fit & ~is_loss, is_loss, ~is_fit):
             yield Point(columns, np.where(is_solvers, found.values, recovered.values))
 

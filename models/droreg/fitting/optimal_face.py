@@ -58,17 +58,15 @@ class SolvedModel:
                 if len(broken := np.flatnonzero(batch.violations(after.values, scaling) > allowed)):
                     yield batch.take(broken)
 
-    def minimised(self, variable: Variable, point: Point, held: Component) -> Point:
+    def minimised(self, variable: Variable, point: Point, held: Sequence[Component]) -> Point:
         loop = self._loop
         program = self._loop.program
         column = program.columns.of([variable])
         if abs(program.cost * loop.scaling.unit)[column].item() > _FREE * loop.scaling.objective_unit:
             return point
         is_held = program.cost != 0
-        theirs = (
-            each.block.component(name) for each in self._others for name in each.formulation.fit_variables
-        )
-        for component in (held, *theirs):
+        theirs = (own for each in self._others for own in each.variables(each.formulation.fit_variables))
+        for component in (*held, *theirs):
             is_held[program.columns.of_component(component)] = True
         is_held[column] = False
         # With the values held, the problem has no interior. That suits the simplex method.

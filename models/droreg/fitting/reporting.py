@@ -13,13 +13,16 @@ from droreg.aliases import Model
 from droreg.fitting.judging import Attempt
 from droreg.fitting.tables import Tables, UnitNames
 from droreg.formulations.conjugate import ConjugateProblem
+from droreg.formulations.edits import Edits
 from droreg.formulations.fit import Fit
-from droreg.formulations.regression import Regression
+from droreg.formulations.fits import LevelFits
+from droreg.formulations.levels import Levels
+from droreg.formulations.regression import Regression, regressions_in
 from droreg.lazy.component import lazy_components
 from droreg.options.settings import SolveSettings
 from droreg.results.reading import Reading
 from droreg.results.result import ConjugateResult, Result
-from droreg.solving.program import load_values
+from droreg.solving.program import is_private, load_values
 from droreg.solving.sensitivity import fill_suffixes, sensitivity
 
 _CONSTANT_SHARE = 0.02
@@ -60,8 +63,13 @@ def report(attempt: Attempt, settings: SolveSettings, deadline: Deadline, with_t
             objective = _value(regression.block, "objective") if accepted else None
             name = regression.block.getname(fully_qualified=True, relative_to=model)
             parts[name] = Result(**shared, **own, objective=objective, seconds=deadline.elapsed)
-    if isinstance(problem := getattr(model, "droreg", None), ConjugateProblem):
-        certificate = problem.certificate(model) if accepted else None
+    if accepted and with_tables and attempt.edits:
+        whole["variables"] = _own_variables(model)
+    statement = getattr(model, "droreg", None)
+    if isinstance(statement, Levels):
+        whole |= _level_fields(statement, list(parts.values()), attempt, settings)
+    if isinstance(statement, ConjugateProblem):
+        certificate = statement.certificate(model) if accepted else None
         return ConjugateResult(**whole, certificate=certificate, seconds=deadline.elapsed)
     return Result(**whole, parts=parts, seconds=deadline.elapsed)
 
@@ -111,6 +119,7 @@ def _regression_fields(regression: Regression, attempt: Attempt, settings: Solve
         "settings": recorded,
         "reading": Reading.of(data),
         "edits": edits,
+        "objective_meaning": regression.formulation.objective_meaning(len(data.responses)),
         "spreads": dict(zip(data.predictors + data.responses, spreads, strict=True)),
         "notes": (*attempt.fit_notes.get(regression, ()), *data.notes),
     }
@@ -121,9 +130,68 @@ def _regression_fields(regression: Regression, attempt: Attempt, settings: Solve
     fields["empirical_loss"] = regression.empirical_loss(fit) if edits.components else fields["loss"]
     if not units.is_same_loss(fields["empirical_loss"], fields["loss"]):
         fields["edits"] = edits.model_copy(update={"replaces_loss": True})
+    if fields["edits"].replaces_loss or {"objective", "penalty", "penalty_bound"} & set(edits.components):
+        fields["objective_meaning"] = None
     if isinstance(recorded["radius"], str):
         fields["notes"] = (*_constant_fits(regression, fit), *fields["notes"])
     return fields
+
+
+def _level_fields(
+    levels: Levels, parts: list[Result], attempt: Attempt, settings: SolveSettings
+) -> dict[str, Any]:
+    """Return the figures of several quantiles or expectiles together. Each is the sum of the levels' own."""
+    own_edits = levels.edited_components()
+    edits = [part.edits for part in parts if part.edits is not None]
+    inner = (
+        f"{levels.option}[{level}].{name}"
+        for level, each in zip(levels.regressions, edits, strict=True)
+        for name in each.components
+        if name not in own_edits
+    )
+    meanings = {part.objective_meaning for part in parts}
+    fields: dict[str, Any] = {
+        name: getattr(parts[0], name) for name in ("model", "n_samples", "reading", "spreads")
+    }
+    fields |= {
+        "radius": pyo.value(levels.block.radius),
+        "settings": levels.recorded_settings(settings),
+        "notes": tuple(dict.fromkeys([*attempt.notes, *(note for part in parts for note in part.notes)])),
+        "objective_meaning": None
+        if None in meanings
+        else "upper bound"
+        if "upper bound" in meanings
+        else "worst case",
+        "edits": Edits(
+            had_extension=edits[0].had_extension,
+            components=(*own_edits, *inner),
+            replaces_loss=any(each.replaces_loss for each in edits),
+            controls=tuple(dict.fromkeys(name for each in edits for name in each.controls)),
+        ),
+    }
+    if attempt.accepted is None:
+        return fields
+    for name in ("loss", "penalty", "extra_cost", "empirical_loss"):
+        fields[name] = sum(getattr(part, name) or 0.0 for part in parts)
+    fields["extra_cost"] += _value(levels.block, "extra_cost") or 0.0
+    fields["fit"] = LevelFits.of(
+        levels.option, list(levels.regressions), [part.required_fit for part in parts]
+    )
+    return fields
+
+
+def _own_variables(model: Model) -> dict[str, float]:
+    """Return the values of the variables that an analyst added, less the private ones."""
+    declared = [variable for each in regressions_in(model) for variable in each.variables()]
+    declared += [component for lazy in lazy_components(model) for component in lazy.stand_ins]
+    known = set(map(id, declared))
+    return {
+        member.getname(fully_qualified=True, relative_to=model): float(member.value)
+        for variable in model.component_objects(pyo.Var, active=True)
+        if id(variable) not in known and not is_private(variable.name)
+        for member in variable.values()
+        if member.value is not None
+    }
 
 
 def _value(block: Model, name: str) -> float | None:

@@ -24,7 +24,7 @@ class UnitNames:
             "" if each.block.parent_block() is None else f"{each.block.name}.": (
                 each.formulation,
                 dict(each.loss_rows.units),
-                each.sample.data.predictors,
+                each.sample.point_predictors,
                 each.sample.data.responses,
             )
             for each in regressions

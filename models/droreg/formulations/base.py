@@ -3,18 +3,19 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from pkgutil import resolve_name
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, Literal, Protocol
 
 from drodata import Dataset
 from droreg.aliases import Component, Expression, Floats, Mask, Model, Variable
 from droreg.errors import NotApplicableError, OptionError
 from droreg.formulations.fit import Fit
 from droreg.formulations.fitted_data import FittedData
-from droreg.formulations.losses.absolute import AbsoluteLoss
 from droreg.formulations.losses.base import Loss
+from droreg.formulations.losses.table import losses_for
 from droreg.formulations.sample import Sample
 from droreg.formulations.table import MODELS
 from droreg.formulations.units import Units
+from droreg.formulations.worst_case import Ascent
 from droreg.lazy.batch import Batch, Rows
 from droreg.lazy.component import Lazy
 from droreg.lazy.expressions import Point
@@ -43,12 +44,12 @@ class OptimalFace(Protocol):
     def broken(self, before: Point, after: Point, ignoring: Sequence[Lazy]) -> Iterator[Batch]:
         """Yield the lazy constraints that `after` violates by more than `before` does."""
 
-    def minimised(self, variable: Variable, point: Point, held: Component) -> Point:
+    def minimised(self, variable: Variable, point: Point, held: Sequence[Component]) -> Point:
         """If a variable costs nothing, return an optimum with its least value and the same `held` ones."""
 
 
 class Formulation(ABC):
-    """Minimise  loss + radius × penalty  over some class of functions. An instance holds no data."""
+    """Minimise  loss + radius × penalty  over some class of functions. It holds options, but no data."""
 
     default_norm: ClassVar[float]
     fit_variables: ClassVar[tuple[str, ...]]
@@ -58,9 +59,15 @@ class Formulation(ABC):
     defining_rows: ClassVar[str]
     """The constraint without which those variables describe no one function."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, options: ModelOptions) -> None:
         self.name = name
-        self.loss: Loss = AbsoluteLoss()
+        self.options = options
+        self.losses = losses_for(options)
+
+    @property
+    def loss(self) -> Loss:
+        """The loss of one fit. With several levels, each is declared by a formulation of its own."""
+        return self.losses[0]
 
     @abstractmethod
     def check_settings(self, settings: Settings) -> None:
@@ -111,8 +118,17 @@ class Formulation(ABC):
         """Whether cross-validation should stop as soon as its error rises."""
         return False
 
-    def worst_case(self, fit: Any, fitted: FittedData, radius: float) -> Any:
-        raise NotApplicableError(f"The worst-case distribution is for the linear models, not {self.name}.")
+    def is_attained(self, n_responses: int) -> bool:
+        """Whether a shift can raise the loss as fast as `Fit.lipschitz_constant` allows."""
+        return False
+
+    def objective_meaning(self, n_responses: int) -> Literal["worst case", "upper bound"] | None:
+        """Say how  loss + radius × penalty  stands to the worst-case expected loss, if that is known."""
+        return None
+
+    def steepest_ascent(self, fit: Any, fitted: FittedData) -> Ascent:
+        """Say how to move the rows for the worst case. It is asked only if that `is_attained`."""
+        raise NotImplementedError
 
     def bounds(
         self,
@@ -126,22 +142,23 @@ class Formulation(ABC):
             f"The out-of-sample bounds are for Chen and Paschalidis's models, not {self.name}."
         )
 
-    def transport_norm(self, options: ModelOptions) -> float:
-        return options.norm or self.default_norm
+    @property
+    def transport_norm(self) -> float:
+        return self.options.norm or self.default_norm
 
-    def units_of(self, sample: Sample, options: ModelOptions) -> Units:
-        return Units.of(sample, options, self.movable_columns(sample.data))
+    def units_of(self, sample: Sample) -> Units:
+        return Units.of(sample, self.options, self.movable_columns(sample.data))
 
 
-def formulation_named(name: str) -> Formulation:
+def formulation_named(name: str, options: ModelOptions) -> Formulation:
     if name not in MODELS:
         raise OptionError("model", f"must be one of {', '.join(MODELS)}, not {name!r}.")
-    formulation: Formulation = resolve_name(MODELS[name].location)(name)
+    formulation: Formulation = resolve_name(MODELS[name].location)(name, options)
     return formulation
 
 
 def formulation_for(settings: Settings) -> Formulation:
     """Return the formulation that the settings name, if they suit it."""
-    formulation = formulation_named(settings.model)
+    formulation = formulation_named(settings.model, settings.part(ModelOptions))
     formulation.check_settings(settings)
     return formulation

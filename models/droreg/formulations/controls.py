@@ -17,10 +17,9 @@ def find_controls(model: Model, regression: Regression) -> tuple[str, ...]:
 
     `model` is the whole that is solved, which holds the regression.
     """
-    block = regression.block
     formulation = regression.formulation
-    heights = {id(block.component(name)) for name in formulation.height_variables}
-    own = {id(block.component(name)) for name in formulation.fit_variables}
+    heights = set(map(id, regression.variables(formulation.height_variables)))
+    own = set(map(id, regression.variables(formulation.fit_variables)))
 
     def beside_the_fit(expression: Expression) -> list[Variable]:
         variables = list(identify_variables(expression))

@@ -44,7 +44,7 @@ class Declaration:
             c.local_name: Fingerprint(c) for c in block.component_objects(descend_into=False)
         }
         self._attributes = {name: vars(block)[name] for name in _FIXED_ATTRIBUTES if name in vars(block)}
-        self.loss: Expression = block.loss.expr
+        self.loss: Expression = getattr(block.component("loss"), "expr", None)
         block.table = block.table.copy()  # An edit must not reach the data that it is compared with.
 
     def declares(self, component: Component) -> bool:

@@ -7,10 +7,10 @@ from typing import Annotated, Any, ClassVar, Self, TypeAlias
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, model_validator
 
 from drodata import Dataset, numeric_columns
-from drodata.categories import input_names, with_indicators
+from drodata.categories import indicator_names, input_names, with_indicators
 from drodata.columns import as_pandas, has_names, matched_table
 from drodata.dates import with_days
 from droreg.aliases import Floats, Model
@@ -51,6 +51,18 @@ class Fit(BaseModel, ABC):
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Fit) and self.model_dump() == other.model_dump()
 
+    @model_validator(mode="after")
+    def _categories_are_spelt_out(self) -> Self:
+        for name, levels in self.categories.items():
+            if not set(indicator_names(name, levels)) <= set(self.predictors):
+                raise ValueError(f"the categories of {name!r} must be among the predictors")
+        return self
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        """The names of the columns that `predict` returns."""
+        return self.responses
+
     def predict(self, X: pd.DataFrame | ArrayLike) -> Floats:
         """Return one column per response. A table's columns are matched by name, an array's by position."""
         return self.evaluate(self.numbers(X))
@@ -81,8 +93,8 @@ class Fit(BaseModel, ABC):
         """The slope of each response (across) in each predictor (down), averaged where it varies."""
 
     @abstractmethod
-    def lipschitz_constant(self, units: Units, order: float) -> float:
-        """Return the most that the scaled residuals can change for a move of unit cost."""
+    def lipschitz_constant(self, units: Units, order: float, slopes: tuple[float, float]) -> float:
+        """Return the most that a loss with these `Loss.slopes` can change, for a move of unit cost."""
 
     @abstractmethod
     def summary_table(self, x_spreads: Floats, y_spreads: Floats) -> tuple[pd.DataFrame, Floats]:

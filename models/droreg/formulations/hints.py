@@ -23,8 +23,9 @@ def state_size(
             suffix.update(zip(variable.values(), np.resize(numbers, len(variable)).tolist(), strict=True))
 
 
-def penalty_spread(units: Units, radius: float) -> float:
+def penalty_spread(units: Units, block: Model) -> float:
     """Return an ordinary entry of the vector in the penalty: the largest that the radius makes affordable."""
+    radius = pyo.value(block.radius)
     entries = units.slope_spread * units.slope_scale / units.x.cost[:, None]
     if not entries.any():
         return 1.0

@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -21,6 +22,7 @@ class Sample:
     """`X`, `Y` and `weights` have one entry per *observation*, a distinct row. The weights sum to 1.
 
     `data` keeps the original rows that have weight, and `observation_of` maps them to observations.
+    A *point* is a distinct value of the predictors that are not `linear`.
     """
 
     data: Dataset
@@ -28,12 +30,15 @@ class Sample:
     Y: Floats
     weights: Floats
     observation_of: Ints
+    linear: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, data: Dataset) -> Self:
+    def of(cls, data: Dataset, linear: tuple[str, ...] = ()) -> Self:
         data = data if data.weights.all() else data.take(data.weights > 0)
         columns = [data.table[name].to_numpy() for name in data.predictors + data.responses]
-        order, is_first = _sorted_rows(columns, data.weights)
+        by_name = dict(zip(data.predictors + data.responses, columns, strict=True))
+        keys = (*sorted(data.predictors, key=linear.__contains__), *data.responses)
+        order, is_first = _sorted_rows([by_name[name] for name in keys], data.weights)
         observation_of = np.empty(len(order), dtype=np.intp)
         observation_of[order] = numbers = np.cumsum(is_first) - 1
         weights = np.bincount(numbers, data.weights[order])
@@ -42,12 +47,25 @@ class Sample:
         for column, sorted_column in zip(columns, cells.T, strict=True):
             np.take(column, distinct, out=sorted_column, mode="clip")
         X, Y = np.hsplit(cells, [len(data.predictors)])
-        return cls(data, X, Y, weights / weights.sum(), observation_of)
+        return cls(data, X, Y, weights / weights.sum(), observation_of, linear)
+
+    @cached_property
+    def is_linear(self) -> Mask:
+        """Mark the predictors that are `linear`."""
+        return np.isin(self.data.predictors, self.linear)
+
+    @property
+    def point_predictors(self) -> tuple[str, ...]:
+        return tuple(compress(self.data.predictors, ~self.is_linear))
 
     @cached_property
     def point_numbers(self) -> Ints:
-        """Number each observation's *point*, its distinct X, from 0."""
-        return np.cumsum(np.append(False, (self.X[1:] != self.X[:-1]).any(axis=1)))
+        """Number each observation's point, from 0."""
+        return np.cumsum(np.append(False, (self.X[1:] != self.X[:-1])[:, ~self.is_linear].any(axis=1)))
+
+    def first_of_each_X(self) -> Ints:
+        """Return one observation for each distinct row of X."""
+        return np.flatnonzero(np.append(True, (self.X[1:] != self.X[:-1]).any(axis=1)))
 
     @property
     def n_points(self) -> int:

@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Self
 
 import numpy as np
 
 from drodata import find_column
 from drodata.categories import indicator_names
-from droreg.aliases import Floats
+from droreg.aliases import Floats, Mask
 from droreg.formulations.sample import Sample
 from droreg.options.settings import ModelOptions
 
@@ -52,6 +52,10 @@ class Units:
 
         return cls(sizes(sample.X, data.predictors, False), sizes(sample.Y, data.responses, True))
 
+    def of_predictors(self, is_kept: Mask) -> Self:
+        """Return these units for some of the predictors."""
+        return type(self)(ColumnSizes(*(sizes[is_kept] for sizes in astuple(self.x))), self.y)
+
     @property
     def slope_spread(self) -> Floats:
         """An ordinary slope of each response (across) in each predictor (down), in the data's units."""
@@ -85,8 +89,8 @@ def _measure(column: Floats, weights: Floats, options: ModelOptions, is_response
     deviation = (
         _root_mean_square(shifted - weights @ shifted, weights) if options.scale == "standard" else 1.0
     )
-    # An outlier in a response does not move the fit, so it must not set the size. One in a predictor does.
-    if is_response:
+    # Only under a squared loss does an outlier in a response move the fit, and so set the size.
+    if is_response and not options.is_squared:
         spread = _quantile(np.abs(centred[centred != 0]), 0.75) if centred.any() else 0.0
     else:
         spread = _root_mean_square(centred, np.full(len(column), 1 / len(column)))

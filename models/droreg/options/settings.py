@@ -14,6 +14,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    StrictBool,
     ValidationError,
     field_serializer,
     model_validator,
@@ -32,10 +33,11 @@ _CREDENTIAL = re.compile("password|secret|token|key|access|licen[sc]e", re.IGNOR
 
 @dataclass(frozen=True)
 class Option:
-    """What an option takes, as an error says it, and how the command spells its value."""
+    """What an option takes, as an error says it, and how the command spells its value and if it `repeats`."""
 
     takes: str
     metavar: str = ""
+    repeats: bool = False
 
 
 def _splits(cv: object) -> object:
@@ -50,6 +52,20 @@ def _not_zero(count: int) -> int:
     return count
 
 
+def _rising(levels: tuple[float, ...]) -> tuple[float, ...]:
+    if not levels or len(set(levels)) < len(levels):
+        raise ValueError("empty, or with a repeat")
+    return tuple(sorted(levels))
+
+
+_Level = Annotated[float, Field(gt=0, lt=1)]
+_Levels = Annotated[
+    Annotated[tuple[_Level, ...], AfterValidator(_rising)] | _Level | None,
+    Option("a number between 0 and 1, or a list of different ones", "T", repeats=True),
+]
+_Predictors = Annotated[
+    _Names | StrictBool, Option("names of predictors, or true for all", "COL", repeats=True)
+]
 _Splits = Annotated[Any, AfterValidator(_splits)]
 _Extend = Annotated[
     Callable[[Any], object],
@@ -121,6 +137,11 @@ _Part = TypeVar("_Part", bound=_Options)
 class ModelOptions(_Options):
     """The options that, with the model, the data and the radius, say which problem it is."""
 
+    loss: Annotated[Literal["absolute", "squared"], Option("'absolute' or 'squared'", "absolute|squared")] = (
+        Field("absolute", description="The loss: absolute fits the median, and squared the mean.")
+    )
+    quantile: _Levels = Field(None, description="Fit this quantile. Several are fitted so as not to cross.")
+    expectile: _Levels = Field(None, description="Fit this expectile, or several.")
     norm: Annotated[float | None, Option("a number of at least 1, or inf", "1|2|inf|P")] = Field(
         None, ge=1, description="The transport norm. The default is 2 for the linear models, else 1."
     )
@@ -135,12 +156,11 @@ class ModelOptions(_Options):
     intercept: Annotated[bool, Option("true or false")] = Field(
         True, description="Linear models: whether there is an intercept."
     )
-    increasing: Annotated[_Names, Option("names of predictors", "COL")] = Field(
-        (), description="Convex models: a predictor that the fit never falls in."
+    linear: Annotated[_Names, Option("names of predictors", "COL")] = Field(
+        (), description="Convex models: a predictor that enters linearly, as categories always do."
     )
-    decreasing: Annotated[_Names, Option("names of predictors", "COL")] = Field(
-        (), description="Convex models: a predictor that the fit never rises in."
-    )
+    increasing: _Predictors = Field((), description="Convex models: a predictor that the fit never falls in.")
+    decreasing: _Predictors = Field((), description="Convex models: a predictor that the fit never rises in.")
     slope: Annotated[
         dict[str, tuple[float | None, float | None]],
         Option("a low and a high bound by predictor", "COL=LO:HI"),
@@ -150,6 +170,30 @@ class ModelOptions(_Options):
     max_slope: Annotated[float | None, Option("a number of at least 0", "C")] = Field(
         None, ge=0, description="Convex models: a cap on the size of every slope, in scaled units."
     )
+
+    @model_validator(mode="after")
+    def _name_one_loss(self) -> Self:
+        if self.quantile is not None and self.is_squared:
+            raise OptionError("quantile", "has a loss of its own. Give it no expectile and no squared loss.")
+        return self
+
+    @property
+    def is_squared(self) -> bool:
+        return self.loss == "squared" or self.expectile is not None
+
+    @property
+    def level_option(self) -> str:
+        return "expectile" if self.is_squared else "quantile"
+
+    @property
+    def has_list_of_levels(self) -> bool:
+        return isinstance(getattr(self, self.level_option), tuple)
+
+    @property
+    def levels(self) -> tuple[float, ...]:
+        """The quantiles or expectiles to fit. The absolute and the squared loss are those at ½."""
+        given = getattr(self, self.level_option)
+        return given if isinstance(given, tuple) else (given or 0.5,)
 
 
 class SolveSettings(_Options):
@@ -217,7 +261,7 @@ class Settings(ModelOptions, SolveSettings):
         ),
     ] = Field(5, description="The number of cross-validation folds, or 'time' to test only on later rows.")
     cv_loss: Annotated[Callable[..., Any] | None, Option("a function of (y, prediction)")] = Field(
-        None, description="What cross-validation minimises, in place of the mean absolute error."
+        None, description="What cross-validation minimises, in place of the model's own loss."
     )
     n_jobs: Annotated[int, AfterValidator(_not_zero), Option("a whole number other than 0", "N")] = Field(
         1, description="How many folds are fitted at once, each in a process. -1 is one for each core."

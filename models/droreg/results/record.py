@@ -18,6 +18,7 @@ class Record(BaseModel):
     distance from the proven bound, which `bound_source` says was computed from checked "duals" or taken from
     a MILP "solver". `empirical_loss` is the fit's declared loss on its data, which is `loss` unless an
     edit made that something else. `edits` is None for a fit that was saved before they were recorded.
+    `objective_meaning` says how loss + radius × penalty stands to the worst-case expected loss.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", protected_namespaces=())
@@ -44,7 +45,9 @@ class Record(BaseModel):
     penalty: float | None = None
     extra_cost: float | None = None
     empirical_loss: float | None = None
+    objective_meaning: Literal["worst case", "upper bound"] | None = None
     radius: float | None = None
+    variables: dict[str, float] = {}
     edits: Edits | None = None
     spreads: dict[str, Annotated[float, Field(gt=0)]] = {}  # An ordinary change in each column.
     n_samples: int | None = None

@@ -2,7 +2,7 @@
 
 import math
 import os
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -13,7 +13,8 @@ from drodata.columns import listed
 from droreg._util.status import Status
 from droreg.aliases import Floats
 from droreg.errors import InputError
-from droreg.formulations.fits import AnyFit
+from droreg.formulations.fits import AnyFit, LevelFits
+from droreg.options.settings import ModelOptions
 from droreg.results.reading import Reading
 from droreg.results.record import Record
 from droreg.results.storage import read_saved_fit, write_saved_fit
@@ -113,9 +114,10 @@ class Result(Record):
         """
         if not self._with_fits():
             raise SolveError(self)
-        write_saved_fit(
-            path, self.model_dump(mode="json", exclude={"missing": True, "parts": {"__all__": {"missing"}}})
-        )
+        derived: dict[str, Any] = {"missing": True, "parts": {"__all__": {"missing"}}}
+        if isinstance(self.fit, LevelFits):
+            derived["fit"] = True  # `load` joins it again from the parts.
+        write_saved_fit(path, self.model_dump(mode="json", exclude=derived))
 
     def _with_fits(self) -> list["Result"]:
         return [result for result in (self, *self.parts.values()) if result.fit is not None]
@@ -155,7 +157,13 @@ def load(path: str | os.PathLike[str]) -> Result:
         raise InputError(f"{path} is damaged. It holds no fit.")
     if lacking := [name for each in fitted for name in _NEEDED_SETTINGS if name not in each.settings]:
         raise InputError(f"{path} is damaged. Its settings have no {lacking[0]}.")
-    return result
+    options = ModelOptions.among(result.settings)
+    if not options.has_list_of_levels:
+        return result
+    if len(fitted) != len(options.levels):
+        raise InputError(f"{path} is damaged. It lacks the fit of one {options.level_option}.")
+    fit = LevelFits.of(options.level_option, options.levels, [part.required_fit for part in fitted])
+    return result.model_copy(update={"fit": fit})
 
 
 class Estimator(Protocol):

@@ -3,17 +3,27 @@
 import textwrap
 from collections.abc import Iterator, Mapping
 from html import escape
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 
 from drodata.categories import input_names
+from droreg.formulations.fits import LevelFits
+from droreg.formulations.losses.table import losses_for
+from droreg.options.settings import ModelOptions
 from droreg.results.record import Record
 
 _LABEL_WIDTH = 14
 _PAGE_WIDTH = 100
 _MAX_ROWS = 40
+_MAX_VARIABLES = 12
 _NEGLIGIBLE = 1e-8
+_LOSS_OPTIONS = ("loss", "quantile", "expectile")
+_MEANINGS = {
+    "worst case": "the worst-case expected loss",
+    "upper bound": "an upper bound on the worst-case expected loss",
+}
 _FORMS = {"native": " with native cones", "cuts": " with cuts", "lifted": " with a lifted norm"}
 
 
@@ -50,6 +60,8 @@ def _sections(
     result: Record, parts: Mapping[str, Record]
 ) -> Iterator[tuple[list[tuple[str, str]], pd.DataFrame | None]]:
     yield list(_facts(result)), _table(result)
+    if isinstance(result.fit, LevelFits):  # Its table has every level.
+        return
     for name, part in parts.items():
         own = [fact for fact in _facts(part) if fact[0] not in ("Status", "Solver")]
         yield [("Block", name), *own], _table(part)
@@ -80,6 +92,12 @@ def _facts(result: Record) -> Iterator[tuple[str, str]]:
         )
     yield "Status", f"{result.status}: {result.message}"
     if result.radius is not None:
+        yield (
+            "Loss",
+            _loss_name(
+                ModelOptions.among({name: settings[name] for name in _LOSS_OPTIONS if name in settings})
+            ),
+        )
         yield "Radius", f"{result.radius:.6g}{_radius_source(result)}"
         yield "Transport", f"l{float(settings['norm']):g} norm, scale {settings['scale']}"
     if result.path and result.radius in result.path.radii:
@@ -93,6 +111,13 @@ def _facts(result: Record) -> Iterator[tuple[str, str]]:
         yield "Not shown", f"{', '.join(result.edits.controls)}, which the edited loss adds to the fit"
     if result.objective is not None:
         yield "Objective", f"{result.objective:.9g}{_objective_parts(result)}"
+    if result.objective is not None and result.objective_meaning and result.radius:
+        yield (
+            "Meaning",
+            _MEANINGS[result.objective_meaning] + ", before the extra cost" * bool(result.extra_cost),
+        )
+    if result.variables:
+        yield "Variables", _first_values(result.variables)
     if result.lower_bound is not None:
         source = "checked duals" if result.bound_source == "duals" else "the solver"
         gap = "" if result.gap is None else f" (gap {result.gap:.1e})"
@@ -102,6 +127,17 @@ def _facts(result: Record) -> Iterator[tuple[str, str]]:
     yield "Solver", f"{_method(result)}, {_counted(result.rounds, 'round')}, {result.seconds:.2f} s"
     for note in result.notes:
         yield "Note", note
+
+
+def _loss_name(options: ModelOptions) -> str:
+    if options.has_list_of_levels:
+        return f"summed over the {options.level_option}s {', '.join(map(str, options.levels))}"
+    return losses_for(options)[0].name.removeprefix("loss of ")
+
+
+def _first_values(variables: Mapping[str, float]) -> str:
+    shown = [f"{name} = {value + 0.0:.6g}" for name, value in islice(variables.items(), _MAX_VARIABLES)]
+    return ", ".join(shown) + f", and {len(variables) - len(shown):,} more" * (len(variables) > len(shown))
 
 
 def _method(result: Record) -> str:

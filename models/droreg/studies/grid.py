@@ -128,7 +128,7 @@ def _problems(instance: Instance, study: Study, folder: Path) -> Iterator[StudyP
             formulation = formulation_for(checked)
         except OptionError as error:
             raise InputError(f"In the study, for {name}: {error}") from None
-        settled = {"norm": formulation.transport_norm(checked), "radius": checked.radius}
+        settled = {"norm": formulation.transport_norm, "radius": checked.radius}
         yield StudyProblem(name, data, model, options | settled, extension)
 
 

@@ -12,6 +12,7 @@ import drodata
 from drodata.bundled import EXAMPLE_PREFIX, read_source
 from drodata.options import FileOptions
 from droreg.errors import InputError
+from droreg.formulations.convex.shape_options import with_linear
 from droreg.options.configuration import read_toml
 
 _GENERATORS: dict[str, Callable[..., drodata.Dataset]] = {
@@ -89,7 +90,9 @@ class Instance(ProblemGrid):
         file, example = read_source(source, FileOptions.among(dict(self)), folder)
         responses = self.responses or (example.responses if example else ())
         chosen = self.model_dump(include={"weights", "categorical", "drop_missing"})
-        return drodata.Dataset.from_table(file.table, responses, self.predictors or None, **chosen)
+        linear = self.options.get("linear", ())
+        predictors = self.predictors and with_linear(self.predictors, linear, list(file.table.columns))
+        return drodata.Dataset.from_table(file.table, responses, predictors or None, **chosen)
 
 
 class Solver(_Table):

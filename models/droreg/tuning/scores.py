@@ -4,12 +4,12 @@ One mistyped predictor makes a prediction absurd at every radius but the largest
 would choose a constant. The default score leaves such a row out, and is otherwise that mean.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from droreg.aliases import Floats
+from droreg.aliases import Floats, Mask
 from droreg.errors import OptionError
 from droreg.formulations.losses.base import Loss
 from droreg.formulations.sample import Sample
@@ -61,31 +61,38 @@ class MeanLoss:
 
     margin = 0.03  # Errors barely differ at small radii, and a fit with no protection can extrapolate wildly.
 
-    def __init__(self, loss: Loss, sample: Sample, units: Units) -> None:
-        self.name = f"{loss.name}, scaled"
-        self._loss = loss
+    def __init__(self, losses: Sequence[Loss], sample: Sample, units: Units) -> None:
+        """With several `losses`, each response has a prediction for each, and their scores are added."""
+        self.name = f"{losses[0].name if len(losses) == 1 else 'sum of the losses'}, scaled"
+        self._losses = losses
         self._y = units.y
         self._x_medians = np.median(sample.X, axis=0)
         self._y_medians = np.median(sample.Y, axis=0)
         self._far = _FAR * usual_ranges(sample)
 
     def of(self, test: Sample, predictions: Floats) -> Scores:
-        excess = self._loss.of(test.Y - predictions).max(axis=0) - self._loss.of(test.Y - self._y_medians)
-        is_far = (np.abs(test.X - self._x_medians) > self._far).any(axis=1)
-        is_outlier = is_far & (excess > _WORST_EXCESS * self._y.spread).any(axis=1)
+        by_level = [predictions[..., at :: len(self._losses)] for at in range(len(self._losses))]
+        is_outlier = np.any([self._outliers(test, each) for each in by_level], axis=0)
         weights = test.weights * ~is_outlier
         weights /= weights.sum() or 1.0
+        pairs = zip(self._losses, by_level, strict=True)
+        errors, comparable, ordinary = np.sum([self._means(*pair, test.Y, weights) for pair in pairs], axis=0)
+        return Scores(errors, comparable, ordinary, int(is_outlier[test.observation_of].sum()))
 
-        # Clip responses to the range of the predictions: the excess is equal for every radius.
-        clipped = np.clip(test.Y, predictions.min(axis=0), predictions.max(axis=0))
-        errors, comparable = (
-            self._loss.of((Y - predictions) / self._y.scale).sum(axis=2) for Y in (test.Y, clipped)
-        )
+    def _outliers(self, test: Sample, predictions: Floats) -> Mask:
+        """What marks a row out is its distance from the predictions, whichever loss is scored."""
+        excess = np.abs(test.Y - predictions).max(axis=0) - np.abs(test.Y - self._y_medians)
+        is_far = (np.abs(test.X - self._x_medians) > self._far).any(axis=1)
+        return np.asarray(is_far & (excess > _WORST_EXCESS * self._y.spread).any(axis=1))
+
+    def _means(self, loss: Loss, predictions: Floats, Y: Floats, weights: Floats) -> list[Floats]:
+        near = loss.comparable(Y, predictions.min(axis=0), predictions.max(axis=0))
+        errors, comparable = (loss.of((each - predictions) / self._y.scale).sum(axis=2) for each in (Y, near))
+        mean = loss.root(errors @ weights)
         # Far responses would swamp the mean, and an exact fit would leave nothing to measure against.
-        ordinary = np.minimum(errors @ weights, 3 * np.median(errors, axis=1))
+        ordinary = np.minimum(mean, 3 * loss.root(np.median(errors, axis=1)))
         spread = float((self._y.spread / self._y.scale).sum())
-        n_outliers = int(is_outlier[test.observation_of].sum())
-        return Scores(errors @ weights, comparable @ weights, ordinary.clip(spread / 100, spread), n_outliers)
+        return [mean, loss.root(comparable @ weights), ordinary.clip(spread / 100, spread)]
 
 
 class OwnScore:

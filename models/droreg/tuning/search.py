@@ -41,15 +41,15 @@ def choose_radius(
         return formulation.rule_radius(len(sample), sample), None
     if settings.radius != "cv":
         return settings.radius, None
-    units = formulation.units_of(sample, settings)
-    first = _first_radius(sample, units, formulation.transport_norm(settings))
+    units = formulation.units_of(sample)
+    first = _first_radius(sample, units, formulation.transport_norm)
     if len(sample) == 1:  # There are too few rows to hold any out.
         return first, None
 
     try:
         folds = make_folds(data, sample, units, settings, deadline)
         own = settings.cv_loss
-        score: Score = OwnScore(own, sample) if own else MeanLoss(formulation.loss, sample, units)
+        score: Score = OwnScore(own, sample) if own else MeanLoss(formulation.losses, sample, units)
         search = _GridSearch(folds, score, first, _USUAL_STEPS + _steps_for_outliers(sample, units), settings)
         steps = range(3 if formulation.is_slow_to_solve(sample) else search.usual_steps)
         while steps:

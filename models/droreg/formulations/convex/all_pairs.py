@@ -23,7 +23,7 @@ class AllPairs(Family):
         self._points = list(block.points)
         self._curvature = curvature
         self._X: Floats = block.location.to_numpy()
-        self._spread = regression_of(block).units.x.spread
+        self._spread = regression_of(block).units.x.spread[~block.droreg.sample.is_linear]
 
     def __len__(self) -> int:
         return len(self._X) * (len(self._X) - 1)

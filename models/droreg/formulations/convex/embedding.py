@@ -4,7 +4,7 @@ import numpy as np
 import pyomo.core as pyo
 from scipy.spatial import ConvexHull, KDTree, QhullError
 
-from droreg.aliases import Floats, Ints, Model
+from droreg.aliases import Expression, Floats, Ints, Model, Variable
 from droreg.lazy.expressions import dot
 
 # Planes that are this close over the data, as a share of the fitted values' range, count as one.
@@ -12,9 +12,15 @@ _SAME_PLANE = 1e-7
 _MOST_HULL_DIMENSIONS = 5  # Past this, finding the corners takes longer than keeping every point.
 
 
-def add_planes(block: Model, points: Floats, values: Floats, slopes: Floats, curvature: int) -> None:
-    x = list(block.x.values())
-    y = block.y[block.responses.first()]
+def add_planes(
+    block: Model,
+    x: list[Variable],
+    y: Expression,
+    points: Floats,
+    values: Floats,
+    slopes: Floats,
+    curvature: int,
+) -> None:
     kept = _distinct_planes(points, values, slopes)
     intercepts = (values - np.einsum("ij,ij->i", slopes, points))[kept]
     block.plane = pyo.Constraint(range(len(kept)))
@@ -37,17 +43,17 @@ def _distinct_planes(points: Floats, values: Floats, slopes: Floats) -> Ints:
     return first[is_kept]
 
 
-def add_hull(block: Model, points: Floats) -> None:
-    for variable, column in zip(block.x.values(), points.T, strict=True):
+def add_hull(block: Model, x: dict[str, Variable], points: Floats) -> None:
+    for variable, column in zip(x.values(), points.T, strict=True):
         variable.bounds = float(column.min()), float(column.max())
     if points.shape[1] == 1:
         return
     corners = _corners(points)
     block.share = pyo.Var(range(len(corners)), domain=pyo.NonNegativeReals, doc="x mixes the data's points")
     shares = list(block.share.values())
-    block.hull = pyo.Constraint(block.predictors)
-    for j, column in zip(block.predictors, corners.T.tolist(), strict=True):
-        block.hull[j] = block.x[j] == dot(column, shares)
+    block.hull = pyo.Constraint(list(x))
+    for j, column in zip(x, corners.T.tolist(), strict=True):
+        block.hull[j] = x[j] == dot(column, shares)
     block.whole = pyo.Constraint(expr=dot([1] * len(shares), shares) == 1)
 
 

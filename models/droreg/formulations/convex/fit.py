@@ -1,26 +1,30 @@
-"""A convex or concave fit: how it predicts, prints, embeds and plots."""
+"""A convex or concave fit: how it predicts, prints and embeds."""
 
-from typing import Any, Literal, Self
+from functools import partial
+from itertools import compress
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
-from droreg._util.drawing import draw_dots, largest_rows, rows_to_draw, short_label
-from droreg.aliases import Floats, Model
+from drodata.categories import indicator_names
+from droreg.aliases import Floats, Ints, Mask, Model
+from droreg.formulations.convex.drawing import draw_curve, draw_slopes, draw_surface
 from droreg.formulations.convex.embedding import add_hull, add_planes
 from droreg.formulations.convex.planes import Planes
 from droreg.formulations.fit import Array, Fit, Panel
-from droreg.formulations.fitted_data import FittedData
 from droreg.formulations.units import Units
+from droreg.lazy.expressions import dot
 from droreg.lazy.norms.lp import vector_norms
-
-_GRID = 120
 
 
 class ConvexFit(Fit):
-    """x ↦ the largest of values[i] + ⟨slopes[i], x − points[i]⟩, or the smallest for a concave fit."""
+    """(x, z) ↦ g(x) + coef'z, where z holds the predictors that are `linear`.
+
+    g is the largest of values[i] + ⟨slopes[i], x − points[i]⟩, or the smallest for a concave fit.
+    """
 
     slopes_title = "Mean slopes"
 
@@ -28,87 +32,100 @@ class ConvexFit(Fit):
     points: Array
     values: Array
     slopes: Array
+    linear: tuple[str, ...] = ()
+    coef: Array = Field(default_factory=lambda: np.zeros((0, 1)))
 
     @model_validator(mode="after")
     def _shapes_agree(self) -> Self:
         if len(self.responses) != 1:
             raise ValueError("responses must be one name")
-        shape = (self.values.size, len(self.predictors))
+        if self.linear != tuple(compress(self.predictors, self.is_linear)) or self.coef.size != len(
+            self.linear
+        ):
+            raise ValueError("linear must be some of the predictors, in order, and each must have a coef")
+        self.coef.shape = (len(self.linear), 1)  # JSON does not keep the shape of an empty array.
+        shape = (self.values.size, len(self.point_predictors))
         return self._require_shapes(points=shape, slopes=shape, values=shape[:1])
 
+    @property
+    def curvature(self) -> int:
+        return 1 if self.kind == "convex" else -1
+
+    @property
+    def is_linear(self) -> Mask:
+        return np.isin(self.predictors, self.linear)
+
+    @property
+    def point_predictors(self) -> tuple[str, ...]:
+        """The predictors in x, which are the columns of `points` and `slopes`."""
+        return tuple(compress(self.predictors, ~self.is_linear))
+
+    @property
+    def gradients(self) -> Floats:
+        """Each plane's slope in every predictor, the linear ones too."""
+        gradients = np.empty((len(self.values), len(self.predictors)))
+        gradients[:, ~self.is_linear] = self.slopes
+        gradients[:, self.is_linear] = self.coef.T
+        return gradients
+
     def evaluate(self, X: Floats) -> Floats:
-        return self._curvature * self._planes().envelope(X)[:, None]
+        return (self.envelope(X[:, ~self.is_linear]) + self.linear_part(X))[:, None]
+
+    def envelope(self, x: Floats) -> Floats:
+        """Return g, at rows that hold only the `point_predictors`."""
+        return self.curvature * self._planes().envelope(x)
+
+    def linear_part(self, X: Floats) -> Floats:
+        return X[:, self.is_linear] @ self.coef.ravel()
+
+    def supporting_planes(self, X: Floats) -> Ints:
+        """Return the plane that gives the fit at each row: at one of the points, its own."""
+        return self._planes().supporting(X[:, ~self.is_linear])
+
+    def plane_heights(self, X: Floats, planes: Ints) -> Floats:
+        """Return the height of one plane of g at each row."""
+        offsets = X[:, ~self.is_linear] - self.points[planes]
+        return np.asarray(self.values[planes] + np.einsum("ij,ij->i", self.slopes[planes], offsets))
 
     def subgradients(self, X: pd.DataFrame | ArrayLike) -> Floats:
-        """Return the slopes of the plane that gives the fit at each row: at one of the points, its own."""
-        return self.slopes[self._planes().supporting(self.numbers(X))]
+        return self.gradients[self.supporting_planes(self.numbers(X))]
 
     @property
     def mean_slopes(self) -> Floats:
-        return np.asarray(self.slopes.mean(axis=0)[:, None])
+        return np.asarray(self.gradients.mean(axis=0)[:, None])
 
-    def lipschitz_constant(self, units: Units, order: float) -> float:
-        return steepest(self.slopes, units, order)
+    def lipschitz_constant(self, units: Units, order: float, slopes: tuple[float, float]) -> float:
+        return max(map(abs, slopes)) * steepest(self.gradients, units, order)
 
     def summary_table(self, x_spreads: Floats, y_spreads: Floats) -> tuple[pd.DataFrame, Floats]:
+        """A level of a category is shown as its contrast with the first level."""
         title = f"Slopes at {len(self.values):,} point{'s' * (len(self.values) != 1)}"
         columns = pd.Index(["lowest", "median", "highest"], name=title)
-        table = pd.DataFrame(
-            np.quantile(self.slopes, [0, 0.5, 1], axis=0).T, pd.Index(self.predictors), columns
-        )
-        return table, np.outer(1 / x_spreads, y_spreads)
+        slopes = np.quantile(self.gradients, [0, 0.5, 1], axis=0).T
+        table = pd.DataFrame(slopes, pd.Index(self.predictors), columns)
+        labels = {name: f"{name} (linear)" for name in self.linear}
+        for name, levels in self.categories.items():
+            indicators = list(indicator_names(name, levels))
+            table.loc[indicators] -= table.loc[indicators[0]]
+            labels |= {each: f"{each} - {levels[0]}" for each in indicators}
+            labels[indicators[0]] = f"{indicators[0]} (baseline)"
+        return table.rename(index=labels), np.outer(1 / x_spreads, y_spreads)
 
     def embed(self, block: Model, within_hull: bool) -> None:
-        add_planes(block, self.points, self.values, self.slopes, self._curvature)
+        x = {name: block.x[name] for name in self.point_predictors}
+        y = block.y[self.responses[0]] - dot(self.coef.ravel().tolist(), [block.x[z] for z in self.linear])
+        add_planes(block, list(x.values()), y, self.points, self.values, self.slopes, self.curvature)
         if within_hull:
-            add_hull(block, self.points)
+            add_hull(block, x, self.points)
 
     def panels(self) -> dict[str, Panel]:
-        if len(self.predictors) == 1:
-            return {"shape": self._draw_curve}
-        return {"shape": self._draw_surface, "coefficients": self._draw_slopes}
-
-    @property
-    def _curvature(self) -> int:
-        return 1 if self.kind == "convex" else -1
+        panels: dict[str, Panel] = {
+            "shape": partial(draw_curve if self.points.shape[1] == 1 else draw_surface, self)
+        }
+        return panels | ({"coefficients": partial(draw_slopes, self)} if len(self.predictors) > 1 else {})
 
     def _planes(self) -> Planes:
-        return Planes(self.points, self._curvature * self.values, self._curvature * self.slopes)
-
-    def _draw_curve(self, axes: Any, fitted: FittedData) -> None:
-        rows = rows_to_draw(len(fitted.data))
-        grid = np.linspace(self.points.min(axis=0), self.points.max(axis=0), 5 * _GRID)
-        draw_dots(axes, fitted.data.X.to_numpy()[rows, 0], fitted.data.Y.to_numpy()[rows, 0])
-        axes.plot(grid, self.evaluate(grid), color="C1")
-        xlabel, ylabel = short_label(self.predictors[0]), short_label(self.responses[0])
-        axes.set(title=f"The {self.kind} curve", xlabel=xlabel, ylabel=ylabel)
-
-    def _draw_surface(self, axes: Any, fitted: FittedData) -> None:
-        """Draw it over the two predictors that move it most."""
-        effects = np.abs(self.slopes).mean(axis=0) * self.points.std(axis=0)
-        pair = np.sort(np.argsort(-effects, kind="stable")[:2])
-        low, high = self.points.min(axis=0), self.points.max(axis=0)
-        high = np.where(high > low, high, low + 1)
-        across, up = np.meshgrid(*np.linspace(low[pair], high[pair], _GRID).T)
-        grid = np.tile(np.median(self.points, axis=0), (across.size, 1))
-        grid[:, pair] = np.column_stack([across.ravel(), up.ravel()])
-        surface = axes.contourf(across, up, self.evaluate(grid).reshape(across.shape), levels=14)
-        axes.figure.colorbar(surface, ax=axes, label=short_label(self.responses[0]))
-
-        X = fitted.data.X.to_numpy()[rows_to_draw(len(fitted.data))]
-        draw_dots(axes, *X[:, pair].T, color="white", edgecolor="black", linewidth=0.3)
-        title = f"The {self.kind} surface" + ", others at their medians" * (len(self.predictors) > 2)
-        xlabel, ylabel = (short_label(self.predictors[at]) for at in pair)
-        axes.set(title=title, xlabel=xlabel, ylabel=ylabel)
-
-    def _draw_slopes(self, axes: Any, fitted: FittedData) -> None:
-        shown = largest_rows(
-            axes, self.slopes.T * fitted.units.slope_scale, self.predictors, "Slopes at the points"
-        )
-        places = range(len(shown))
-        axes.boxplot(
-            list(shown), positions=places, orientation="horizontal", whis=(0, 100), manage_ticks=False
-        )
+        return Planes(self.points, self.curvature * self.values, self.curvature * self.slopes)
 
 
 def steepest(slopes: Floats, units: Units, order: float) -> float:

@@ -1,4 +1,4 @@
-"""The convex and concave formulations: their limits, slope bounds and scaling hints, and their fit."""
+"""The convex and concave formulations: their limits and scaling hints, and their fit."""
 
 from collections.abc import Collection, Hashable
 from functools import partial
@@ -9,22 +9,25 @@ import pandas as pd
 import pyomo.core as pyo
 from numpy.typing import ArrayLike
 
-from drodata import Dataset, find_column, numeric_columns
-from drodata.columns import listed
+from drodata import Dataset, numeric_columns
 from droreg.aliases import Expression, Model
 from droreg.errors import InputError, OptionError
 from droreg.formulations.base import Formulation, OptimalFace
-from droreg.formulations.convex.equations import declare_drcr
-from droreg.formulations.convex.fit import ConvexFit
+from droreg.formulations.convex.adversary import steepest_ascent
+from droreg.formulations.convex.equations import convex_fit, declare_drcr
+from droreg.formulations.convex.fit import ConvexFit, steepest
 from droreg.formulations.convex.planes import Planes
 from droreg.formulations.convex.points import locate_points
+from droreg.formulations.convex.shape_options import linear_predictors, slope_bounds
 from droreg.formulations.convex.slopes import canonical_slopes
 from droreg.formulations.fit import columns_of
+from droreg.formulations.fitted_data import FittedData
 from droreg.formulations.hints import penalty_spread, state_size
 from droreg.formulations.limits import refuse_above
+from droreg.formulations.losses.base import Design
 from droreg.formulations.regression import Regression, regression_of
 from droreg.formulations.sample import Sample
-from droreg.formulations.units import Units
+from droreg.formulations.worst_case import Ascent
 from droreg.lazy.component import Lazy
 from droreg.lazy.expressions import Point
 from droreg.lazy.statement import Index
@@ -33,7 +36,11 @@ from droreg.options.settings import Settings
 # At this many points the dense matrix of `structured` takes 4.6 GB, with room for an analyst's rows.
 MAX_POINTS = 24_000
 MAX_PREDICTORS = 100
+MAX_LINEAR = 1000
 MAX_OBSERVATIONS = 1_000_000
+# With few points and many rows the loss is stated through a design, as a linear model's is.
+_WIDEST_DESIGN = 300
+_ROWS_PER_COLUMN = 25
 # A fold is fitted to a third of the points, within these limits.
 _FOLD_POINTS = 400, 1000
 _FOLD_POINTS_OF_ONE_PREDICTOR = 10_000
@@ -41,9 +48,10 @@ _FOLD_POINTS_OF_ONE_PREDICTOR = 10_000
 _BELOW_ENVELOPE = 5e-7
 _UNITS = {
     "slope": "{y} per {1}",
+    "coef": "{1} per {0}",
     "secant": "{y} per {x}",
     **dict.fromkeys(["value", "convexity"], "{y}"),
-    **dict.fromkeys(["penalty", "penalty_bound"], "scaled units"),
+    **dict.fromkeys(["penalty", "penalty_bound", "coef_norm", "coef_bound"], "scaled units"),
 }
 
 
@@ -51,7 +59,7 @@ class Convex(Formulation):
     curvature: ClassVar[int] = 1
     kind: ClassVar[Literal["convex", "concave"]] = "convex"
     default_norm = 1.0
-    fit_variables = ("value", "slope")
+    fit_variables = ("value", "slope", "coef")
     height_variables = ("value",)
     defining_rows = "convexity"
 
@@ -63,20 +71,16 @@ class Convex(Formulation):
         subject = f"A {self.name} fit"
         if len(data.responses) != 1:
             raise InputError(f"{subject} takes one response, not {len(data.responses)}.")
-        if data.categories:
+        sample = Sample.of(data, linear_predictors(data, self.options))
+        if not (width := len(sample.point_predictors)):
             raise InputError(
-                f"{subject} takes no categories, as in {listed(list(data.categories))}. "
-                "Choose the predictors (with -x, in the command), or fit each category on its own."
+                f"{subject} needs a predictor that is neither linear nor a category. Use a linear model."
             )
+        refuse_above(MAX_PREDICTORS, width, subject, "predictors", "Choose fewer, or use a linear model.")
         refuse_above(
-            MAX_PREDICTORS,
-            len(data.predictors),
-            subject,
-            "predictors",
-            "Choose fewer, or use a linear model.",
+            MAX_LINEAR, len(sample.linear), subject, "linear terms", "Choose fewer, or merge levels."
         )
-        sample = Sample.of(data)
-        if len(data.predictors) > 1:
+        if width > 1:
             advice = "Fit a sample of the rows, or round the predictors, since equal points are merged."
             refuse_above(
                 MAX_POINTS, sample.n_points, f"{subject} of several predictors", "distinct points", advice
@@ -93,13 +97,16 @@ class Convex(Formulation):
         regression = regression_of(block)
         block.location, block.point_of = locate_points(regression.sample)
         block.point_at = partial(point_at, regression)
-        declare_drcr(block, self.curvature, regression.dual_order)
-        regression.declare_loss()
+        declare_drcr(block, regression.sample.linear, self.curvature, regression.dual_order)
+        regression.declare_loss(_design(block, regression.sample))
         _bound_slopes(regression, block.points)
-        _add_hints(block, regression.units)
+        for j, bounds in slope_bounds(regression).items():
+            if j in block.linear_predictors:
+                block.coef[j, block.responses.first()].bounds = bounds
+        _add_hints(block, regression)
 
     def fitted(self, block: Model, observation: int, response: str) -> Expression:
-        return block.value[block.location.of_observation[observation]]
+        return convex_fit(block, observation, response)
 
     def recover(self, block: Model, point: Point) -> ConvexFit:
         """Any planes give a convex function, so this finds a fit even where the loop stopped early."""
@@ -115,10 +122,27 @@ class Convex(Formulation):
             point[block.value] = values = np.where(is_below, envelope, values)
 
         sample = regression.sample
-        fit = ConvexFit(**columns_of(sample.data), kind=self.kind, points=X, values=values, slopes=slopes)
+        coef = point[block.coef] if sample.linear else np.zeros(0)
+        shape = {"points": X, "values": values, "slopes": slopes, "linear": sample.linear, "coef": coef}
+        fit = ConvexFit.model_validate(columns_of(sample.data) | shape | {"kind": self.kind})
         regression.loss_rows.recover(block, point, sample.Y - fit.evaluate(sample.X))
-        point[block.penalty] = fit.lipschitz_constant(regression.units, regression.dual_order)
+        order = regression.dual_order
+        point[block.penalty] = fit.lipschitz_constant(regression.units, order, self.loss.slopes)
+        if sample.linear:
+            linear_units = regression.units.of_predictors(sample.is_linear)
+            point[block.coef_norm] = self.loss.lipschitz_factor * steepest(fit.coef.T, linear_units, order)
         return fit
+
+    def is_attained(self, n_responses: int) -> bool:
+        """The loss has to be steepest far out, where a convex fit is above y and a concave one below."""
+        tail_slope = self.loss.slopes[self.curvature < 0]
+        return self.loss.wasserstein_type == 1 and abs(tail_slope) == self.loss.lipschitz_factor
+
+    def objective_meaning(self, n_responses: int) -> Literal["worst case", "upper bound"]:
+        return "worst case" if self.is_attained(n_responses) else "upper bound"
+
+    def steepest_ascent(self, fit: ConvexFit, fitted: FittedData) -> Ascent:
+        return steepest_ascent(fit, fitted)
 
     @property
     def tie_note(self) -> str:
@@ -133,10 +157,10 @@ class Convex(Formulation):
         return _UNITS.get("secant" if compares_slopes else component)
 
     def rule_radius(self, count: float, sample: Sample) -> float:
-        return float(count ** (-2 / max(sample.X.shape[1], 5)))
+        return float(count ** (-2 / max(len(sample.point_predictors), 5)))
 
     def most_points_in_a_fold(self, sample: Sample) -> int:
-        if sample.X.shape[1] == 1:
+        if len(sample.point_predictors) == 1:
             return _FOLD_POINTS_OF_ONE_PREDICTOR
         return int(np.clip(sample.n_points // 3, *_FOLD_POINTS))
 
@@ -169,7 +193,11 @@ def _add_point(regression: Regression, point: Hashable, location: tuple[float, .
     block.points.add(point)
     block.location.add(point, location)
     block.value.add(point)
-    for j, spread in zip(block.predictors, regression.units.slope_spread.ravel().tolist(), strict=True):
+    for j, spread in zip(
+        block.predictors,
+        regression.units.slope_spread[~regression.sample.is_linear].ravel().tolist(),
+        strict=True,
+    ):
         block.scaling_factor[block.slope.add((point, j))] = 1 / spread
     _bound_slopes(regression, [point])
     if len(location) == 1:
@@ -179,42 +207,38 @@ def _add_point(regression: Regression, point: Hashable, location: tuple[float, .
         family.list_rows()
 
 
+def _design(block: Model, sample: Sample) -> Design | None:
+    """Return an indicator of each point beside the linear predictors, if that is narrow enough to pay."""
+    width = sample.n_points + len(sample.linear)
+    if width > _WIDEST_DESIGN or len(sample) <= _ROWS_PER_COLUMN * width:
+        return None
+    matrix = np.zeros((len(sample), width), order="F")
+    matrix[np.arange(len(sample)), sample.point_numbers] = 1
+    matrix[:, sample.n_points :] = sample.X[:, sample.is_linear]
+    return Design(matrix, [*block.value.values(), *(block.coef.values() if sample.linear else ())])
+
+
 def _bound_slopes(regression: Regression, points: Collection[Hashable]) -> None:
-    slope = regression.block.slope
-    for j, bounds in _slope_bounds(regression).items():
-        for i in points if np.isfinite(bounds).any() else ():
-            slope[i, j].bounds = bounds
+    block = regression.block
+    bounds = slope_bounds(regression)
+    for j in block.predictors:
+        for i in points if np.isfinite(bounds[j]).any() else ():
+            block.slope[i, j].bounds = bounds[j]
 
 
-def _slope_bounds(regression: Regression) -> dict[str, tuple[float, float]]:
-    """Return the range that the options leave each predictor's slope, in the data's units."""
-    options = regression.options
-    predictors = regression.sample.data.predictors
-    bounds = {}
-    cap = np.inf if options.max_slope is None else options.max_slope
-    for j, scale in zip(predictors, regression.units.slope_scale.ravel().tolist(), strict=True):
-        bounds[j] = -cap / scale, cap / scale
-    limits = [
-        *(("increasing", name, 0.0, None) for name in options.increasing),
-        *(("decreasing", name, None, 0.0) for name in options.decreasing),
-        *(("slope", name, low, high) for name, (low, high) in options.slope.items()),
-    ]
-    for option, name, low, high in limits:
-        j = find_column(name, predictors, "predictors")
-        low = bounds[j][0] if low is None else max(low, bounds[j][0])
-        high = bounds[j][1] if high is None else min(high, bounds[j][1])
-        if not (low <= high and low < np.inf and high > -np.inf):
-            raise OptionError(option, f"leaves {j!r} no slope: it would be from {low:g} to {high:g}.")
-        bounds[j] = low, high
-    return bounds
-
-
-def _add_hints(block: Model, units: Units) -> None:
-    state_size(block, block.penalty, penalty_spread(units, block.radius.value))
+def _add_hints(block: Model, regression: Regression) -> None:
+    units = regression.units
+    is_linear = regression.sample.is_linear
+    linking = [block.value, block.penalty]
+    state_size(block, block.penalty, penalty_spread(units, block))
     state_size(block, block.value, units.y.spread, origin=units.y.centre)
-    state_size(block, block.slope, units.slope_spread)
+    state_size(block, block.slope, units.slope_spread[~is_linear])
     if len(block.predictors) == 1:
-        state_size(block, block.secant, units.slope_spread)
+        state_size(block, block.secant, units.slope_spread[~is_linear])
+    if is_linear.any():
+        state_size(block, block.coef, units.slope_spread[is_linear])
+        state_size(block, block.coef_norm, penalty_spread(units, block))
+        linking += [block.coef, block.coef_norm]
     block.linking = pyo.Suffix(direction=pyo.Suffix.LOCAL, doc="Variables that tie the points together")
-    for variable in (block.value, block.penalty):
+    for variable in linking:
         block.linking.set_value(variable, 1, expand=False)

@@ -92,8 +92,8 @@ def locate_points(sample: Sample) -> tuple[Locations, ReadOnly[Hashable]]:
     least_rank = np.full(sample.n_points, len(rows))
     np.minimum.at(least_rank, number_of_row, ranks)
     names = labels[least_rank]
-    X = dict(zip(names.tolist(), map(tuple, sample.X[is_first].tolist()), strict=True))
+    X = dict(zip(names.tolist(), map(tuple, sample.X[is_first][:, ~sample.is_linear].tolist()), strict=True))
     return (
-        Locations(X, sample.data.predictors, names[number_of_observation].tolist()),
+        Locations(X, sample.point_predictors, names[number_of_observation].tolist()),
         ReadOnly(dict(zip(rows.tolist(), names[number_of_row].tolist(), strict=True))),
     )

@@ -26,7 +26,9 @@ _MAX_ROUNDS = 50
 def canonical_slopes(block: Model, curvature: int, point: Point, face: OptimalFace) -> tuple[Point, int]:
     """Return the point with canonical slopes, and how many points had to keep the solver's."""
     # At radius 0 the solver leaves the slope bound anywhere.
-    start = face.minimised(block.penalty, point, held=block.value)
+    start = face.minimised(
+        block.penalty, point, held=[block.value, *regression_of(block).variables(["coef"])]
+    )
     own_families = [block.component("convexity"), block.component("penalty_bound")]
     rows = face.rows
     is_pinned = face.is_pinned.copy()
@@ -67,7 +69,7 @@ class _SlopeSets:
         self, block: Model, curvature: int, point: Point, face: OptimalFace, rows: Rows, is_pinned: Mask
     ) -> None:
         regression = regression_of(block)
-        units = regression.units
+        units = regression.units.of_predictors(~regression.sample.is_linear)
         X = block.location.to_numpy()
         scale = units.slope_scale.ravel()
         common = float((units.slope_spread.ravel() * scale).min())
@@ -84,7 +86,7 @@ class _SlopeSets:
 
         order = regression.dual_order
         weights = 1 / units.x.cost
-        radius = max(steepest(point.values[columns], units, order), point[block.penalty].item()) / common
+        radius = max(steepest(point.values[columns], units, order), _room_for_slopes(block, point)) / common
         # The family was removed, or was read as ordinary rows.
         if not face.has_family(block.component("penalty_bound")):
             radius = np.inf
@@ -121,6 +123,16 @@ class _SlopeSets:
             return normals.T, limits
         more_normals, more_limits = zip(*self._stated[i], strict=True)
         return np.vstack([normals.T, *more_normals]), np.concatenate([limits, *more_limits])
+
+
+def _room_for_slopes(block: Model, point: Point) -> float:
+    """Return the largest ‖ξ_i‖_* that the penalty allows, beside any linear predictors' ‖β‖_*."""
+    regression = regression_of(block)
+    order = regression.dual_order
+    room = float(point[block.penalty].item())
+    if regression.sample.linear and order < np.inf and room > 0:
+        room *= (1 - np.clip(point[block.coef_norm].item() / room, 0, 1) ** order) ** (1 / order)
+    return room / regression.formulation.loss.lipschitz_factor
 
 
 def _trend(sample: Sample, X: Floats, values: Floats) -> Floats:

@@ -7,6 +7,8 @@ With B̃ = (−B', I), each minimises  mean ‖y − B'x‖₁ + ε × penalty, 
     exact  (1)   κ(B) = max over sign vectors s of ‖(Bs, s)‖_*
 
 ‖·‖_* is dual to the transport norm, so it divides each entry by its column's transport cost.
+The paper's loss has slopes ±1. Under any other, (4) and (5) are multiplied by its steepest slope L, and the
+entries of s in (1) are its least and its greatest slope.
 """
 
 from functools import partial
@@ -59,7 +61,7 @@ def declare_decomp_penalty(m: Model, order: float) -> None:
 
 def row_of_B_tilde(m: Model, k: str) -> BoundedVector:
     b = [scaled_coef(m, j, k) / m.transport_cost[j] for j in m.predictors]
-    return [*b, 1 / m.transport_cost[k]], m.row_norm[k]
+    return [m.lipschitz * entry for entry in (*b, 1 / m.transport_cost[k])], m.row_norm[k]
 
 
 def declare_mlr_penalty(m: Model, order: float) -> None:
@@ -82,20 +84,21 @@ def magnitude_bound(m: Model, j: str, k: str, sign: int) -> Expression:
 
 def column_sums(m: Model) -> BoundedVector:
     v = [sum(m.magnitude[j, k] for k in m.responses) / m.transport_cost[j] for j in m.predictors]
-    return [*v, *(1 / m.transport_cost[k] for k in m.responses)], m.penalty
+    v += [1 / m.transport_cost[k] for k in m.responses]
+    return [m.lipschitz * entry for entry in v], m.penalty
 
 
-def declare_exact_penalty(m: Model, order: float) -> None:
+def declare_exact_penalty(m: Model, order: float, slopes: tuple[float, float]) -> None:
     """(1) itself, whose worst case is the mean loss plus εκ(B)."""
     m.penalty = pyo.Var(domain=pyo.NonNegativeReals, doc="At least κ(B)")
     m.penalty_bound = Lazy(
-        partial(SignVectors, rule=signed_sums, order=order),
+        partial(SignVectors, rule=signed_sums, order=order, slopes=slopes),
         rule=NormRule(signed_sums, order),
         doc="Theorem II.3: ‖(Bs, s)‖_* ≤ penalty for every sign vector s",
     )
 
 
-def signed_sums(m: Model, *signs: int) -> BoundedVector:
+def signed_sums(m: Model, *signs: float) -> BoundedVector:
     s = dict(zip(m.responses, signs, strict=True))
     Bs = [sum(s[k] * scaled_coef(m, j, k) for k in m.responses) / m.transport_cost[j] for j in m.predictors]
     return [*Bs, *(s[k] / m.transport_cost[k] for k in m.responses)], m.penalty

@@ -8,7 +8,6 @@ import pyomo.core as pyo
 from numpy.typing import ArrayLike
 from pydantic import model_validator
 
-from drodata.categories import indicator_names
 from droreg._util.drawing import draw_legend, largest_rows
 from droreg.aliases import Floats, Model
 from droreg.errors import InputError
@@ -30,9 +29,6 @@ class LinearFit(Fit):
 
     @model_validator(mode="after")
     def _shapes_agree(self) -> Self:
-        for name, levels in self.categories.items():
-            if not set(indicator_names(name, levels)) <= set(self.predictors):
-                raise ValueError(f"the categories of {name!r} must be among the predictors")
         K = len(self.responses)
         return self._require_shapes(coef=(len(self.predictors), K), intercept=(K,))
 
@@ -56,9 +52,9 @@ class LinearFit(Fit):
         """Return B̃ with each column divided by its transport cost."""
         return self.B_tilde(units) / units.costs
 
-    def lipschitz_constant(self, units: Units, order: float) -> float:
+    def lipschitz_constant(self, units: Units, order: float, slopes: tuple[float, float]) -> float:
         """This is κ(B)."""
-        return float(corner_norms(self.priced_B_tilde(units), order).max())
+        return float(corner_norms(self.priced_B_tilde(units), order, slopes).max())
 
     def summary_table(self, x_spreads: Floats, y_spreads: Floats) -> tuple[pd.DataFrame, Floats]:
         rows = pd.Index(["(intercept)", *self.predictors])
@@ -73,12 +69,6 @@ class LinearFit(Fit):
             self.responses, self.intercept.tolist(), self.coef.T.tolist(), strict=True
         ):
             block.equation[k] = block.y[k] == intercept + dot(coef, x)
-        block.one_level = pyo.Constraint(pyo.Any, doc="A categorical predictor takes one of its levels")
-        for name, levels in self.categories.items():
-            chosen = [block.x[indicator] for indicator in indicator_names(name, levels)]
-            for variable in chosen:
-                variable.domain = pyo.Binary
-            block.one_level[name] = sum(chosen) == 1
 
     def panels(self) -> dict[str, Panel]:
         return {"coefficients": self._draw_coefficients}

@@ -2,18 +2,19 @@
 
 import math
 from abc import abstractmethod
+from typing import Literal
 
 import numpy as np
 
 from drodata import Dataset
 from droreg.aliases import Component, Expression, Floats, Model
-from droreg.errors import OptionError
+from droreg.errors import InputError, NotApplicableError, OptionError
 from droreg.formulations.base import Formulation
 from droreg.formulations.fit import columns_of
 from droreg.formulations.fitted_data import FittedData
 from droreg.formulations.hints import penalty_spread, state_size
 from droreg.formulations.limits import check_coefficients
-from droreg.formulations.linear.adversary import WorstCase, worst_distribution
+from droreg.formulations.linear.adversary import steepest_ascent
 from droreg.formulations.linear.equations import (
     declare_coefficients,
     declare_decomp_penalty,
@@ -28,6 +29,7 @@ from droreg.formulations.losses.base import Design
 from droreg.formulations.regression import regression_of
 from droreg.formulations.sample import Sample
 from droreg.formulations.units import Units
+from droreg.formulations.worst_case import Ascent
 from droreg.lazy.expressions import Point, variable_bounds
 from droreg.lazy.matrices import FINEST_SHARE
 from droreg.lazy.norms.lp import column_norm, vector_norms
@@ -35,7 +37,7 @@ from droreg.lazy.statement import Index
 from droreg.options.settings import Settings
 
 _MANY_COEFFICIENTS = 200
-_SHAPE_OPTIONS = ("increasing", "decreasing", "slope", "max_slope")
+_SHAPE_OPTIONS = ("linear", "increasing", "decreasing", "slope", "max_slope")
 _UNITS = {
     "coef": "{1} per {0}",
     **dict.fromkeys(["intercept", "level", "level_definition"], "{0}"),
@@ -76,7 +78,7 @@ class LinearFormulation(Formulation):
     def declare(self, block: Model) -> None:
         regression = regression_of(block)
         declare_coefficients(block)
-        if not regression.options.intercept:
+        if not self.options.intercept:
             block.intercept.fix(0)
         variables = [*block.level.values(), *block.coef.values()]
         regression.declare_loss(Design(_design(regression.sample.X, regression.units.x.centre), variables))
@@ -111,8 +113,11 @@ class LinearFormulation(Formulation):
     def is_slow_to_solve(self, sample: Sample) -> bool:
         return bool(sample.X.shape[1] * sample.Y.shape[1] >= _MANY_COEFFICIENTS)
 
-    def worst_case(self, fit: LinearFit, fitted: FittedData, radius: float) -> WorstCase:
-        return worst_distribution(fit, fitted, radius)
+    def is_attained(self, n_responses: int) -> bool:
+        return self.loss.wasserstein_type == 1 or (self.loss.is_symmetric and n_responses == 1)
+
+    def steepest_ascent(self, fit: LinearFit, fitted: FittedData) -> Ascent:
+        return steepest_ascent(fit, fitted)
 
     def _recover_penalty(self, block: Model, point: Point, fit: LinearFit) -> None:
         regression = regression_of(block)
@@ -135,8 +140,11 @@ class LinearFormulation(Formulation):
 class PublishedFormulation(LinearFormulation):
     """Its penalty is at least κ(B), which the out-of-sample bounds rest on."""
 
+    def objective_meaning(self, n_responses: int) -> Literal["worst case", "upper bound"]:
+        return "worst case" if n_responses == 1 and self.is_attained(1) else "upper bound"
+
     def row_norm_factor(self, n_responses: int, norm: float) -> float:
-        """Return an m such that Σ_k ‖b_k‖_* is at most m times the penalty."""
+        """Return an m such that L Σ_k ‖b_k‖_* is at most m times the penalty."""
         return math.sqrt(n_responses) if norm == 2 else n_responses
 
     def bounds(
@@ -147,6 +155,8 @@ class PublishedFormulation(LinearFormulation):
         data_bound: float | None,
         penalty_bound: float | None,
     ) -> Bounds:
+        if self.loss.wasserstein_type != 1:
+            raise NotApplicableError(f"The out-of-sample bounds do not hold for the {self.loss.name}.")
         factor = self.row_norm_factor(len(fit.responses), fitted.norm)
         return out_of_sample_bounds(fit, fitted, self.penalty, factor, confidence, data_bound, penalty_bound)
 
@@ -156,17 +166,18 @@ class Decomp(PublishedFormulation):
         declare_decomp_penalty(block, order)
 
     def penalty(self, B_tilde: Floats, order: float) -> float:
-        return float(vector_norms(B_tilde, order).sum())
+        return self.loss.lipschitz_factor * float(vector_norms(B_tilde, order).sum())
 
     def row_norm_factor(self, n_responses: int, norm: float) -> float:
         return 1.0
 
     def _recover_penalty(self, block: Model, point: Point, fit: LinearFit) -> None:
         regression = regression_of(block)
-        point[block.row_norm] = vector_norms(fit.priced_B_tilde(regression.units), regression.dual_order)
+        norms = vector_norms(fit.priced_B_tilde(regression.units), regression.dual_order)
+        point[block.row_norm] = self.loss.lipschitz_factor * norms
 
     def _add_penalty_hints(self, block: Model, units: Units) -> None:
-        _state_norm_size(block, block.row_norm, at_zero=1 / units.y.cost)
+        _state_norm_size(block, block.row_norm, at_zero=self.loss.lipschitz_factor / units.y.cost)
 
 
 class Mlr(PublishedFormulation):
@@ -174,7 +185,7 @@ class Mlr(PublishedFormulation):
         declare_mlr_penalty(block, order)
 
     def penalty(self, B_tilde: Floats, order: float) -> float:
-        return column_norm(B_tilde, order)
+        return self.loss.lipschitz_factor * column_norm(B_tilde, order)
 
     def _recover_penalty(self, block: Model, point: Point, fit: LinearFit) -> None:
         point[block.magnitude] = np.abs(fit.coef * regression_of(block).units.slope_scale)
@@ -187,20 +198,30 @@ class Mlr(PublishedFormulation):
 
 class Exact(PublishedFormulation):
     def checked_sample(self, data: Dataset) -> Sample:
+        if self.loss.wasserstein_type != 1 and len(data.responses) > 1:
+            raise InputError(
+                f"The {self.loss.name} of several responses has no exact model. Use mlr or decomp, "
+                "which minimise a bound on the worst case."
+            )
         count_corners(len(data.responses))
         return super().checked_sample(data)
 
     def declare_penalty(self, block: Model, order: float) -> None:
-        declare_exact_penalty(block, order)
+        declare_exact_penalty(block, order, self.loss.slopes)
 
     def penalty(self, B_tilde: Floats, order: float) -> float:
-        return float(corner_norms(B_tilde, order).max())
+        return float(corner_norms(B_tilde, order, self.loss.slopes).max())
+
+    def objective_meaning(self, n_responses: int) -> Literal["worst case", "upper bound"]:
+        return "worst case" if self.is_attained(n_responses) else "upper bound"
+
+    def row_norm_factor(self, n_responses: int, norm: float) -> float:
+        return min(n_responses, self.loss.lipschitz_factor * super().row_norm_factor(n_responses, norm))
 
     def _add_penalty_hints(self, block: Model, units: Units) -> None:
-        """At B = 0 every corner has the same norm, so there is no need to try them all."""
-        _state_norm_size(
-            block, block.penalty, vector_norms(1 / units.y.cost, regression_of(block).dual_order)
-        )
+        """At B = 0 the corner of the steepest slopes has the largest norm, so there is no need to try all."""
+        at_zero = vector_norms(self.loss.lipschitz_factor / units.y.cost, regression_of(block).dual_order)
+        _state_norm_size(block, block.penalty, at_zero)
 
 
 def _design(X: Floats, centre: Floats) -> Floats:
@@ -212,5 +233,5 @@ def _design(X: Floats, centre: Floats) -> Floats:
 
 def _state_norm_size(block: Model, norm: Component, at_zero: Floats | float) -> None:
     """`at_zero` is the norm's value where every coefficient is 0."""
-    spread = penalty_spread(regression_of(block).units, block.radius.value)
+    spread = penalty_spread(regression_of(block).units, block)
     state_size(block, norm, np.maximum(spread, FINEST_SHARE * at_zero), at_zero)

@@ -1,4 +1,9 @@
-"""The mean absolute error,  Σ_i w_i ‖y_i − fit_i‖₁,  in scaled units."""
+"""The mean absolute error, and the loss of the quantile τ, in scaled units.
+
+    loss = Σ_i w_i Σ_k 2 max(τ r_ik, (τ − 1) r_ik) = Σ_i w_i Σ_k (|r_ik| + (2τ − 1) r_ik),    r = y − fit.
+
+The absolute error is τ = ½.
+"""
 
 from collections.abc import Hashable, Iterable
 from functools import partial
@@ -19,14 +24,22 @@ from droreg.lazy.sums.batch import AbsoluteSums, SumRule
 
 
 class AbsoluteLoss(Loss):
-    name = "mean absolute error"
-    lipschitz_factor = 1.0
+    def __init__(self, quantile: float = 0.5) -> None:
+        self.name = "mean absolute error" if quantile == 0.5 else f"loss of the {quantile:g} quantile"
+        self.slopes = 2 * (quantile - 1), 2 * quantile
 
     def of(self, residuals: Floats) -> Floats:
-        return np.abs(residuals)
+        low, high = self.slopes
+        return np.maximum(low * residuals, high * residuals)
 
     def declare(self, block: Model, fitted: FittedRule, design: Design | None) -> LossRows:
-        return SplitResiduals(block, fitted) if design is None else SummedResiduals(block, fitted, design)
+        if design is None:
+            return SplitResiduals(block, fitted, self.slopes)
+        return SummedResiduals(block, fitted, design, tilt=sum(self.slopes) / 2)
+
+    def comparable(self, Y: Floats, low: Floats, high: Floats) -> Floats:
+        """Past the range of the predictions, a response adds the same to the loss of each."""
+        return np.clip(Y, low, high)
 
 
 class SplitResiduals(LossRows):
@@ -34,19 +47,20 @@ class SplitResiduals(LossRows):
 
     units = MappingProxyType({"_above": "{y}", "_below": "{y}"})
 
-    def __init__(self, m: Model, fitted: FittedRule) -> None:
+    def __init__(self, m: Model, fitted: FittedRule, slopes: tuple[float, float]) -> None:
         self._fitted = fitted
         self._sample: Sample = m.droreg.sample
         self._response = m.responses.first()
-        weights = (self._sample.weights / m.scale[self._response]).tolist()
+        weights = self._sample.weights / m.scale[self._response]
+        prices = np.append(slopes[1] * weights, -slopes[0] * weights).tolist()
 
         m.observations = pyo.RangeSet(0, len(self._sample) - 1, doc="The distinct rows, sorted")
         m._above = pyo.Var(m.observations, domain=pyo.NonNegativeReals, doc="How far y is above the fit")
         m._below = pyo.Var(m.observations, domain=pyo.NonNegativeReals, doc="How far y is below the fit")
         m._residuals = pyo.Constraint(m.observations, rule=self.split, doc="y − fit = above − below")
         m.loss = pyo.Expression(
-            expr=dot(weights * 2, [*m._above.values(), *m._below.values()]),
-            doc="Σ_i w_i (above_i + below_i), the mean of |y − fit| in scaled units",
+            expr=dot(prices, [*m._above.values(), *m._below.values()]),
+            doc="Σ_i w_i (2τ above_i + 2(1 − τ) below_i), in scaled units",
         )
         self._add_hints(m, m.droreg.units.y)
 
@@ -67,10 +81,12 @@ class SplitResiduals(LossRows):
 class SummedResiduals(LossRows):
     """One lazy constraint for each response bounds the sum of its absolute residuals."""
 
-    units = MappingProxyType({"deviation": "{0}"})
+    units = MappingProxyType(dict.fromkeys(["deviation", "mean_residual", "mean_residual_definition"], "{0}"))
 
-    def __init__(self, m: Model, fitted: FittedRule, design: Design) -> None:
+    def __init__(self, m: Model, fitted: FittedRule, design: Design, tilt: float) -> None:
+        """`tilt` is 2τ − 1."""
         self._fitted = fitted
+        self._tilt = tilt
         self._sample: Sample = m.droreg.sample
 
         m.deviation = pyo.Var(
@@ -81,12 +97,23 @@ class SummedResiduals(LossRows):
             rule=SumRule(self.mean_absolute_residual, len(self._sample)),
             doc="Σ_i w_i |y_ik − fit_ik| ≤ deviation_k",
         )
+        loss = sum(m.deviation[k] / m.scale[k] for k in m.responses)
+        if tilt:
+            self._declare_mean_residual(m, design)
+            loss += tilt * sum(m.mean_residual[k] / m.scale[k] for k in m.responses)
         m.loss = pyo.Expression(
-            expr=sum(m.deviation[k] / m.scale[k] for k in m.responses),
-            doc="The weighted mean of ‖y − fit‖₁, in scaled units",
+            expr=loss, doc="The weighted mean of Σ_k |r_k| + (2τ − 1) r_k, in scaled units"
         )
-        y = m.droreg.units.y
-        state_size(m, m.deviation, y.spread, origin=self._sample.weights @ np.abs(self._sample.Y - y.centre))
+        self._add_hints(m, m.droreg.units.y)
+
+    def _declare_mean_residual(self, m: Model, design: Design) -> None:
+        mean_row = (self._sample.weights @ design.matrix).tolist()
+        mean_y = (self._sample.weights @ self._sample.Y).tolist()
+        m.mean_residual = pyo.Var(m.responses, doc="The mean of y − fit, in the data's units")
+        m.mean_residual_definition = pyo.Constraint(m.responses)
+        for at, k in enumerate(m.responses):
+            mean_fit = dot(mean_row, design.variables[at :: len(mean_y)])
+            m.mean_residual_definition[k] = m.mean_residual[k] + mean_fit == mean_y[at]
 
     def mean_absolute_residual(self, m: Model, k: str, observations: Iterable[int]) -> Expression:
         w = self._sample.weights.item
@@ -95,6 +122,14 @@ class SummedResiduals(LossRows):
 
     def recover(self, block: Model, point: Point, residuals: Floats) -> None:
         point[block.deviation] = (self._sample.weights * np.abs(residuals.T)).sum(axis=1)
+        if self._tilt:
+            point[block.mean_residual] = self._sample.weights @ residuals
+
+    def _add_hints(self, block: Model, y: ColumnSizes) -> None:
+        from_centre = self._sample.Y - y.centre
+        state_size(block, block.deviation, y.spread, origin=self._sample.weights @ np.abs(from_centre))
+        if self._tilt:
+            state_size(block, block.mean_residual, y.spread, origin=self._sample.weights @ from_centre)
 
 
 class ResidualSums(Family):

@@ -32,9 +32,12 @@ class LossRows(ABC):
 
 
 class Loss(ABC):
-    name: ClassVar[str]
-    lipschitz_factor: ClassVar[float]
-    """The most that it can change when a residual changes by 1."""
+    """A sample's loss is the p-th root of the mean of `of`, where p is its `wasserstein_type`."""
+
+    name: str
+    wasserstein_type: ClassVar[int] = 1
+    slopes: tuple[float, float] = (-1, 1)
+    """The least and the greatest slope of one residual's loss, after that root."""
 
     @abstractmethod
     def of(self, residuals: Floats) -> Floats:
@@ -42,8 +45,24 @@ class Loss(ABC):
 
     @abstractmethod
     def declare(self, block: Model, fitted: FittedRule, design: Design | None) -> LossRows:
-        """Declare `block.loss`. With a `design` it may be screened, and needs no Pyomo object per row."""
+        """Declare `block.loss`. With a `design` it may need no Pyomo object for each row."""
+
+    @property
+    def lipschitz_factor(self) -> float:
+        """The most that it can change when a residual changes by 1."""
+        return max(map(abs, self.slopes))
+
+    @property
+    def is_symmetric(self) -> bool:
+        return self.slopes[0] == -self.slopes[1]
+
+    def root(self, means: Floats) -> Floats:
+        return means ** (1 / self.wasserstein_type)
 
     def mean(self, residuals: Floats, weights: Floats) -> float:
         """Return the loss of a sample, whose residuals have a column for each response."""
-        return float(weights @ self.of(residuals).sum(axis=1))
+        return float(self.root(weights @ self.of(residuals).sum(axis=1)))
+
+    def comparable(self, Y: Floats, low: Floats, high: Floats) -> Floats:
+        """Return responses that rank predictions from `low` to `high` as Y does, with less rounding."""
+        return Y
