@@ -1,22 +1,29 @@
 """A family whose rows run along a line, and are tight nearly everywhere at an optimum."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
-from droreg.aliases import Ints
+import numpy as np
+
+from droreg.aliases import Ints, Mask
 from droreg.lazy.family import Family
 
 
 @dataclass(frozen=True, eq=False)
 class Joints:
-    """The links of a chain, in order. Joint t has the rows `rows[t]` and the columns `columns[t]`.
+    """The links of some chains, in order. Joint t has the rows `rows[t]` and the columns `columns[t]`.
 
     When it is tight, each row defines its column from the earlier columns of its own joint and those of the
-    joint before. The first and the last joint are never held tight, so their rows are ignored.
+    joint before. The first and the last joint of a chain, which `is_end` marks, are never held tight, so
+    their rows are ignored.
     """
 
     rows: Ints
     columns: Ints
+    is_end: Mask
+
+    def followed_by(self, other: "Joints") -> "Joints":
+        return Joints(*map(np.concatenate, zip(astuple(self), astuple(other), strict=True)))
 
 
 class Chain(Family):

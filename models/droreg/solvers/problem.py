@@ -19,7 +19,7 @@ class Problem:
 
     `hessian` adds ½ x'Hx, for Clarabel alone. Three fields only hint at structure: `linking` lists the
     columns that tie separate parts together, the rows after the first `n_stated` come from lazy families,
-    and `joints` are those of a chain among them.
+    and `joints` are those of any chains among them.
     """
 
     cost: Floats

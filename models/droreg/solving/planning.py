@@ -4,12 +4,14 @@ from dataclasses import replace
 
 from droreg.errors import InputError, SolverMissingError
 from droreg.lazy.chain import Chain
+from droreg.lazy.norms.batch import Norms
 from droreg.solvers.options import SolverOptions
 from droreg.solvers.table import SOLVERS, backend_for
 from droreg.solving.program import Program
 
 _FEWEST_COLUMNS = 1000  # Below this, simplex is as quick, and much quicker along a path of radii.
 _LAZY_ROWS_PER_LINK = 10
+_LONG_NORM = 50  # entries
 _SHORTEST_CHAIN = 3000  # rows
 
 
@@ -37,6 +39,9 @@ def _automatic(program: Program, requested: SolverOptions) -> list[SolverOptions
     linear = replace(requested, solver="highs", cone="lifted" if requested.cone == "lifted" else "cuts")
     if requested.cone in ("auto", "cuts") and _suits_structured(program):
         return [replace(requested, solver="structured", cone="cuts"), linear]
+    # Cuts would need many rounds to shape a long norm, and a chain has no rows left to generate.
+    if requested.cone == "auto" and _chain_length(program) and _has_long_norm(program):
+        return [conic, linear]
     if (
         requested.cone in ("auto", "cuts")
         and _chain_length(program) >= _SHORTEST_CHAIN
@@ -61,8 +66,16 @@ def _suits_structured(program: Program) -> bool:
     return is_dense and len(program.cost) >= _FEWEST_COLUMNS and not program.integer.any()
 
 
+def _has_long_norm(program: Program) -> bool:
+    batches = (each.example for each in program.families)
+    is_long = any(
+        isinstance(batch, Norms) and batch.is_curved and batch.length >= _LONG_NORM for batch in batches
+    )
+    return is_long and program.model_class == "SOCP"
+
+
 def _chain_length(program: Program) -> int:
-    return max((len(each.family) for each in program.families if isinstance(each.family, Chain)), default=0)
+    return sum(len(each.family) for each in program.families if isinstance(each.family, Chain))
 
 
 def _takes_cones(solver: str, program: Program) -> bool:

@@ -123,7 +123,8 @@ class Relaxation:
         self._is_removable = np.append(self._is_removable, np.full(len(rows), removable))
 
     def mark_chain(self, joints: Joints) -> None:
-        self._edit(replace(self.problem, joints=joints))
+        earlier = self.problem.joints
+        self._edit(replace(self.problem, joints=earlier.followed_by(joints) if earlier else joints))
 
     def prune(self, values: Floats) -> None:
         """Remove rows that stay slack. Doing so only after the objective rose rules out cycling."""

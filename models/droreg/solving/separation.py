@@ -59,7 +59,9 @@ class Separator:
             if isinstance(compiled.family, Chain) and self._capabilities.needs_chain:
                 joints = compiled.family.joints()
                 first_row = len(relaxation.problem.rows)
-                relaxation.mark_chain(Joints(first_row + joints.rows, compiled.columns[joints.columns]))
+                relaxation.mark_chain(
+                    Joints(first_row + joints.rows, compiled.columns[joints.columns], joints.is_end)
+                )
             if len(compiled.start):
                 self._add(number, compiled.start, compiled.batch(compiled.start))
 

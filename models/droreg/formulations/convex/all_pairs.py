@@ -23,7 +23,8 @@ class AllPairs(Family):
         self._points = list(block.points)
         self._curvature = curvature
         self._X: Floats = block.location.to_numpy()
-        self._spread = regression_of(block).units.x.spread[~block.droreg.sample.is_linear]
+        regression = regression_of(block)
+        self._spread = regression.units.x.spread[~regression.sample.is_linear]
 
     def __len__(self) -> int:
         return len(self._X) * (len(self._X) - 1)

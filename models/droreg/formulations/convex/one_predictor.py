@@ -79,7 +79,7 @@ class Neighbours(Chain):
         n = len(self._order)
         before, after = np.maximum(np.arange(n) - 1, 0), np.minimum(np.arange(n), n - 2)
         rows = np.column_stack([before, 2 * (n - 1) + before, n - 1 + after])
-        return Joints(rows, self._order[:, None] + n * np.arange(3))
+        return Joints(rows, self._order[:, None] + n * np.arange(3), is_end=np.isin(np.arange(n), (0, n - 1)))
 
     def label(self, key: Ints) -> tuple[Hashable, ...]:
         kind, link = divmod(key.item(), len(self._points) - 1)

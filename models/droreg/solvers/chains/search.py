@@ -32,6 +32,7 @@ class KnotSearch:
         self._joints = Joints(
             np.searchsorted(terms.other_rows, joints.rows),
             np.searchsorted(terms.other_columns, joints.columns),
+            joints.is_end,
         )
         self._links = Links(terms.rest, self._joints)
         self._joint_of_column = np.zeros(terms.rest.width, dtype=np.intp)
@@ -39,9 +40,10 @@ class KnotSearch:
         self._joint_of_term = (
             self._joint_of_column[terms.design.argmax(axis=1)] if len(terms.rows) else terms.rows
         )
-        self._is_end = np.isin(np.arange(count), (0, count - 1))
+        self._is_end = joints.is_end
 
-        self.is_knot = np.isin(np.arange(count), np.linspace(0, count - 1, _FIRST_KNOTS).round())
+        first_knots = np.linspace(0, count - 1, _FIRST_KNOTS * int(joints.is_end.sum()) // 2).round()
+        self.is_knot = joints.is_end | np.isin(np.arange(count), first_knots)
         self.values = np.zeros(terms.rest.width)
         if earlier is not None:
             self.is_knot = earlier.is_knot
@@ -175,7 +177,7 @@ class KnotSearch:
 
     def _widen(self) -> bool:
         """After a round with no optimum, make a knot of each joint that another row touches, or ungroup."""
-        others = np.delete(np.arange(len(self._rest.rows)), self._joints.rows[1:-1].ravel())
+        others = np.delete(np.arange(len(self._rest.rows)), self._joints.rows[~self._is_end].ravel())
         touched = self._joint_of_column[self._rest.matrix[others].indices]
         self._least_cost = -np.inf
         if not self.is_knot[touched].all():

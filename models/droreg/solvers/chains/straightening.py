@@ -25,7 +25,7 @@ class Links:
         rows = problem.rows.take(joints.rows.ravel())
         columns = joints.columns.ravel()
         matrix = problem.matrix[joints.rows.ravel()][:, columns]
-        # Only the first and the last joint have columns that no row defines.
+        # Only a chain's first and last joint have columns that no row defines.
         self.pivots = np.where(matrix.diagonal() == 0, 1.0, matrix.diagonal())
         self.matrix = scale_rows(matrix, 1 / self.pivots)
         self.sides = np.where(np.isfinite(rows.lower), rows.lower, rows.upper) / self.pivots
