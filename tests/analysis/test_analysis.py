@@ -236,7 +236,8 @@ def test_explain_reads_the_data_as_the_fit_did(tmp_path, monkeypatch):
 
 def test_progress_goes_to_a_terminal_and_nowhere_else():
     code = (
-        "import droreg, drodata, droreg._util.terminal as t; t._QUIET_SECONDS = 0; t._REFRESH_SECONDS = 0.005;"
+        "import droreg, drodata, droreg._util.terminal as t;"
+        "t._QUIET_SECONDS = 0; t._REFRESH_SECONDS = 0.005;"
         "droreg.fit('convex', drodata.convex_experiment(600).data, radius=0.01)"
     )
     ours, theirs = pty.openpty()
