@@ -1,6 +1,9 @@
-"""How well one row of numbers summarises others, and how unlikely that is to be chance."""
+"""How well one row of numbers summarises others, and how unlikely that is to be chance.
 
-from collections.abc import Callable
+Surprise counts in powers of ten: a row of data would agree so well once in 10 ** surprise times.
+"""
+
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,107 +11,110 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
-Statistic = Callable[[Floats], Any]
+Positions = NDArray[np.intp]
 
 _ROWS_SAMPLED = 2000
 _PRECISION = 1e-9
-# A row gives one of these in each column. A row of totals often gives the mean of a price.
-_STATISTICS: tuple[tuple[Statistic, ...], ...] = (
-    (np.sum, np.mean),
-    (np.median,),
-    (np.min,),
-    (np.max,),
-    (np.std, lambda values: np.std(values, ddof=len(values) > 1)),
-    (len,),
-)
+# A row gives one kind of figure throughout, but a row of totals often gives the mean of a price.
+_KINDS_OF_ROW = (["sum", "mean"], ["median"], ["min"], ["max"], ["sd"], ["population sd"], ["count"])
 
 
 @dataclass(frozen=True, order=True)
 class Agreement:
-    """`share` of the row's numbers agree with a statistic. Data would do so once in 10 ** `surprise` rows.
+    """`is_whole` says that each of the row's numbers agrees.
 
-    `surprise_of_sums` is the part that comes from sums which lie outside the range of their columns.
+    `proof` is the part of the `surprise` that nothing but a summary explains. Where only some numbers agree
+    it counts sums alone, since a row of data may have had its gaps filled with averages.
     """
 
-    share: float = 0.0
+    proof: float = 0.0
     surprise: float = 0.0
-    surprise_of_sums: float = 0.0
-
-    @property
-    def is_whole(self) -> bool:
-        return self.share == 1
-
-    def among(self, trials: int) -> "Agreement":
-        """Allow for this being the best of several tries."""
-        allowance = float(np.log10(trials))
-        return Agreement(
-            self.share, max(self.surprise - allowance, 0), max(self.surprise_of_sums - allowance, 0)
-        )
+    is_whole: bool = False
 
 
 class Comparer:
     """Compares rows of `values`, which has NaN where a cell is no number."""
 
     def __init__(self, values: Floats) -> None:
-        self.values = values
-        sample = _sample(values)
-        self.steps = np.array([_step(column[~np.isnan(column)]) for column in sample.T])
-        self._own_shares = _own_shares(sample)
+        self._values = values
+        self._steps = np.array([_step(column) for column in _sample(values).T])
+        self._own_shares = _own_shares(_sample(values))
 
-    def agreement(self, row: int, others: NDArray[np.intp]) -> Agreement:
+    def agreement(self, row: int, others: Positions) -> Agreement:
         """Return how well a row agrees with the statistic of the other rows that suits it best."""
-        columns = {}
-        for at in np.flatnonzero(~np.isnan(self.values[row])).tolist():
-            column = self.values[:, at][others]
-            if (column := column[~np.isnan(column)]).size:
-                columns[at] = column
-        if not columns:
-            return Agreement()
-        found = [self._agreement(row, columns, statistics) for statistics in _STATISTICS]
-        best = max(found)
-        if best.surprise and (self.values[others] == self.values[row]).all(axis=1).any():
-            return Agreement(best.share)  # Repeating a row is no surprise, even if that is the largest.
-        return Agreement(best.share, best.surprise, found[0].surprise_of_sums)
+        filled = np.flatnonzero(~np.isnan(self._values[row])).tolist()
+        matches = [self._matches(row, at, others) for at in filled]
+        best = max(_agreement(matches, statistics) for statistics in _KINDS_OF_ROW)
+        if best.surprise and (self._values[_sample(others)] == self._values[row]).all(axis=1).any():
+            return Agreement(is_whole=best.is_whole)  # Repeating a row is no surprise, even the largest.
+        return best
 
-    def _agreement(
-        self, row: int, columns: dict[int, Floats], statistics: tuple[Statistic, ...]
-    ) -> Agreement:
-        count = 0
-        surprise = surprise_of_sums = 0.0
-        for at, column in columns.items():
-            value = self.values[row, at]
-            for statistic in statistics:
-                tolerance = max(_last_place(value) / 2, _PRECISION * abs(value)) * (1 + 1e-6)
-                error = abs(value - statistic(column))
-                if statistic is np.sum and error > tolerance:  # The terms may have been rounded too.
-                    slack = min(self.steps[at], 1) * np.sqrt(len(column)) / 2
-                    tolerance += min(slack, 0.01 * abs(value))
-                if error <= tolerance:
-                    is_outside = not column.min() <= value <= column.max() and statistic is np.sum
-                    gained = self._surprise(at, value, tolerance, _sample(column), is_outside)
-                    count += 1
-                    surprise += gained
-                    surprise_of_sums += gained * is_outside
-                    break
-            else:
-                if np.sum not in statistics:  # Only a row of totals may have other figures among its own.
-                    return Agreement()
-        return Agreement(count / len(columns), surprise, surprise_of_sums)
+    def _matches(self, row: int, at: int, others: Positions) -> dict[str, float]:
+        """Return the statistics of a column that this cell equals as it is rounded, each with its surprise."""
+        value = self._values[row, at]
+        column = self._values[:, at][others]
+        column = column[~np.isnan(column)]
+        if not column.size:
+            return {}
+        figures = _statistics(column)
+        tolerance = max(_last_place(value) / 2, _PRECISION * abs(value)) * (1 + 1e-6)
+        window = max(2 * tolerance, self._steps[at])
+        chance = _chance_within(column, value, window, self._own_shares[at])
+        equalled = [name for name, figure in figures.items() if abs(value - figure) <= tolerance]
+        matches = {name: -math.log10(chance) for name in equalled if name != "sum"}
 
-    def _surprise(self, at: int, value: float, tolerance: float, column: Floats, is_outside: bool) -> float:
-        """Return −log10 of the chance that one more cell of this column would be as near as this one."""
-        window = max(2 * tolerance, self.steps[at])
-        if is_outside:
-            extent = abs(value)
-            rarity = len(column) if abs(value) > 2 * np.abs(column).max() else 1
-            return float(np.log10(rarity * max(extent * self._own_shares[at] / window, 1)))
-        lower, upper = np.quantile(column, [0.25, 0.75])
-        extent = 2 * (upper - lower) * self._own_shares[at]
-        repeats = max(int(np.count_nonzero(np.abs(column - value) <= tolerance)) - 1, 0) / len(column)
-        return float(-np.log10(min(max(window / max(extent, window), repeats), 1)))
+        # The terms of a sum may have been rounded too.
+        slack = min(min(self._steps[at], 1) * math.sqrt(column.size) / 2, 0.01 * abs(value))
+        error = abs(value - figures["sum"])
+        if error <= tolerance + slack:
+            largest = max(-figures["min"], figures["max"])
+            rarity = column.size if abs(value) > 2 * largest else 1
+            odds = max(abs(value) * self._own_shares[at] / max(window, 2 * error), 1)
+            is_outside = not figures["min"] <= value <= figures["max"]
+            matches["sum"] = math.log10(rarity * odds) if is_outside else -math.log10(chance)
+        return matches
 
 
-def _sample(values: Floats) -> Floats:
+def _statistics(column: Floats) -> dict[str, float]:
+    spread = float(column.std())
+    return {
+        "sum": column.sum(),
+        "mean": column.mean(),
+        "median": float(np.median(column)),
+        "min": column.min(),
+        "max": column.max(),
+        "sd": spread * math.sqrt(column.size / max(column.size - 1, 1)),
+        "population sd": spread,
+        "count": column.size,
+    }
+
+
+def _agreement(matches: list[dict[str, float]], statistics: list[str]) -> Agreement:
+    """Add up the surprise of the cells that equal one of these statistics."""
+    agreeing = [cell for cell in matches if not cell.keys().isdisjoint(statistics)]
+    surprise = sum(max(cell.get(name, 0) for name in statistics) for cell in agreeing)
+    if len(agreeing) == len(matches):
+        return Agreement(surprise, surprise, is_whole=True)
+    # Among many columns, a few will agree by chance.
+    allowance = math.log10(math.comb(len(matches), len(agreeing)) * len(_KINDS_OF_ROW))
+    of_sums = sum(cell.get("sum", 0) for cell in agreeing)
+    return Agreement(max(of_sums - allowance, 0), max(surprise - allowance, 0))
+
+
+def _chance_within(column: Floats, value: float, window: float, own_share: float) -> float:
+    """Return the chance that one more cell like these would fall in this window around the value."""
+    sample = _sample(column)
+    levels = np.unique(sample)
+    # Sorted rows repeat the cell above, and a designed experiment has a point midway between its two levels.
+    if value == column[-1] or (len(levels) == 2 and math.isclose(value, levels.mean())):
+        return 1
+    lower, upper = np.quantile(sample, [0.25, 0.75])
+    extent = 2 * (upper - lower) * own_share
+    repeats = (np.count_nonzero(np.abs(sample - value) <= window / 2) - 1) / sample.size
+    return float(max(window / max(extent, window), repeats))
+
+
+def _sample(values: NDArray[Any]) -> NDArray[Any]:
     return values[:: 1 + len(values) // _ROWS_SAMPLED]
 
 
@@ -121,7 +127,7 @@ def _last_place(value: float) -> float:
 def _step(column: Floats) -> float:
     """Return the largest step that all the numbers are multiples of, or 0 if they have many decimals."""
     for place in range(7):
-        scaled = column * 10**place
+        scaled = column[~np.isnan(column)] * 10**place
         if scaled.size and np.abs(scaled).max() < 1e12 and np.abs(scaled - scaled.round()).max() < 1e-4:
             return float(np.gcd.reduce(scaled.round().astype(np.int64)) / 10**place)
     return 0.0

@@ -51,8 +51,8 @@ def _only_member(archive: zipfile.ZipFile) -> tuple[bytes, str]:
 
 
 def text_of(content: bytes) -> str:
-    """Decode with the first valid encoding. The library's ranking is for prose, and misleads on tables."""
-    valid = from_bytes(content, cp_isolation=_ENCODINGS, threshold=float("inf"), preemptive_behaviour=False)
-    if not valid:
+    # The library ranks encodings by how well a sample reads as prose. A table is none, so it gets no sample to speak of.
+    text = from_bytes(content, steps=1, chunk_size=1, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    if text is None:
         raise DataError("this is not a text file, a workbook, Parquet or Stata. Save it as CSV.")
-    return str(min(valid, key=lambda match: _ENCODINGS.index(match.encoding)))
+    return str(text)

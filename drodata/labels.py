@@ -1,11 +1,11 @@
 """What the label of a row hints at. The row's values have the last word."""
 
 import re
-from collections import defaultdict
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 _SUMS = (
     "totals?|totale[ns]?|totaal|totalt|totais|totaux|sum|summe|summa|suma|soma|somme|somma|gesamt|insgesamt"
@@ -20,17 +20,17 @@ _STARTS_OR_ENDS = re.compile(rf"(?is)\W*(?:{_SUM}|{_OTHERS})\b.*|.*\b(?:{_SUM}|{
 _ENDS_WITH_SUM = re.compile(rf"(?is).*\b{_SUM}\W*(?:\(.*\))?")
 
 
-def summary_labels(column: "pd.Series[Any]") -> dict[str, list[int]]:
+def summary_labels(column: "pd.Series[Any]") -> dict[str, NDArray[np.intp]]:
     """Return the positions of each label that starts or ends with a word for a summary."""
-    codes, distinct = pd.factorize(column)
-    texts = pd.Series(distinct, dtype="string[pyarrow]")
+    texts = column.astype("string[pyarrow]").reset_index(drop=True)
     # This search is quick, and leaves few labels for the slow one.
-    likely = np.flatnonzero(texts.str.contains(f"{_SUMS}|{_OTHERS}", case=False))
-    matching = [code for code in likely if _STARTS_OR_ENDS.fullmatch(texts[code])]
-    positions = defaultdict(list)
-    for row in np.flatnonzero(np.isin(codes, matching)).tolist():
-        positions[codes[row]].append(row)
-    return {texts[code]: rows for code, rows in positions.items()}
+    likely = texts[texts.str.contains(f"{_SUMS}|{_OTHERS}", case=False, na=False)]
+    places = likely.groupby(likely, sort=False).indices
+    return {
+        str(label): likely.index.to_numpy()[at]
+        for label, at in places.items()
+        if _STARTS_OR_ENDS.fullmatch(str(label))
+    }
 
 
 def says_total(label: str) -> bool:
