@@ -35,13 +35,9 @@ def levels_of(column: "pd.Series[Any]", exact_codes: bool = True) -> dict[str, l
     alike = defaultdict(list)
     for spelling in sorted(+counts, key=lambda spelling: (-counts[spelling], spelling)):
         alike[_folded(spelling, exact_codes)].append(spelling)
-    # Where case tells long codes apart, as in AaBb and AABb, it does so throughout the column.
-    has_long_codes = any(
-        len(group) > 1 and _LETTERS.search(key) and not _is_one_word(group) for key, group in alike.items()
-    )
     levels = {}
     for key in sorted(alike):
-        if not exact_codes or (_is_one_word(alike[key]) and not has_long_codes):
+        if not exact_codes or _is_one_word(alike[key]):
             levels[alike[key][0]] = alike[key][1:]
         else:
             levels |= {spelling: [] for spelling in sorted({_composed(code) for code in alike[key]})}

@@ -45,9 +45,11 @@ class Comparer:
         filled = np.flatnonzero(~np.isnan(self._values[row])).tolist()
         matches = [self._matches(row, at, others) for at in filled]
         best = max(_agreement(matches, statistics) for statistics in _KINDS_OF_ROW)
-        if best.surprise and (self._values[_sample(others)] == self._values[row]).all(axis=1).any():
-            return Agreement(is_whole=best.is_whole)  # Repeating a row is no surprise, even the largest.
-        return best
+        return Agreement(is_whole=best.is_whole) if self.repeats(row, others) else best
+
+    def repeats(self, row: int, others: Positions) -> bool:
+        """Whether a row equals another. That is no surprise, even if it is the largest or the median."""
+        return bool((self._values[_sample(others)] == self._values[row]).all(axis=1).any())
 
     def _matches(self, row: int, at: int, others: Positions) -> dict[str, float]:
         """Return the statistics of a column that this cell equals as it is rounded, each with its surprise."""

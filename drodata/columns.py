@@ -51,7 +51,7 @@ def find_positions(names: Iterable[str], columns: Iterable[str]) -> list[int]:
     return [positions[name][0] for name in found]
 
 
-def listed(names: Sequence[str]) -> str:
+def listed(names: Sequence[object]) -> str:
     """Quote the first few names."""
     more = f" and {len(names) - _NAMES_SHOWN:,} more" * (len(names) > _NAMES_SHOWN)
     return ", ".join(map(repr, names[:_NAMES_SHOWN])) + more

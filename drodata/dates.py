@@ -12,6 +12,9 @@ from drodata.columns import CellError, DataError, find_column
 
 # Spreadsheets count from this day, so a date and the number that a spreadsheet keeps for it agree.
 EPOCH = pd.Timestamp("1899-12-30")
+_EARLY_DAYS = 10_000  # Until 1927
+_LATEST_DAY = 150_000  # In 2310
+_YEARS = (1800, 2200)
 
 _MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
@@ -36,6 +39,10 @@ def is_date(cell: object) -> bool:
     return isinstance(cell, datetime.date | datetime.time | datetime.timedelta | pd.Period)
 
 
+def is_year(number: float) -> bool:
+    return number % 1 == 0 and _YEARS[0] <= number <= _YEARS[1]
+
+
 def is_compact_date(number: float) -> bool:
     """Whether a number is a date with its digits run together, as 20210315 is."""
     return 1e7 < number < 1e14 and number % 1 == 0 and bool(_COMPACT.fullmatch(str(int(number))))
@@ -54,6 +61,7 @@ def days(column: "pd.Series[Any]") -> "pd.Series[float]":
     if column.dtype.kind == "M":
         return (pd.to_datetime(column, utc=True).dt.tz_localize(None) - EPOCH) / pd.Timedelta(days=1)
     cells = column.dropna().drop_duplicates()
+    _refuse_other_counts(cells)
     is_day_first = _is_day_first(cells)
     counts = {}
     for row, cell in cells.items():
@@ -65,6 +73,21 @@ def days(column: "pd.Series[Any]") -> "pd.Series[float]":
                 "such as 2021-03-15."
             ) from None
     return column.map(counts).astype(float)
+
+
+def _refuse_other_counts(cells: "pd.Series[Any]") -> None:
+    """Refuse numbers that stand for dates in another way than days do, such as 2021, 202103 or seconds."""
+    counts = {row: cell for row, cell in cells.items() if isinstance(cell, int | float)}
+    early = {row: count for row, count in counts.items() if count < _EARLY_DAYS}
+    # Days from about 1905 look like years, but then they come with other early days.
+    years = early if all(map(is_year, early.values())) else {}
+    late = {row: count for row, count in counts.items() if count > _LATEST_DAY and not is_compact_date(count)}
+    if unlikely := years | late:
+        row, count = next(iter(unlikely.items()))
+        raise CellError(
+            f"Column {cells.name!r}, row {row}: {count:.15g} is not a date, and is unlikely to count the days "
+            f"since {EPOCH.date()}. Write it as a date, such as 2021-03-15."
+        )
 
 
 def _is_day_first(cells: "pd.Series[Any]") -> bool:

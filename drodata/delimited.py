@@ -5,11 +5,12 @@ import io
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import accumulate, islice, pairwise
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from drodata.cells import Content, Row, cleaned_row
+from drodata.cells import Content, Row, cleaned_row, content_of
 from drodata.columns import DataError
 from drodata.notation import SYMBOLS
 from drodata.options import NO_HEADER, SPACES, FileOptions
@@ -41,7 +42,7 @@ class DelimitedText:
         self._options = options
         self._has_tall_rows = False  # Whether a quoted line break makes some row span several lines
 
-        lines = list(_top_lines(text, at_least=options.header_row))
+        lines = _top_lines(text, options.header_row)
         sample = "".join(lines)
         # A file of one column is read with tabs, which it then does not hold.
         known = (options.separator_of_fit, *_SEPARATORS)
@@ -69,7 +70,7 @@ class DelimitedText:
         return cells
 
     def rows(self, numbers: Sequence[int]) -> list[Row]:
-        if self._has_tall_rows:
+        if self._has_tall_rows and numbers:
             rows = list(_split(_lines_of(self._text), self.separator))
             return [rows[number - 1] for number in numbers]
         return list(_split([self._lines[number - 1] for number in numbers], self.separator))
@@ -107,23 +108,24 @@ class DelimitedText:
     def _refuse_stray_quotes(self, first_row: int, end_row: int) -> None:
         """Refuse a quotation mark, such as a ditto mark, that would swallow whole rows into one cell."""
         reader = _split(self._lines, self.separator)
-        start = 0
-        for number, _ in zip(range(1, end_row), reader, strict=False):
-            lines = self._lines[start : reader.line_num]
-            start += len(lines)
-            if number >= first_row and len(lines) > 1 and self.top.width > 1:
-                rows = _cleaned_rows([line.replace('"', "") for line in lines], self.separator)
-                if all(len(row) >= self.top.width for row in rows if row) and _are_alike(rows, self.top):
-                    raise DataError(
-                        f"row {number} opens a quotation mark that takes in the rows after it. "
-                        "Close it, or remove it."
-                    )
+        ends = [0, *(reader.line_num for _ in islice(reader, end_row - 1))]
+        for number, (start, end) in enumerate(pairwise(ends), start=1):
+            if number >= first_row and end - start > 1 and self._are_rows(self._lines[start:end]):
+                raise DataError(
+                    f"row {number} opens a quotation mark that takes in the rows after it. "
+                    "Close it, or remove it."
+                )
 
-
-def _are_alike(rows: list[Row], top: TopRows) -> bool:
-    """Whether each row has values where the file's rows have them."""
-    contents = TopRows(rows, FileOptions()).contents
-    return all(row[c] is not Content.TEXT for row in contents for c in top.value_columns if c < len(row))
+    def _are_rows(self, lines: list[str]) -> bool:
+        """Whether each line, without its quotation marks, is as wide as the file's rows and has their values."""
+        rows = _cleaned_rows([line.replace('"', "") for line in lines if line], self.separator)
+        return self.top.width > 1 and all(
+            len(row) >= self.top.width
+            and not any(
+                content_of(cell) is Content.TEXT for c, cell in enumerate(row) if c in self.top.value_columns
+            )
+            for row in rows
+        )
 
 
 def _lines_of(text: str) -> Iterator[str]:
@@ -134,15 +136,13 @@ def _lines_of(text: str) -> Iterator[str]:
         start = end
 
 
-def _top_lines(text: str, at_least: int | str | None) -> Iterator[str]:
-    size = long_lines = 0
-    skipped = at_least if isinstance(at_least, int) else 0
-    for count, line in enumerate(_lines_of(text), start=1):
-        yield line
-        size += len(line) * (count > skipped)
-        long_lines += size > _TOP_CHARACTERS
-        if count >= skipped + _TOP_LINES or long_lines >= _FEWEST_LONG_LINES:
-            return
+def _top_lines(text: str, header_row: int | str | None) -> list[str]:
+    """Return the lines down to any stated header, and enough after it to judge the file by."""
+    lines = _lines_of(text)
+    top = list(islice(lines, header_row if isinstance(header_row, int) else 0))
+    more = list(islice(lines, _TOP_LINES))
+    short = sum(size <= _TOP_CHARACTERS for size in accumulate(map(len, more)))
+    return top + more[: short + _FEWEST_LONG_LINES]
 
 
 def _split(lines: Iterable[str], separator: str) -> "Reader":
@@ -159,16 +159,13 @@ def _cleaned_rows(lines: list[str], separator: str) -> list[Row]:
 
 
 def _best_separator(splits: dict[str, TopRows]) -> str:
-    """Spaces turn up in any text, so they win only where the header's line bears out no other."""
-    best = max((separator for separator in splits if separator != SPACES), key=lambda s: _merit(splits[s]))
-    other = splits[best]
-    if not (spaced := splits.get(SPACES)) or not _count_digits(spaced) + spaced.has_needed_names:
-        return best
-    splits_fewer = spaced.widths.count(spaced.width) < 0.8 * other.widths.count(other.width)
-    is_borne_out = best == "\t" or splits_fewer or spaced.naming_row in (None, other.naming_row)
-    if other.width > 1 and _has_header(other) and is_borne_out:
-        return best
-    return SPACES if _merit(spaced) > _merit(other) else best
+    """Spaces turn up in any text, so they count only if they yield numbers, and tabs yield no table."""
+    merits = {separator: _merit(top) for separator, top in splits.items()}
+    if spaced := splits.get(SPACES):
+        has_tabs = splits["\t"].width > 1 and _has_header(splits["\t"])
+        if has_tabs or not (_count_digits(spaced) or spaced.has_needed_names):
+            del merits[SPACES]
+    return max(merits, key=merits.__getitem__)
 
 
 def _merit(top: TopRows) -> tuple[int, ...]:

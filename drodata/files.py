@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import math
 import os
 import sys
 import zipfile
@@ -51,8 +52,15 @@ def _only_member(archive: zipfile.ZipFile) -> tuple[bytes, str]:
 
 
 def text_of(content: bytes) -> str:
-    # The library ranks encodings by how well a sample reads as prose. A table is none, so it gets no sample to speak of.
-    text = from_bytes(content, steps=1, chunk_size=1, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    # A sample of one character keeps the library from ranking encodings by how well a table reads as prose.
+    text = from_bytes(
+        content,
+        steps=1,
+        chunk_size=1,
+        threshold=math.inf,
+        cp_isolation=_ENCODINGS,
+        preemptive_behaviour=False,
+    ).best()
     if text is None:
         raise DataError("this is not a text file, a workbook, Parquet or Stata. Save it as CSV.")
     return str(text)

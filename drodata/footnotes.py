@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Collection
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import pandas as pd
 
@@ -10,70 +11,57 @@ from drodata.cells import VALUES, Content, content_of
 
 _MAX_ROWS = 200
 _REMARK = re.compile(r"[*†‡#`]|[^\W\d][^:]*:(\s|$)|\(.*\)$")
-_SENTENCE = re.compile(r"\S\s+\S+\s+\S")
 
 
 def footnote_rows(cells: pd.DataFrame, number_columns: Collection[int], is_spaced: bool) -> list[int]:
     """Return the last rows that are notes, and not data that lacks its numbers or has a bad cell.
 
-    The notes start after the last row that could be data, at one that stands apart or reads as prose.
+    The notes start after the last row that could be data, at one that stands apart or reads as a note.
     """
-    if not number_columns:
-        return []
+    tail = cells.tail(min(_MAX_ROWS, 10 + 20_000 // cells.shape[1]))
+    numbers = tail.index.tolist()
     columns = set(number_columns)
-    count = min(_MAX_ROWS, 10 + 20_000 // cells.shape[1])
-    tail = cells.tail(count)
-    rows = {
-        number: {at: cell for at, cell in enumerate(row) if not pd.isna(cell)}
-        for number, row in zip(tail.index, tail.to_numpy(dtype=object).tolist(), strict=True)
-    }
-    numbers = list(rows)
-    data = [row for row in rows.values() if _could_be_data(row, columns)]
-    # Where many labels look like remarks, that look says nothing.
-    has_plain_labels = sum(map(_is_remark, data)) < 3
-    fewest_values = min((_count_values(row, columns) for row in data if not _is_remark(row)), default=0)
-    start = len(numbers)
-    for at in reversed(range(1, len(numbers))):
-        row = rows[numbers[at]]
-        is_remark = has_plain_labels and _is_remark(row)
+    rows = [_LateRow.of(row, columns, is_spaced) for row in tail.to_numpy(dtype=object).tolist()]
+    fewest_values = min((row.values for row in rows if row.could_be_data and not row.is_remark), default=0)
+    start = len(rows)
+    for at in range(len(rows) - 1, 0, -1):
+        row = rows[at]
         # A remark may spill a number into the next cell, as "Source: a survey, 2019" does.
-        is_spilt_remark = is_remark and _count_values(row, columns) < min(fewest_values, 2)
-        if _could_be_data(row, columns) and not is_spilt_remark:
+        if row.could_be_data and not (row.is_remark and row.values < min(fewest_values, 2)):
             break
-        gaps = [numbers[n] - numbers[n - 1] > 1 for n in (at, max(at - 1, 1))]
-        is_apart = gaps[0] and (at == 1 or not gaps[1])
-        if _opens_notes(row, columns, is_remark, is_apart, is_spaced):
+        # In a file with an empty line after each row, no row stands apart.
+        is_apart = numbers[at] - numbers[at - 1] > 1 and numbers[at - 1] - numbers[max(at - 2, 0)] <= 1
+        if row.is_remark or row.is_prose or (is_apart and row.has_text):
             start = at
     return numbers[start:]
 
 
-def _words(row: dict[int, Any], columns: Collection[int]) -> list[str]:
-    return [cell for at, cell in row.items() if at in columns and content_of(cell) is Content.TEXT]
+@dataclass(frozen=True)
+class _LateRow:
+    """What a row near the end holds. `values` counts those in the columns of numbers."""
 
+    values: int
+    could_be_data: bool
+    has_text: bool
+    is_remark: bool
+    is_prose: bool
 
-def _count_values(row: dict[int, Any], columns: Collection[int]) -> int:
-    return sum(at in columns and content_of(cell) in VALUES for at, cell in row.items())
-
-
-def _is_remark(row: dict[int, Any]) -> bool:
-    first = next(iter(row.values()), None)
-    return isinstance(first, str) and bool(_REMARK.match(first)) and bool(_words(row, row))
-
-
-def _could_be_data(row: dict[int, Any], columns: Collection[int]) -> bool:
-    return _count_values(row, columns) > len(_words(row, columns))
-
-
-def _opens_notes(
-    row: dict[int, Any], columns: Collection[int], is_remark: bool, is_apart: bool, is_spaced: bool
-) -> bool:
-    texts = _words(row, row)
-    if not texts:
-        return False
-    is_prose = len(texts) > 2 if is_spaced else bool(_SENTENCE.search(texts[0]))
-    if _count_values(row, columns):
-        return is_remark or (is_prose and (is_apart or is_spaced)) or (is_apart and " " in texts[0])
-    is_alone = len(row) == 1
-    # A lone word in a column of numbers is a bad cell if that is the only column.
-    is_misplaced = is_alone and bool(_words(row, columns)) and len(columns) > 1
-    return is_remark or is_apart or is_misplaced or (is_prose and (is_alone or bool(_words(row, columns))))
+    @classmethod
+    def of(cls, row: list[Any], number_columns: Collection[int], is_spaced: bool) -> Self:
+        cells = {at: cell for at, cell in enumerate(row) if not pd.isna(cell)}
+        contents = {at: content_of(cell) for at, cell in cells.items()}
+        texts = {at: cells[at] for at, content in contents.items() if content is Content.TEXT}
+        values = sum(at in number_columns and content in VALUES for at, content in contents.items())
+        misplaced = sum(at in number_columns for at in texts)
+        first = str(next(iter(cells.values()), ""))
+        words = len(texts) if is_spaced else len(next(iter(texts.values()), "").split())
+        # A lone word in a column of numbers is a bad cell only if that is the only one.
+        is_stray = len(cells) == misplaced == 1 < len(number_columns)
+        is_prose = words > 2 and (is_spaced or (not values and (len(cells) == 1 or misplaced > 0)))
+        return cls(
+            values,
+            could_be_data=values > misplaced,
+            has_text=bool(texts) and (not values or words > 1),
+            is_remark=bool(texts and _REMARK.match(first)),
+            is_prose=is_prose or is_stray,
+        )

@@ -20,9 +20,11 @@ _LINKING_WORDS = {"of", "per", "to", "by", "has", "is", "since", "last", "this"}
 _ID_WORDS = {"id", "uid", "zip", "zipcode", "postcode", "fips", "naics", "sic", "sku"}
 _CODE_WORDS = {"code", "key", "phone"}
 _COUNTER_WORDS = {"#", "no", "nr", "number", "index", "row", "rownames", "obs", "case", "subject", "record"}
-_DATE_WORDS = {"date", "datetime", "datum", "day", "when"}
-_PERIOD_WORDS = {"week", "month", "quarter", "period", "time"}
+_DATE_WORDS = {"date", "datetime", "datum"}
+_PERIOD_WORDS = {"day", "when", "week", "month", "quarter", "period", "time"}
 _SERIAL_DAYS = (18_000, 55_000)  # How a spreadsheet counts the days from about 1950 to 2050.
+_DAYS_IN_A_QUARTER = 92
+_NUMBER_WITH_SIGNS = re.compile(r"\D{0,3}\d[\d.,]*\D{0,6}")
 _RANGE = re.compile(r"\d\s*(?:[-–]|to)\s*\D?\d")
 _ENDS_A_LABEL = re.compile(r"st|nd|rd|th|[A-Z]{1,2}\d?|\+")  # 1st, 4WD, 12B, 65+
 
@@ -103,17 +105,24 @@ def _kind_of_text(cells: "pd.Series[Any]", some: list[Any]) -> Kind:
 def _are_spoilt_numbers(some: list[Any], contents: dict[Any, Content], is_varied: bool) -> bool:
     """Whether these are numbers, of which some carry flags or have given way to words."""
     plain = {cell for cell, content in contents.items() if content is Content.NUMBER}
-    flagged = {cell: flags_of(cell) or ("", "") for cell in contents if contents[cell] is Content.FLAGGED}
+    flagged = {cell for cell, content in contents.items() if content is Content.FLAGGED}
     words = {cell for cell, content in contents.items() if content is Content.TEXT}
-    if not plain:
-        if not flagged or any(map(_RANGE.search, words)):  # Bands, such as <18, 18-64 and 65+
-            return False
-        are_labels = all(_ENDS_A_LABEL.fullmatch(after) for _, after in flagged.values())
-        are_bounds = all(before or after == "+" for before, after in flagged.values()) and len(flagged) <= 2
-        if are_bounds or (are_labels and not (is_varied and len(set(flagged.values())) == 1)):
-            return False
-    numeric = plain | set(flagged)
+    if not plain and _are_labels(flagged, words, is_varied):
+        return False
+    if 10 * _count(some, plain) >= len(some):  # Among plain numbers, any few signs beside one are a flag.
+        flagged |= set(filter(_NUMBER_WITH_SIGNS.fullmatch, words))
+    words -= flagged
+    numeric = plain | flagged
     return _count(some, numeric) >= _count(some, words) or len(numeric) > 2 * len(words)
+
+
+def _are_labels(flagged: Collection[str], words: Collection[str], is_varied: bool) -> bool:
+    """Whether cells that look like flagged numbers are bands, such as <18 and 65+, or names, such as 4WD."""
+    flags = [flags_of(cell) or ("", "") for cell in flagged]
+    are_bounds = len(flags) <= 2 and all(before or after == "+" for before, after in flags)
+    has_one_unit = is_varied and len(set(flags)) == 1
+    are_names = not has_one_unit and all(_ENDS_A_LABEL.fullmatch(after) for _, after in flags)
+    return are_bounds or are_names or any(map(_RANGE.search, words))
 
 
 def _count(cells: list[Any], among: Collection[Any]) -> int:
@@ -122,19 +131,21 @@ def _count(cells: list[Any], among: Collection[Any]) -> int:
 
 def _kind_of_numbers(values: NDArray[np.float64], word: str) -> Kind:
     distinct = np.unique(values)
-    low, high = distinct[0], distinct[-1]
-    is_whole = bool(np.isfinite(distinct).all() and (distinct == np.floor(distinct)).all())
-    is_rising = bool((values[1:] >= values[:-1]).all())
+    low = distinct[0]
+    high = distinct[-1]
     could_be_days = _SERIAL_DAYS[0] <= low and high <= _SERIAL_DAYS[1]
-    if could_be_days and (word in _DATE_WORDS or (word in _PERIOD_WORDS and is_whole and is_rising)):
+    if could_be_days and word in _DATE_WORDS:
         return Kind.DATE
-    if not is_whole or low < 0 or high <= 1:
+    if low < 0 or not 1 < high < np.inf or (distinct != np.floor(distinct)).any():
         return Kind.NUMBER
-    if word not in _ID_WORDS and len(values) > 2 and all(map(is_compact_date, distinct)):
+    is_rising = bool((values[1:] >= values[:-1]).all())
+    is_calendar = could_be_days and is_rising and np.diff(distinct).max(initial=0) <= _DAYS_IN_A_QUARTER
+    is_compact = word not in _ID_WORDS and len(values) > 2 and all(map(is_compact_date, distinct))
+    if is_compact or (is_calendar and word in _PERIOD_WORDS):
         return Kind.DATE
     is_dense = len(distinct) >= 0.8 * (high - low + 1)
     digits = len(str(int(low))) if len(str(int(low))) == len(str(int(high))) else 0
-    is_code = word in _CODE_WORDS and (is_dense or digits >= 2 or low >= 100)
+    is_code = word in _CODE_WORDS and (is_dense or digits >= 3)
     # An index or a number may also measure something, so nothing but counting makes one an identifier.
     is_serial = word not in ("index", "number") and is_rising
     is_long = word != "index" and digits >= 4

@@ -9,61 +9,65 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from drodata.cells import TRUTH_VALUES, Row, cleaned
+from drodata.cells import TRUTH_VALUES, cleaned
 from drodata.columns import listed, plain
 from drodata.grids import CellGrid
 from drodata.marks import DecimalMarks
 from drodata.notation import COMMA, POINT, dressings, is_ambiguous, marks_proved, number_in, readings
-from drodata.options import FileOptions
 
 _CODE = re.compile(r"0\d+")
 _CELLS_SAMPLED = 2000
 
 
 class NumberParser:
-    """Parses the columns of one file. `sample` is its first rows of data.
+    """Parses the columns of one file, from `first_row` on.
 
     The file's own parser is far quicker. It reads plain numbers with the likeliest mark, in every column
     where that cannot be wrong.
     """
 
-    def __init__(self, sample: list[Row], separator: str, options: FileOptions) -> None:
-        self._options = options
+    def __init__(self, grid: CellGrid, first_row: int) -> None:
+        self._grid = grid
+        self._first_row = first_row
+        self._options = grid.top.options
         self._dressed: dict[str, list[str]] = defaultdict(list)
-        self.marks = DecimalMarks(separator)
+        self.marks = DecimalMarks(grid.separator)
         self.number_columns: list[int] = []
 
         texts = defaultdict(list)
-        for row in sample:
+        for row in grid.top.rows[first_row - 1 :]:
             for column, cell in enumerate(row):
-                if isinstance(cell, str) and cell not in options.tokens:
+                if isinstance(cell, str) and cell not in self._options.tokens:
                     texts[column].append(cell)
-        self._proofs = {column: marks_proved(cells) for column, cells in texts.items()}
+        proofs = {column: marks_proved(cells) for column, cells in texts.items()}
         # Leading zeros mark a code, such as a postcode. It stays text.
         self._codes = {column for column, cells in texts.items() if any(map(_CODE.fullmatch, cells))}
 
-        shown = set().union(*self._proofs.values())
-        usual = options.decimal or (COMMA if separator == ";" else POINT)
-        self._likely = POINT if separator == "," else next(iter(shown)) if len(shown) == 1 else usual
-        possible = shown | {usual} | set(options.precedent.marks.values() if options.precedent else ())
-        self._is_settled = possible == {self._likely}
-        self._as_text = set(self._codes)
-        if not self._is_settled:
-            self._as_text |= {
-                at for at in texts if self._lacks_proof(at) and any(map(is_ambiguous, texts[at]))
-            }
+        shown = set().union(*proofs.values())
+        usual = self._options.decimal or (COMMA if grid.separator == ";" else POINT)
+        self._likely = POINT if grid.separator == "," else next(iter(shown)) if len(shown) == 1 else usual
+        self._proving = {column for column, proof in proofs.items() if proof == {self._likely}}
+        self._is_settled = {*shown, usual, *self._marks_of_fit().values()} == {self._likely}
 
-    def read(self, grid: CellGrid, first_row: int) -> pd.DataFrame:
+    def read(self) -> pd.DataFrame:
         """Return the grid's cells, with text wherever a number may have been parsed with the wrong mark."""
-        cells = grid.cells(first_row, self._as_text, self._likely)
-        if not self._is_settled and (unsure := self._unproved_fractions(cells)):
-            return grid.cells(first_row, self._as_text | set(unsure), self._likely)
+        cells = self._grid.cells(self._first_row, self._codes, self._likely)
+        if not self._is_settled and (unproved := set(self._parsed_with_mark(cells)) - self._proving):
+            return self._grid.cells(self._first_row, self._codes | unproved, self._likely)
         return cells
 
     def parsed(self, cells: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
         """Return the cells with their numbers read. A column that stays in doubt is left as text."""
+        floats = self._parsed_with_mark(cells)
+        unproved = [at for at in floats if at not in self._proving]
+        values = cells[unproved].to_numpy(dtype=float)
+        has_fractions = (np.floor(values) < values).any(axis=0)
+        self.marks.proved |= {names[at]: self._likely for at in floats if at in self._proving}
+        self.marks.read |= self.marks.proved | {
+            names[at]: self._likely for at in compress(unproved, has_fractions)
+        }
+
         kinds = [dtype.kind for dtype in cells.dtypes]
-        self._record_parsed(cells, names)
         tokens = self._options.tokens
         untyped = (at for at, kind in enumerate(kinds) if kind == "O")
         texts = {at: _Text(cells[at], tokens) for at in untyped if not _is_tidy_text(cells[at], tokens)}
@@ -71,67 +75,52 @@ class NumberParser:
         self.number_columns = [at for at, kind in enumerate(kinds) if kind in "fiub" or at in numeric]
         for at, text in numeric.items():
             if len(proved := marks_proved(text.numbers)) == 1:
-                self.marks.proved[names[at]] = proved.pop()
+                self.marks.proved[names[at]] = self.marks.read[names[at]] = proved.pop()
 
-        expected = self._expected_marks()
-        columns = {}
-        for at, text in texts.items():
-            mark = self._mark(text, names[at], expected) if at in numeric else None
-            columns[at] = text.values(mark)
-            for dressing in dressings(text.numbers, mark) if mark else ():
+        # The marks of the fit's file count, unless a column that the fit needs proves that this one differs.
+        expected = self._marks_of_fit()
+        if expected and any(
+            expected.get(plain(name), mark) != mark for name, mark in self.marks.proved.items()
+        ):
+            expected = {}
+        marks = {at: self._mark(text, names[at], expected) for at, text in numeric.items()}
+        for at, mark in marks.items():
+            for dressing in dressings(texts[at].numbers, mark) if mark else ():
                 self._dressed[dressing].append(names[at])
-        return replaced(cells, columns)
+        return replaced(cells, {at: text.values(marks.get(at)) for at, text in texts.items()})
 
-    def notes(self, names: Collection[str]) -> list[str]:
-        """Say what was unusual in these columns."""
-        notes = []
-        if any(mark == COMMA and name in names for name, mark in self.marks.read.items()):
-            notes.append("Commas in numbers were read as decimal marks.")
-        for dressing, dressed in self._dressed.items():
-            if found := [name for name in dressed if name in names]:
-                notes.append(f"Read as numbers with {dressing}: {listed(found)}.")
-        if doubtful := [name for name in self.marks.doubts if name in names and name not in self.marks.read]:
+    def notes(self) -> list[str]:
+        """Say what was unusual in the numbers."""
+        notes = [
+            f"Read as numbers with {dressing}: {listed(names)}." for dressing, names in self._dressed.items()
+        ]
+        if COMMA in self.marks.read.values():
+            notes.insert(0, "Commas in numbers were read as decimal marks.")
+        if doubtful := [name for name in self.marks.doubts if name not in self.marks.read]:
             notes.append(f"The decimal mark is open, so the columns in use settle it: {listed(doubtful)}.")
         return notes
 
-    def _lacks_proof(self, column: int) -> bool:
-        return self._proofs.get(column) != {self._likely}
+    def _parsed_with_mark(self, cells: pd.DataFrame) -> list[int]:
+        """A workbook has no separator, and its numbers were never text."""
+        return [at for at, dtype in enumerate(cells.dtypes) if dtype.kind == "f" and self._grid.separator]
 
-    def _unproved_fractions(self, cells: pd.DataFrame) -> list[int]:
-        """Return the columns that were parsed with a decimal mark which their first rows do not prove."""
-        if not self.marks.separator:  # A workbook's numbers were never text.
-            return []
-        columns = [at for at, dtype in enumerate(cells.dtypes) if dtype.kind == "f" and self._lacks_proof(at)]
-        values = cells[columns].to_numpy(dtype=float)
-        return list(compress(columns, (np.floor(values) < values).any(axis=0)))
-
-    def _record_parsed(self, cells: pd.DataFrame, names: Sequence[str]) -> None:
-        for at, dtype in enumerate(cells.dtypes):
-            if dtype.kind == "f" and not self._lacks_proof(at):
-                self.marks.proved[names[at]] = self.marks.read[names[at]] = self._likely
-        for at in self._unproved_fractions(cells):
-            self.marks.read[names[at]] = self._likely
-
-    def _expected_marks(self) -> dict[str, str]:
-        """Return the marks of the fit's file, unless a column that the fit needs proves this one differs."""
+    def _marks_of_fit(self) -> dict[str, str]:
         marks = self._options.precedent.marks if self._options.precedent else {}
-        expected = {plain(name): mark for name, mark in marks.items()}
-        proved = self.marks.proved.items() if expected else ()
-        return expected if all(expected.get(plain(name), mark) == mark for name, mark in proved) else {}
+        return {plain(name): mark for name, mark in marks.items()}
 
     def _mark(self, text: "_Text", name: str, expected: Mapping[str, str]) -> str | None:
-        mark = self.marks.proved.get(name)
-        if mark is None:
-            doubtful = next(filter(is_ambiguous, text.numbers), None)
-            if doubtful is None:
-                return POINT  # Each cell has one reading.
-            if not (mark := self._options.decimal or expected.get(plain(name))):
-                self.marks.doubts[name] = (text.row_of(doubtful), doubtful)
-                # If its own cells disagree, or use both marks, no other column can speak for it.
-                written_with = {"," in cell for cell in text.numbers if is_ambiguous(cell)}
-                if marks_proved(text.numbers) or (len(written_with) > 1 and self.marks.separator != ","):
-                    self.marks.mixed.append(name)
-                mark = self.marks.provisional(name)
+        doubtful = list(filter(is_ambiguous, text.numbers))
+        if name in self.marks.proved or not doubtful:
+            return self.marks.proved.get(
+                name, POINT
+            )  # Without doubt, any mark gives each cell's one reading.
+        if not (mark := self._options.decimal or expected.get(plain(name))):
+            self.marks.doubts[name] = (text.row_of(doubtful[0]), doubtful[0])
+            # If its own cells disagree, or use both marks, no other column can speak for it.
+            has_both = len({"," in cell for cell in doubtful}) > 1 and self.marks.separator != ","
+            if has_both or marks_proved(text.numbers):
+                self.marks.mixed.append(name)
+            mark = self.marks.provisional(name)
         if mark:
             self.marks.read[name] = mark
         return mark

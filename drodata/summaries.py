@@ -121,13 +121,14 @@ class _SummarySearch:
         data = np.flatnonzero(is_data)
         if not (rows.size and data.size):
             return False
-        found = list(takewhile(_agrees, (self._agreement(row, data) for row in rows)))
-        if not found:
-            return False
         first = int(rows[0])
-        is_complete = len(found) == len(rows)
         is_at_end = first > data[-1]
         is_announced = is_labelled or (is_at_end and self.is_summary[first - 1])
+        if self._comparer.repeats(first, data) and not is_announced:
+            return False
+        if not (found := list(takewhile(_agrees, (self._agreement(row, data) for row in rows)))):
+            return False
+        is_complete = len(found) == len(rows)
         looks = _WORTH_OF_LOOKS * (is_at_end and self._stands_out(first, data))
         proof = _pooled([agreement.proof for agreement in found])
         if is_announced:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from drodata.cells import Content, cleaned_row, content_of, filled_width, written
-from drodata.columns import DataError, find_positions
+from drodata.columns import DataError, find_positions, listed
 from drodata.footnotes import footnote_rows
 from drodata.grids import CellGrid
 from drodata.header import Header, find_header
@@ -17,13 +17,10 @@ from drodata.kinds import is_identifier_name
 from drodata.marks import DecimalMarks, with_marks_settled
 from drodata.options import SPACES, FileOptions
 from drodata.parsing import NumberParser, replaced, without_tokens
+from drodata.second_tables import after_gaps, refuse_second_header, refuse_second_range
 from drodata.summaries import summary_rows
-from drodata.top_rows import TopRows
 
 _SAVED_INDEX = re.compile(r"|Unnamed: 0(\.\d+)?")
-_ROWS_LISTED = 8
-_STARTS_EXAMINED = 20
-_ROWS_OF_A_START = 8
 
 
 @dataclass(frozen=True)
@@ -63,17 +60,17 @@ class ParsedFile:
 def table_of(grid: CellGrid, options: FileOptions) -> ParsedFile:
     header = find_header(grid.top)
     names = [""] * _has_row_names(grid, header) + header.names
-    parser = NumberParser(grid.top.rows[header.first_data_row - 1 :], grid.separator, options)
-    cells = parser.read(grid, header.first_data_row)
+    parser = NumberParser(grid, header.first_data_row)
+    cells = parser.read()
     if cells.shape[1] < len(names):
         cells = cells.reindex(columns=range(len(names)))
     given = names + [""] * (cells.shape[1] - len(names))
     labels = [name or f"column {at + 1}" for at, name in enumerate(given)]
     cells = without_tokens(parser.parsed(cells, labels), options.missing)
 
-    notes = [f"Left out above the data: {_rows(header.skipped)}."] if header.skipped else []
+    notes = _note("Left out above the data", header.skipped)
     if len(header.naming_rows) > 1:
-        notes.append(f"The names of the columns are from {_rows(header.naming_rows)}.")
+        notes += _note("Read as the names of the columns", header.naming_rows)
     cells = _without(cells, _empty_rows(cells, grid, len(names), keeps_gaps=options.precedent is not None))
     if options.precedent is None and not cells.empty:
         cells, footer_notes = _without_footers(cells, grid, header, parser.number_columns, options)
@@ -89,7 +86,7 @@ def table_of(grid: CellGrid, options: FileOptions) -> ParsedFile:
         notes.append("Left out the first column, which has no name and was taken for a saved index.")
     table = _with_plain_types(cells, is_typed=not grid.separator).iloc[:, positions]
     table.columns = pd.Index([labels[at] for at in positions])
-    notes += parser.notes(set(table.columns))
+    notes += parser.notes()
     table.attrs = {"notes": tuple(notes), "subheader": tuple(header.subheader)}
     parser.marks.attach_to(table)
     return ParsedFile(table, grid, positions)
@@ -118,7 +115,7 @@ def _empty_rows(cells: pd.DataFrame, grid: CellGrid, width: int, keeps_gaps: boo
     """
     suspects = cells[cells[0].isna()] if cells.shape[1] else cells
     numbers = suspects.index[suspects.isna().all(axis="columns")].tolist()
-    rows = dict(zip(numbers, grid.rows(numbers), strict=True)) if numbers else {}
+    rows = dict(zip(numbers, grid.rows(numbers), strict=True))
     if not keeps_gaps:
         return [number for number, row in rows.items() if not filled_width(cleaned_row(row))]
     lines = {number for number, row in rows.items() if not row or (width > 1 and row == [""])}
@@ -129,43 +126,39 @@ def _empty_rows(cells: pd.DataFrame, grid: CellGrid, width: int, keeps_gaps: boo
 
 
 def _without(cells: pd.DataFrame, rows: Sequence[int]) -> pd.DataFrame:
+    """pandas copies the whole table even to drop nothing."""
     return cells.drop(index=rows) if rows else cells
 
 
 def _without_footers(
     cells: pd.DataFrame, grid: CellGrid, header: Header, number_columns: list[int], options: FileOptions
 ) -> tuple[pd.DataFrame, list[str]]:
+    """Leave out summaries and notes, and refuse a second table. A stated last row is data."""
     ends_with_data = cells.index[-1] == options.last_row
-    is_spaced = grid.separator == SPACES
     filled = cells.iloc[: len(grid.top.rows)].notna().any().to_numpy()
     number_columns = [at for at in number_columns if filled[at]]
-    footnotes = [] if ends_with_data else footnote_rows(cells, number_columns, is_spaced)
+
+    def notes_below(rows: pd.DataFrame) -> list[int]:
+        is_open = number_columns and not ends_with_data
+        return footnote_rows(rows, number_columns, grid.top.is_spaced) if is_open else []
+
+    footnotes = notes_below(cells)
     cells = _without(cells, footnotes)
-    _refuse_second_table(cells, grid, header, options)
+    refuse_second_header(cells, grid, header.names)
     summaries = summary_rows(cells, number_columns, ends_with_data)
-    if summaries and not ends_with_data:  # A note may stand above the totals too.
-        footnotes = footnote_rows(_without(cells, summaries), number_columns, is_spaced) + footnotes
-    notes = [f"Left out as summaries of other rows: {_rows(summaries)}."] if summaries else []
-    notes += [f"Left out below the data, as notes: {_rows(footnotes)}."] if footnotes else []
-    return _without(cells, [row for row in summaries + footnotes if row in cells.index]), notes
+    gaps = cells.index[after_gaps(cells)]
+    cells = _without(cells, summaries)
+    above_totals = notes_below(cells) if summaries else []
+    cells = _without(cells, above_totals)
 
-
-def _refuse_second_table(cells: pd.DataFrame, grid: CellGrid, header: Header, options: FileOptions) -> None:
-    """Refuse another header among the rows: one that follows an empty row, or repeats the first."""
-    numbers = cells.index.to_numpy()
-    is_start = np.append(False, np.diff(numbers) > 1)
-    for at in [at for at, name in enumerate(header.names[:2]) if name and cells[at].dtype.kind == "O"]:
-        is_start[1:] |= cells[at].iloc[1:].isin([header.names[at]]).to_numpy()
-    starts = np.flatnonzero(is_start)[:_STARTS_EXAMINED].tolist()
-    windows = [numbers[start : start + _ROWS_OF_A_START].tolist() for start in starts]
-    rows = iter(grid.rows([number for window in windows for number in window]) if starts else ())
-    for start, window in zip(starts, windows, strict=True):
-        top = TopRows([cleaned_row(next(rows)) for _ in window], FileOptions(options.missing))
-        if (named := top.row_over_values) is not None and named < _ROWS_OF_A_START // 2:
-            raise DataError(
-                f"row {window[named]} has names, as if another table began there. Read the first with "
-                f"--last-row {numbers[start - 1]}, or the next with --header-row {window[named]}."
-            )
+    notes = _note("Left out as summaries of other rows", summaries)
+    notes += _note("Left out below the data, as notes", above_totals + footnotes)
+    # Empty rows that recur are a habit of layout, but a single one may end the table.
+    if len(gaps := gaps.intersection(cells.index)) == 1 and not ends_with_data:
+        start = int(cells.index.searchsorted(gaps[0]))
+        refuse_second_range(cells[number_columns], start)
+        notes.append(f"Read on past an empty row. To stop there, use --last-row {cells.index[start - 1]}.")
+    return cells, notes
 
 
 def _refuse_ragged_rows(cells: pd.DataFrame, grid: CellGrid, header: Header, width: int) -> None:
@@ -197,10 +190,10 @@ def _with_plain_types(cells: pd.DataFrame, is_typed: bool) -> pd.DataFrame:
     return replaced(cells, {at: cells[at].astype(int) for at in compress(floats, is_whole)})
 
 
-def _rows(numbers: Sequence[int]) -> str:
-    if len(numbers) == 1:
-        return f"row {numbers[0]}"
-    if numbers[-1] - numbers[0] < 2 * len(numbers):
-        return f"rows {numbers[0]} to {numbers[-1]}"
-    more = f" and {len(numbers) - _ROWS_LISTED:,} more" * (len(numbers) > _ROWS_LISTED)
-    return f"rows {', '.join(map(str, numbers[:_ROWS_LISTED]))}{more}"
+def _note(subject: str, rows: Sequence[int]) -> list[str]:
+    """Return a note on these rows, if there are any."""
+    if len(rows) < 2:
+        return [f"{subject}: row {row}." for row in rows]
+    if rows[-1] - rows[0] < 2 * len(rows):
+        return [f"{subject}: rows {rows[0]} to {rows[-1]}."]
+    return [f"{subject}: rows {listed(rows)}."]

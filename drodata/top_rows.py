@@ -6,15 +6,14 @@ Values are numbers or dates. The header is the row above the data that best name
 import re
 from collections import Counter
 from functools import cached_property
-from itertools import pairwise
-from statistics import median, multimode
+from itertools import chain, pairwise
+from statistics import median_low, multimode
 
 from drodata.cells import VALUES, Content, Row, content_of, filled_width, written
+from drodata.dates import is_year
 from drodata.notation import number_in
 from drodata.options import FileOptions
 
-_YEARS = (1800, 2200)
-_MAX_KEY_VALUE_TITLES = 10
 UNIT = re.compile(
     r"[(\[].*[)\]]|[^\w#]+|(in )?([$€£¥%°µ‰]\S*|'?000s?\b.*|1[ ,.]?000 ?[^\W\d]+)|units?:?"
     r"|([kmcµ]?m[23²³]?|[kmµ]g|[kMG]Wh?|[km]W|ml|ha|min|sec|ppm|[kM]?Pa|EUR|USD|GBP|CHF)(/\w+)?|\w/\w{1,3}",
@@ -26,7 +25,7 @@ class TopRows:
     """The first rows of a file. Positions count from 0.
 
     `is_spaced` says that spaces split the cells, so that a title too falls into many. `width` is the usual
-    number of cells. The `valued_rows` hold some value, and the `full_rows` are those that are as wide.
+    number of cells, and the `full_rows` are those that are as wide and hold some value.
     """
 
     def __init__(self, rows: list[Row], options: FileOptions, is_spaced: bool = False) -> None:
@@ -35,17 +34,17 @@ class TopRows:
         self.is_spaced = is_spaced
         self.widths = [filled_width(row) for row in self.rows]
         self.contents = [[content_of(cell, options.tokens) for cell in row] for row in self.rows]
-        self.valued_rows = [at for at, row in enumerate(self.contents) if any(kind in VALUES for kind in row)]
-        widths = [self.widths[at] for at in self.valued_rows] or filter(None, self.widths)
-        self.width = max(multimode(widths), default=0)
-        self.full_rows = [at for at in self.valued_rows if self.widths[at] >= self.width]
+        valued = [at for at, row in enumerate(self.contents) if any(kind in VALUES for kind in row)]
+        self.width = max(
+            multimode([self.widths[at] for at in valued] or filter(None, self.widths)), default=0
+        )
+        self.full_rows = [at for at in valued if self.widths[at] >= self.width]
         if is_spaced:  # A line of prose may hold numbers too, so ask for two alike in a row.
-            alike = [
-                at
-                for at, after in pairwise(self.full_rows)
-                if self.widths[at] == self.widths[after] == self.width
-            ]
-            self.full_rows = [at for at in self.full_rows if at >= min(alike, default=0)]
+            pairs = pairwise(self.full_rows)
+            start = next(
+                (at for at, after in pairs if self.widths[at] == self.widths[after] == self.width), 0
+            )
+            self.full_rows = [at for at in self.full_rows if at >= start]
 
     @cached_property
     def value_columns(self) -> set[int]:
@@ -53,56 +52,38 @@ class TopRows:
         votes: Counter[int] = Counter()
         for at in range(min(self.full_rows, default=len(self.rows)), len(self.rows)):
             if self.widths[at] >= min(self.width, 2):
-                for column, kind in enumerate(self.contents[at]):
-                    if kind is Content.TEXT or kind in VALUES:
-                        votes[column] += -1 if kind is Content.TEXT else 1
+                votes.update(c for c, kind in enumerate(self.contents[at]) if kind in VALUES)
+                votes.subtract(c for c, kind in enumerate(self.contents[at]) if kind is Content.TEXT)
         return {column for column, vote in votes.items() if vote >= 0}
 
     @cached_property
     def naming_row(self) -> int | None:
         """The position of the header, if the file shows one."""
-        if self.has_needed_names:
-            return self._row_of_needed_names
-        data_rows = (at for at in self.full_rows if self._is_data(at))
-        start = 0
-        for passed, end in enumerate(data_rows):
-            if candidates := [at for at in range(start, end) if self._could_name(at)]:
-                # Numbers are names only where no words serve.
+        if self.row_of_needed_names is not None:
+            return self.row_of_needed_names
+        if not any(map(self._is_data, self.full_rows)):
+            return next((at for at, width in enumerate(self.widths) if width >= self.width), None)
+        data_rows = filter(self._is_data, self.full_rows)
+        for passed, (before, end) in enumerate(pairwise(chain([-1], data_rows))):
+            if candidates := [at for at in range(before + 1, end) if self._could_name(at)]:
+                # Numbers are names only where no row above has a word for each column.
                 worded = next(filter(self._has_words_for_names, candidates), end)
-                candidates = [
-                    at for at in candidates if at <= worded or not self.columns_with(at, Content.NUMBER)
-                ]
+                candidates = [at for at in candidates if at <= worded or not self._numbers(at)]
                 best = max(candidates, key=self._merit)
-                # A title may be a pair such as "Year, 2020". Many of them, or any unlike that, are data.
+                # One title such as "Year, 2020" may look like data. More of them must end with an empty row.
                 return best if passed <= 1 or not self.widths[best - 1] else None
-            if passed > _MAX_KEY_VALUE_TITLES or (passed and self.contents[end][0] is not Content.TEXT):
-                return None
-            start = end + 1
-        if start:
-            return None
-        return next((at for at, width in enumerate(self.widths) if width >= self.width), None)
+        return None
 
     @cached_property
-    def _row_of_needed_names(self) -> int | None:
+    def row_of_needed_names(self) -> int | None:
         """The position of the first row that has every name which a fit needs."""
-        if not (precedent := self.options.precedent):
-            return None
-        rows = (list(map(written, row)) for row in self.rows)
-        return next((at for at, row in enumerate(rows) if precedent.is_named_by(row)), None)
+        precedent = self.options.precedent
+        positions = range(len(self.rows))
+        return next((at for at in positions if precedent and precedent.is_named_by(self.texts(at))), None)
 
     @property
     def has_needed_names(self) -> bool:
-        return self._row_of_needed_names is not None
-
-    @property
-    def row_over_values(self) -> int | None:
-        """The position of a header that sets words or years over columns of values."""
-        if (at := self.naming_row) is None or not any(
-            self._is_data(row) for row in self.full_rows if row > at
-        ):
-            return None
-        has_names = self.columns_with(at, Content.TEXT) or len(self.columns_with(at, *VALUES)) > 1
-        return at if has_names else None
+        return self.row_of_needed_names is not None
 
     def texts(self, at: int) -> list[str]:
         return [" ".join(written(cell).splitlines()) for cell in self.rows[at]]
@@ -119,60 +100,52 @@ class TopRows:
         numbers = map(number_in, self.cells_below(at, column, Content.NUMBER))
         return [number for number in numbers if number is not None]
 
-    def data_cells(self, at: int) -> list[int]:
-        """Return the columns in which this row has a value like those below it, and so no name."""
-        numbers = self.columns_with(at, Content.NUMBER)
-        if self.has_number_names(at):
-            numbers = []
-        elif self.columns_with(at, Content.TEXT):
-            numbers = [column for column in numbers if not self._is_far_out(at, column)]
-        dates = self.columns_with(at, Content.DATE)
-        return numbers + [column for column in dates if not self.numbers_below(at, column)]
+    def has_years(self, at: int) -> bool:
+        """Whether a row's numbers are all years, and either follow one another or stand over other numbers."""
+        numbers = self._numbers(at)
+        is_series = {after - before for before, after in pairwise(numbers.values())} in ({1}, {-1})
+        usual = (median_low(self.numbers_below(at, column) or [0]) // 1 for column in numbers)
+        return (
+            bool(numbers)
+            and all(map(is_year, numbers.values()))
+            and (is_series or not any(map(is_year, usual)))
+        )
+
+    def count_data_cells(self, at: int) -> int:
+        """Count the values in a row that are like those below them, and so are no names."""
+        numbers = list(self._numbers(at).values())
+        steps = {round(after - before, 9) for before, after in pairwise(numbers)}
+        # Such are wavelengths, and the numbers that pandas gives to columns with no names.
+        is_scale = len(steps) == 1 and 0 not in steps and (len(numbers) >= 5 or numbers[:3] == [0, 1, 2])
+        dates = [
+            column for column in self.columns_with(at, Content.DATE) if not self.numbers_below(at, column)
+        ]
+        return len(dates) + (0 if is_scale or self.has_years(at) else len(numbers))
+
+    def _numbers(self, at: int) -> dict[int, float]:
+        columns = self.columns_with(at, Content.NUMBER)
+        return {column: number_in(written(self.rows[at][column])) or 0.0 for column in columns}
 
     def _has_words_for_names(self, at: int) -> bool:
-        """Whether a row has its own word over each column of values, but perhaps a saved index."""
         cells = self.texts(at)
         words = {cells[column] for column in self.columns_with(at, Content.TEXT, Content.MISSING)}
-        is_index_unnamed = 0 in self.value_columns and not cells[0]
-        return len(words) >= len(self.value_columns) - is_index_unnamed and not self.data_cells(at)
-
-    def has_number_names(self, at: int) -> bool:
-        """Whether a row's numbers are years above other values, or count the columns in even steps."""
-        columns = self.columns_with(at, Content.NUMBER)
-        numbers = [number_in(written(self.rows[at][column])) or 0.0 for column in columns]
-        steps = {round(after - before, 9) for before, after in pairwise(numbers)}
-        is_even = len(steps) == 1 and 0 not in steps
-        if numbers and all(map(is_year, numbers)):
-            usual = [median(self.numbers_below(at, column) or [0]) for column in columns]
-            return steps in ({1}, {-1}) or not any(_YEARS[0] <= value <= _YEARS[1] for value in usual)
-        return is_even and (len(numbers) >= 5 or (len(numbers) >= 3 and numbers[:2] == [0, 1]))
-
-    def _is_far_out(self, at: int, column: int) -> bool:
-        below = self.numbers_below(at, column)
-        number = number_in(written(self.rows[at][column])) or 0.0
-        return len(below) >= 5 and abs(number) > 10 * max(map(abs, below))
+        return len(words) >= len(self.value_columns - {0})  # The first may be a saved index.
 
     def _is_data(self, at: int) -> bool:
         words = len(self.columns_with(at, Content.TEXT))
-        if values := len(self.data_cells(at)):
+        if values := self.count_data_cells(at):
             return values >= words
         flagged = self.columns_with(at, Content.FLAGGED)
         return not words and any(self.cells_below(at, column, Content.FLAGGED) for column in flagged)
 
     def _could_name(self, at: int) -> bool:
         filled = sum(kind is not Content.EMPTY for kind in self.contents[at])
-        if self.is_spaced:
-            filled -= self.rows[at][:1] == ["#"] and filled > self.width
-            return filled >= max(self.width - 1, 2) and not self._is_data(at)
+        needed = self.width - 1 if self.is_spaced else self.width / 2
         is_over_values = self.columns_with(at, Content.TEXT, *VALUES) or filled == self.width - 1
-        return (
-            bool(is_over_values)
-            and filled >= max(self.width / 2, min(self.width, 2))
-            and not self._is_data(at)
-        )
+        return bool(is_over_values) and filled >= max(needed, min(self.width, 2)) and not self._is_data(at)
 
     def _merit(self, at: int) -> tuple[int, ...]:
-        """Rank by the names in a row. Of equals, take the first after the last empty row or title."""
+        """Rank by the names in a row. Of equals, take the first after the last title."""
         cells = self.texts(at)
         names = [
             cell
@@ -181,10 +154,6 @@ class TopRows:
         ]
         if self.is_spaced:  # Any title has enough words, so only nearness to the data tells.
             return (2 * len(names) > len(cells), at)
-        count = len(names) - len(self.data_cells(at))
-        breaks = sum(width < min(self.width, 2) for width in self.widths[:at])
-        return (min(count, self.width), breaks, -at)
-
-
-def is_year(number: float) -> bool:
-    return number % 1 == 0 and _YEARS[0] <= number <= _YEARS[1]
+        count = len(names) - self.count_data_cells(at)
+        titles = sum(width < min(self.width, 2) for width in self.widths[:at])
+        return (min(count, self.width), titles, -at)

@@ -1,4 +1,4 @@
-"""Time `drodata.read_table` beside `pandas.read_csv` on a wide file and a tall one.
+"""Time `drodata.read_table` beside `pandas.read_csv` on a wide file and on tall ones.
 
 The last column is the time from the table to a `Dataset`, or to the refusal of too many coefficients.
 
@@ -20,15 +20,22 @@ import drodata
 import droreg
 from droreg.limits import MAX_COEFFICIENTS
 
-SHAPES = [(100, 20_000), (1_000_000, 20)]
-QUICK_SHAPES = [(20, 200), (2000, 20)]
+FILES = [(100, 20_000, "decimals"), *((1_000_000, 20, kind) for kind in ("decimals", "labelled", "binary"))]
+QUICK_FILES = [(20, 200, "decimals"), (2000, 20, "labelled"), (2000, 20, "binary")]
 REPEATS = 3
 
 
-def write_table(path: Path, rows: int, columns: int) -> None:
-    values = np.random.default_rng(0).standard_normal((rows, columns))
-    names = ",".join(f"x{column}" for column in range(columns))
-    np.savetxt(path, values, fmt="%.6g", delimiter=",", header=names, comments="")
+def write_table(path: Path, rows: int, columns: int, kind: str) -> None:
+    """A labelled table starts with a distinct name for each row, a category and a date."""
+    rng = np.random.default_rng(0)
+    values = rng.integers(2, size=(rows, columns)) if kind == "binary" else rng.standard_normal((rows, columns))
+    table = pd.DataFrame(values.round(4)).add_prefix("x")
+    if kind == "labelled":
+        table = table.iloc[:, :-3]
+        table.insert(0, "farm", [f"Farm {row}" for row in range(rows)])
+        table.insert(1, "region", rng.choice(["north", "south", "east", "west"], rows))
+        table.insert(2, "sold", (np.datetime64("2020-01-01") + rng.integers(1500, size=rows)).astype(str))
+    table.to_csv(path, index=False)
 
 
 def choose_columns(table: pd.DataFrame) -> None:
@@ -53,12 +60,12 @@ def least_seconds(work: Callable[[], object], clock: Callable[[], float]) -> flo
 @click.option("--cpu", is_flag=True, help="Count processor time, which other programs disturb less.")
 def main(quick: bool, cpu: bool) -> None:
     clock = time.process_time if cpu else time.perf_counter
-    click.echo("| Rows | Columns | `read_csv` (s) | `read_table` (s) | Ratio | Choosing columns (s) |")
-    click.echo("|---|---|---|---|---|---|")
+    click.echo("| Rows | Columns | Cells | `read_csv` (s) | `read_table` (s) | Ratio | Choosing columns (s) |")
+    click.echo("|---|---|---|---|---|---|---|")
     with TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
-        for rows, columns in QUICK_SHAPES if quick else SHAPES:
-            write_table(path, rows, columns)
+        for rows, columns, kind in QUICK_FILES if quick else FILES:
+            write_table(path, rows, columns, kind)
             table = drodata.read_table(path)
             if not np.array_equal(table, pd.read_csv(path)):
                 raise click.ClickException("The two readers disagree.")
@@ -66,7 +73,7 @@ def main(quick: bool, cpu: bool) -> None:
             ours = least_seconds(partial(drodata.read_table, path), clock)
             choosing = least_seconds(partial(choose_columns, table), clock)
             times = f"{theirs:.2f} | {ours:.2f} | {ours / theirs:.1f} | {choosing:.2f}"
-            click.echo(f"| {rows:,} | {columns:,} | {times} |")
+            click.echo(f"| {rows:,} | {columns:,} | {kind} | {times} |")
 
 
 if __name__ == "__main__":

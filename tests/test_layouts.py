@@ -344,4 +344,4 @@ def test_too_many_levels_are_refused_before_they_are_spelt_out():
 
 def test_the_benchmark_runs():
     printed = CliRunner().invoke(benchmark_reading.main, "--quick", catch_exceptions=False).output
-    assert [line.split(" | ")[1] for line in printed.splitlines()[2:]] == ["200", "20"]
+    assert [line.split(" | ")[1] for line in printed.splitlines()[2:]] == ["200", "20", "20"]
