@@ -159,13 +159,15 @@ def _cleaned_rows(lines: list[str], separator: str) -> list[Row]:
 
 
 def _best_separator(splits: dict[str, TopRows]) -> str:
-    """Spaces turn up in any text, so they count only if they yield numbers, and tabs yield no table."""
-    merits = {separator: _merit(top) for separator, top in splits.items()}
-    if spaced := splits.get(SPACES):
-        has_tabs = splits["\t"].width > 1 and _has_header(splits["\t"])
-        if has_tabs or not (_count_digits(spaced) or spaced.has_needed_names):
-            del merits[SPACES]
-    return max(merits, key=merits.__getitem__)
+    """Spaces turn up in any text, so they win only where the header's line bears out no other separator."""
+    best = max((separator for separator in splits if separator != SPACES), key=lambda s: _merit(splits[s]))
+    other = splits[best]
+    spaced = splits.get(SPACES)
+    if not (spaced and (_count_digits(spaced) or spaced.has_needed_names)):
+        return best
+    is_same_line = best == "\t" or spaced.naming_row in (None, other.naming_row)
+    is_borne_out = other.width > 1 and _has_header(other) and is_same_line
+    return SPACES if _merit(spaced) > _merit(other) and not is_borne_out else best
 
 
 def _merit(top: TopRows) -> tuple[int, ...]:

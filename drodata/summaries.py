@@ -17,6 +17,7 @@ from drodata.labels import is_unlike, says_total, summary_labels
 # Surprise, in powers of ten: how rare a coincidence must be to count.
 _SURE = 7  # The rows are left out.
 _SUSPECT = 3.2  # The file is refused.
+_BEARS_OUT_A_LABEL = 2
 _NOTABLE = 1  # The row counts towards its set.
 _WORTH_OF_LOOKS = 2.2  # What it adds that a row looks unlike those above it
 
@@ -123,18 +124,20 @@ class _SummarySearch:
             return False
         first = int(rows[0])
         is_at_end = first > data[-1]
-        is_announced = is_labelled or (is_at_end and self.is_summary[first - 1])
-        if self._comparer.repeats(first, data) and not is_announced:
+        # Only the subtotal of a group of one row has a reason to repeat another.
+        if self._comparer.repeats(first, data) and (is_at_end or not is_labelled):
             return False
         if not (found := list(takewhile(_agrees, (self._agreement(row, data) for row in rows)))):
             return False
-        is_complete = len(found) == len(rows)
+
         looks = _WORTH_OF_LOOKS * (is_at_end and self._stands_out(first, data))
         proof = _pooled([agreement.proof for agreement in found])
-        if is_announced:
-            is_proved = is_at_end or proof + _WORTH_OF_LOOKS >= _SUSPECT
-        else:
-            is_proved = proof + looks >= _SURE and found[0].proof >= _NOTABLE
+        is_proved = (
+            (is_at_end and (is_labelled or self.is_summary[first - 1]))
+            or (is_labelled and proof >= _BEARS_OUT_A_LABEL)
+            or (proof + looks >= _SURE and found[0].proof >= _NOTABLE)
+        )
+        is_complete = len(found) == len(rows)
         if is_complete and is_proved:
             self.is_summary[rows] = True
             return True
