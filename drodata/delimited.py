@@ -25,6 +25,7 @@ _DECLARED = re.compile(r'"?sep=(.)"?[^\w\n]*(?=\n)', re.IGNORECASE)
 _TOP_LINES = 1000
 _TOP_CHARACTERS = 200_000  # Past these, only enough lines are taken to show a header and some data.
 _FEWEST_LONG_LINES = 5
+_MANY_COLUMNS = 100
 
 
 class DelimitedText:
@@ -61,8 +62,8 @@ class DelimitedText:
             if longest <= width:
                 raise DataError(f"row {len(rows)} opens a quotation mark that is never closed.") from error
             cells = self._parsed(first_row, longest, as_text, mark)
-        # Copying joins the columns of one type, which makes each later step on a wide table quick.
-        cells = cells.copy()
+        if cells.shape[1] > _MANY_COLUMNS:  # Copying joins the columns of one type, which speeds each later step.
+            cells = cells.copy()
         cells.index = pd.RangeIndex(first_row, first_row + len(cells))
         if '"' in self._text and cells.index.stop - 1 != self._text.count("\n", 0, -1) + 1:
             self._has_tall_rows = True
