@@ -52,7 +52,7 @@ class Comparer:
         return bool((self._values[_sample(others)] == self._values[row]).all(axis=1).any())
 
     def _matches(self, row: int, at: int, others: Positions) -> dict[str, float]:
-        """Return the statistics of a column that this cell equals as it is rounded, each with its surprise."""
+        """Return the statistics of its column that a cell equals as it is rounded, with their surprise."""
         value = self._values[row, at]
         column = self._values[:, at][others]
         column = column[~np.isnan(column)]

@@ -85,8 +85,8 @@ def _refuse_other_counts(cells: "pd.Series[Any]") -> None:
     if unlikely := years | late:
         row, count = next(iter(unlikely.items()))
         raise CellError(
-            f"Column {cells.name!r}, row {row}: {count:.15g} is not a date, and is unlikely to count the days "
-            f"since {EPOCH.date()}. Write it as a date, such as 2021-03-15."
+            f"Column {cells.name!r}, row {row}: {count:.15g} is not a date, and is unlikely to count the "
+            f"days since {EPOCH.date()}. Write it as a date, such as 2021-03-15."
         )
 
 

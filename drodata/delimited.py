@@ -62,8 +62,8 @@ class DelimitedText:
             if longest <= width:
                 raise DataError(f"row {len(rows)} opens a quotation mark that is never closed.") from error
             cells = self._parsed(first_row, longest, as_text, mark)
-        if cells.shape[1] > _MANY_COLUMNS:  # Copying joins the columns of one type, which speeds each later step.
-            cells = cells.copy()
+        if cells.shape[1] > _MANY_COLUMNS:
+            cells = cells.copy()  # This joins the columns of one type, which speeds each later step.
         cells.index = pd.RangeIndex(first_row, first_row + len(cells))
         if '"' in self._text and cells.index.stop - 1 != self._text.count("\n", 0, -1) + 1:
             self._has_tall_rows = True
@@ -118,7 +118,7 @@ class DelimitedText:
                 )
 
     def _are_rows(self, lines: list[str]) -> bool:
-        """Whether each line, without its quotation marks, is as wide as the file's rows and has their values."""
+        """Whether each line, without its quotation marks, is as wide as a row and has its values."""
         rows = _cleaned_rows([line.replace('"', "") for line in lines if line], self.separator)
         return self.top.width > 1 and all(
             len(row) >= self.top.width

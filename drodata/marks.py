@@ -6,14 +6,14 @@ its `DecimalMarks` with the table, and `with_marks_settled` has the last word.
 """
 
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Self
 
 import pandas as pd
 
 from drodata.columns import DataError
-from drodata.notation import COMMA, POINT, number_in, readings
+from drodata.notation import COMMA, POINT, SYMBOLS, number_in, readings
 
 _ATTRIBUTE = "decimal_marks"
 
@@ -40,20 +40,15 @@ class DecimalMarks:
         # As one string, since pandas copies the attributes deeply each time that a column is taken.
         table.attrs[_ATTRIBUTE] = json.dumps(vars(self))
 
-    def shown_by(self, names: Iterable[str]) -> set[str]:
-        return {self.proved[name] for name in names if name in self.proved}
-
-    def customary(self, name: str) -> str | None:
-        return customary_mark(self.separator, COMMA if "," in self.doubts[name][1] else POINT)
-
     def settle(self, name: str, shown: Collection[str]) -> str | None:
         """Return the mark of a column in doubt, given those that other columns show. None means unknown."""
         if name in self.mixed or len(shown) > 1:
             return None
-        if not shown:
-            return self.customary(name)
-        # Between commas, a cell such as "1,2" is as likely a list as a number, so it settles nothing.
-        return None if self.separator == "," and COMMA in shown else next(iter(shown))
+        if self.separator == ",":  # Here "1,2" is as likely a list as a number, so it settles nothing.
+            return None if COMMA in shown else POINT
+        customary = COMMA if self.separator == ";" else POINT
+        _, cell = self.doubts[name]
+        return next(iter(shown), customary if SYMBOLS[customary] in cell else None)
 
     def provisional(self, name: str) -> str | None:
         """Return the mark that a column in doubt has whichever others are used, unless it is refused."""
@@ -62,19 +57,11 @@ class DecimalMarks:
         return possible.pop() if len(possible) == 1 else None
 
 
-def customary_mark(separator: str, written_with: str) -> str | None:
-    """Return the decimal mark that 1.234 or 1,234 has by custom in a file with this separator."""
-    if separator == ",":
-        return POINT
-    usual = COMMA if separator == ";" else POINT
-    return usual if written_with == usual else None
-
-
 def with_marks_settled(
     table: pd.DataFrame, marks: DecimalMarks, used: Collection[str]
 ) -> tuple[pd.DataFrame, dict[str, str]]:
     """Read the used columns that were left in doubt, or refuse. Also return each used column's mark."""
-    shown = marks.shown_by(used)
+    shown = {marks.proved[name] for name in used if name in marks.proved}
     found = {name: marks.read[name] for name in used if name in marks.read}
     parsed = {}
     for name in [name for name in used if name in marks.doubts]:

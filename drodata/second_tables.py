@@ -42,7 +42,7 @@ def refuse_second_header(cells: pd.DataFrame, grid: CellGrid, names: Sequence[st
 
 
 def refuse_second_range(numbers: pd.DataFrame, start: int) -> None:
-    """Refuse the rows from this position on if most of their columns lie wholly off the range of those above."""
+    """Refuse the rows from this position on if in most columns they lie well off the range of those above."""
     values = numbers.apply(pd.to_numeric, errors="coerce").astype(float)
     above = values.iloc[:start]
     below = values.iloc[start:]

@@ -185,10 +185,9 @@ class _SummarySearch:
             if rows[0] > last_plain or says_total(label):
                 fault = f"is labelled {label!r}, but its numbers do not summarise other rows"
                 doubts |= dict.fromkeys(rows.tolist(), fault)
-        if doubtful := sorted(row for row in doubts if not self.is_summary[row]):
-            raise DataError(
-                f"row {self._row_numbers[doubtful[0]]} {doubts[doubtful[0]]}. {self._remedy(doubtful[0])}"
-            )
+        if doubtful := [row for row in doubts if not self.is_summary[row]]:
+            row = min(doubtful)
+            raise DataError(f"row {self._row_numbers[row]} {doubts[row]}. {self._remedy(row)}")
 
     def _remedy(self, row: int) -> str:
         above = self._row_numbers[:row][~self.is_summary[:row]]
@@ -207,7 +206,7 @@ def _pooled(surprises: list[float]) -> float:
 
 
 def _is_near_sums(row: Floats, above: Floats) -> bool:
-    """Whether a row has several numbers, each far above those of its column and within a fifth of their sum."""
+    """Whether a row has several numbers, each far above its column's and within a fifth of their sum."""
     is_filled = ~np.isnan(row)
     sums = np.nansum(above, axis=0)
     is_near = (np.abs(row - sums) < sums / 5) & (row > 3 * np.nanmax(above, axis=0, initial=0))

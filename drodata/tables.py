@@ -20,6 +20,7 @@ from drodata.parsing import NumberParser, replaced, without_tokens
 from drodata.second_tables import after_gaps, refuse_second_header, refuse_second_range
 from drodata.summaries import summary_rows
 
+_FEW_GAPS = 3
 _SAVED_INDEX = re.compile(r"|Unnamed: 0(\.\d+)?")
 
 
@@ -58,6 +59,7 @@ class ParsedFile:
 
 
 def table_of(grid: CellGrid, options: FileOptions) -> ParsedFile:
+    """Find the header, read the numbers, and keep the rows and columns that are data."""
     header = find_header(grid.top)
     names = [""] * _has_row_names(grid, header) + header.names
     parser = NumberParser(grid, header.first_data_row)
@@ -94,18 +96,19 @@ def table_of(grid: CellGrid, options: FileOptions) -> ParsedFile:
 
 def _has_row_names(grid: CellGrid, header: Header) -> bool:
     """Whether each row starts with a name of its own that the header passes over, as R writes them."""
-    rows = [row for row in grid.top.rows[header.first_data_row - 1 :] if any(row)]
-    rows = [row for row in rows if len(row) == len(header.names) + 1 and row[-1] != ""]
-    if not (header.names and all(header.names) and grid.top.width == len(header.names) + 1):
+    width = len(header.names) + 1
+    rows = grid.top.rows[header.first_data_row - 1 :]
+    firsts = [row[0] for row in rows if len(row) == filled_width(row) == width]
+    if not (
+        header.names and all(header.names) and grid.top.width == width and 0 < len(firsts) == len(set(firsts))
+    ):
         return False
-    firsts = [row[0] for row in rows]
-    if not rows or len(set(firsts)) < len(firsts):
-        return False
-    if grid.quotes_first_cell(header.row) and grid.quotes_first_cell(header.first_data_row):
-        return True
+    are_quoted = grid.quotes_first_cell(header.row) and grid.quotes_first_cell(header.first_data_row)
     counts_rows = any(firsts == [str(start + at) for at in range(len(firsts))] for start in (0, 1))
     are_names = counts_rows or all(content_of(cell) is Content.TEXT for cell in firsts)
-    return grid.separator in ("\t", SPACES) and are_names and not is_identifier_name(header.names[0])
+    return are_quoted or (
+        grid.separator in ("\t", SPACES) and are_names and not is_identifier_name(header.names[0])
+    )
 
 
 def _empty_rows(cells: pd.DataFrame, grid: CellGrid, width: int, keeps_gaps: bool) -> list[int]:
@@ -153,9 +156,9 @@ def _without_footers(
 
     notes = _note("Left out as summaries of other rows", summaries)
     notes += _note("Left out below the data, as notes", above_totals + footnotes)
-    # Empty rows that recur are a habit of layout, but a single one may end the table.
-    if len(gaps := gaps.intersection(cells.index)) == 1 and not ends_with_data:
-        start = int(cells.index.searchsorted(gaps[0]))
+    # Empty rows that recur are a habit of layout, but one of a few may end the table.
+    starts = cells.index.get_indexer(gaps.intersection(cells.index)).tolist()
+    for start in starts if len(starts) <= _FEW_GAPS and not ends_with_data else ():
         refuse_second_range(cells[number_columns], start)
         notes.append(f"Read on past an empty row. To stop there, use --last-row {cells.index[start - 1]}.")
     return cells, notes
@@ -168,7 +171,8 @@ def _refuse_ragged_rows(cells: pd.DataFrame, grid: CellGrid, header: Header, wid
             f"row {overflows.idxmax()} has more {in_header}. Mend it, or say how the file is laid out with "
             "--separator, --header-row or --last-row."
         )
-    if grid.separator == SPACES and (numbers := cells.index[cells[width - 1].isna()].tolist()):
+    if grid.separator == SPACES:
+        numbers = cells.index[cells[width - 1].isna()].tolist()
         for number, row in zip(numbers, grid.rows(numbers), strict=True):
             if filled_width(row) < width:
                 raise DataError(

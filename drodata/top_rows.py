@@ -101,7 +101,7 @@ class TopRows:
         return [number for number in numbers if number is not None]
 
     def has_years(self, at: int) -> bool:
-        """Whether a row's numbers are all years, and either follow one another or stand over other numbers."""
+        """Whether a row's numbers are years that follow one another or stand over other numbers."""
         numbers = self._numbers(at)
         is_series = {after - before for before, after in pairwise(numbers.values())} in ({1}, {-1})
         usual = (median_low(self.numbers_below(at, column) or [0]) // 1 for column in numbers)

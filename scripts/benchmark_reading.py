@@ -28,7 +28,9 @@ REPEATS = 3
 def write_table(path: Path, rows: int, columns: int, kind: str) -> None:
     """A labelled table starts with a distinct name for each row, a category and a date."""
     rng = np.random.default_rng(0)
-    values = rng.integers(2, size=(rows, columns)) if kind == "binary" else rng.standard_normal((rows, columns))
+    values = (
+        rng.integers(2, size=(rows, columns)) if kind == "binary" else rng.standard_normal((rows, columns))
+    )
     table = pd.DataFrame(values.round(4)).add_prefix("x")
     if kind == "labelled":
         table = table.iloc[:, :-3]
@@ -60,7 +62,9 @@ def least_seconds(work: Callable[[], object], clock: Callable[[], float]) -> flo
 @click.option("--cpu", is_flag=True, help="Count processor time, which other programs disturb less.")
 def main(quick: bool, cpu: bool) -> None:
     clock = time.process_time if cpu else time.perf_counter
-    click.echo("| Rows | Columns | Cells | `read_csv` (s) | `read_table` (s) | Ratio | Choosing columns (s) |")
+    click.echo(
+        "| Rows | Columns | Cells | `read_csv` (s) | `read_table` (s) | Ratio | Choosing columns (s) |"
+    )
     click.echo("|---|---|---|---|---|---|---|")
     with TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")

@@ -33,6 +33,9 @@ def dataset(tmp_path):
         ("mach number", [0.5, 0.7, 1.2, 2]),
         ("smoker_no", [35, 908, 117, 61]),
         ("due date", [3, 14, 7, 30]),
+        ("steps_day", [31000, 21961, 25556, 27460]),
+        ("run time", [21326, 25556, 27460, 31000]),
+        ("phone", [35, 18, 92, 61]),
     ],
 )
 def test_a_name_alone_does_not_leave_numbers_out(dataset, name, cells):
@@ -54,6 +57,9 @@ def test_values_bear_out_an_identifier(dataset, name, cells):
         ["<5", "<5", "<5", "<5", "7", "<5"],
         ["3.4 p", "3.4 p", "5.1 e", "5.1 e", "3.4 e", "5.1 p"],
         ["12 (est.)", "13 (est.)", "14", "15 (est.)", "16 (est.)", "17 (est.)"],
+        ["e 1", "e 1", "2", "e 2", "e 1", "e 2"],
+        ["[3]", "[3]", "3", "[4]", "[4]", "[3]"],
+        ["1 b e", "1 b e", "2", "2 b e", "1 b e", "2 b e"],
         ["..", "..", "..", "..", "3", "4"],
         ["withheld", "withheld", "withheld", "withheld", "3.5", "4.5", "6"],
         ["12E", "15E", "17", "19F", "22E", "25E"],

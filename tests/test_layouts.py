@@ -84,7 +84,9 @@ def workbook(**sheets):
         f"{HEADER}World,{TOTALS}{BODY}",
         NUMBERS.to_csv(index=False) + TOTALS,
         NUMBERS.to_csv(index=False) + "Summe,78,2468.2\n",
+        f"{HEADER}Average,50.7,6.5,205.7\n{BODY}",
         with_subtotals("Subtotal"),
+        with_subtotals("Keskmine", "mean"),
         with_subtotals("Region {}"),
         with_subtotals("", "mean"),
         with_subtotals("Region {} total") + f"Grand total,{TOTALS}",
@@ -107,6 +109,10 @@ def test_summaries_are_known_by_their_values(text):
         (CLEAN, "row 14 has names.*--last-row 13"),
         ("\nfarm,2018,2019,2020\nFA,3,4,5\nFB,4,5,7\n", "row 15 has names.*--last-row 13"),
         ("\nfarm,load,staff,cost,more\n" + BODY.replace("\n", ",1\n") * 2, "--last-row 13.*--header-row 15"),
+        ("Keskmine,51,7,206\n", "row 14 may summarise"),
+        ("Keskmine,50.7,12,205.7\n", "row 14 may summarise"),
+        ("Kokku,650,81,2600\n", "row 14 is close to the sum.*--last-row 13"),
+        ("\nFA,300,70,999\nFB,280,75,950\n", "row 15 follows an empty row.*--last-row 13.*--last-row 16"),
         ("Typical,52,6.5,218\n", "row 14 may summarise"),
         (f"Total,{TOTALS}Change,3,-1,20.5\n", "row 15 follows the summary in row 14. Use --last-row 13"),
         ("\nAnnual\n" + HEADER + "FA,300,70,999\n", "row 16 has names.*--last-row 13"),
@@ -116,6 +122,19 @@ def test_a_last_row_in_doubt_is_refused_until_the_last_row_is_given(extra, messa
     with pytest.raises(DataError, match=message):
         read(CLEAN + extra)
     assert_is_clean(read(CLEAN + extra, last_row=13))
+
+
+@pytest.mark.parametrize("last", [",3,5", "Snitt,2.7,5.1"])
+def test_a_mean_of_small_numbers_is_refused_if_its_row_looks_different(last):
+    rows = "Oslo,1,2\nNew York,5,9\nBergen,2,1\nSt. Louis,4,8\nLima,1,3\nRome,4,7\nBern,2,6\n"
+    with pytest.raises(DataError, match="row 9 may summarise"):
+        read(f"city,x,y\n{rows}{last}\n")
+
+
+def test_rows_like_the_others_are_read_past_an_empty_row_with_a_note():
+    table = read(HEADER + "".join(LINES[::2]) + "\n" + "".join(LINES[1::2]))
+    assert sorted(table["load"]) == FARMS["load"].tolist()
+    assert table.attrs["notes"] == ("Read on past an empty row. To stop there, use --last-row 7.",)
 
 
 def test_a_number_like_a_year_after_an_empty_row_is_data():
@@ -171,6 +190,7 @@ def test_data_that_looks_a_little_like_a_summary_is_kept(text):
         "farm,,staff,\n,load,,cost\n" + BODY,
         ",load,staff,cost\nfarm,,,\n" + BODY,
         ",Inputs,,Output\n" + CLEAN,
+        "farm,Inputs,,cost\n,load,staff,\n" + BODY,
         "Author,Accounts\n" + NUMBERS.to_csv(),
         "Year,2020\nRows,12\n" + CLEAN,
         "Quotes at 10:00,Bid,105.1,Ask\n" + CLEAN,
@@ -250,6 +270,11 @@ def test_only_an_unused_column_is_no_evidence():
 def test_evidence_far_down_a_column_counts():
     table = read("x;y\n" + "1,234;1\n" * 1500 + "1,234.5;2\n")
     assert table["x"].iloc[[0, -1]].tolist() == [1234, 1234.5]
+
+
+def test_a_remark_in_an_unused_column_is_no_label():
+    table = read(FARMS.assign(remark=[""] * 11 + ["Total"]).to_csv(index=False))
+    assert table["load"].tolist() == FARMS["load"].tolist()
 
 
 def test_unused_columns_do_not_block():

@@ -92,6 +92,14 @@ def test_a_first_row_of_words_is_data_unless_the_fits_file_had_it():
     assert predictions("new.csv") == [3]
 
 
+def test_a_number_for_a_date_must_be_a_date_or_a_count_of_days():
+    fit_to("sold,y\n2021-03-01,1\n2021-03-11,11\n2021-03-21,21\n", "-x sold")
+    assert predicted("sold\n2021-03-15\n20210315\n44270\n") == approx([15, 15, 15], abs=1e-3)
+    for number in (2021, 202103, 1615766400):
+        Path("new.csv").write_text(f"sold\n{number}\n")
+        assert f"row 2: {number} is not a date" in droreg("predict fit.json new.csv", succeeds=False)
+
+
 def test_a_file_of_categories_alone():
     fit_to("side,y\nfar north,1\nfar north,1\nkg,2\nkg,2\n")
     assert predicted("Plans\nside\nkg\nfar north\nFAR NORTH\n") == [2, 1, 1]
