@@ -97,10 +97,14 @@ def _agreement(matches: list[dict[str, float]], statistics: list[str]) -> Agreem
     surprise = sum(max(cell.get(name, 0) for name in statistics) for cell in agreeing)
     if len(agreeing) == len(matches):
         return Agreement(surprise, surprise, is_whole=True)
+    of_sums = sum(cell.get("sum", 0) for cell in agreeing)
+    # Data often ties with an extreme, or has an average in a gap or two, so it takes most cells to count.
+    is_mostly_average = 2 * len(agreeing) > len(matches) and statistics[-1] in ("mean", "median")
     # Among many columns, a few will agree by chance.
     allowance = math.log10(math.comb(len(matches), len(agreeing)) * len(_KINDS_OF_ROW))
-    of_sums = sum(cell.get("sum", 0) for cell in agreeing)
-    return Agreement(max(of_sums - allowance, 0), max(surprise - allowance, 0))
+    return Agreement(
+        max(of_sums - allowance, 0), max((surprise if is_mostly_average else of_sums) - allowance, 0)
+    )
 
 
 def _chance_within(column: Floats, value: float, window: float, own_share: float) -> float:

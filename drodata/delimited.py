@@ -176,7 +176,8 @@ def _merit(top: TopRows) -> tuple[int, ...]:
     digits = _count_digits(top)
     has_header = _has_header(top)
     is_table = has_header and digits > 0
-    return (top.has_needed_names, is_table, is_table and top.width > 1, digits, has_header, top.width > 1)
+    splits_rows = top.width > 1 or all(len(row) > 1 for row in top.rows if row)
+    return (top.has_needed_names, is_table, is_table and splits_rows, digits, has_header, top.width > 1)
 
 
 def _has_header(top: TopRows) -> bool:

@@ -5,6 +5,7 @@ What lies above the header is a title. A row below it with no values, such as un
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate, pairwise, takewhile
 
@@ -170,7 +171,7 @@ def _with_upper_names(top: TopRows, names: list[str], upper: int) -> list[str]:
     if is_title or top.count_data_cells(upper):
         return names
     cells += [""] * (len(names) - len(cells))
-    headings = accumulate(cells, lambda heading, cell: cell or heading)
+    headings: Iterator[str] = accumulate(cells, lambda heading, cell: cell or heading)
     counts = Counter(names)
     return [
         f"{heading} {name}".strip() if name and counts[name] > 1 else name or cell

@@ -158,6 +158,8 @@ def test_the_row_given_as_the_last_is_data():
         CLEAN.replace("FC", "Total Foods").replace("FL", "Summit"),
         CLEAN + "FM,51,7,140.2\n",
         CLEAN + "(other),33,,140.2\n",
+        CLEAN + "FM,88,3,327.4\n",
+        CLEAN + "FM,17,2,205.683333\n",
         "name,x,y\na,1,0\nb,1,0\nAll Saints,1,0\nc,0,1\nd,1,1\n",
         ",a,b,y\n0,1,2,3\n1,1,2,3\n2,1,2,3\n",
         "kg,EUR\n2000,2001\n35,90\n41,70\n",
@@ -270,6 +272,11 @@ def test_only_an_unused_column_is_no_evidence():
 def test_evidence_far_down_a_column_counts():
     table = read("x;y\n" + "1,234;1\n" * 1500 + "1,234.5;2\n")
     assert table["x"].iloc[[0, -1]].tolist() == [1234, 1234.5]
+
+
+def test_a_column_that_is_mostly_empty_is_still_split_off():
+    table = read("a,b\n219,157\n235,\n220,\n238,\n")
+    assert table.fillna(0).to_dict("list") == {"a": [219, 235, 220, 238], "b": [157, 0, 0, 0]}
 
 
 def test_a_remark_in_an_unused_column_is_no_label():
