@@ -58,8 +58,8 @@ class Comparer:
         column = column[~np.isnan(column)]
         if not column.size:
             return {}
-        figures = _statistics(column)
         tolerance = max(_last_place(value) / 2, _PRECISION * abs(value)) * (1 + 1e-6)
+        figures = _statistics(column, value - 2 * tolerance, value + 2 * tolerance)
         window = max(2 * tolerance, self._steps[at])
         chance = _chance_within(column, value, window, self._own_shares[at])
         equalled = [name for name, figure in figures.items() if abs(value - figure) <= tolerance]
@@ -77,12 +77,14 @@ class Comparer:
         return matches
 
 
-def _statistics(column: Floats) -> dict[str, float]:
+def _statistics(column: Floats, low: float, high: float) -> dict[str, float]:
+    """The median is slow to find, so it is NaN where counting shows that it is not from `low` to `high`."""
+    outside = max(np.count_nonzero(column < low), np.count_nonzero(column > high))
     spread = float(column.std())
     return {
         "sum": column.sum(),
         "mean": column.mean(),
-        "median": float(np.median(column)),
+        "median": float(np.median(column)) if 2 * outside <= column.size else math.nan,
         "min": column.min(),
         "max": column.max(),
         "sd": spread * math.sqrt(column.size / max(column.size - 1, 1)),
