@@ -24,7 +24,12 @@ _MEANINGS = {
     "worst case": "the worst-case expected loss",
     "upper bound": "an upper bound on the worst-case expected loss",
 }
-_FORMS = {"native": " with native cones", "cuts": " with cuts", "lifted": " with a lifted norm"}
+_FORMS = {
+    "native": " with native cones",
+    "cuts": " with cuts",
+    "mixed": " with long cones in native form",
+    "lifted": " with a lifted norm",
+}
 
 
 def summarise(result: Record, parts: Mapping[str, Record]) -> str:

@@ -44,11 +44,13 @@ class Capabilities:
     """What a solver can take.
 
     With `warm_starts` it goes on from its last basis. With a `row_callback` it takes rows while it iterates.
+    With `long_cones` it takes a few second-order cones of any length, but not many small ones.
     """
 
     integers: bool = False
     second_order_cones: bool = False
     power_cones: bool = False
+    long_cones: bool = False
     warm_starts: bool = False
     row_callback: bool = False
     needs_chain: bool = False

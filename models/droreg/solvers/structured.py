@@ -19,7 +19,7 @@ _MAX_ITERATIONS = 400
 
 
 class Structured(Backend):
-    capabilities = Capabilities(row_callback=True)
+    capabilities = Capabilities(long_cones=True, row_callback=True)
     how_to_install = "it comes with droreg"
 
     def __init__(self, options: SolverOptions) -> None:

@@ -11,7 +11,6 @@ from droreg.solving.program import Program
 
 _FEWEST_COLUMNS = 1000  # Below this, simplex is as quick, and much quicker along a path of radii.
 _LAZY_ROWS_PER_LINK = 10
-_LONG_NORM = 50  # entries
 _SHORTEST_CHAIN = 3000  # rows
 
 
@@ -27,6 +26,8 @@ def plan(program: Program, requested: SolverOptions) -> list[SolverOptions]:
     _refuse_if_unsuitable(program, requested)
     if requested.cone != "auto":
         return [requested]
+    if backend_for(requested.solver).capabilities.long_cones and _has_long_norm(program):
+        return [replace(requested, cone=form) for form in ("mixed", "cuts")]
     forms = (
         ["native", "cuts"] if program.curved_orders and _takes_cones(requested.solver, program) else ["cuts"]
     )
@@ -37,10 +38,16 @@ def _automatic(program: Program, requested: SolverOptions) -> list[SolverOptions
     """Only solvers that come with droreg are picked, so no licence and no other install changes a result."""
     conic = replace(requested, solver="clarabel", cone="native")
     linear = replace(requested, solver="highs", cone="lifted" if requested.cone == "lifted" else "cuts")
-    if requested.cone in ("auto", "cuts") and _suits_structured(program):
-        return [replace(requested, solver="structured", cone="cuts"), linear]
+    is_mixed = requested.cone == "auto" and _has_long_norm(program)
+    if requested.cone in ("auto", "cuts") and _suits_structured(program, is_mixed):
+        structured = replace(requested, solver="structured", cone="mixed" if is_mixed else "cuts")
+        return (
+            [structured, conic, linear]
+            if is_mixed and program.model_class == "SOCP"
+            else [structured, linear]
+        )
     # Cuts would need many rounds to shape a long norm, and a chain has no rows left to generate.
-    if requested.cone == "auto" and _chain_length(program) and _has_long_norm(program):
+    if is_mixed and _chain_length(program) and program.model_class == "SOCP":
         return [conic, linear]
     if (
         requested.cone in ("auto", "cuts")
@@ -59,19 +66,16 @@ def _automatic(program: Program, requested: SolverOptions) -> list[SolverOptions
     return [conic, linear] if suits_clarabel and requested.cone == "auto" else [linear]
 
 
-def _suits_structured(program: Program) -> bool:
+def _suits_structured(program: Program, has_long_norm: bool) -> bool:
     """Whether the model suits `structured`: linking variables, many lazy rows for each, and not tiny."""
     lazy_rows = sum(len(each.family) for each in program.families if each.is_linear)
     is_dense = 0 < _LAZY_ROWS_PER_LINK * len(program.linking) <= lazy_rows
-    return is_dense and len(program.cost) >= _FEWEST_COLUMNS and not program.integer.any()
+    return is_dense and (has_long_norm or len(program.cost) >= _FEWEST_COLUMNS) and not program.integer.any()
 
 
 def _has_long_norm(program: Program) -> bool:
-    batches = (each.example for each in program.families)
-    is_long = any(
-        isinstance(batch, Norms) and batch.is_curved and batch.length >= _LONG_NORM for batch in batches
-    )
-    return is_long and program.model_class == "SOCP"
+    singles = (each.example for each in program.families if len(each.family) == 1)
+    return any(isinstance(batch, Norms) and batch.is_one_long_norm for batch in singles)
 
 
 def _chain_length(program: Program) -> int:

@@ -78,11 +78,11 @@ class Norms(BoundedVectors, Batch):
 
 def _form(norms: BoundedVectors, style: Style, first_free_column: int) -> Form:
     """Return the form that the style names. A norm that is not curved has only one."""
-    if not norms.is_curved or style.cone == "cuts":
-        return Polyhedron(norms, first_free_column)
-    if style.cone == "native":
+    if norms.is_curved and style.cone == "lifted":
+        return Lifted(norms, first_free_column, style.accuracy)
+    if (norms.is_curved and style.cone == "native") or (norms.is_one_long_norm and style.cone == "mixed"):
         return Conic(norms, first_free_column)
-    return Lifted(norms, first_free_column, style.accuracy)
+    return Polyhedron(norms, first_free_column)
 
 
 class _Cuts(Refiner):

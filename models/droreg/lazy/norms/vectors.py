@@ -9,6 +9,8 @@ from droreg.aliases import Floats, Ints
 from droreg.lazy.matrices import ROUNDING, Affine
 from droreg.lazy.norms.lp import vector_norms
 
+_LONG = 50  # entries
+
 
 @dataclass(frozen=True, eq=False)
 class BoundedVectors:
@@ -30,6 +32,11 @@ class BoundedVectors:
     def is_curved(self) -> bool:
         """Whether no finite set of linear rows says the same."""
         return 1 < self.order < np.inf and self.length > 1
+
+    @property
+    def is_one_long_norm(self) -> bool:
+        """Whether it is a single ℓ2 norm, as a sum of squares gives, that cuts would be slow to shape."""
+        return len(self) == 1 and self.order == 2 and self.length >= _LONG
 
     def take(self, positions: Ints) -> Self:
         entries = (positions[:, None] * self.length + np.arange(self.length)).ravel()

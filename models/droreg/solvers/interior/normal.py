@@ -74,7 +74,10 @@ class Pattern:
 class NormalEquations:
     """Factors in `workspace`, a square array of either precision that is reused from step to step."""
 
-    def __init__(self, pattern: Pattern, weights: Floats, workspace: Floats, threads: int | None) -> None:
+    def __init__(
+        self, pattern: Pattern, weights: Floats, squares: list[Floats], workspace: Floats, threads: int | None
+    ) -> None:
+        """Each vector in `squares`, over the linking columns, adds its outer product to the matrix."""
         self._pattern = pattern
         size = pattern.layout.block_size
         weighted = weights[:, None] * pattern.local
@@ -85,10 +88,11 @@ class NormalEquations:
         vectors = np.asarray(pattern.by_pair(couplings) @ self._whitening)
         self._W = pattern.by_pair(vectors)
 
-        is_long = np.diff(pattern.linking.indptr) > _LONG_ROW
+        is_long = (np.diff(pattern.linking.indptr) > _LONG_ROW) & (weights >= 0)
         short = pattern.linking[~is_long] if is_long.any() else pattern.linking
         direct = sparse.coo_array(short.T @ scale_rows(short, weights[~is_long]))
         long = scale_rows(pattern.linking[is_long], np.sqrt(weights[is_long])).toarray()
+        long = np.vstack([long, *squares])
         factorise, self._substitute, shifts = _BY_PRECISION[workspace.dtype.type]
         for shift in shifts:
             if len(long):

@@ -47,7 +47,7 @@ class Sides:
 
 
 class Reduction:
-    """In `sides`, the bound of column j counts as row −1 − j."""
+    """In `sides`, the bound of column j counts as row −1 − j. `cones` are the runs of it that lie in one."""
 
     def __init__(self, problem: Problem) -> None:
         matrix = problem.matrix
@@ -69,8 +69,15 @@ class Reduction:
         solved = identity[:, self._pivots] @ scale_rows(pivot_rows, -1 / self._coefficients)
         substitution = sparse.csr_array(identity + solved)[:, is_kept]
 
+        members = [
+            np.append(*cone) for each in problem.cones for cone in zip(each.heads, each.tails, strict=True)
+        ]
+        is_linking = is_linking[is_kept]
+        for columns in members:
+            is_linking[substitution[columns].indices] = True
+
         # The bounds of a pivot become rows, with the entries of its equation.
-        self.layout, places = _layout(matrix[:, is_kept], problem.n_stated, is_linking[is_kept])
+        self.layout, places = _layout(matrix[:, is_kept], problem.n_stated, is_linking)
         width = self.layout.n_linking + self.layout.n_blocks * self.layout.block_size
         shape = problem.width, width
         self._map = sparse.csr_array(
@@ -85,6 +92,13 @@ class Reduction:
         )
         self.n_equations = int(np.count_nonzero(everything.lower == everything.upper))
         self.sides = self.sides_of(everything, np.append(others, -1 - free))
+        self.cones: list[slice] = []
+        for columns in members:
+            start = len(self.sides.limits)
+            self.cones.append(slice(start, start + len(columns)))
+            self.sides = self.sides.followed_by(
+                self.sides_of(Rows.of(columns[:, None], 1, lower=0), -1 - columns)
+            )
 
     def sides_of(self, rows: Rows, sources: Ints) -> Sides:
         """Return each equation once, and then the finite sides of the other rows."""
