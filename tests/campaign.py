@@ -1,11 +1,10 @@
-"""Random problems across models, norms, options, extensions and solvers, against `reference`.
+"""Random problems across models, losses, norms, options, extensions and solvers, against `reference`.
 
 Usage: python tests/campaign.py [COUNT [FIRST_SEED]]
 
 The reference gets each problem in mild units. droreg may get it in wild ones, which must change nothing.
 """
 
-import itertools
 import sys
 import warnings
 from collections import Counter
@@ -55,6 +54,14 @@ class Case:
             ["none", "bound", "row", "mean", "ball", "choice", "clash"], p=[0.46, *[0.1] * 5, 0.04]
         )
         self.method = self._method(solvers)
+        self.loss = self._loss()
+        self.n_linear = int(not self.is_linear and d > 1 and rng.random() < 0.3)
+
+    def _loss(self):
+        level = self.rng.choice([0.05, 0.3, 0.8, 0.95]).item()
+        losses = [{}, {"quantile": level}, {"loss": "squared"}, {"expectile": level}]
+        takes_squares = self.model != "exact" or self.Y.shape[1] == 1
+        return losses[self.rng.choice(4, p=[0.4, 0.3, 0.15, 0.15] if takes_squares else [0.5, 0.5, 0, 0])]
 
     def _data(self, n, d, K):
         rng = self.rng
@@ -97,9 +104,10 @@ class Case:
         }[self.edit]()
 
     def extend(self, model):
-        factors = zip(model.predictors, (self.x_unit / self.y_unit[0]).tolist(), strict=True)
+        factors = [(f"x{j}", factor) for j, factor in enumerate((self.x_unit / self.y_unit[0]).tolist())]
+        curved = () if self.is_linear else model.predictors
         slopes = [
-            f * (model.coef[j, "y0"] if self.is_linear else model.slope[model.point_of[0], j])
+            f * (model.slope[model.point_of[0], j] if j in curved else model.coef[j, "y0"])
             for j, f in factors
         ]
         mean = sum(model.residual(row, "y0") for row in model.table.index) / (
@@ -119,6 +127,7 @@ class Case:
             "scale": options["scale"],
             "weights": self.weights,
             "cost": self.costs,
+            **self.loss,
         }
 
         def solve(choice):
@@ -136,7 +145,16 @@ class Case:
                 return reference.linear(
                     self.model, X, Y, options["radius"], **common, intercept=self.intercept, extra=linear
                 )
-            return reference.convex(self.model, X, Y, options["radius"], **common, cap=self.cap, extra=convex)
+            return reference.convex(
+                self.model,
+                X,
+                Y,
+                options["radius"],
+                **common,
+                cap=self.cap,
+                extra=convex,
+                n_linear=self.n_linear,
+            )
 
         return min(map(solve, (0, 1) if self.edit == "choice" else (0,)))
 
@@ -146,7 +164,11 @@ class Case:
         own = (
             {"intercept": self.intercept}
             if self.is_linear
-            else {"max_slope": self.cap, "increasing": ["x0"] * self.is_rising}
+            else {
+                "max_slope": self.cap,
+                "increasing": ["x0"] * self.is_rising,
+                "linear": [X.columns[-1]] * self.n_linear,
+            }
         )
         costs = dict(zip([*X, *Y], self.costs, strict=False))
         result = droreg.fit(
@@ -158,6 +180,7 @@ class Case:
             extend=self.extend,
             time_limit=60,
             **self.options,
+            **self.loss,
             **self.method,
             **own,
         )
@@ -171,13 +194,13 @@ class Case:
                 self.intercept or not fit.intercept.any(),
             )
         else:
-            every, at = (
-                fit.slopes * self.x_unit / self.y_unit,
-                np.abs(fit.points / self.x_unit - self.X[0]).sum(axis=1).argmin(),
-            )
+            width = fit.points.shape[1]
+            at = np.abs(fit.points / self.x_unit[:width] - self.X[0, :width]).sum(axis=1).argmin()
+            every = fit.gradients * self.x_unit / self.y_unit
             *_, x_scale, y_scale = reference.prepare(self.X, self.Y, self.weights, self.options["scale"])
             slopes = every[at]
-            is_shaped = np.isclose(fit.values[at] / self.y_unit[0], predictions[0, 0], atol=1e-6)
+            value = fit.values[at] / self.y_unit[0] + slopes[width:] @ self.X[0, width:]
+            is_shaped = np.isclose(value, predictions[0, 0], atol=1e-6)
             is_shaped &= not self.is_rising or every[:, 0].min() > -1e-7
             is_shaped &= np.abs(every * x_scale / y_scale).max() <= (self.cap or np.inf) + 1e-7
         numbers = list(map(cp.Constant, slopes)), cp.Constant((self.Y - predictions)[:, 0].mean())
@@ -190,23 +213,17 @@ class Case:
         _, _, weights, x_scale, y_scale = reference.prepare(
             self.X, self.Y, self.weights, self.options["scale"]
         )
-        order, to_scaled = (
-            reference.dual(self.options["norm"]),
-            np.outer(x_scale * self.x_unit, 1 / y_scale / self.y_unit),
-        )
+        p = self.options["norm"]
+        to_scaled = np.outer(x_scale * self.x_unit, 1 / y_scale / self.y_unit)
         if self.is_linear:
             rows = np.hstack([-(fit.coef * to_scaled).T, np.eye(len(y_scale))]) / self.costs
-            signs = np.array(list(itertools.product([-1, 1], repeat=len(rows))))
-            vectors = {"decomp": rows, "mlr": np.abs(rows).sum(axis=0, keepdims=True), "exact": signs @ rows}[
-                self.model
-            ]
+            penalty = reference.linear_penalty(self.model, rows, p, **self.loss).value
         else:
-            vectors = fit.slopes * to_scaled.T / self.costs
-        norms = np.linalg.norm(vectors, order, axis=1)
-        penalty = norms.sum() if self.model == "decomp" else norms.max()
-        return (
-            weights @ np.abs((self.Y - predictions) / y_scale).sum(axis=1) + self.options["radius"] * penalty
-        )
+            low, high, _ = reference.slopes_of(**self.loss)
+            slopes = fit.gradients * to_scaled.T / self.costs
+            penalty = max(-low, high) * np.linalg.norm(slopes, reference.dual(p), axis=1).max()
+        loss = reference.mean_loss((self.Y - predictions) / y_scale, weights, **self.loss).value
+        return float(loss + self.options["radius"] * penalty)
 
 
 def verdict(seed, solvers, **method):
@@ -217,7 +234,7 @@ def verdict(seed, solvers, **method):
         np.ptp(np.hstack([case.X, case.Y]), axis=0).min() == 0
     ):  # A constant column has no scale to undo a unit.
         case.x_unit, case.y_unit = np.ones_like(case.x_unit), np.ones_like(case.y_unit)
-    details = f"{seed} {case.model} {case.X.shape} {case.options} {case.method} {case.edit}"
+    details = f"{seed} {case.model} {case.X.shape} {case.options | case.loss} {case.n_linear} {case.method} {case.edit}"
     try:
         with warnings.catch_warnings(action="ignore"):
             expected = case.expected()

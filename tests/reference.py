@@ -30,43 +30,112 @@ def prepare(X, Y, weights, scale):
 
 def minimum(objective, constraints):
     problem = cp.Problem(cp.Minimize(objective), constraints)
-    problem.solve(cp.CLARABEL, tol_gap_abs=1e-10, tol_gap_rel=1e-10, tol_feas=1e-10)
+    try:
+        problem.solve(cp.CLARABEL, tol_gap_abs=1e-10, tol_gap_rel=1e-10, tol_feas=1e-10)
+    except cp.SolverError:  # It sometimes stalls just short of those.
+        problem.solve(cp.CLARABEL, tol_gap_abs=1e-8, tol_gap_rel=1e-8, tol_feas=1e-8)
     assert problem.status.startswith(("optimal", "infeasible")), problem.status
     return problem.value
 
 
-def linear(model, X, Y, radius, p=2, scale="standard", intercept=True, weights=None, cost=None, extra=None):
+def slopes_of(quantile=None, expectile=None, loss="absolute"):
+    """Return the least and greatest slope of a residual's loss, and whether the loss is then squared."""
+    if loss == "squared" or expectile:
+        tau = expectile or 0.5
+        return -np.sqrt(2 * (1 - tau)), np.sqrt(2 * tau), True
+    tau = quantile or 0.5
+    return 2 * (tau - 1), 2 * tau, False
+
+
+def mean_loss(residuals, w, **loss):
+    """`residuals` is an expression with a column for each response."""
+    low, high, is_squared = slopes_of(**loss)
+    if is_squared:
+        roots = np.sqrt(w)[:, None]
+        parts = [high * cp.multiply(roots, cp.pos(residuals)), -low * cp.multiply(roots, cp.neg(residuals))]
+        return cp.norm(cp.vstack(parts), "fro")
+    return cp.sum(w @ ((high - low) / 2 * cp.abs(residuals) + (high + low) / 2 * residuals))
+
+
+def linear_penalty(model, B_tilde, p, **loss):
+    low, high, _ = slopes_of(**loss)
+    K = B_tilde.shape[0]
+    if model == "decomp":
+        return max(-low, high) * sum(norm(B_tilde[k], p) for k in range(K))
+    if model == "mlr":
+        return max(-low, high) * norm(cp.sum(cp.abs(B_tilde), axis=0), p)
+    corners = itertools.product([low, high], repeat=K)
+    return cp.max(cp.hstack([norm(np.array(s) @ B_tilde, p) for s in corners]))
+
+
+def linear_problem(
+    model, X, Y, radius, p=2, scale="standard", intercept=True, weights=None, cost=None, extra=None, **loss
+):
     """`extra(coef, intercept)`, in the data's units, returns more constraints."""
     X, Y, w, x_scale, y_scale = prepare(X, Y, weights, scale)
     (N, n_x), K = X.shape, Y.shape[1]
     B, a = cp.Variable((n_x, K)), cp.Variable((1, K))
     price = np.ones(n_x + K) if cost is None else 1 / np.asarray(cost, dtype=float)
-    B_tilde = cp.hstack([-B.T, np.eye(K)]) @ np.diag(price)
-    if model == "decomp":
-        penalty = sum(norm(B_tilde[k], p) for k in range(K))
-    elif model == "mlr":
-        penalty = norm(cp.sum(cp.abs(B_tilde), axis=0), p)
-    else:
-        penalty = cp.max(
-            cp.hstack([norm(np.array(s) @ B_tilde, p) for s in itertools.product([-1, 1], repeat=K)])
-        )
+    penalty = linear_penalty(model, cp.hstack([-B.T, np.eye(K)]) @ np.diag(price), p, **loss)
     constraints = [] if intercept else [a == 0]
     if extra:
         constraints += extra(cp.multiply(B, np.outer(1 / x_scale, y_scale)), cp.multiply(a[0], y_scale))
-    return minimum(cp.sum(w @ cp.abs(Y - X @ B - np.ones((N, 1)) @ a)) + radius * penalty, constraints)
+    fits = X @ B + np.ones((N, 1)) @ a
+    return mean_loss(Y - fits, w, **loss) + radius * penalty, constraints, fits
 
 
-def convex(model, X, y, radius, p=1, scale="standard", weights=None, cost=None, cap=None, extra=None):
-    """All n² rows, and no merging. `extra(values, slopes)`, in the data's units, returns more constraints."""
+def convex_problem(
+    model,
+    X,
+    y,
+    radius,
+    p=1,
+    scale="standard",
+    weights=None,
+    cost=None,
+    cap=None,
+    extra=None,
+    n_linear=0,
+    **loss,
+):
+    """All n² rows, and no merging. The last `n_linear` columns of X enter linearly.
+
+    `extra(fits, slopes)`, in the data's units, returns more constraints.
+    """
     X, Y, w, x_scale, y_scale = prepare(X, y, weights, scale)
     n, d = X.shape
-    g, xi, bound = cp.Variable(n), cp.Variable((n, d)), cp.Variable()
+    X, Z = np.hsplit(X, [d - n_linear])
+    g, xi, bound = cp.Variable(n), cp.Variable(X.shape), cp.Variable()
     sign = 1 if model == "convex" else -1
-    price = np.ones(d) if cost is None else 1 / np.asarray(cost, dtype=float)
     constraints = [sign * (g - g[i] - (X - X[i]) @ xi[i]) >= 0 for i in range(n)]
+    if n_linear:
+        beta = cp.Variable((1, n_linear))
+        g, xi = g + Z @ beta[0], cp.hstack([xi, np.ones((n, 1)) @ beta])
+    price = np.ones(d) if cost is None else 1 / np.asarray(cost, dtype=float)
     constraints += [norm(cp.multiply(price, xi[i]), p) <= bound for i in range(n)]
     if cap is not None:
         constraints.append(cp.abs(xi) <= cap)
     if extra:
         constraints += extra(g * y_scale[0], xi @ np.diag(y_scale / x_scale))
-    return minimum(w @ cp.abs(Y[:, 0] - g) + radius * bound, constraints)
+    low, high, _ = slopes_of(**loss)
+    return mean_loss(Y - g[:, None], w, **loss) + radius * max(-low, high) * bound, constraints, g
+
+
+def linear(*arguments, **options):
+    return minimum(*linear_problem(*arguments, **options)[:2])
+
+
+def convex(*arguments, **options):
+    return minimum(*convex_problem(*arguments, **options)[:2])
+
+
+def optimum(model, *arguments, **options):
+    """Of any model. With a list of quantiles or expectiles, their fits may not cross."""
+    problem = convex_problem if model in ("convex", "concave") else linear_problem
+    listed = [
+        {name: level} for name in ("quantile", "expectile") for level in np.ravel(options.get(name, []))
+    ]
+    problems = [problem(model, *arguments, **options | level) for level in listed or [{}]]
+    objectives, constraints, fits = zip(*problems, strict=True)
+    in_order = [lower <= upper for lower, upper in itertools.pairwise(fits)]
+    return minimum(sum(objectives), [*itertools.chain(*constraints), *in_order])

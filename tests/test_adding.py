@@ -2,6 +2,7 @@
 
 from types import MappingProxyType
 
+import cvxpy as cp
 import numpy as np
 import pyomo.environ as pyo
 import pytest
@@ -9,13 +10,14 @@ from pytest import approx
 from scipy import sparse
 from scipy.optimize import linprog
 from sklearn.linear_model import QuantileRegressor
-from sklearn.metrics import mean_pinball_loss
 
 import droreg
+import reference
 from droreg._util.status import Status
 from droreg.formulations.linear.equations import scaled_coef
 from droreg.formulations.linear.formulation import LinearFormulation
 from droreg.formulations.losses.base import Loss, LossRows
+from droreg.formulations.losses.table import LOSSES
 from droreg.formulations.table import MODELS, Entry
 from droreg.lazy import norm_bound
 from droreg.solvers.backend import Backend, Capabilities, SolverResult
@@ -56,53 +58,50 @@ def test_a_formulation_gets_tuning_stress_saving_and_export(monkeypatch, tmp_pat
     assert solve_file("highs", tmp_path / "model.lp")[0] == approx(result.objective)
 
 
-class Pinball(Loss):
-    name = "pinball loss"
-    lipschitz_factor = 0.8
+class DeadZone(Loss):
+    """Support vector regression's loss, which forgives a residual of up to 1."""
+
+    name = "loss outside the dead zone"
 
     def of(self, residuals):
-        return np.maximum(0.8 * residuals, -0.2 * residuals)
+        return np.maximum(np.abs(residuals) - 1, 0)
 
     def declare(self, block, fitted, design):
-        return PinballRows(block, fitted, self)
+        return DeadZoneRows(block, fitted, self)
 
 
-class PinballRows(LossRows):
+class DeadZoneRows(LossRows):
     units = MappingProxyType({})
 
     def __init__(self, m, fitted, loss):
         sample, k = m.droreg.sample, m.responses.first()
         self.loss = loss
-        m.charge = pyo.Var(range(len(sample)))
+        m.charge = pyo.Var(range(len(sample)), domain=pyo.NonNegativeReals)
         m.charge_bound = pyo.Constraint(
             range(len(sample)),
-            (0.8, -0.2),
-            rule=lambda m, i, slope: m.charge[i] >= slope * (sample.observed(i, k) - fitted(m, i, k)),
+            (-1, 1),
+            rule=lambda m, i, sign: m.charge[i] >= sign * (sample.observed(i, k) - fitted(m, i, k)) - 1,
         )
-        m.loss = pyo.Expression(expr=sum(w * m.charge[i] for i, w in enumerate(sample.weights)) / m.scale[k])
+        m.loss = pyo.Expression(expr=sum(w * m.charge[i] for i, w in enumerate(sample.weights)))
 
     def recover(self, block, point, residuals):
         point[block.charge] = self.loss.of(residuals)
 
 
-class UpperLasso(Lasso):
-    def __init__(self, name):
-        super().__init__(name)
-        self.loss = Pinball()
-
-
 def test_a_loss_gets_tuning_saving_and_export(monkeypatch, tmp_path):
-    monkeypatch.setitem(MODELS, "upper", Entry(f"{__name__}:UpperLasso", "linear"))
+    monkeypatch.setitem(LOSSES, "absolute", lambda level: DeadZone())
     X, Y = linear_data(K=1, n=31)
-    result = fit("upper", X, Y, scale="none", cv=2)
-    theirs = QuantileRegressor(quantile=0.8, alpha=result.radius).fit(X, Y["y0"])
-    assert result.fit.coef[:, 0] == approx(theirs.coef_)
-    assert result.empirical_loss == approx(mean_pinball_loss(Y["y0"], theirs.predict(X), alpha=0.8))
-    assert "pinball" in result.path.measure
+    result = fit("mlr", X, Y, scale="none", norm=1, cv=2)
+    b, a = cp.Variable(4), cp.Variable()
+    loss = cp.mean(cp.pos(cp.abs(Y["y0"].to_numpy() - X.to_numpy() @ b - a) - 1))
+    penalty = cp.maximum(cp.norm(b, "inf"), 1)
+    assert result.objective == approx(reference.minimum(loss + result.radius * penalty, []))
+    assert "dead zone" in result.path.measure
 
     result.save(tmp_path / "fit.json")
     assert droreg.load(tmp_path / "fit.json") == result
-    droreg.write(droreg.build("upper", X, Y, scale="none", radius=result.radius), tmp_path / "model.lp")
+    built = droreg.build("mlr", X, Y, scale="none", norm=1, radius=result.radius)
+    droreg.write(built, tmp_path / "model.lp")
     assert solve_file("highs", tmp_path / "model.lp")[0] == approx(result.objective)
 
 

@@ -5,6 +5,7 @@ import io
 import numpy as np
 import pyomo.environ as pyo
 import pytest
+from pyomo.core.expr import PowExpression
 from pytest import approx
 
 import droreg
@@ -20,21 +21,28 @@ def printed(component):
 
 def excess_by_rule(lazy, index):
     smaller, larger = lazy.statement.relation(lazy.owner, index).args
-    return pyo.value(smaller - larger)
+    is_squared = isinstance(larger, PowExpression)
+    return pyo.value(smaller**0.5 - larger**0.5 if is_squared else smaller - larger)
 
 
-@pytest.mark.parametrize("norm", NORMS)
+LOSSES = [{}, {"quantile": 0.8}, {"quantile": [0.2, 0.5, 0.9]}, {"loss": "squared"}, {"expectile": 0.3}]
+
+
+@pytest.mark.parametrize(
+    ("norm", "loss"), [*((norm, {}) for norm in NORMS), *((2, loss) for loss in LOSSES[1:])], ids=str
+)
 @pytest.mark.parametrize("model", MODELS)
-def test_each_batch_agrees_with_its_rule_at_a_random_point(model, norm):
+def test_each_batch_agrees_with_its_rule_at_a_random_point(model, norm, loss):
     rng = np.random.default_rng(0)
     X, Y = data_for(model, n=7)
+    Y = Y[["y0"]] if model == "exact" and "quantile" not in loss and loss else Y
     weights = rng.uniform(1, 3, len(X))
-    built = droreg.build(model, X, Y, radius=0.1, norm=norm, weights=weights, cost={"x1": 3})
+    built = droreg.build(model, X, Y, radius=0.1, norm=norm, weights=weights, cost={"x1": 3}, **loss)
     for variable in built.component_data_objects(pyo.Var):
-        variable.set_value(rng.standard_normal(), skip_validation=True)
+        variable.value = rng.standard_normal() if variable.lb is None else rng.exponential()
 
     families = [block for block in built.block_data_objects() if isinstance(block, Lazy)]
-    assert len(families) == 2
+    assert len(families) >= 2
     for lazy in families:
         family = lazy.family()
         keys = family.every()

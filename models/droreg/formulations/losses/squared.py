@@ -17,6 +17,7 @@ from scipy import sparse
 from droreg._util.blocks import blocks
 from droreg.aliases import Expression, Floats, Ints, Model
 from droreg.formulations.hints import state_size
+from droreg.formulations.limits import refuse_above
 from droreg.formulations.losses.base import Design, FittedRule, Loss, LossRows
 from droreg.formulations.sample import Sample
 from droreg.lazy.component import Lazy
@@ -26,6 +27,9 @@ from droreg.lazy.matrices import Affine, fixed_width_matrix
 from droreg.lazy.norms.batch import Norms
 from droreg.lazy.norms.bounds import BoundedVector, norm_bound
 from droreg.lazy.sums.batch import SumRule
+
+# Each is part of two Pyomo rows.
+MAX_EXPECTILE_TERMS = 3_000_000
 
 
 class SquaredLoss(Loss):
@@ -45,6 +49,10 @@ class SquaredLoss(Loss):
 
     def declare(self, block: Model, fitted: FittedRule, design: Design | None) -> LossRows:
         if not self.is_symmetric:
+            if design is not None:
+                terms = int(np.count_nonzero(design.matrix)) * len(block.responses)
+                advice = "Fit a sample of the rows, or a quantile, which has no such limit."
+                refuse_above(MAX_EXPECTILE_TERMS, terms, "An expectile fit", "terms in its residuals", advice)
             return SignedSquares(block, fitted, self)
         return (
             Squares(block, fitted, self) if design is None else FactoredSquares(block, fitted, self, design)
