@@ -234,7 +234,8 @@ def verdict(seed, solvers, **method):
         np.ptp(np.hstack([case.X, case.Y]), axis=0).min() == 0
     ):  # A constant column has no scale to undo a unit.
         case.x_unit, case.y_unit = np.ones_like(case.x_unit), np.ones_like(case.y_unit)
-    details = f"{seed} {case.model} {case.X.shape} {case.options | case.loss} {case.n_linear} {case.method} {case.edit}"
+    options = case.options | case.loss | {"linear": case.n_linear}
+    details = f"{seed} {case.model} {case.X.shape} {options} {case.method} {case.edit}"
     try:
         with warnings.catch_warnings(action="ignore"):
             expected = case.expected()

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from droreg._util.status import Status as Status
     from droreg.analysis.embedding import embed as embed
     from droreg.analysis.plotting import plot as plot
+    from droreg.analysis.row_report import by_row as by_row
     from droreg.analysis.statements import bounds as bounds
     from droreg.analysis.statements import worst_case as worst_case
     from droreg.analysis.stress_curve import stress as stress
@@ -38,6 +39,7 @@ _HOMES = {
     "Status": "_util.status",
     "bounds": "analysis.statements",
     "build": "api",
+    "by_row": "analysis.row_report",
     "column_norm": "lazy.norms.lp",
     "conjugate": "formulations.conjugate",
     "embed": "analysis.embedding",

@@ -1,7 +1,6 @@
 """The rivals in Blanchet, Glynn, Yan and Zhou's experiment."""
 
 import numpy as np
-import pyomo.environ as pyo
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
@@ -11,11 +10,10 @@ from droreg.aliases import Floats
 
 
 def least_squares(data: Dataset, cap: float) -> droreg.Result:
-    """LSE(cap): the convex model's own rows and slope cap, under a quadratic objective."""
-    model = droreg.build("convex", data, radius=0, scale="none", max_slope=cap)
-    squares = (model.residual(row, data.responses[0]) ** 2 for row in model.table.index)
-    model.objective.expr = pyo.quicksum(squares) / len(data)
-    result = droreg.solve(model, "clarabel", slopes="solver", tolerance=1e-5)
+    """LSE(cap): convex least squares, with a cap on the slopes."""
+    result = droreg.fit(
+        "convex", data, loss="squared", radius=0, scale="none", max_slope=cap, slopes="solver"
+    )
     if result.status != "optimal":
         raise droreg.SolveError(result)
     return result

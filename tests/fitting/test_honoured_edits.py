@@ -380,7 +380,7 @@ def test_a_fit_that_is_better_only_under_small_shifts_is_said_to_be():
     plain, robust = (fit("mlr", STACKLOSS, radius=radius) for radius in (0, 1))
     crossing = droreg.stress(robust, STACKLOSS).attrs["break_even"]
     curve = droreg.stress(plain, STACKLOSS, baseline=robust)
-    assert curve.attrs == {"break_even": 0, "better_until": approx(crossing)}
+    assert curve.attrs == {"break_even": 0, "better_until": approx(crossing), "is_upper_bound": False}
 
 
 @pytest.fixture

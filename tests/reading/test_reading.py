@@ -181,8 +181,7 @@ def test_the_estimator_takes_categories(shops):
     estimator = droreg.DROLinearRegressor(cv=3).fit(X, shops["y"])
     assert (estimator.n_features_in_, len(estimator.coef_)) == (3, 7)
     assert estimator.score(X, shops["y"]) > 0.6
-    with pytest.raises(droreg.InputError, match="takes no categories"):
-        droreg.DROConvexRegressor().fit(X, shops["y"])
+    assert len(droreg.DROConvexRegressor(radius=0.01).fit(X, shops["y"]).coef_) == 6
 
 
 def test_an_export_with_categories_can_be_verified(shops):

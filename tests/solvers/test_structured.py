@@ -174,5 +174,5 @@ def test_normal_equations_match_a_dense_solve(seed):
         if block := rng.integers(8):
             entries[117 + 3 * block : 120 + 3 * block] = rng.standard_normal(3)
     weights, right = rng.lognormal(size=len(G)), rng.standard_normal(G.shape[1])
-    equations = NormalEquations(Pattern(sparse.csr_array(G), layout), weights, np.empty((120, 120)), None)
+    equations = NormalEquations(Pattern(sparse.csr_array(G), layout), weights, [], np.empty((120, 120)), None)
     assert equations.solve(right) == approx(np.linalg.solve(G.T * weights @ G, right))

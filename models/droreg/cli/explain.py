@@ -33,11 +33,18 @@ if TYPE_CHECKING:
 @click.option("--confidence", type=float, default=0.95, show_default=True, help="That of the bounds.")
 @click.option("--data-bound", type=float, metavar="R", help="A bound on the norm of a row, known in advance.")
 @click.option("--penalty-bound", type=float, metavar="B", help="A bound on the penalty, known in advance.")
+@click.option("--by-row", "rows", type=OUTPUT_FILE, help="Write the fit and its slopes at each row, as CSV.")
 @click.option("--worst-case", "worst", type=OUTPUT_FILE, help="Write the worst-case distribution as CSV.")
 @plot_option
 @json_option
 def explain(
-    saved_fit: Path, data: str, worst: Path | None, plot: Path | None, as_json: bool, **flags: Any
+    saved_fit: Path,
+    data: str,
+    rows: Path | None,
+    worst: Path | None,
+    plot: Path | None,
+    as_json: bool,
+    **flags: Any,
 ) -> None:
     """Show what a saved fit's robustness bought.
 
@@ -48,7 +55,7 @@ def explain(
         import droreg
 
         options = given_options(flags)
-        check_outputs([worst, plot], saved_fit, data, *input_files(flags, options))
+        check_outputs([rows, worst, plot], saved_fit, data, *input_files(flags, options))
         if plot:
             figure_format(plot)
         result = droreg.load(saved_fit)
@@ -56,6 +63,8 @@ def explain(
         worst_case = droreg.worst_case(result, dataset) if worst else None
         bounds = _bounds(result, dataset, flags)
         curve = droreg.stress(result, dataset, **options)
+        if rows:
+            write_atomically(rows, as_csv(droreg.by_row(result, dataset)))
         if worst and worst_case:
             write_atomically(worst, as_csv(worst_case.table))
         if plot:

@@ -111,6 +111,7 @@ def _regression_fields(regression: Regression, attempt: Attempt, settings: Solve
     units = regression.units
     edits = attempt.edits[regression]
     recorded = regression.recorded_settings(settings)
+    scales = np.append(units.x.scale, units.y.scale).tolist()
     spreads = np.append(units.x.spread, units.y.spread).tolist()
     fields: dict[str, Any] = {
         "model": regression.formulation.name,
@@ -120,6 +121,7 @@ def _regression_fields(regression: Regression, attempt: Attempt, settings: Solve
         "reading": Reading.of(data),
         "edits": edits,
         "objective_meaning": regression.formulation.objective_meaning(len(data.responses)),
+        "scales": dict(zip(data.predictors + data.responses, scales, strict=True)),
         "spreads": dict(zip(data.predictors + data.responses, spreads, strict=True)),
         "notes": (*attempt.fit_notes.get(regression, ()), *data.notes),
     }
@@ -151,7 +153,7 @@ def _level_fields(
     )
     meanings = {part.objective_meaning for part in parts}
     fields: dict[str, Any] = {
-        name: getattr(parts[0], name) for name in ("model", "n_samples", "reading", "spreads")
+        name: getattr(parts[0], name) for name in ("model", "n_samples", "reading", "scales", "spreads")
     }
     fields |= {
         "radius": pyo.value(levels.block.radius),

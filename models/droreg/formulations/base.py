@@ -1,7 +1,7 @@
 """What a formulation provides. Nothing outside this folder needs to know which one a model is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pkgutil import resolve_name
 from typing import Any, ClassVar, Literal, Protocol
 
@@ -125,6 +125,15 @@ class Formulation(ABC):
     def objective_meaning(self, n_responses: int) -> Literal["worst case", "upper bound"] | None:
         """Say how  loss + radius × penalty  stands to the worst-case expected loss, if that is known."""
         return None
+
+    def slope_ranges(
+        self, fit: Any, X: Floats, scales: Mapping[str, float], penalty: float
+    ) -> tuple[Floats, Floats]:
+        """Return the least and greatest `Fit.slopes_at` that the options and a `penalty` allow.
+
+        It is asked only of a fit that has `free_slopes`.
+        """
+        raise NotImplementedError
 
     def steepest_ascent(self, fit: Any, fitted: FittedData) -> Ascent:
         """Say how to move the rows for the worst case. It is asked only if that `is_attained`."""

@@ -13,7 +13,7 @@ from drodata import Dataset, numeric_columns
 from drodata.categories import indicator_names, input_names, with_indicators
 from drodata.columns import as_pandas, has_names, matched_table
 from drodata.dates import with_days
-from droreg.aliases import Floats, Model
+from droreg.aliases import Floats, Mask, Model
 from droreg.formulations.fitted_data import FittedData
 from droreg.formulations.units import Units
 
@@ -40,6 +40,8 @@ class Fit(BaseModel, ABC):
 
     slopes_title: ClassVar[str]
     """What plots call its `mean_slopes`."""
+    free_slopes: ClassVar[bool] = False
+    """Whether other slopes would give the same values at the training rows."""
 
     predictors: tuple[str, ...] = Field(min_length=1)
     responses: tuple[str, ...] = Field(min_length=1)
@@ -86,6 +88,14 @@ class Fit(BaseModel, ABC):
     @abstractmethod
     def subgradients(self, X: pd.DataFrame | ArrayLike) -> Floats:
         """Return the slope in each predictor at each row."""
+
+    def slopes_at(self, X: Floats) -> Floats:
+        """Return the slopes by row, predictor and response."""
+        return np.broadcast_to(self.mean_slopes, (len(X), *self.mean_slopes.shape))
+
+    def in_hull(self, X: Floats) -> Mask | None:
+        """Mark the rows in the convex hull of the training rows, if the fit keeps those."""
+        return None
 
     @property
     @abstractmethod

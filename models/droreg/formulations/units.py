@@ -1,7 +1,7 @@
 """The sizes of a sample's columns."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass
 from typing import Self
 
@@ -39,11 +39,7 @@ class Units:
     def of(cls, sample: Sample, options: ModelOptions, movable: Sequence[str]) -> Self:
         """Only the columns that are `movable` can be given a transport cost."""
         data = sample.data
-        costs: dict[str, float] = {}
-        for name, cost in options.cost.items():
-            column = find_column(name, [*movable, *data.categories], "transported columns")
-            levels = data.categories.get(column)
-            costs |= dict.fromkeys(indicator_names(column, levels) if levels else [column], cost)
+        costs = transport_costs(options, movable, data.categories)
 
         def sizes(values: Floats, names: tuple[str, ...], is_response: bool) -> ColumnSizes:
             measures = [_measure(column, sample.weights, options, is_response) for column in values.T]
@@ -79,6 +75,18 @@ class Units:
     def is_same_loss(self, one: float, other: float | None) -> bool:
         """Whether two losses differ by no more than rounding and a solver's tolerance explain."""
         return other is not None and math.isclose(one, other, rel_tol=1e-5, abs_tol=1e-5 * self.loss_spread)
+
+
+def transport_costs(
+    options: ModelOptions, movable: Sequence[str], categories: Mapping[str, Sequence[str]]
+) -> dict[str, float]:
+    """Return the costs that are not 1, by column. That of a category is each of its indicators'."""
+    costs: dict[str, float] = {}
+    for name, cost in options.cost.items():
+        column = find_column(name, [*movable, *categories], "transported columns")
+        levels = categories.get(column)
+        costs |= dict.fromkeys(indicator_names(column, levels) if levels else [column], cost)
+    return costs
 
 
 def _measure(column: Floats, weights: Floats, options: ModelOptions, is_response: bool) -> tuple[float, ...]:

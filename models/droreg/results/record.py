@@ -49,6 +49,7 @@ class Record(BaseModel):
     radius: float | None = None
     variables: dict[str, float] = {}
     edits: Edits | None = None
+    scales: dict[str, Annotated[float, Field(gt=0)]] = {}  # Data units per scaled unit.
     spreads: dict[str, Annotated[float, Field(gt=0)]] = {}  # An ordinary change in each column.
     n_samples: int | None = None
     settings: dict[str, Any] = {}

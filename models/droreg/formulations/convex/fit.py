@@ -13,6 +13,7 @@ from drodata.categories import indicator_names
 from droreg.aliases import Floats, Ints, Mask, Model
 from droreg.formulations.convex.drawing import draw_curve, draw_slopes, draw_surface
 from droreg.formulations.convex.embedding import add_hull, add_planes
+from droreg.formulations.convex.hull import in_hull
 from droreg.formulations.convex.planes import Planes
 from droreg.formulations.fit import Array, Fit, Panel
 from droreg.formulations.units import Units
@@ -27,6 +28,7 @@ class ConvexFit(Fit):
     """
 
     slopes_title = "Mean slopes"
+    free_slopes = True
 
     kind: Literal["convex", "concave"]
     points: Array
@@ -88,7 +90,13 @@ class ConvexFit(Fit):
         return np.asarray(self.values[planes] + np.einsum("ij,ij->i", self.slopes[planes], offsets))
 
     def subgradients(self, X: pd.DataFrame | ArrayLike) -> Floats:
-        return self.gradients[self.supporting_planes(self.numbers(X))]
+        return self.slopes_at(self.numbers(X))[..., 0]
+
+    def slopes_at(self, X: Floats) -> Floats:
+        return self.gradients[self.supporting_planes(X), :, None]
+
+    def in_hull(self, X: Floats) -> Mask:
+        return in_hull(self.points, X[:, ~self.is_linear])
 
     @property
     def mean_slopes(self) -> Floats:

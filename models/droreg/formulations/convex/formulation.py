@@ -1,6 +1,6 @@
 """The convex and concave formulations: their limits and scaling hints, and their fit."""
 
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Mapping
 from functools import partial
 from typing import ClassVar, Literal
 
@@ -10,7 +10,7 @@ import pyomo.core as pyo
 from numpy.typing import ArrayLike
 
 from drodata import Dataset, numeric_columns
-from droreg.aliases import Expression, Model
+from droreg.aliases import Expression, Floats, Model
 from droreg.errors import InputError, OptionError
 from droreg.formulations.base import Formulation, OptimalFace
 from droreg.formulations.convex.adversary import steepest_ascent
@@ -18,7 +18,9 @@ from droreg.formulations.convex.equations import convex_fit, declare_drcr
 from droreg.formulations.convex.fit import ConvexFit, steepest
 from droreg.formulations.convex.planes import Planes
 from droreg.formulations.convex.points import locate_points
+from droreg.formulations.convex.projection import Ball
 from droreg.formulations.convex.shape_options import linear_predictors, slope_bounds
+from droreg.formulations.convex.slope_ranges import slope_ranges
 from droreg.formulations.convex.slopes import canonical_slopes
 from droreg.formulations.fit import columns_of
 from droreg.formulations.fitted_data import FittedData
@@ -27,9 +29,11 @@ from droreg.formulations.limits import refuse_above
 from droreg.formulations.losses.base import Design
 from droreg.formulations.regression import Regression, regression_of
 from droreg.formulations.sample import Sample
+from droreg.formulations.units import transport_costs
 from droreg.formulations.worst_case import Ascent
 from droreg.lazy.component import Lazy
 from droreg.lazy.expressions import Point
+from droreg.lazy.norms.lp import dual_order
 from droreg.lazy.statement import Index
 from droreg.options.settings import Settings
 
@@ -100,7 +104,7 @@ class Convex(Formulation):
         declare_drcr(block, regression.sample.linear, self.curvature, regression.dual_order)
         regression.declare_loss(_design(block, regression.sample))
         _bound_slopes(regression, block.points)
-        for j, bounds in slope_bounds(regression).items():
+        for j, bounds in _slope_bounds(regression).items():
             if j in block.linear_predictors:
                 block.coef[j, block.responses.first()].bounds = bounds
         _add_hints(block, regression)
@@ -140,6 +144,17 @@ class Convex(Formulation):
 
     def objective_meaning(self, n_responses: int) -> Literal["worst case", "upper bound"]:
         return "worst case" if self.is_attained(n_responses) else "upper bound"
+
+    def slope_ranges(
+        self, fit: ConvexFit, X: Floats, scales: Mapping[str, float], penalty: float
+    ) -> tuple[Floats, Floats]:
+        slope_scale = np.array([scales[j] for j in fit.predictors]) / scales[fit.responses[0]]
+        costs = transport_costs(self.options, fit.predictors, fit.categories)
+        prices = slope_scale / [costs.get(j, 1.0) for j in fit.predictors]
+        ball = Ball(prices, dual_order(self.transport_norm), penalty / self.loss.lipschitz_factor)
+        bounds = slope_bounds(self.options, fit.predictors, fit.linear, slope_scale)
+        low, high = slope_ranges(fit, X, np.array(list(bounds.values())), ball)
+        return low[..., None], high[..., None]
 
     def steepest_ascent(self, fit: ConvexFit, fitted: FittedData) -> Ascent:
         return steepest_ascent(fit, fitted)
@@ -218,9 +233,15 @@ def _design(block: Model, sample: Sample) -> Design | None:
     return Design(matrix, [*block.value.values(), *(block.coef.values() if sample.linear else ())])
 
 
+def _slope_bounds(regression: Regression) -> dict[str, tuple[float, float]]:
+    sample = regression.sample
+    options = regression.formulation.options
+    return slope_bounds(options, sample.data.predictors, sample.linear, regression.units.slope_scale)
+
+
 def _bound_slopes(regression: Regression, points: Collection[Hashable]) -> None:
     block = regression.block
-    bounds = slope_bounds(regression)
+    bounds = _slope_bounds(regression)
     for j in block.predictors:
         for i in points if np.isfinite(bounds[j]).any() else ():
             block.slope[i, j].bounds = bounds[j]

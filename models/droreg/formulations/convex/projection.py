@@ -17,7 +17,7 @@ _ROWS_PER_ROUND = 8  # times the dimension
 
 @dataclass(frozen=True, eq=False)
 class Ball:
-    """‖weights ∘ z‖ ≤ radius, in the ℓp norm of a finite `order`."""
+    """‖weights ∘ z‖ ≤ radius, in the ℓp norm with p = `order`."""
 
     weights: Floats
     order: float

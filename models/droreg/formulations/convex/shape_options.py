@@ -6,8 +6,8 @@ import numpy as np
 
 from drodata import Dataset, find_column
 from drodata.categories import indicator_names, input_names
+from droreg.aliases import Floats
 from droreg.errors import OptionError
-from droreg.formulations.regression import Regression
 from droreg.options.settings import ModelOptions
 
 
@@ -29,23 +29,19 @@ def with_linear(predictors: Sequence[str], linear: str | Sequence[str], columns:
     return [*predictors, *(name for name in names if find_column(name, columns, "columns") not in chosen)]
 
 
-def slope_bounds(regression: Regression) -> dict[str, tuple[float, float]]:
+def slope_bounds(
+    options: ModelOptions, predictors: Sequence[str], linear: Sequence[str], slope_scale: Floats
+) -> dict[str, tuple[float, float]]:
     """Return the range that the options leave each predictor's slope, in the data's units."""
-    options = regression.formulation.options
-    predictors = regression.sample.data.predictors
-    bounds = {}
     cap = np.inf if options.max_slope is None else options.max_slope
-    for j, scale in zip(predictors, regression.units.slope_scale.ravel().tolist(), strict=True):
-        bounds[j] = -cap / scale, cap / scale
+    bounds = {
+        j: (-cap / scale, cap / scale)
+        for j, scale in zip(predictors, slope_scale.ravel().tolist(), strict=True)
+    }
+    rising, falling = _monotone_predictors(options, predictors, linear)
     limits = [
-        *(
-            ("increasing", name, 0.0, None)
-            for name in _named(regression, options.increasing, options.decreasing)
-        ),
-        *(
-            ("decreasing", name, None, 0.0)
-            for name in _named(regression, options.decreasing, options.increasing)
-        ),
+        *(("increasing", name, 0.0, None) for name in rising),
+        *(("decreasing", name, None, 0.0) for name in falling),
         *(("slope", name, low, high) for name, (low, high) in options.slope.items()),
     ]
     for option, name, low, high in limits:
@@ -58,14 +54,15 @@ def slope_bounds(regression: Regression) -> dict[str, tuple[float, float]]:
     return bounds
 
 
-def _named(
-    regression: Regression, given: tuple[str, ...] | bool, opposite: tuple[str, ...] | bool
-) -> list[str]:
-    """True names each predictor that is not linear, and is not named for the opposite direction."""
-    if given is not True:
-        return list(given or ())
-    if opposite is True:
+def _monotone_predictors(
+    options: ModelOptions, predictors: Sequence[str], linear: Sequence[str]
+) -> tuple[list[str], list[str]]:
+    """True names each predictor that is not linear, and is not named for the other direction."""
+    if options.increasing is True and options.decreasing is True:
         raise OptionError("increasing", "and decreasing cannot both be true. Name the predictors of one.")
-    sample = regression.sample
-    others = {find_column(name, sample.data.predictors, "predictors") for name in opposite or ()}
-    return [name for name in sample.point_predictors if name not in others]
+    rising, falling = (
+        [] if isinstance(given, bool) else [find_column(name, predictors, "predictors") for name in given]
+        for given in (options.increasing, options.decreasing)
+    )
+    others = [name for name in predictors if name not in (*linear, *rising, *falling)]
+    return others if options.increasing is True else rising, others if options.decreasing is True else falling

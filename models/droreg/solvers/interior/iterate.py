@@ -182,7 +182,7 @@ class Iterate:
             self._workspace = np.empty(self._workspace.shape)
 
     def _factored(self, pattern: Pattern) -> NormalEquations:
-        squares = [scaling.rank_one @ pattern.linking[rows] for rows, scaling in self._scalings]
+        squares = [np.asarray(scaling.rank_one @ pattern.linking[rows]) for rows, scaling in self._scalings]
         try:
             return NormalEquations(pattern, self._weights, squares, self._workspace, self._threads)
         except LinAlgError:
@@ -237,7 +237,7 @@ class Iterate:
             if count and np.abs(residual).max() < max(1e-11, self.dual_error / 100):
                 break
             correction = self._normal.solve(residual)
-            moved = G @ correction
+            moved = np.asarray(G @ correction)
             du, ds, dz = du + correction, ds - moved, dz + self._weighted(moved)
         give = _GIVE * dz
         for rows in self._cones:
