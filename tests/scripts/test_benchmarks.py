@@ -89,3 +89,9 @@ def test_export_benchmark_writes_one_problem_both_ways(tmp_path):
     ]
     optima = [solve_file("highs", file)[0] for file in files]
     assert optima == approx([optima[0]] * 4)
+
+
+def test_the_loss_benchmark_reaches_an_optimum_under_each_loss():
+    rows = printed("benchmark_losses.py", "--quick")
+    assert [row[:3] for row in rows] == [["`mlr`", 100, 3], ["`convex`", 30, 2]]
+    assert all(ratio > 0 for row in rows for ratio in row[4:8])

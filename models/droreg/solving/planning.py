@@ -38,32 +38,22 @@ def _automatic(program: Program, requested: SolverOptions) -> list[SolverOptions
     """Only solvers that come with droreg are picked, so no licence and no other install changes a result."""
     conic = replace(requested, solver="clarabel", cone="native")
     linear = replace(requested, solver="highs", cone="lifted" if requested.cone == "lifted" else "cuts")
-    is_mixed = requested.cone == "auto" and _has_long_norm(program)
-    if requested.cone in ("auto", "cuts") and _suits_structured(program, is_mixed):
-        structured = replace(requested, solver="structured", cone="mixed" if is_mixed else "cuts")
-        return (
-            [structured, conic, linear]
-            if is_mixed and program.model_class == "SOCP"
-            else [structured, linear]
-        )
-    # Cuts would need many rounds to shape a long norm, and a chain has no rows left to generate.
-    if is_mixed and _chain_length(program) and program.model_class == "SOCP":
-        return [conic, linear]
-    if (
-        requested.cone in ("auto", "cuts")
-        and _chain_length(program) >= _SHORTEST_CHAIN
-        and not program.integer.any()
-    ):
-        return [replace(requested, solver="knots", cone="cuts"), linear]
-    if not program.curved_orders:
-        return [linear]
-    if requested.cone == "native":
+    if requested.cone == "native" and program.curved_orders:
         _refuse_if_unsuitable(program, conic)
         return [conic]
+    takes_cones = requested.cone == "auto" and program.model_class == "SOCP"
+    has_long_norm = requested.cone == "auto" and _has_long_norm(program)
+    takes_cuts = requested.cone in ("auto", "cuts")
+    if takes_cuts and _suits_structured(program, has_long_norm):
+        structured = replace(requested, solver="structured", cone="mixed" if has_long_norm else "cuts")
+        return [structured, conic, linear] if has_long_norm and takes_cones else [structured, linear]
+    if has_long_norm and takes_cones:  # Cuts would take very many rounds to shape it.
+        return [conic, linear]
+    if takes_cuts and _chain_length(program) >= _SHORTEST_CHAIN and not program.integer.any():
+        return [replace(requested, solver="knots", cone="cuts"), linear]
     # Lazy linear rows take many rounds, which only a kept basis makes cheap.
     takes_few_rounds = all(not compiled.is_linear for compiled in program.families)
-    suits_clarabel = program.model_class == "SOCP" and takes_few_rounds
-    return [conic, linear] if suits_clarabel and requested.cone == "auto" else [linear]
+    return [conic, linear] if takes_cones and takes_few_rounds else [linear]
 
 
 def _suits_structured(program: Program, has_long_norm: bool) -> bool:

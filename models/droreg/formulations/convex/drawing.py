@@ -22,7 +22,7 @@ def draw_curve(fit: "ConvexFit", axes: Any, fitted: FittedData) -> None:
     grid = np.linspace(fit.points.min(axis=0), fit.points.max(axis=0), 5 * _GRID)
     draw_dots(axes, X[:, ~fit.is_linear], adjusted)
     axes.plot(grid, fit.envelope(grid) + at_means, color="C1")
-    title = f"The {fit.kind} curve" + ", linear terms at their means" * bool(fit.linear)
+    title = f"The {fit.kind} curve" + ", others at their means" * bool(fit.linear)
     axes.set(title=title, xlabel=short_label(fit.point_predictors[0]), ylabel=short_label(fit.responses[0]))
 
 

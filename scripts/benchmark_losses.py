@@ -1,0 +1,117 @@
+"""Time each loss against the absolute one, or against pyStoNED, side by side.
+
+Usage: python scripts/benchmark_losses.py [--quick] [--pystoned N]
+"""
+
+import math
+from collections.abc import Iterator
+from contextlib import redirect_stdout
+from importlib import import_module
+from io import StringIO
+from time import perf_counter
+from typing import Any
+
+import click
+import numpy as np
+import pyomo.environ as pyo
+
+import droreg
+from droreg.aliases import Floats
+
+RADIUS = 0.01
+OPTIONS: dict[str, dict[str, Any]] = {
+    "Quantile": {"quantile": 0.9},
+    "Squared": {"loss": "squared"},
+    "Expectile": {"expectile": 0.9},
+    "3 quantiles": {"quantile": [0.1, 0.5, 0.9]},
+}
+# model, rows, predictors, and the options that are left out
+CASES = [
+    ("mlr", 10_000, 20, ()),
+    ("mlr", 1_000_000, 20, ("Expectile",)),
+    ("convex", 400, 3, ()),
+    ("convex", 1000, 3, ()),
+    ("convex", 3000, 3, ("3 quantiles",)),
+    ("convex", 3000, 1, ()),
+]
+QUICK_CASES = [("mlr", 100, 3, ()), ("convex", 30, 2, ())]
+# pyStoNED's class and its arguments, by the options that give the same fit here
+PEERS: dict[str, tuple[str, dict[str, float], dict[str, Any]]] = {
+    "CQR": ("CQER", {"tau": 0.9}, OPTIONS["Quantile"]),
+    "CER": ("CQER", {"tau": 0.9}, OPTIONS["Expectile"]),
+    "CNLS": ("CNLS", {}, OPTIONS["Squared"]),
+}
+
+
+def sample(model: str, rows: int, predictors: int) -> tuple[Floats, Floats]:
+    rng = np.random.default_rng(0)
+    X = rng.uniform(1, 10, (rows, predictors))
+    signal = X @ rng.standard_normal(predictors) if model == "mlr" else np.square(X).sum(axis=1) / 10
+    return X, signal + rng.standard_t(3, rows)
+
+
+def timed_fit(model: str, X: Floats, y: Floats, **options: Any) -> tuple[float, droreg.Result]:
+    start = perf_counter()
+    result = droreg.fit(model, X, y, **options)
+    if result.status != "optimal":
+        raise droreg.SolveError(result)
+    return perf_counter() - start, result
+
+
+def against_absolute(quick: bool) -> Iterator[list[str]]:
+    yield ["Model", "Rows", "Predictors", "Absolute s", *OPTIONS]
+    for model, rows, predictors, left_out in QUICK_CASES if quick else CASES:
+        data = sample(model, rows, predictors)
+        absolute = timed_fit(model, *data, radius=RADIUS)[0]
+        ratios = (
+            "" if name in left_out else f"{timed_fit(model, *data, radius=RADIUS, **own)[0] / absolute:.1f}"
+            for name, own in OPTIONS.items()
+        )
+        yield [f"`{model}`", f"{rows:,}", str(predictors), f"{absolute:.2f}", *ratios]
+
+
+def against_pystoned(rows: int) -> Iterator[list[str]]:
+    """Convex and increasing in two predictors, at radius 0, with and without a third as a control."""
+    yield ["Fit", "Control", "droreg s", "pyStoNED s", "pyStoNED / droreg"]
+    X, y = sample("convex", rows, 3)
+    for name, (module, arguments, options) in PEERS.items():
+        for has_control in (False, True):
+            shape = {"increasing": True, "linear": ["x2"] * has_control}
+            ours, result = timed_fit(
+                "convex", X[:, : 2 + has_control], y, radius=0, scale="none", **shape, **options
+            )
+
+            start = perf_counter()
+            make = getattr(import_module(f"pystoned.{module}"), name)
+            peer = make(y, X[:, :2], z=X[:, 2] if has_control else None, fun="cost", **arguments)
+            with redirect_stdout(StringIO()):
+                peer.optimize(email="local", solver="highs" if name == "CQR" else "ipopt")
+            theirs = perf_counter() - start
+
+            objective = next(peer.__model__.component_data_objects(pyo.Objective, active=True))
+            mean = objective() / rows * (1 if name == "CNLS" else 2)
+            expected = mean if name == "CQR" else math.sqrt(mean)
+            if not math.isclose(result.objective or 0, expected, rel_tol=1e-5):
+                raise click.ClickException(f"The optima of {name} differ: {result.objective} and {expected}.")
+            yield [
+                name,
+                "Yes" if has_control else "No",
+                f"{ours:.2f}",
+                f"{theirs:.1f}",
+                f"{theirs / ours:.0f}",
+            ]
+
+
+@click.command(help=__doc__)
+@click.option("--quick", is_flag=True, help="Only small cases.")
+@click.option(
+    "--pystoned", type=click.IntRange(min=10), metavar="N", help="Compare on N rows. It needs Ipopt."
+)
+def main(quick: bool, pystoned: int | None) -> None:
+    timed_fit("mlr", *sample("mlr", 30, 2), radius=RADIUS)  # The first call imports the libraries.
+    for number, row in enumerate(against_pystoned(pystoned) if pystoned else against_absolute(quick)):
+        click.echo(f"| {' | '.join(row)} |" + f"\n{'|---' * len(row)}|" * (not number))
+
+
+if __name__ == "__main__":
+    main()
