@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from droreg._util.status import Status as Status
     from droreg.analysis.embedding import embed as embed
+    from droreg.analysis.intervals import bootstrap as bootstrap
     from droreg.analysis.plotting import plot as plot
     from droreg.analysis.row_report import by_row as by_row
     from droreg.analysis.statements import bounds as bounds
@@ -37,6 +38,7 @@ _HOMES = {
     "Settings": "options.settings",
     "SolveError": "results.result",
     "Status": "_util.status",
+    "bootstrap": "analysis.intervals",
     "bounds": "analysis.statements",
     "build": "api",
     "by_row": "analysis.row_report",

@@ -8,17 +8,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from drodata import Dataset
-from droreg._util.deadline import Deadline
-from droreg._util.status import Status
-from droreg._util.terminal import progress_shown
 from droreg.analysis.pairing import Pairing
+from droreg.analysis.rebuilding import rebuilt_settings, solved
 from droreg.errors import InputError
-from droreg.fitting.refitting import Refitter
 from droreg.formulations.base import formulation_for
 from droreg.formulations.sample import Table
-from droreg.formulations.units import Units
-from droreg.options.settings import Settings
-from droreg.results.result import Fitted, Result, SolveError
+from droreg.results.result import Fitted, Result
 
 _SHIFTS = 9
 _ADVICE = "Give the same extension again, with --extend (in Python, extend=, or else a baseline=)."
@@ -76,35 +71,8 @@ def stress(
 
 def _at_radius_zero(pairing: Pairing, given: dict[str, Any]) -> Result:
     """Solve the model that the fit came from, with no robustness. Any other model is refused."""
-    result = pairing.result
-    recorded = dict(pairing.fitted.options)
-    if result.edits and given["extend"] is None:
-        names = f" ({', '.join(result.edits.components)})" * bool(result.edits.components)
-        raise InputError(f"This fit's model was extended or edited{names}. {_ADVICE}")
-    settings = Settings.checked(recorded | given | {"model": result.model, "radius": 0})
+    settings, deadline = rebuilt_settings(pairing, given, _ADVICE)
     sample = formulation_for(settings).checked_sample(pairing.fitted.data)
-    deadline = Deadline(settings.time_limit)
-
-    def solved(settings: Settings, radius: float) -> Result:
-        with progress_shown(not settings.tee):
-            refit = Refitter(sample, settings).fit(radius, deadline)
-        if refit.status is not Status.OPTIMAL:
-            raise SolveError(refit)
-        return refit
-
-    # A fit that was saved before edits were recorded may have had an extension too.
-    if result.edits or result.edits is None:
-        same = solved(settings.model_copy(update=recorded | {"slopes": "solver"}), result.radius or 0.0)
-        if not _is_optimum_of(result, same, pairing.fitted.units):
-            raise InputError(f"The model that was built again has another optimum than this fit's. {_ADVICE}")
-    if (baseline := solved(settings, 0.0)).radius:
+    if (baseline := solved(sample, settings, 0.0, deadline)).radius:
         raise InputError("The extension sets the radius, so there is no fit at radius 0. Give a baseline.")
     return baseline
-
-
-def _is_optimum_of(result: Result, refit: Result, units: Units) -> bool:
-    """A fit that was not proven best shows only that the optimum lies within its gap."""
-    optimum = refit.objective or 0.0
-    objective = result.objective or 0.0
-    gap = math.inf if result.gap is None else result.gap
-    return units.is_same_loss(optimum, float(np.clip(optimum, objective - gap, objective + gap)))

@@ -30,10 +30,13 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("saved_fit", metavar="FIT.json", type=click.Path(dir_okay=False, path_type=Path))
 @click.argument("data")
-@click.option("--confidence", type=float, default=0.95, show_default=True, help="That of the bounds.")
+@click.option(
+    "--confidence", type=float, default=0.95, show_default=True, help="That of the bounds and intervals."
+)
 @click.option("--data-bound", type=float, metavar="R", help="A bound on the norm of a row, known in advance.")
 @click.option("--penalty-bound", type=float, metavar="B", help="A bound on the penalty, known in advance.")
 @click.option("--by-row", "rows", type=OUTPUT_FILE, help="Write the fit and its slopes at each row, as CSV.")
+@click.option("--bootstrap", "draws", type=int, metavar="N", help="Add intervals from N bootstrap draws.")
 @click.option("--worst-case", "worst", type=OUTPUT_FILE, help="Write the worst-case distribution as CSV.")
 @plot_option
 @json_option
@@ -63,13 +66,23 @@ def explain(
         worst_case = droreg.worst_case(result, dataset) if worst else None
         bounds = _bounds(result, dataset, flags)
         curve = droreg.stress(result, dataset, **options)
+        intervals = None
+        if flags["draws"] is not None:
+            intervals = droreg.bootstrap(
+                result, dataset, draws=flags["draws"], confidence=flags["confidence"], **options
+            )
         if rows:
             write_atomically(rows, as_csv(droreg.by_row(result, dataset)))
         if worst and worst_case:
             write_atomically(worst, as_csv(worst_case.table))
         if plot:
             droreg.plot(result, dataset, stress=curve, path=plot)
-    click.echo(json.dumps(_fields(curve, bounds)) if as_json else _text(curve, bounds))
+    if as_json:
+        click.echo(json.dumps(_fields(curve, bounds, intervals)))
+        return
+    click.echo(_text(curve, bounds))
+    if intervals is not None:
+        click.echo(f"\n{intervals.attrs['note']}\n{intervals.to_string(float_format='{:.6g}'.format)}")
 
 
 def _bounds(result: "Result", dataset: "Dataset", flags: dict[str, Any]) -> "Bounds | str":
@@ -85,7 +98,7 @@ def _bounds(result: "Result", dataset: "Dataset", flags: dict[str, Any]) -> "Bou
         return str(reason)
 
 
-def _fields(curve: "DataFrame", bounds: "Bounds | str") -> dict[str, object]:
+def _fields(curve: "DataFrame", bounds: "Bounds | str", intervals: "DataFrame | None") -> dict[str, object]:
     derived = ("rademacher", "margin", "expected_loss")
     figures = (
         None
@@ -98,6 +111,9 @@ def _fields(curve: "DataFrame", bounds: "Bounds | str") -> dict[str, object]:
         "better_until": curve.attrs["better_until"],
         "is_upper_bound": curve.attrs["is_upper_bound"],
         "bounds": figures,
+        "bootstrap": None
+        if intervals is None
+        else intervals.attrs | {"intervals": intervals.to_dict("index")},
     }
 
 
@@ -114,4 +130,4 @@ def _text(curve: "DataFrame", bounds: "Bounds | str") -> str:
     return f"{subject} by the size of the shift, in scaled units\n{table}\n{verdict}\n\n{bounds}"
 
 
-explain.params.extend(settings_flags(only=[*SolveSettings.model_fields, "extend"]))
+explain.params.extend(settings_flags(only=[*SolveSettings.model_fields, "extend", "n_jobs", "seed"]))

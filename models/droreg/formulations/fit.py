@@ -1,7 +1,7 @@
 """A fitted function, in the data's units. It holds plain numbers and no model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any, ClassVar, Self, TypeAlias
 
 import numpy as np
@@ -92,6 +92,23 @@ class Fit(BaseModel, ABC):
     def slopes_at(self, X: Floats) -> Floats:
         """Return the slopes by row, predictor and response."""
         return np.broadcast_to(self.mean_slopes, (len(X), *self.mean_slopes.shape))
+
+    def estimates(self, X: Floats, weights: Floats, new_rows: Floats | None) -> "pd.Series[float]":
+        """Return by name the figures that a bootstrap gives intervals for. The `weights` of X sum to 1."""
+        raise NotImplementedError
+
+    def _named(self, name: str, rows: Iterable[object], table: Floats) -> dict[str, float]:
+        """Name each entry of a table that has a column for each response."""
+        names = (f"{name}[{row},{response}]" for row in rows for response in self.responses)
+        return dict(zip(names, table.ravel().tolist(), strict=True))
+
+    def _contrasts(self, slopes: Floats) -> Floats:
+        """Measure each level of a category from its first. Only those differences are fixed by the data."""
+        slopes = slopes.copy()
+        for name, levels in self.categories.items():
+            rows = [self.predictors.index(each) for each in indicator_names(name, levels)]
+            slopes[rows] -= slopes[rows[0]]
+        return slopes
 
     def in_hull(self, X: Floats) -> Mask | None:
         """Mark the rows in the convex hull of the training rows, if the fit keeps those."""

@@ -264,10 +264,11 @@ class Settings(ModelOptions, SolveSettings):
         None, description="What cross-validation minimises, in place of the model's own loss."
     )
     n_jobs: Annotated[int, AfterValidator(_not_zero), Option("a whole number other than 0", "N")] = Field(
-        1, description="How many folds are fitted at once, each in a process. -1 is one for each core."
+        1,
+        description="How many folds or draws are fitted at once, each in a process. -1 is one for each core.",
     )
     seed: Annotated[int, Option("a whole number from 0 to 2³² − 1", "N")] = Field(
-        0, ge=0, lt=2**32, description="Seeds the folds, and any subsample."
+        0, ge=0, lt=2**32, description="Seeds the folds, any subsample, and a bootstrap."
     )
 
     @classmethod

@@ -11,6 +11,7 @@ from pydantic import Field, model_validator
 
 from drodata.categories import indicator_names
 from droreg.aliases import Floats, Ints, Mask, Model
+from droreg.errors import InputError
 from droreg.formulations.convex.drawing import draw_curve, draw_slopes, draw_surface
 from droreg.formulations.convex.embedding import add_hull, add_planes
 from droreg.formulations.convex.hull import in_hull
@@ -95,6 +96,13 @@ class ConvexFit(Fit):
     def slopes_at(self, X: Floats) -> Floats:
         return self.gradients[self.supporting_planes(X), :, None]
 
+    def estimates(self, X: Floats, weights: Floats, new_rows: Floats | None) -> "pd.Series[float]":
+        if new_rows is not None:
+            raise InputError(f"The bootstrap is not valid for a {self.kind} fit's value at a point.")
+        means = self._contrasts(np.tensordot(weights, self.slopes_at(X), 1))
+        named = self._named("mean_slope", self.point_predictors, means[~self.is_linear])
+        return pd.Series(named | self._named("coef", self.linear, means[self.is_linear]))
+
     def in_hull(self, X: Floats) -> Mask:
         return in_hull(self.points, X[:, ~self.is_linear])
 
@@ -109,12 +117,11 @@ class ConvexFit(Fit):
         """A level of a category is shown as its contrast with the first level."""
         title = f"Slopes at {len(self.values):,} point{'s' * (len(self.values) != 1)}"
         columns = pd.Index(["lowest", "median", "highest"], name=title)
-        slopes = np.quantile(self.gradients, [0, 0.5, 1], axis=0).T
+        slopes = self._contrasts(np.quantile(self.gradients, [0, 0.5, 1], axis=0).T)
         table = pd.DataFrame(slopes, pd.Index(self.predictors), columns)
         labels = {name: f"{name} (linear)" for name in self.linear}
         for name, levels in self.categories.items():
             indicators = list(indicator_names(name, levels))
-            table.loc[indicators] -= table.loc[indicators[0]]
             labels |= {each: f"{each} - {levels[0]}" for each in indicators}
             labels[indicators[0]] = f"{indicators[0]} (baseline)"
         return table.rename(index=labels), np.outer(1 / x_spreads, y_spreads)

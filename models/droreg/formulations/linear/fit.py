@@ -44,6 +44,15 @@ class LinearFit(Fit):
     def mean_slopes(self) -> Floats:
         return self.coef
 
+    def estimates(self, X: Floats, weights: Floats, new_rows: Floats | None) -> "pd.Series[float]":
+        contrasts = self._contrasts(self.coef)
+        intercepts = self.intercept + weights @ X @ (self.coef - contrasts)
+        named = {f"intercept[{k}]": a for k, a in zip(self.responses, intercepts.tolist(), strict=True)}
+        named |= self._named("coef", self.predictors, contrasts)
+        if new_rows is not None:
+            named |= self._named("prediction", range(len(new_rows)), self.evaluate(new_rows))
+        return pd.Series(named)
+
     def B_tilde(self, units: Units) -> Floats:
         """Return (−B', I) in scaled units."""
         return augmented(self.coef * units.slope_scale)

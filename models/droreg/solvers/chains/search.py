@@ -7,6 +7,7 @@ from droreg._util.status import Status
 from droreg.aliases import Floats, Ints, Mask
 from droreg.lazy import Rows
 from droreg.lazy.chain import Joints
+from droreg.lazy.matrices import Matrix, scale_columns
 from droreg.solvers.backend import SOLVER_TOLERANCE, Backend, SolverResult
 from droreg.solvers.chains.absolute import SplitEquations
 from droreg.solvers.chains.step import GroupedLP, grouped
@@ -37,9 +38,12 @@ class KnotSearch:
         self._links = Links(terms.rest, self._joints)
         self._joint_of_column = np.zeros(terms.rest.width, dtype=np.intp)
         self._joint_of_column[self._joints.columns] = np.arange(count)[:, None]
-        self._joint_of_term = (
-            self._joint_of_column[terms.design.argmax(axis=1)] if len(terms.rows) else terms.rows
+        in_chain = np.isin(np.arange(terms.rest.width), self._joints.columns)
+        own_column = (
+            scale_columns(abs(terms.design), 1.0 * in_chain).argmax(axis=1) if len(terms.rows) else []
         )
+        self._joint_of_term = self._joint_of_column[own_column]
+        self._side_of_term = _sides(terms.design[:, ~in_chain])
         self._is_end = joints.is_end
 
         first_knots = np.linspace(0, count - 1, _FIRST_KNOTS * int(joints.is_end.sum()) // 2).round()
@@ -123,10 +127,11 @@ class KnotSearch:
         return every, wrong * max(len(signs), 1) / total, gap
 
     def _cells(self, line: Straightened) -> Ints:
-        """Return the stretch of the chain that each term belongs to."""
+        """Class each term by its stretch of the chain, and by its side in the other columns."""
         knots = np.flatnonzero(line.is_knot)
         along = np.interp(self._joint_of_term, knots, np.arange(len(knots)))
-        return (along * _CELLS_PER_PIECE).astype(np.intp)
+        n_sides = int(self._side_of_term.max(initial=0)) + 1
+        return (along * _CELLS_PER_PIECE).astype(np.intp) * n_sides + self._side_of_term
 
     def _around(self, start: Floats, line: Straightened) -> Problem:
         """Return the problem of the best change of the kept columns from `start`, less the terms."""
@@ -186,3 +191,15 @@ class KnotSearch:
         was = self._alone
         self._alone = len(self._terms.rows) + 1
         return was < self._alone
+
+
+def _sides(others: Matrix) -> Ints:
+    """Class each term by the column outside the chain in which it is most unusual, and by the direction.
+
+    If groups mixed these, their means would not show what a change in those columns costs.
+    """
+    entries = others[:, np.unique(others.indices)].toarray()
+    if not entries.size:
+        return np.zeros(len(entries), dtype=np.intp)
+    scores = (entries - entries.mean(axis=0)) / np.maximum(entries.std(axis=0), SOLVER_TOLERANCE)
+    return np.asarray(np.hstack([scores, -scores]).argmax(axis=1))

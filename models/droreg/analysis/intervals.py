@@ -1,0 +1,120 @@
+"""Confidence intervals by the weighted bootstrap.
+
+Each draw multiplies the weight of every row, or group, by a standard exponential, and fits again. Unlike
+resampling, that drops no row which an extension names, and no level of a category.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from drodata import Dataset
+from droreg._util import progress
+from droreg._util.deadline import Deadline
+from droreg._util.status import Status
+from droreg._util.terminal import progress_shown
+from droreg.aliases import Floats, Ints
+from droreg.analysis.pairing import Pairing
+from droreg.analysis.rebuilding import rebuilt_settings
+from droreg.errors import InputError
+from droreg.fitting.refitting import Refitter
+from droreg.formulations.base import formulation_for
+from droreg.formulations.sample import Table
+from droreg.options.settings import Settings
+from droreg.results.result import Fitted, SolveError
+
+_ADVICE = "Give the same extension again, with --extend (in Python, extend=)."
+
+
+def bootstrap(
+    result: Fitted,
+    X: Table | Dataset,
+    Y: Table | None = None,
+    *,
+    weights: str | ArrayLike | None = None,
+    table: pd.DataFrame | None = None,
+    groups: str | ArrayLike | None = None,
+    draws: int = 999,
+    confidence: float = 0.95,
+    at: Table | None = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """Return the `estimate`, `lower` and `upper` of a fit's coefficients or mean slopes, given its data.
+
+    The radius is held fixed, so the intervals are for the population's optimum at that radius. The rows of
+    one of the `groups` are drawn together. A linear fit's predictions are added for the rows `at`. The
+    options are those of `fit`, such as `seed`, `n_jobs`, and `extend`, which an edited fit needs again.
+    """
+    _check_tails(draws, confidence)
+    pairing = Pairing.of(result, X, Y, weights, table)
+    data = pairing.fitted.data
+    numbers = _group_numbers(data, groups)
+    given = {"extend": getattr(result, "extend", None)} | options
+    settings, deadline = rebuilt_settings(pairing, given, _ADVICE)
+    new_rows = None if at is None else pairing.fit.numbers(at)
+    estimates = pairing.fit.estimates(data.X.to_numpy(), pairing.fitted.weights, new_rows)
+
+    from joblib import Parallel, delayed  # slow to import
+
+    tasks = (
+        delayed(_estimates)(replace(data, weights=drawn), settings, new_rows, deadline)
+        for drawn in _drawn_weights(data.weights, numbers, draws, settings.seed)
+    )
+    found = []
+    with progress_shown(not settings.tee):
+        for values in Parallel(settings.n_jobs, return_as="generator")(tasks):
+            found.append(values)
+            progress.begin(f"Bootstrap draw {len(found):,} of {draws:,}")
+    tails = np.array([1 - confidence, 1 + confidence]) / 2
+    lower, upper = np.quantile(found, tails, axis=0, method="weibull")
+    intervals = pd.DataFrame({"estimate": estimates, "lower": lower, "upper": upper})
+    intervals.attrs["note"] = (
+        f"{100 * confidence:g}% intervals from {draws:,} draws, for the population's optimum at radius "
+        f"{settings.radius:.6g}."
+    )
+    return intervals.rename_axis("name")
+
+
+def _check_tails(draws: int, confidence: float) -> None:
+    if not 0 < confidence < 1:
+        raise InputError(f"The confidence must be between 0 and 1, not {confidence}.")
+    fewest = math.ceil(2 / (1 - confidence) - 1 - 1e-9)
+    if not isinstance(draws, Integral) or draws < fewest:
+        raise InputError(f"A confidence of {confidence} needs a whole number of at least {fewest} draws.")
+
+
+def _group_numbers(data: Dataset, groups: str | ArrayLike | None) -> Ints | None:
+    """Number each row's group from 0, if the rows are in groups."""
+    if groups is not None:
+        data = Dataset.from_table(data.table, data.responses, data.predictors, groups=groups)
+    if data.groups is None:
+        return None
+    numbers, names = pd.factorize(data.groups, sort=True)
+    if len(names) < 2:
+        raise InputError("A bootstrap needs at least two groups.")
+    return np.asarray(numbers)
+
+
+def _drawn_weights(weights: Floats, groups: Ints | None, draws: int, seed: int) -> Iterator[Floats]:
+    rng = np.random.default_rng(seed)
+    are_counts = not (weights % 1).any()
+    for _ in range(draws):
+        if groups is not None:
+            yield weights * rng.exponential(size=groups.max() + 1)[groups]
+        else:
+            # A row of weight 2 equals two rows, each with its own draw.
+            yield rng.gamma(weights) if are_counts else weights * rng.exponential(size=len(weights))
+
+
+def _estimates(data: Dataset, settings: Settings, new_rows: Floats | None, deadline: Deadline) -> Floats:
+    sample = formulation_for(settings).checked_sample(data)
+    refit = Refitter(sample, settings).fit(float(settings.radius), deadline)
+    if refit.status is not Status.OPTIMAL:
+        raise SolveError(refit)
+    return refit.required_fit.estimates(sample.X, sample.weights, new_rows).to_numpy()

@@ -1,0 +1,55 @@
+"""Build the model of a result again. A result keeps no extension, so one that it had is given again."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from droreg._util.deadline import Deadline
+from droreg._util.status import Status
+from droreg._util.terminal import progress_shown
+from droreg.analysis.pairing import Pairing
+from droreg.errors import InputError
+from droreg.fitting.refitting import Refitter
+from droreg.formulations.base import formulation_for
+from droreg.formulations.sample import Sample
+from droreg.formulations.units import Units
+from droreg.options.settings import Settings
+from droreg.results.result import Result, SolveError
+
+
+def rebuilt_settings(pairing: Pairing, given: dict[str, Any], advice: str) -> tuple[Settings, Deadline]:
+    """Return the result's options and those `given`, unless they make another model than the fit's."""
+    result = pairing.result
+    recorded = dict(pairing.fitted.options)
+    if result.edits and given["extend"] is None:
+        names = f" ({', '.join(result.edits.components)})" * bool(result.edits.components)
+        raise InputError(f"This fit's model was extended or edited{names}. {advice}")
+    settings = Settings.checked(recorded | given | {"model": result.model, "radius": result.radius or 0.0})
+    deadline = Deadline(settings.time_limit)
+
+    # A fit that was saved before edits were recorded may have had an extension too.
+    if result.edits or result.edits is None:
+        own = settings.model_copy(update=recorded | {"slopes": "solver"})
+        sample = formulation_for(own).checked_sample(pairing.fitted.data)
+        if not _is_optimum_of(
+            result, solved(sample, own, result.radius or 0.0, deadline), pairing.fitted.units
+        ):
+            raise InputError(f"The model that was built again has another optimum than this fit's. {advice}")
+    return settings, deadline
+
+
+def solved(sample: Sample, settings: Settings, radius: float, deadline: Deadline) -> Result:
+    with progress_shown(not settings.tee):
+        refit = Refitter(sample, settings).fit(radius, deadline)
+    if refit.status is not Status.OPTIMAL:
+        raise SolveError(refit)
+    return refit
+
+
+def _is_optimum_of(result: Result, refit: Result, units: Units) -> bool:
+    """A fit that was not proven best shows only that the optimum lies within its gap."""
+    optimum = refit.objective or 0.0
+    objective = result.objective or 0.0
+    gap = math.inf if result.gap is None else result.gap
+    return units.is_same_loss(optimum, float(np.clip(optimum, objective - gap, objective + gap)))
