@@ -38,6 +38,7 @@ class _DRORegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     tolerance: float = 1e-6
     seed: int = 0
     cv_loss: Callable[..., float] | None = None
+    target: Table | None = None
     n_jobs: int = 1
     solver_options: Mapping[str, object] | None = None
     cone: str = "auto"

@@ -29,6 +29,7 @@ from droreg.formulations.sample import Table
 from droreg.options.settings import Settings
 from droreg.results.result import Fitted, SolveError
 
+_FEW = 50
 _ADVICE = "Give the same extension again, with --extend (in Python, extend=)."
 
 
@@ -52,9 +53,15 @@ def bootstrap(
     options are those of `fit`, such as `seed`, `n_jobs`, and `extend`, which an edited fit needs again.
     """
     _check_tails(draws, confidence)
-    pairing = Pairing.of(result, X, Y, weights, table)
+    if isinstance(X, Dataset) and groups is not None:
+        X = replace(X, groups=Dataset.from_table(X.table, X.responses, X.predictors, groups=groups).groups)
+        groups = None
+    pairing = Pairing.of(result, X, Y, weights, table, groups)
     data = pairing.fitted.data
-    numbers = _group_numbers(data, groups)
+    numbers = None if data.groups is None else pd.factorize(data.groups, sort=True)[0]
+    count, noun = (len(data), "rows") if numbers is None else (numbers.max() + 1, "groups")
+    if count < 2:
+        raise InputError(f"A bootstrap needs at least two {noun}.")
     given = {"extend": getattr(result, "extend", None)} | options
     settings, deadline = rebuilt_settings(pairing, given, _ADVICE)
     new_rows = None if at is None else pairing.fit.numbers(at)
@@ -76,7 +83,7 @@ def bootstrap(
     intervals = pd.DataFrame({"estimate": estimates, "lower": lower, "upper": upper})
     intervals.attrs["note"] = (
         f"{100 * confidence:g}% intervals from {draws:,} draws, for the population's optimum at radius "
-        f"{settings.radius:.6g}."
+        f"{settings.radius:.6g}." + f" With only {count} {noun} they may be too narrow." * int(count < _FEW)
     )
     return intervals.rename_axis("name")
 
@@ -87,18 +94,6 @@ def _check_tails(draws: int, confidence: float) -> None:
     fewest = math.ceil(2 / (1 - confidence) - 1 - 1e-9)
     if not isinstance(draws, Integral) or draws < fewest:
         raise InputError(f"A confidence of {confidence} needs a whole number of at least {fewest} draws.")
-
-
-def _group_numbers(data: Dataset, groups: str | ArrayLike | None) -> Ints | None:
-    """Number each row's group from 0, if the rows are in groups."""
-    if groups is not None:
-        data = Dataset.from_table(data.table, data.responses, data.predictors, groups=groups)
-    if data.groups is None:
-        return None
-    numbers, names = pd.factorize(data.groups, sort=True)
-    if len(names) < 2:
-        raise InputError("A bootstrap needs at least two groups.")
-    return np.asarray(numbers)
 
 
 def _drawn_weights(weights: Floats, groups: Ints | None, draws: int, seed: int) -> Iterator[Floats]:

@@ -36,6 +36,7 @@ class Pairing:
         Y: Table | None,
         weights: str | ArrayLike | None,
         table: pd.DataFrame | None = None,
+        groups: str | ArrayLike | None = None,
     ) -> Self:
         """Data on which the fit has another loss than the result's is refused."""
         result = result_of(given)
@@ -44,7 +45,7 @@ class Pairing:
             fit.refuse("This analysis is")
         if not isinstance(X, Dataset) and Y is not None:
             X, Y = _named_as_in(fit, X, Y)
-        data = as_dataset(X, Y, weights, table)
+        data = as_dataset(X, Y, weights, table, groups)
         if (set(data.predictors), set(data.responses)) != (set(fit.predictors), set(fit.responses)):
             raise InputError("The data does not have the columns that the fit was made from.")
         sample = Sample.of(replace(data, predictors=fit.predictors, responses=fit.responses))

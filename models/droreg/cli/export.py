@@ -40,7 +40,9 @@ def export(model: str, data: str, output: Path, **flags: Any) -> None:
         dataset = read_dataset(data, flags, options.get("linear", ()))
         rows = options.pop("rows", "all")
         if options["radius"] == "cv":  # Refuse what cannot be written before the long search for a radius.
-            writing.check_writable(api.build(model, dataset, **{**options, "radius": 0}), rows)
+            writing.check_writable(
+                api.build(model, dataset, **{**options, "radius": 0, "target": None}), rows
+            )
         built = api.build(model, dataset, **options)
         symbol_map = writing.export(built, output, rows, {}, Reading.of(dataset, **flags))
 

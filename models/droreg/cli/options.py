@@ -42,7 +42,7 @@ def given_options(flags: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def input_files(flags: Mapping[str, Any], options: Mapping[str, Any]) -> tuple[str | None, ...]:
-    return flags["config"], options.get("extend")
+    return flags["config"], options.get("extend"), options.get("target")
 
 
 def _option(name: str, text: str | None) -> click.Option:

@@ -70,16 +70,8 @@ class Fit(BaseModel, ABC):
         return self.evaluate(self.numbers(X))
 
     def numbers(self, X: pd.DataFrame | ArrayLike) -> Floats:
-        """Return new rows as `evaluate` takes them, with dates in days and categories spelt out."""
-        X = as_pandas(X)
-        inputs = input_names(self.predictors, self.categories)
-        # Unnamed columns are the inputs, or else the predictors with their categories already spelt out.
-        is_spelt_out = not has_names(X) and np.ndim(X) == 2 and np.shape(X)[1] == len(self.predictors)
-        if self.dates:
-            X = with_days(matched_table(X, self.predictors if is_spelt_out else inputs), self.dates)
-        if self.categories and np.ndim(X) == 2 and not is_spelt_out:
-            X = with_indicators(matched_table(X, inputs), self.categories, self.exact_codes)
-        return numeric_columns(X, self.predictors)
+        """Return new rows as `evaluate` takes them."""
+        return as_numbers(X, self)
 
     @abstractmethod
     def evaluate(self, X: Floats) -> Floats:
@@ -140,6 +132,19 @@ class Fit(BaseModel, ABC):
             if getattr(self, name).shape != shape:
                 raise ValueError(f"{name} must have shape {shape}")
         return self
+
+
+def as_numbers(X: pd.DataFrame | ArrayLike, columns: Fit | Dataset) -> Floats:
+    """Return the predictors of new rows in order, with dates in days and categories spelt out."""
+    X = as_pandas(X)
+    inputs = input_names(columns.predictors, columns.categories)
+    # Unnamed columns are the inputs, or else the predictors with their categories already spelt out.
+    is_spelt_out = not has_names(X) and np.ndim(X) == 2 and np.shape(X)[1] == len(columns.predictors)
+    if columns.dates:
+        X = with_days(matched_table(X, columns.predictors if is_spelt_out else inputs), columns.dates)
+    if columns.categories and np.ndim(X) == 2 and not is_spelt_out:
+        X = with_indicators(matched_table(X, inputs), columns.categories, columns.exact_codes)
+    return numeric_columns(X, columns.predictors)
 
 
 def columns_of(data: Dataset) -> dict[str, Any]:

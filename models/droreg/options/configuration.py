@@ -28,6 +28,6 @@ def read_config(path: str | os.PathLike[str]) -> dict[str, Any]:
     # Bare native options are for this file's solver, even if a flag then chooses another.
     if str(options.get("solver", "auto")).lower() != "auto":
         options = with_native_tables(options)
-    if "extend" in options:
-        options["extend"] = str(Path(path).parent / str(options["extend"]))
+    for name in options.keys() & {"extend", "target"}:
+        options[name] = str(Path(path).parent / str(options[name]))
     return options

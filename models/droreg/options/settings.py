@@ -255,11 +255,15 @@ class Settings(ModelOptions, SolveSettings):
         None, exclude=True, description="Calls extend(model) on every model that is built, each fold's too."
     )
     cv: Annotated[
-        Annotated[int, Field(ge=2)] | Literal["time"] | _Splits,
+        Annotated[int, Field(ge=2)] | Literal["time", "clusters"] | _Splits,
         Option(
-            "a whole number of at least 2, 'time', or in Python a splitter or a list of splits", "FOLDS|time"
+            "a whole number of at least 2, 'time', 'clusters', or in Python a splitter or a list of splits",
+            "FOLDS|time|clusters",
         ),
-    ] = Field(5, description="The number of cross-validation folds, or 'time' to test only on later rows.")
+    ] = Field(5, description="How many random folds. 'time' tests on later rows, and 'clusters' on far ones.")
+    target: Annotated[Any, Option("a table of new rows, or its file", "FILE")] = Field(
+        None, description="The rows that will be predicted. The radius is chosen for a shift towards them."
+    )
     cv_loss: Annotated[Callable[..., Any] | None, Option("a function of (y, prediction)")] = Field(
         None, description="What cross-validation minimises, in place of the model's own loss."
     )
@@ -275,6 +279,19 @@ class Settings(ModelOptions, SolveSettings):
     def has_flag(cls, name: str) -> bool:
         """Whether the command and a TOML file can give this option."""
         return name not in ("model", "cv_loss")
+
+    @model_validator(mode="after")
+    def _split_one_way(self) -> Self:
+        is_default_cv = isinstance(self.cv, int) and self.cv == type(self).model_fields["cv"].default
+        if self.target is not None and not (self.radius == "cv" and is_default_cv):
+            raise OptionError(
+                "target", "chooses the radius by a split of its own. Give it no radius and no cv."
+            )
+        return self
+
+    @field_serializer("target", when_used="json-unless-none")
+    def _hide_the_rows(self, target: object) -> bool:
+        return True
 
     @field_serializer("cv", when_used="json")
     def _name_the_splitter(self, cv: object) -> int | str:

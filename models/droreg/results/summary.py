@@ -158,8 +158,12 @@ def _radius_source(result: Record) -> str:
             f" on subsamples of {path.subsample:,} rows, then shrunk to suit all" if path.subsample else ""
         )
         skipped = f". The solver failed at {len(path.skipped)} more" * bool(path.skipped)
-        method = f"{path.folds}-fold cross-validation{repeated}{thinned}"
-        return f", the best of {len(path.radii)} by {method}{skipped}"
+        method = f"{path.folds}-fold cross-validation" + " over clusters" * (
+            result.settings.get("cv") == "clusters"
+        )
+        if result.settings.get("target"):
+            method = "validation on the third of the rows that lie towards the target"
+        return f", the best of {len(path.radii)} by {method}{repeated}{thinned}{skipped}"
     return ", by the rule n^(-2/max(d, 5))" if result.settings["radius"] == "rule" else ""
 
 

@@ -16,6 +16,7 @@ from droreg.formulations.base import formulation_for
 from droreg.formulations.sample import Sample
 from droreg.formulations.units import Units
 from droreg.options.settings import Settings
+from droreg.tuning.shifts import cluster_splits, target_split
 
 _OBSERVATIONS_PER_POINT = 10  # A fold that is thinned to some points keeps at most this many for each.
 _TIME_FOLDS = 5
@@ -44,9 +45,16 @@ def make_folds(
     data: Dataset, sample: Sample, units: Units, settings: Settings, deadline: Deadline
 ) -> list[Fold]:
     """Split `data`, of which `sample` is the merged form."""
-    if isinstance(settings.cv, int):
+    splits: Iterable[tuple[Mask, Mask]]
+    if settings.target is not None:
+        data = sample.data
+        splits = [target_split(sample, _members(sample), settings.target)]
+    elif isinstance(settings.cv, int):
         data = sample.data
         splits = _random_splits(sample, settings.cv, settings.seed)
+    elif isinstance(settings.cv, str) and settings.cv == "clusters":
+        data = sample.data
+        splits = cluster_splits(sample, _members(sample), settings.seed)
     else:
         splits = _given_splits(data, settings.cv)
     formulation = formulation_for(settings)
@@ -76,17 +84,20 @@ def _with_comparable_costs(
     return settings.model_copy(update={"cost": settings.cost | dict(compress(costs, ratios < _LEAST_SCALE))})
 
 
-def _random_splits(sample: Sample, count: int, seed: int) -> Iterable[tuple[Mask, Mask]]:
-    """Split the groups, or else the observations.
-
-    So equal rows stay together, and row order cannot matter.
-    """
-    from sklearn.model_selection import RepeatedKFold  # slow to import
-
+def _members(sample: Sample) -> Ints:
+    """Number each row's group, or else its observation. So equal rows stay together, in any order."""
     groups = sample.data.groups
     members: Ints = sample.observation_of if groups is None else pd.factorize(groups, sort=True)[0]
-    if (distinct := int(members.max()) + 1) < 2:
+    if not members.any():
         raise OptionError("cv", "needs at least two groups.")
+    return members
+
+
+def _random_splits(sample: Sample, count: int, seed: int) -> Iterable[tuple[Mask, Mask]]:
+    from sklearn.model_selection import RepeatedKFold  # slow to import
+
+    members = _members(sample)
+    distinct = int(members.max()) + 1
     repeats = min(-(-_ENOUGH_HELD_OUT // len(sample)), _MOST_REPEATS) if count < distinct else 1
     splitter = RepeatedKFold(n_splits=min(count, distinct), n_repeats=repeats, random_state=seed)
     for _, test in splitter.split(np.arange(distinct)):

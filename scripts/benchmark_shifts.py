@@ -1,0 +1,89 @@
+"""Test each way to choose the radius on real shifts, beside scikit-learn's tuned and robust regressions.
+
+Usage: python scripts/benchmark_shifts.py FOLDER [--only TEXT]
+
+Each data set is sorted by one column, or left in the order of time. The first two thirds are fitted, and the
+last third is tested. FOLDER is as for benchmark_defaults.py.
+"""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import HuberRegressor, LassoCV, RidgeCV
+from sklearn.multioutput import MultiOutputRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import drodata
+from benchmark_defaults import CASES
+from droreg import DROLinearRegressor
+from droreg.aliases import Floats
+
+LARGEST_SAMPLE = 600
+SHIFTS = {
+    "stackloss": "AIRFLOW",
+    "engel": "income",
+    "barro": "lgdp2",
+    "concrete_slump": "cement",
+    "energy_enb2012": "X1",
+    "jura": "Xloc",
+    "water_quality": "std_temp",
+    "air_quality_sensors": None,
+    "oecd_ghg": "CPNK",
+    "cps1988": "education",
+    "power_plant": "AT",
+    "nber_ces": "year",
+}
+RIVALS = {"LassoCV": LassoCV(), "RidgeCV": RidgeCV(np.logspace(-4, 4, 33)), "Huber": HuberRegressor()}
+METHODS = ["Radius 0", "Random folds", "`clusters`", "`target`", *RIVALS]
+
+
+def split(data: drodata.Dataset, column: str | None) -> list[tuple[Floats, Floats]]:
+    order = (
+        np.arange(len(data)) if column is None else np.argsort(data.table[column].to_numpy(), kind="stable")
+    )
+    rng = np.random.default_rng(0)
+    parts = (rng.permutation(rows)[:LARGEST_SAMPLE] for rows in np.split(order, [2 * len(data) // 3]))
+    return [(data.X.to_numpy()[rows], data.Y.to_numpy()[rows]) for rows in parts]
+
+
+def errors(train: tuple[Floats, Floats], test: tuple[Floats, Floats]) -> Floats:
+    """Return each method's mean absolute error, over the least of them."""
+    ours: list[dict[str, Any]] = [{"radius": 0}, {}, {"cv": "clusters"}, {"target": test[0]}]
+    theirs = (
+        TransformedTargetRegressor(
+            make_pipeline(StandardScaler(), MultiOutputRegressor(each)), transformer=StandardScaler()
+        )
+        for each in RIVALS.values()
+    )
+    methods = [*(DROLinearRegressor(**options) for options in ours), *theirs]
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        misses = [method.fit(*train).predict(test[0]) - test[1] for method in methods]
+    means = np.mean(np.abs(misses) / train[1].std(axis=0), axis=(1, 2))
+    return np.asarray(means / means.min())
+
+
+@click.command(help=__doc__)
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--only", default="", help="Only the data sets whose names hold this.")
+def main(folder: Path, only: str) -> None:
+    def show(name: str, column: str, ratios: Floats) -> None:
+        click.echo(f"| {name} | {column} | {' | '.join(f'{ratio:.2f}' for ratio in ratios)} |")
+
+    click.echo(f"| Data | Shift in | {' | '.join(METHODS)} |\n{'|---' * (2 + len(METHODS))}|")
+    found = []
+    for case in CASES:
+        if case.name in SHIFTS and only in case.name:
+            data = case.read(next(folder.rglob(f"{case.name}.csv")))
+            found.append(errors(*split(data, SHIFTS[case.name])))
+            show(case.name, SHIFTS[case.name] or "time", found[-1])
+    show("Geometric mean", "", np.exp(np.log(found).mean(axis=0)))
+
+
+if __name__ == "__main__":
+    main()
