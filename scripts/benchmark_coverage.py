@@ -15,7 +15,6 @@ import droreg
 from drodata import Dataset
 
 ROWS = 200
-POPULATION = 100_000
 GROUP_SIZE = 4
 
 
@@ -38,17 +37,24 @@ def concave_data(rows: int, rng: np.random.Generator) -> Dataset:
     return Dataset.from_arrays(X, 3 * np.log(X[:, 0]) + X[:, 1] + rng.standard_t(5, rows) / 2)
 
 
+def surface_data(rows: int, rng: np.random.Generator) -> Dataset:
+    X = rng.uniform(1, 10, (rows, 2))
+    return Dataset.from_arrays(X, 3 * X[:, 0] ** 0.5 * X[:, 1] ** 0.3 + rng.standard_t(5, rows) / 2)
+
+
 class Case(NamedTuple):
     model: str
     generate: Callable[[int, np.random.Generator], Dataset]
     options: dict[str, Any]
     at: list[list[float]] | None = None
+    population: int = 100_000
 
 
 CASES = {
     "quantile": Case("mlr", linear_data, {"radius": 0.02, "quantile": 0.8}, at=[[1.5, 0.5]]),
     "groups": Case("mlr", grouped_data, {"radius": 0.02, "loss": "squared"}, at=[[1.5, 0.5]]),
     "concave": Case("concave", concave_data, {"radius": 0.01, "linear": "x1"}),
+    "surface": Case("concave", surface_data, {"radius": 0.01}, population=3000),
 }
 
 
@@ -60,10 +66,10 @@ def intervals(case: Case, seed: int, draws: int) -> pd.DataFrame:
 
 
 def population_optimum(case: Case) -> "pd.Series[float]":
-    data = case.generate(POPULATION, np.random.default_rng(2**31))
+    data = case.generate(case.population, np.random.default_rng(2**31))
     fit = droreg.fit(case.model, data, **case.options).required_fit
     at = None if case.at is None else np.array(case.at)
-    return fit.estimates(data.X.to_numpy(), np.full(POPULATION, 1 / POPULATION), at)
+    return fit.estimates(data.X.to_numpy(), np.full(case.population, 1 / case.population), at)
 
 
 @click.command(help=__doc__)

@@ -40,7 +40,7 @@ SHIFTS = {
     "nber_ces": "year",
 }
 RIVALS = {"LassoCV": LassoCV(), "RidgeCV": RidgeCV(np.logspace(-4, 4, 33)), "Huber": HuberRegressor()}
-METHODS = ["Radius 0", "Random folds", "`clusters`", "`target`", *RIVALS]
+METHODS = ["Radius 0", "Random folds", "`clusters`", "`target`", "`target`, lasso", *RIVALS]
 
 
 def split(data: drodata.Dataset, column: str | None) -> list[tuple[Floats, Floats]]:
@@ -55,6 +55,7 @@ def split(data: drodata.Dataset, column: str | None) -> list[tuple[Floats, Float
 def errors(train: tuple[Floats, Floats], test: tuple[Floats, Floats]) -> Floats:
     """Return each method's mean absolute error, over the least of them."""
     ours: list[dict[str, Any]] = [{"radius": 0}, {}, {"cv": "clusters"}, {"target": test[0]}]
+    ours.append({"target": test[0], "norm": "inf"})
     theirs = (
         TransformedTargetRegressor(
             make_pipeline(StandardScaler(), MultiOutputRegressor(each)), transformer=StandardScaler()

@@ -95,3 +95,15 @@ def test_the_loss_benchmark_reaches_an_optimum_under_each_loss():
     rows = printed("benchmark_losses.py", "--quick")
     assert [row[:3] for row in rows] == [["`mlr`", 100, 3], ["`convex`", 30, 2]]
     assert all(ratio > 0 for row in rows for ratio in row[4:8])
+
+
+def test_the_shift_benchmark_measures_each_method_against_the_best():
+    row, mean = printed("benchmark_shifts.py", BUNDLED, "--only", "engel")
+    assert row[2:] == mean[2:]
+    assert min(row[2:]) == 1 < row[2]
+
+
+def test_the_coverage_benchmark_finds_the_populations_coefficients():
+    rows = printed("benchmark_coverage.py", "--only", "groups", "--samples", "2", "--draws", "39")
+    assert rows[1][1:3] == ["`coef[x0,y]`", approx(2, abs=0.05)]
+    assert {row[3] for row in rows} <= {"50.0%", "100.0%"}

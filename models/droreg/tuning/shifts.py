@@ -52,7 +52,7 @@ def target_split(sample: Sample, members: Ints, target: Table | str | os.PathLik
 def _standardised_members(sample: Sample, members: Ints) -> tuple[Floats, Floats]:
     """Return each member's mean row, and its share of the weight."""
     shares = sample.data.weights / sample.data.weights.sum()
-    weights = np.bincount(members, shares)
+    weights = np.bincount(members, shares).astype(np.float64)
     rows = _standardised(sample, sample.X)[sample.observation_of]
     means = np.column_stack([np.bincount(members, shares * column) / weights for column in rows.T])
     return means.round(9), weights  # Rounded, so that the order of the rows cannot break a tie.

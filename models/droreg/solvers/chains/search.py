@@ -39,10 +39,10 @@ class KnotSearch:
         self._joint_of_column = np.zeros(terms.rest.width, dtype=np.intp)
         self._joint_of_column[self._joints.columns] = np.arange(count)[:, None]
         in_chain = np.isin(np.arange(terms.rest.width), self._joints.columns)
-        own_column = (
-            scale_columns(abs(terms.design), 1.0 * in_chain).argmax(axis=1) if len(terms.rows) else []
+        on_chain = scale_columns(abs(terms.design), in_chain.astype(np.float64))
+        self._joint_of_term = (
+            self._joint_of_column[on_chain.argmax(axis=1)] if len(terms.rows) else terms.rows
         )
-        self._joint_of_term = self._joint_of_column[own_column]
         self._side_of_term = _sides(terms.design[:, ~in_chain])
         self._is_end = joints.is_end
 
