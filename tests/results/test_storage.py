@@ -63,6 +63,14 @@ def test_a_version_3_file_opens():
     assert_opens_whole(SAVED / "v3-extended.json")
 
 
+def test_a_version_3_file_of_several_levels_opens():
+    """It holds two quantiles of x², plus 3 in the north, plus or minus 1."""
+    result = droreg.load(SAVED / "v3-levels.json")
+    rows = pd.DataFrame({"x": [2, 0], "region": ["north", "south"]})
+    assert result.predict(rows) == approx(np.array([[6, 8], [-1, 1]]), abs=1e-6)
+    assert_opens_whole(SAVED / "v3-levels.json")
+
+
 @pytest.mark.parametrize(
     "field", ["loss", "penalty", "extra_cost", "objective", "radius", "n_samples", "gap"]
 )

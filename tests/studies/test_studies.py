@@ -16,6 +16,8 @@ import pytest
 from click.testing import CliRunner
 from pytest import approx
 
+import drodata
+import reference
 from droreg.cli import main
 from droreg.studies import measures
 from droreg.studies.runs import read_runs
@@ -248,3 +250,16 @@ def test_means_and_profiles_on_a_table_worked_by_hand():
     problems = measures.by_problem(runs)
     assert measures.ranking(problems)["mean"].to_dict() == approx({"a": 9.9, "b": 1.9 * 2**0.5 - 0.1})
     assert measures.ratios(problems).to_numpy().tolist() == [[1, 2], [np.inf, 1]]
+
+
+def test_a_study_takes_a_loss_and_controls():
+    Path("loss.toml").write_text(
+        'models = ["concave"]\nradii = [0.01]\nsolvers = ["clarabel"]\nrepetitions = 1\n'
+        '[[instances]]\ndata = "example:stackloss"\npredictors = ["AIRFLOW"]\n'
+        'options = { loss = "squared", linear = ["WATERTEMP"] }\n'
+    )
+    command(["compare", "loss.toml"])
+    [run] = read_runs(Path("loss-results/runs.csv")).to_dict("records")
+    data = drodata.example("stackloss")
+    expected = reference.convex("concave", data.X.iloc[:, :2], data.Y, 0.01, n_linear=1, loss="squared")
+    assert (run["cone"], run["objective"]) == ("lifted", approx(expected, rel=1e-5))

@@ -112,4 +112,4 @@ def _estimates(data: Dataset, settings: Settings, new_rows: Floats | None, deadl
     refit = Refitter(sample, settings).fit(float(settings.radius), deadline)
     if refit.status is not Status.OPTIMAL:
         raise SolveError(refit)
-    return refit.required_fit.estimates(sample.X, sample.weights, new_rows).to_numpy(np.float64)
+    return np.asarray(refit.required_fit.estimates(sample.X, sample.weights, new_rows))

@@ -40,9 +40,8 @@ def export(model: str, data: str, output: Path, **flags: Any) -> None:
         dataset = read_dataset(data, flags, options.get("linear", ()))
         rows = options.pop("rows", "all")
         if options["radius"] == "cv":  # Refuse what cannot be written before the long search for a radius.
-            writing.check_writable(
-                api.build(model, dataset, **{**options, "radius": 0, "target": None}), rows
-            )
+            untuned: dict[str, Any] = options | {"radius": 0, "target": None}
+            writing.check_writable(api.build(model, dataset, **untuned), rows)
         built = api.build(model, dataset, **options)
         symbol_map = writing.export(built, output, rows, {}, Reading.of(dataset, **flags))
 

@@ -133,8 +133,8 @@ def _problems(instance: Instance, study: Study, folder: Path) -> Iterator[StudyP
 
 
 def _cones(study: Study, problem: StudyProblem) -> list[str]:
-    """An extension may bring a quadratic term, and with it an ℓ2 norm."""
+    """A squared loss is an ℓ2 norm, and an extension may bring one too."""
     norm = problem.options["norm"]
-    if norm in (1, math.inf) and not problem.extension:
+    if norm in (1, math.inf) and not (problem.extension or ModelOptions.among(problem.options).is_squared):
         return [""]
     return list(dict.fromkeys(study.cones)) or ["lifted" if norm in (1, 2, math.inf) else "cuts"]

@@ -7,7 +7,7 @@ from typing import Literal, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from drodata.categories import indicator_names
 from droreg.aliases import Floats, Ints, Mask, Model
@@ -38,6 +38,12 @@ class ConvexFit(Fit):
     linear: tuple[str, ...] = ()
     coef: Array = Field(default_factory=lambda: np.zeros((0, 1)))
 
+    @field_validator("coef")
+    @classmethod
+    def _as_a_column(cls, coef: Floats) -> Floats:
+        """JSON does not keep the shape of an empty array."""
+        return coef.reshape(-1, 1)
+
     @model_validator(mode="after")
     def _shapes_agree(self) -> Self:
         if len(self.responses) != 1:
@@ -46,7 +52,6 @@ class ConvexFit(Fit):
             self.linear
         ):
             raise ValueError("linear must be some of the predictors, in order, and each must have a coef")
-        self.coef.shape = (len(self.linear), 1)  # JSON does not keep the shape of an empty array.
         shape = (self.values.size, len(self.point_predictors))
         return self._require_shapes(points=shape, slopes=shape, values=shape[:1])
 
