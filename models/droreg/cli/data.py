@@ -94,8 +94,8 @@ def read_dataset(data: str, flags: Mapping[str, Any], linear: str | Sequence[str
     """Return the rows and columns that the flags choose. `linear` columns are predictors too."""
     from drodata import Dataset
     from drodata.columns import listed
-    from droreg.formulations.convex.shape_options import with_linear
     from droreg.formulations.limits import check_coefficients
+    from droreg.formulations.sample import with_linear
 
     file, example = read_data(data, flags)
     if not (responses := flags["responses"] or (example.responses if example else ())):

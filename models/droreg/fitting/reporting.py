@@ -11,11 +11,10 @@ from droreg._util.memory import collector_paused
 from droreg._util.status import Status
 from droreg.aliases import Model
 from droreg.fitting.judging import Attempt
+from droreg.fitting.level_results import level_fields
 from droreg.fitting.tables import Tables, UnitNames
 from droreg.formulations.conjugate import ConjugateProblem
-from droreg.formulations.edits import Edits
 from droreg.formulations.fit import Fit
-from droreg.formulations.fits import LevelFits
 from droreg.formulations.levels import Levels
 from droreg.formulations.regression import Regression, regressions_in
 from droreg.lazy.component import lazy_components
@@ -67,7 +66,7 @@ def report(attempt: Attempt, settings: SolveSettings, deadline: Deadline, with_t
         whole["variables"] = _own_variables(model)
     statement = getattr(model, "droreg", None)
     if isinstance(statement, Levels):
-        whole |= _level_fields(statement, list(parts.values()), attempt, settings)
+        whole |= level_fields(statement, list(parts.values()), attempt, settings)
     if isinstance(statement, ConjugateProblem):
         certificate = statement.certificate(model) if accepted else None
         return ConjugateResult(**whole, certificate=certificate, seconds=deadline.elapsed)
@@ -136,49 +135,6 @@ def _regression_fields(regression: Regression, attempt: Attempt, settings: Solve
         fields["objective_meaning"] = None
     if isinstance(recorded["radius"], str):
         fields["notes"] = (*_constant_fits(regression, fit), *fields["notes"])
-    return fields
-
-
-def _level_fields(
-    levels: Levels, parts: list[Result], attempt: Attempt, settings: SolveSettings
-) -> dict[str, Any]:
-    """Return the figures of several quantiles or expectiles together. Each is the sum of the levels' own."""
-    own_edits = levels.edited_components()
-    edits = [part.edits for part in parts if part.edits is not None]
-    inner = (
-        f"{levels.option}[{level}].{name}"
-        for level, each in zip(levels.regressions, edits, strict=True)
-        for name in each.components
-        if name not in own_edits
-    )
-    meanings = {part.objective_meaning for part in parts}
-    fields: dict[str, Any] = {
-        name: getattr(parts[0], name) for name in ("model", "n_samples", "reading", "scales", "spreads")
-    }
-    fields |= {
-        "radius": pyo.value(levels.block.radius),
-        "settings": levels.recorded_settings(settings),
-        "notes": tuple(dict.fromkeys([*attempt.notes, *(note for part in parts for note in part.notes)])),
-        "objective_meaning": None
-        if None in meanings
-        else "upper bound"
-        if "upper bound" in meanings
-        else "worst case",
-        "edits": Edits(
-            had_extension=edits[0].had_extension,
-            components=(*own_edits, *inner),
-            replaces_loss=any(each.replaces_loss for each in edits),
-            controls=tuple(dict.fromkeys(name for each in edits for name in each.controls)),
-        ),
-    }
-    if attempt.accepted is None:
-        return fields
-    for name in ("loss", "penalty", "extra_cost", "empirical_loss"):
-        fields[name] = sum(getattr(part, name) or 0.0 for part in parts)
-    fields["extra_cost"] += _value(levels.block, "extra_cost") or 0.0
-    fields["fit"] = LevelFits.of(
-        levels.option, list(levels.regressions), [part.required_fit for part in parts]
-    )
     return fields
 
 

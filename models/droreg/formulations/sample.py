@@ -1,6 +1,6 @@
 """The rows that a model is built on: sorted, with equal rows merged, so that their order cannot matter."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from drodata import Dataset
+from drodata import Dataset, find_column
 from droreg.aliases import Floats, Ints, Mask
 from droreg.errors import InputError
+from droreg.options.settings import ModelOptions
 
 Table: TypeAlias = pd.DataFrame | ArrayLike
 
@@ -97,6 +98,15 @@ def as_dataset(
     if Y is None:
         raise InputError("Y is missing. Give X and Y, or a drodata.Dataset.")
     return Dataset.from_arrays(X, Y, weights=weights, table=table, groups=groups)
+
+
+def with_linear(predictors: Sequence[str], linear: str | Sequence[str], columns: Sequence[str]) -> list[str]:
+    """Return the predictors that were chosen among a file's columns, and then any other that is `linear`."""
+    if not linear:
+        return list(predictors)
+    chosen = {find_column(name, columns, "columns") for name in predictors}
+    names = ModelOptions.checked({"linear": linear}).linear
+    return [*predictors, *(name for name in names if find_column(name, columns, "columns") not in chosen)]
 
 
 def _sorted_rows(columns: list[Floats], weights: Floats) -> tuple[Ints, Mask]:

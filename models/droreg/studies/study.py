@@ -12,7 +12,7 @@ import drodata
 from drodata.bundled import EXAMPLE_PREFIX, read_source
 from drodata.options import FileOptions
 from droreg.errors import InputError
-from droreg.formulations.convex.shape_options import with_linear
+from droreg.formulations.sample import with_linear
 from droreg.options.configuration import read_toml
 
 _GENERATORS: dict[str, Callable[..., drodata.Dataset]] = {

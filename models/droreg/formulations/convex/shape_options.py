@@ -20,15 +20,6 @@ def linear_predictors(data: Dataset, options: ModelOptions) -> tuple[str, ...]:
     return tuple(name for name in data.predictors if name in chosen)
 
 
-def with_linear(predictors: Sequence[str], linear: str | Sequence[str], columns: Sequence[str]) -> list[str]:
-    """Return the predictors that were chosen among a file's columns, and then any other that is `linear`."""
-    if not linear:
-        return list(predictors)
-    chosen = {find_column(name, columns, "columns") for name in predictors}
-    names = ModelOptions.checked({"linear": linear}).linear
-    return [*predictors, *(name for name in names if find_column(name, columns, "columns") not in chosen)]
-
-
 def slope_bounds(
     options: ModelOptions, predictors: Sequence[str], linear: Sequence[str], slope_scale: Floats
 ) -> dict[str, tuple[float, float]]:

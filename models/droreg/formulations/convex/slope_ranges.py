@@ -15,7 +15,7 @@ from droreg._util.blocks import blocks
 from droreg.aliases import Floats
 from droreg.formulations.convex.fit import ConvexFit
 from droreg.formulations.convex.projection import Ball
-from droreg.lazy.norms.lp import norm_gradient, vector_norms
+from droreg.lazy.norms.lp import norm_gradient, remaining_norm, vector_norms
 
 # Slopes are measured in the range of the fitted values, over the range of their predictor.
 _ROUNDING = 1e-10
@@ -35,7 +35,10 @@ def slope_ranges(fit: ConvexFit, X: Floats, bounds: Floats, ball: Ball) -> tuple
     distinct, row_of = np.unique(X[:, is_curved], axis=0, return_inverse=True)
     points, x = ((each - fit.points.mean(axis=0)) / x_span for each in (fit.points, distinct))
     values, heights = ((each - fit.values.mean()) / y_span for each in (fit.values, fit.envelope(distinct)))
-    ball = Ball((ball.weights[is_curved] * np.abs(unit)), ball.order, _radius_beside(fit, ball))
+    used = float(vector_norms(np.append(fit.coef.ravel() * ball.weights[fit.is_linear], 0), ball.order))
+    ball = Ball(
+        (ball.weights[is_curved] * np.abs(unit)), ball.order, remaining_norm(ball.radius, used, ball.order)
+    )
     # The ball lies within this box, and for the ℓ∞ norm or one predictor it is the box.
     side = np.divide(ball.radius, ball.weights, out=np.full(len(unit), np.inf), where=ball.weights > 0)
     lower, upper = np.sort(bounds[is_curved].T / unit, axis=0).clip(-side, side)
@@ -51,14 +54,6 @@ def slope_ranges(fit: ConvexFit, X: Floats, bounds: Floats, ball: Ball) -> tuple
     low[:, is_curved] = np.minimum(least, own[:, is_curved])
     high[:, is_curved] = np.maximum(greatest, own[:, is_curved])
     return low, high
-
-
-def _radius_beside(fit: ConvexFit, ball: Ball) -> float:
-    """Return the room that the linear predictors' coefficients leave in the ball."""
-    if not fit.linear or np.inf in (ball.order, ball.radius) or not ball.radius:
-        return ball.radius
-    share = float(vector_norms(fit.coef.ravel() * ball.weights[fit.is_linear], ball.order)) / ball.radius
-    return float(ball.radius * (1 - min(share, 1) ** ball.order) ** (1 / ball.order))
 
 
 def _chord_ranges(points: Floats, values: Floats, x: Floats, heights: Floats) -> Floats:

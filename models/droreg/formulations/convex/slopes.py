@@ -18,6 +18,7 @@ from droreg.formulations.sample import Sample
 from droreg.lazy import Rows
 from droreg.lazy.expressions import Point
 from droreg.lazy.matrices import widened
+from droreg.lazy.norms.lp import remaining_norm
 
 _RANK_TOLERANCE = 1e-10
 _MAX_ROUNDS = 50
@@ -128,10 +129,8 @@ class _SlopeSets:
 def _room_for_slopes(block: Model, point: Point) -> float:
     """Return the largest ‖ξ_i‖_* that the penalty allows, beside any linear predictors' ‖β‖_*."""
     regression = regression_of(block)
-    order = regression.dual_order
-    room = float(point[block.penalty].item())
-    if regression.sample.linear and order < np.inf and room > 0:
-        room *= (1 - np.clip(point[block.coef_norm].item() / room, 0, 1) ** order) ** (1 / order)
+    used = point[block.coef_norm].item() if regression.sample.linear else 0.0
+    room = remaining_norm(point[block.penalty].item(), used, regression.dual_order)
     return room / regression.formulation.loss.lipschitz_factor
 
 

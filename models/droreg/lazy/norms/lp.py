@@ -31,6 +31,13 @@ def vector_norms(vectors: Floats, order: float) -> Floats:
     return np.asarray(largest[..., 0] * np.linalg.norm(shrunk, order, axis=-1))
 
 
+def remaining_norm(whole: float, part: float, order: float) -> float:
+    """Return the largest ‖u‖ with ‖(u, v)‖ ≤ `whole`, where ‖v‖ = `part`."""
+    if np.inf in (order, whole) or whole <= 0:
+        return whole
+    return float(whole * (1 - np.clip(part / whole, 0, 1) ** order) ** (1 / order))
+
+
 def norm_gradient(vectors: Floats, order: float) -> Floats:
     """Return subgradients of the ℓp norm along the last axis, for a finite p."""
     sizes = np.maximum(vector_norms(vectors, order), np.finfo(np.float64).tiny)[..., None]
