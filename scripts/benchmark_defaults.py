@@ -11,6 +11,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from pathlib import Path
 from time import perf_counter
@@ -29,6 +30,8 @@ import drodata
 import droreg
 from droreg import DROConvexRegressor, DROLinearRegressor
 from droreg.aliases import Floats
+from droreg.formulations.losses.table import losses_for
+from droreg.options.settings import ModelOptions
 
 LARGEST_SAMPLE = 1500
 OUTLIERS = ("Clean", "One x cell", "2% of x rows", "10% of y", "x rows and y", "x cell and y")
@@ -116,20 +119,23 @@ def with_outliers(kind: str, X: Floats, Y: Floats, rng: np.random.Generator) -> 
     return X, Y
 
 
-def regrets(model: str, train: tuple[Floats, Floats], test: tuple[Floats, Floats]) -> list[float]:
-    """Return the test error of the default, and of tuning by the plain mean, over the best in hindsight."""
+def regrets(
+    model: str, train: tuple[Floats, Floats], test: tuple[Floats, Floats], options: dict[str, Any]
+) -> list[float]:
+    """Return the test loss of the default, and of tuning by the plain mean, over the best in hindsight."""
+    [loss] = losses_for(ModelOptions(**options))
 
-    def plain_mean(y: Floats, prediction: Floats) -> float:
-        return float(np.mean(np.abs(y - prediction) / train[1].std(axis=0)))
+    def mean_loss(y: Floats, prediction: Floats, scale: Floats) -> float:
+        return loss.mean((y - prediction) / scale, np.full(len(y), 1 / len(y)))
 
+    plain_mean = partial(mean_loss, scale=train[1].std(axis=0))
     choices: list[dict[str, Any]] = [{}, {"cv_loss": plain_mean}, *({"radius": r} for r in HINDSIGHT_RADII)]
-    fits = [droreg.fit(model, *train, **choice) for choice in choices]
-    misses = [np.abs(fit.predict(test[0]) - test[1]) / test[1].std(axis=0) for fit in fits]
-    means = np.mean(misses, axis=(1, 2))
+    fits = [droreg.fit(model, *train, **options, **choice) for choice in choices]
+    means = np.array([mean_loss(test[1], fit.predict(test[0]), test[1].std(axis=0)) for fit in fits])
     return list(means[:2] / means.min())
 
 
-def outliers(cases: list[tuple[Case, Path]], samples: int) -> Iterator[list[str]]:
+def outliers(cases: list[tuple[Case, Path]], samples: int, options: dict[str, Any]) -> Iterator[list[str]]:
     """Yield a row for each data set, and then the means. Small sets leave too few rows to test on."""
     found: dict[str, list[Floats]] = {"linear": [], "convex": []}
 
@@ -146,7 +152,7 @@ def outliers(cases: list[tuple[Case, Path]], samples: int) -> Iterator[list[str]
             rng = np.random.default_rng([seed, len(X)])
             train, test = np.split(rng.permutation(len(X)), [min(OUTLIER_ROWS, 2 * len(X) // 3)])
             spoilt, test = with_outliers(kind, X[train], Y[train], rng), test[:LARGEST_SAMPLE]
-            table[at] += np.array(regrets(case.model, spoilt, (X[test], Y[test]))) / samples
+            table[at] += np.array(regrets(case.model, spoilt, (X[test], Y[test]), options)) / samples
         found["linear" if case.model == "mlr" else "convex"].append(table)
         yield [case.name, f"`{case.model}`", *cells(table)]
     for family, tables in (*found.items(), ("all", found["linear"] + found["convex"])):
@@ -198,7 +204,11 @@ TITLES = {
 @click.argument("folder", type=click.Path(exists=True, path_type=Path))
 @click.option("--only", multiple=True, default=[""], help="Only the data whose name holds this text.")
 @click.option("--samples", default=OUTLIER_SAMPLES, help="Training samples of each data set, for outliers.")
-def main(measure: str, folder: Path, only: tuple[str, ...], samples: int) -> None:
+@click.option("--loss", default="absolute", help="The loss under outliers.")
+@click.option("--quantile", type=float, help="The quantile under outliers.")
+def main(
+    measure: str, folder: Path, only: tuple[str, ...], samples: int, loss: str, quantile: float | None
+) -> None:
     cases = [
         (case, path)
         for case in CASES
@@ -209,7 +219,8 @@ def main(measure: str, folder: Path, only: tuple[str, ...], samples: int) -> Non
     click.echo(
         f"| Data | Model | {' | '.join(TITLES[measure])} |\n" + "|---" * (2 + len(TITLES[measure])) + "|"
     )
-    for row in outliers(cases, samples) if measure == "outliers" else rows:
+    options = {"loss": loss, "quantile": quantile}
+    for row in outliers(cases, samples, options) if measure == "outliers" else rows:
         click.echo(f"| {' | '.join(row)} |")
 
 

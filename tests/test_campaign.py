@@ -13,7 +13,7 @@ def solvers():
     return campaign.installed()
 
 
-@pytest.mark.parametrize("seed", range(90))
+@pytest.mark.parametrize("seed", [*range(90), 1252])  # That one has nearly all of its weight on one row.
 def test_no_wrong_optimum_and_no_refusal(seed, solvers):
     word, details = campaign.verdict(seed, solvers)
     if word == "error" and seed in KNOWN_FAILURES:

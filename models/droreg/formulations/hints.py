@@ -4,7 +4,10 @@ import numpy as np
 import pyomo.core as pyo
 
 from droreg.aliases import Component, Floats, Model
+from droreg.formulations.sample import Sample
 from droreg.formulations.units import Units
+
+_MOST_DEVIATIONS = 100
 
 
 def add_hint_suffixes(block: Model) -> None:
@@ -21,6 +24,18 @@ def state_size(
             suffix.set_value(variable, np.asarray(numbers).item(), expand=False)
         else:
             suffix.update(zip(variable.values(), np.resize(numbers, len(variable)).tolist(), strict=True))
+
+
+def objective_spread(units: Units, sample: Sample) -> float:
+    """Return an ordinary amount of objective, which gaps are measured against.
+
+    If nearly all the weight is on a few rows, the loss is far smaller than an ordinary row's residual.
+    """
+    y = units.y
+    centred = (sample.Y - y.centre) / y.spread
+    centred -= centred[sample.weights.argmax()]  # Makes a constant column exactly zero.
+    deviations = sample.weights @ np.abs(centred - sample.weights @ centred) * y.spread / y.scale
+    return float(np.min(_MOST_DEVIATIONS * deviations[deviations > 0], initial=units.loss_spread))
 
 
 def penalty_spread(units: Units, block: Model) -> float:

@@ -14,7 +14,7 @@ from droreg.aliases import Component, Expression, Model
 from droreg.formulations.base import Formulation
 from droreg.formulations.edits import Declaration
 from droreg.formulations.fit import Fit
-from droreg.formulations.hints import add_hint_suffixes
+from droreg.formulations.hints import add_hint_suffixes, objective_spread
 from droreg.formulations.losses.base import Design
 from droreg.formulations.sample import Sample
 from droreg.lazy.expressions import dot
@@ -58,7 +58,7 @@ class Regression:
             expr=block.loss + block.radius * block.penalty + block.extra_cost,
             doc="The worst-case expected loss, or the model's upper bound on it",
         )
-        block.scaling_factor[block.objective] = 1 / self.units.loss_spread
+        block.scaling_factor[block.objective] = 1 / objective_spread(self.units, self.sample)
 
     def keep_declaration(self) -> None:
         """Note the block as it is now, so that later edits can be found."""
