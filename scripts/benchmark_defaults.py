@@ -130,7 +130,7 @@ def regrets(
 
     plain_mean = partial(mean_loss, scale=train[1].std(axis=0))
     choices: list[dict[str, Any]] = [{}, {"cv_loss": plain_mean}, *({"radius": r} for r in HINDSIGHT_RADII)]
-    fits = [droreg.fit(model, *train, **options, **choice) for choice in choices]
+    fits = [droreg.fit(model, train[0], train[1], **options | choice) for choice in choices]
     means = np.array([mean_loss(test[1], fit.predict(test[0]), test[1].std(axis=0)) for fit in fits])
     return list(means[:2] / means.min())
 
