@@ -13,13 +13,20 @@ def solvers():
     return campaign.installed()
 
 
-@pytest.mark.parametrize("seed", [*range(90), 1252])  # That one has nearly all of its weight on one row.
+@pytest.mark.parametrize("seed", range(90))
 def test_no_wrong_optimum_and_no_refusal(seed, solvers):
     word, details = campaign.verdict(seed, solvers)
     if word == "error" and seed in KNOWN_FAILURES:
         assert KNOWN_FAILURES[seed] in details
         word, details = campaign.verdict(seed, solvers, solver="auto")
     assert word in campaign.FINE, details
+
+
+def test_a_gap_is_not_hidden_when_one_row_has_nearly_all_the_weight(solvers):
+    weights = campaign.Case(1252, solvers).weights
+    assert weights.max() > 1e8 * weights.min()
+    word, details = campaign.verdict(1252, solvers, solver="auto")
+    assert word == "agrees", details
 
 
 def test_the_campaign_notices_a_wrong_model(solvers, monkeypatch):
