@@ -17,17 +17,16 @@ from numpy.typing import ArrayLike
 from drodata import Dataset
 from droreg._util import progress
 from droreg._util.deadline import Deadline
-from droreg._util.status import Status
 from droreg._util.terminal import progress_shown
 from droreg.aliases import Floats, Ints
 from droreg.analysis.pairing import Pairing
-from droreg.analysis.rebuilding import rebuilt_settings
+from droreg.analysis.rebuilding import rebuilt_settings, solved
+from droreg.analysis.statements import check_confidence
 from droreg.errors import InputError
-from droreg.fitting.refitting import Refitter
 from droreg.formulations.base import formulation_for
 from droreg.formulations.sample import Table
 from droreg.options.settings import Settings
-from droreg.results.result import Fitted, SolveError
+from droreg.results.result import Fitted
 
 _FEW = 50
 _ADVICE = "Give the same extension again, with --extend (in Python, extend=)."
@@ -89,8 +88,7 @@ def bootstrap(
 
 
 def _check_tails(draws: int, confidence: float) -> None:
-    if not 0 < confidence < 1:
-        raise InputError(f"The confidence must be between 0 and 1, not {confidence}.")
+    check_confidence(confidence)
     fewest = math.ceil(2 / (1 - confidence) - 1 - 1e-9)
     if not isinstance(draws, Integral) or draws < fewest:
         raise InputError(f"A confidence of {confidence} needs a whole number of at least {fewest} draws.")
@@ -109,7 +107,5 @@ def _drawn_weights(weights: Floats, groups: Ints | None, draws: int, seed: int) 
 
 def _estimates(data: Dataset, settings: Settings, new_rows: Floats | None, deadline: Deadline) -> Floats:
     sample = formulation_for(settings).checked_sample(data)
-    refit = Refitter(sample, settings).fit(float(settings.radius), deadline)
-    if refit.status is not Status.OPTIMAL:
-        raise SolveError(refit)
+    refit = solved(sample, settings, float(settings.radius), deadline)
     return np.asarray(refit.required_fit.estimates(sample.X, sample.weights, new_rows))

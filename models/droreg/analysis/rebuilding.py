@@ -32,16 +32,15 @@ def rebuilt_settings(pairing: Pairing, given: dict[str, Any], advice: str) -> tu
     if result.edits or result.edits is None:
         own = settings.model_copy(update=recorded | {"slopes": "solver"})
         sample = formulation_for(own).checked_sample(pairing.fitted.data)
-        if not _is_optimum_of(
-            result, solved(sample, own, result.radius or 0.0, deadline), pairing.fitted.units
-        ):
+        with progress_shown(not settings.tee):
+            refit = solved(sample, own, result.radius or 0.0, deadline)
+        if not _is_optimum_of(result, refit, pairing.fitted.units):
             raise InputError(f"The model that was built again has another optimum than this fit's. {advice}")
     return settings, deadline
 
 
 def solved(sample: Sample, settings: Settings, radius: float, deadline: Deadline) -> Result:
-    with progress_shown(not settings.tee):
-        refit = Refitter(sample, settings).fit(radius, deadline)
+    refit = Refitter(sample, settings).fit(radius, deadline)
     if refit.status is not Status.OPTIMAL:
         raise SolveError(refit)
     return refit

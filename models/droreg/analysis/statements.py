@@ -50,11 +50,15 @@ def bounds(
     `data_bound` bounds the transport norm of z = (x, y), and `penalty_bound` the model's penalty. With an
     intercept, z gains a 1 and the penalty a column. Either that is not given is read off the sample.
     """
-    if not 0 < confidence < 1:
-        raise InputError(f"The confidence must be between 0 and 1, not {confidence}.")
+    check_confidence(confidence)
     pairing = Pairing.of(result, X, Y, weights)
     pairing.require_declared_loss("The out-of-sample bounds are")
     found: Bounds = pairing.formulation.bounds(
         pairing.fit, pairing.fitted, confidence, data_bound, penalty_bound
     )
     return found
+
+
+def check_confidence(confidence: float) -> None:
+    if not 0 < confidence < 1:
+        raise InputError(f"The confidence must be between 0 and 1, not {confidence}.")

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from drodata import Dataset
+from droreg._util.terminal import progress_shown
 from droreg.analysis.pairing import Pairing
 from droreg.analysis.rebuilding import rebuilt_settings, solved
 from droreg.errors import InputError
@@ -73,6 +74,8 @@ def _at_radius_zero(pairing: Pairing, given: dict[str, Any]) -> Result:
     """Solve the model that the fit came from, with no robustness. Any other model is refused."""
     settings, deadline = rebuilt_settings(pairing, given, _ADVICE)
     sample = formulation_for(settings).checked_sample(pairing.fitted.data)
-    if (baseline := solved(sample, settings, 0.0, deadline)).radius:
+    with progress_shown(not settings.tee):
+        baseline = solved(sample, settings, 0.0, deadline)
+    if baseline.radius:
         raise InputError("The extension sets the radius, so there is no fit at radius 0. Give a baseline.")
     return baseline
