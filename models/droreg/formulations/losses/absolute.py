@@ -15,6 +15,7 @@ import pyomo.core as pyo
 from droreg.aliases import Expression, Floats, Ints, Model
 from droreg.formulations.hints import state_size
 from droreg.formulations.losses.base import Design, FittedRule, Loss, LossRows
+from droreg.formulations.losses.split import SplitSum
 from droreg.formulations.sample import Sample
 from droreg.formulations.units import ColumnSizes
 from droreg.lazy.component import Lazy
@@ -34,48 +35,12 @@ class AbsoluteLoss(Loss):
 
     def declare(self, block: Model, fitted: FittedRule, design: Design | None) -> LossRows:
         if design is None:
-            return SplitResiduals(block, fitted, self.slopes)
+            return SplitSum(block, fitted, self.slopes)
         return SummedResiduals(block, fitted, design, tilt=sum(self.slopes) / 2)
 
     def comparable(self, Y: Floats, low: Floats, high: Floats) -> Floats:
         """Past the range of the predictions, a response adds the same to the loss of each."""
         return np.clip(Y, low, high)
-
-
-class SplitResiduals(LossRows):
-    """Each residual of one response is split into its positive and its negative part."""
-
-    units = MappingProxyType({"_above": "{y}", "_below": "{y}"})
-
-    def __init__(self, m: Model, fitted: FittedRule, slopes: tuple[float, float]) -> None:
-        self._fitted = fitted
-        self._sample: Sample = m.droreg.sample
-        self._response = m.responses.first()
-        weights = self._sample.weights / m.scale[self._response]
-        prices = np.append(slopes[1] * weights, -slopes[0] * weights).tolist()
-
-        m.observations = pyo.RangeSet(0, len(self._sample) - 1, doc="The distinct rows, sorted")
-        m._above = pyo.Var(m.observations, domain=pyo.NonNegativeReals, doc="How far y is above the fit")
-        m._below = pyo.Var(m.observations, domain=pyo.NonNegativeReals, doc="How far y is below the fit")
-        m._residuals = pyo.Constraint(m.observations, rule=self.split, doc="y − fit = above − below")
-        m.loss = pyo.Expression(
-            expr=dot(prices, [*m._above.values(), *m._below.values()]),
-            doc="Σ_i w_i (2τ above_i + 2(1 − τ) below_i), in scaled units",
-        )
-        self._add_hints(m, m.droreg.units.y)
-
-    def split(self, m: Model, i: int) -> Expression:
-        k = self._response
-        return self._fitted(m, i, k) + m._above[i] - m._below[i] == self._sample.observed(i, k)
-
-    def recover(self, block: Model, point: Point, residuals: Floats) -> None:
-        point[block._above] = np.maximum(residuals, 0)
-        point[block._below] = np.maximum(-residuals, 0)
-
-    def _add_hints(self, block: Model, y: ColumnSizes) -> None:
-        from_centre = self._sample.Y - y.centre
-        state_size(block, block._above, y.spread, origin=np.maximum(from_centre, 0))
-        state_size(block, block._below, y.spread, origin=np.maximum(-from_centre, 0))
 
 
 class SummedResiduals(LossRows):

@@ -8,7 +8,6 @@ Least squares is τ = ½.
 import math
 from collections.abc import Hashable, Iterable
 from functools import cached_property
-from types import MappingProxyType
 
 import numpy as np
 import pyomo.core as pyo
@@ -19,13 +18,12 @@ from droreg.aliases import Expression, Floats, Ints, Model
 from droreg.formulations.hints import state_size
 from droreg.formulations.limits import refuse_above
 from droreg.formulations.losses.base import Design, FittedRule, Loss, LossRows
-from droreg.formulations.sample import Sample
+from droreg.formulations.losses.root_mean_square import Squares, squares_by_row
 from droreg.lazy.component import Lazy
 from droreg.lazy.expressions import Point
 from droreg.lazy.family import Family
 from droreg.lazy.matrices import Affine, fixed_width_matrix
 from droreg.lazy.norms.batch import Norms
-from droreg.lazy.norms.bounds import BoundedVector, norm_bound
 from droreg.lazy.sums.batch import SumRule
 
 # Each is part of two Pyomo rows.
@@ -48,58 +46,20 @@ class SquaredLoss(Loss):
         return np.maximum(low * residuals, high * residuals)
 
     def declare(self, block: Model, fitted: FittedRule, design: Design | None) -> LossRows:
+        if design is None:
+            return squares_by_row(block, fitted, self)
         if not self.is_symmetric:
-            if design is not None:
-                terms = int(np.count_nonzero(design.matrix)) * len(block.responses)
-                advice = "Fit a sample of the rows, or a quantile, which has no such limit."
-                refuse_above(MAX_EXPECTILE_TERMS, terms, "An expectile fit", "terms in its residuals", advice)
+            terms = int(np.count_nonzero(design.matrix)) * len(block.responses)
+            advice = "Fit a sample of the rows, or a quantile, which has no such limit."
+            refuse_above(MAX_EXPECTILE_TERMS, terms, "An expectile fit", "terms in its residuals", advice)
             return SignedSquares(block, fitted, self)
-        return (
-            Squares(block, fitted, self) if design is None else FactoredSquares(block, fitted, self, design)
-        )
-
-
-class Squares(LossRows):
-    """The loss is the ℓ2 norm of the weighted residuals."""
-
-    units = MappingProxyType({"root_mean_square": "scaled units"})
-
-    def __init__(self, m: Model, fitted: FittedRule, loss: SquaredLoss) -> None:
-        self._fitted = fitted
-        self._loss = loss
-        self._sample: Sample = m.droreg.sample
-        self._y = m.droreg.units.y
-
-        m.root_mean_square = pyo.Var(domain=pyo.NonNegativeReals, doc="At least the loss, in scaled units")
-        self._declare_rows(m)
-        m.loss = pyo.Expression(expr=m.root_mean_square, doc=f"The {loss.name}, in scaled units")
-        at_centre = self._loss_of(self._sample.Y - self._y.centre)
-        state_size(m, m.root_mean_square, float((self._y.spread / self._y.scale).max()), origin=at_centre)
-
-    def _declare_rows(self, m: Model) -> None:
-        m._residuals = norm_bound(rule=self.weighted_terms, order=2, doc="‖√w_i r_ik‖₂ ≤ root_mean_square")
-
-    def weighted_terms(self, m: Model) -> BoundedVector:
-        roots = np.sqrt(self._sample.weights).tolist()
-        terms = [root / m.scale[k] * self.term(m, i, k) for i, root in enumerate(roots) for k in m.responses]
-        return terms, m.root_mean_square
-
-    def term(self, m: Model, i: int, k: str) -> Expression:
-        """What is squared for response k of observation i."""
-        return self.residual(m, i, k)
-
-    def residual(self, m: Model, i: int, k: str) -> Expression:
-        return self._sample.observed(i, k) - self._fitted(m, i, k)
-
-    def recover(self, block: Model, point: Point, residuals: Floats) -> None:
-        point[block.root_mean_square] = self._loss_of(residuals)
-
-    def _loss_of(self, residuals: Floats) -> float:
-        return self._loss.mean(residuals / self._y.scale, self._sample.weights)
+        return FactoredSquares(block, fitted, self, design)
 
 
 class SignedSquares(Squares):
     """An expectile weighs a residual by its sign, so each gets a variable for its weighted size."""
+
+    _loss: SquaredLoss
 
     def _declare_rows(self, m: Model) -> None:
         m.observations = pyo.RangeSet(0, len(self._sample) - 1, doc="The distinct rows, sorted")
