@@ -55,9 +55,9 @@ class NamedProblem:
         for number, compiled in enumerate(program.families):
             if not len(compiled.family):
                 continue
-            keys = held.keys_of(number) if held else compiled.family.every()
+            keys = held.sources.keys_of(number) if held else compiled.family.every()
             if len(keys):
-                own = replace(style, tags=held.tags_of(number, keys)) if held else style
+                own = replace(style, tags=held.sources.tags_of(number)) if held else style
                 rows.append(self._add_family(compiled, keys, own))
         self.problem = replace(self.problem, rows=Rows.stack(rows))
 

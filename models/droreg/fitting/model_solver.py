@@ -8,6 +8,7 @@ from droreg._util import progress
 from droreg._util.deadline import Deadline
 from droreg._util.memory import collector_paused
 from droreg._util.status import Status
+from droreg._util.threads import thread_limit
 from droreg.aliases import Floats, Model
 from droreg.fitting.inspection import inspected
 from droreg.fitting.judging import ENDINGS, Attempt, Judge, recover
@@ -34,10 +35,9 @@ class ModelSolver:
         self.program, self.edits = inspected(model)
         self.settings = settings
         self.search_seconds = 0.0
-        self._measures_gaps = bool(self.edits) and (keeps_gaps or progress.is_watched())
-        requested = SolverOptions(
-            **{field.name: getattr(settings, field.name) for field in fields(SolverOptions)}
-        )
+        self._measures_gaps = keeps_gaps or progress.is_watched()
+        shared = {field.name for field in fields(SolverOptions)} & SolveSettings.model_fields.keys()
+        requested = SolverOptions(**{name: getattr(settings, name) for name in shared})
         self._plan = plan(self.program, requested)
         self._loops: list[CuttingPlaneLoop] = []
         self._duals: Duals | None = None
@@ -60,13 +60,19 @@ class ModelSolver:
     @collector_paused()
     def run(self, deadline: Deadline) -> Attempt:
         """Return the first attempt with a final status, or else the last with a fit. Notes name the rest."""
+        with thread_limit(self.settings.threads):
+            return self._run(deadline)
+
+    def _run(self, deadline: Deadline) -> Attempt:
         attempts: list[Attempt] = []
         start = perf_counter()
         if not self._loops and not any(block.is_listed for block in lazy_components(self.program.model)):
             self._estimate = initial_estimate(self.program, deadline, near=self._estimate)
         for loop in self._each_loop():
+            if attempts and loop.repeats(attempts[-1].loop):
+                continue
             with deadline.interruptible():
-                search = loop.search(deadline, self._cost_of_fits if self._measures_gaps else None)
+                search = loop.search(deadline, self._repaired if self.edits else None, self._measures_gaps)
             self._duals = search.duals
             self.search_seconds = perf_counter() - start
             attempts.append(Judge(loop, search, self.edits, self.settings).attempt(deadline))
@@ -81,9 +87,9 @@ class ModelSolver:
         ]
         return replace(_explained(chosen, deadline), notes=tuple(notes))
 
-    def _cost_of_fits(self, point: Point) -> float:
-        """Return the cost of the fits that a point gives. An analyst's lazy rows may not hold there yet."""
-        return float(self.program.cost @ recover(self.edits, point)[0].values)
+    def _repaired(self, point: Point) -> Point:
+        """Return the point of the fits that a point gives. An analyst's lazy rows may not hold there yet."""
+        return recover(self.edits, point)[0]
 
     def _each_loop(self) -> Iterator[CuttingPlaneLoop]:
         for number, options in enumerate(self._plan):

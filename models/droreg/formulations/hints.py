@@ -1,5 +1,7 @@
 """Tell the solver the ordinary size of each variable. Hints change its accuracy, and never the optimum."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pyomo.core as pyo
 
@@ -24,6 +26,13 @@ def state_size(
             suffix.set_value(variable, np.asarray(numbers).item(), expand=False)
         else:
             suffix.update(zip(variable.values(), np.resize(numbers, len(variable)).tolist(), strict=True))
+
+
+def mark_linking(block: Model, variables: Iterable[Component]) -> None:
+    """Tell `structured` which variables tie the small parts of the model together."""
+    block.linking = pyo.Suffix(direction=pyo.Suffix.LOCAL, doc="Variables that tie the other ones together")
+    for variable in variables:
+        block.linking.set_value(variable, 1, expand=False)
 
 
 def objective_spread(units: Units, sample: Sample) -> float:

@@ -31,11 +31,10 @@ from droreg.lazy.scaling import Scaling
 class Style:
     """The choices that are left in turning a batch into rows.
 
-    `cone` is the form of a curved norm, and `accuracy` that of a lifted one. Under "mixed", one long norm
-    is a native cone and the others get cuts. The terms of a long sum are
-    grouped around an `estimate` of the solution, if there is one. New columns are measured from their values
-    at the origin if `is_shifted`. `tags` has, for each constraint, the tags of the rows that a solve ended
-    with, so that the same rows can be written again.
+    `cone` is the form of a curved norm, and `accuracy` that of a lifted one. Under "mixed", ℓ2 norms are
+    native cones and the others get cuts. The terms of a long sum are grouped around an `estimate` of the
+    solution, if there is one. New columns are measured from their values at the origin if `is_shifted`. `tags`
+    has, for each constraint, the tags of the rows that a solve ended with, so that they can be written again.
     """
 
     cone: str

@@ -8,7 +8,8 @@ from typing import Self, TypeAlias
 
 import numpy as np
 from pyomo.common.collections import ComponentMap
-from pyomo.core.expr import LinearExpression
+from pyomo.core.base.var import VarData
+from pyomo.core.expr import LinearExpression, MonomialTermExpression
 from pyomo.core.expr.numvalue import as_numeric
 from pyomo.repn import generate_standard_repn
 from scipy import sparse
@@ -121,6 +122,13 @@ def to_affine(
     constants = []
     starts = [0]
     for owner, expression in expressions:
+        if term := _single_term(expression):
+            owners.append(owner)
+            coefficients.append(term[0])
+            variables.append(term[1])
+            constants.append(0.0)
+            starts.append(len(variables))
+            continue
         terms = generate_standard_repn(as_numeric(expression), quadratic=products is not None)
         if terms.nonlinear_expr is not None:
             allowed = "linear" if products is None else "linear or quadratic"
@@ -145,6 +153,14 @@ def to_affine(
         raise InputError(f"{owners[faulty.argmax()]} holds a number that is NaN or infinite.")
     indices = columns.of(variables)
     return Affine(sparse.csr_array((data, indices, starts), shape=(len(owners), len(columns))), constant)
+
+
+def _single_term(expression: Expression) -> tuple[float, Variable] | None:
+    """Read a number times a free variable, as most entries of norms are, without Pyomo's slower walk."""
+    is_product = type(expression) is MonomialTermExpression
+    coefficient, variable = expression.args if is_product else (1.0, expression)
+    is_plain = type(coefficient) is float and coefficient != 0 and isinstance(variable, VarData)
+    return (coefficient, variable) if is_plain and not variable.fixed else None
 
 
 def to_expressions(affine: Affine, variables: Sequence[Variable]) -> Iterator[Expression]:

@@ -2,11 +2,25 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
+from typing import Protocol
 
 import numpy as np
 
-from droreg.aliases import Floats, Ints, Variable
+from droreg.aliases import Component, Floats, Ints, Mask, Variable
 from droreg.lazy.batch import Batch
+from droreg.lazy.expressions import Columns
+from droreg.lazy.keys import distinct, is_among
+
+
+class Usage(Protocol):
+    """What a whole model does with its variables. The arrays have an entry for each of its `columns`."""
+
+    columns: Columns
+    lower: Floats
+    upper: Floats
+
+    def is_used(self, apart_from: Sequence[Component]) -> Mask:
+        """Mark those that have a cost, are integer, or are in any constraint but these."""
 
 
 class Family(ABC):
@@ -50,13 +64,26 @@ class Family(ABC):
 
         An interior-point solver needs rows before they are violated, and is quicker if this is overridden.
         """
-        keys = self.find(values, 0.0)
-        if not len(keys) or not len(held):
-            return keys
-        both = np.concatenate([held, keys])
-        first = np.unique(both, axis=0, return_index=True)[1]
-        return np.asarray(both[first[first >= len(held)]])
+        keys = distinct(self.find(values, 0.0))
+        return keys[~is_among(keys, held)]
+
+    def relaxed(self, usage: Usage) -> "Relaxed | None":
+        """Return rows that an interior-point solver is quicker on, if the rest of the model allows any."""
+        return None
 
     def label(self, key: Ints) -> tuple[Hashable, ...]:
         """Return a key's index in the Pyomo constraint that lists the family."""
         return tuple(np.atleast_1d(key).tolist())
+
+
+class Relaxed(Family):
+    """Weaker rows that stand in for a family's, key for key, and have the same optimum and the same duals."""
+
+    linking: Ints
+    """The positions, among its `variables`, of those that tie its rows together."""
+    unused: Ints
+    """The positions of those that are in none of its rows, and so no longer link."""
+
+    @abstractmethod
+    def restore(self, values: Floats) -> None:
+        """Change values that meet these rows into ones that meet the family's own, and cost no more."""

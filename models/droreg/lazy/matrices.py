@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from droreg.aliases import Floats, Ints
+from droreg.aliases import Floats, Ints, Mask
 from droreg.errors import InputError
 
 Matrix: TypeAlias = "sparse.csr_array[np.float64, tuple[int, int]]"
@@ -39,6 +39,23 @@ def scale_columns(matrix: Matrix, factors: Floats) -> Matrix:
     return scaled
 
 
+def row_of_entries(matrix: Matrix) -> Ints:
+    """Return the row of each stored entry."""
+    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+
+
+def without_entries(matrix: Matrix, is_dropped: Mask) -> Matrix:
+    """Return `matrix` less some of its stored entries."""
+    kept = np.flatnonzero(~is_dropped)
+    starts = np.searchsorted(kept, matrix.indptr).astype(matrix.indptr.dtype)
+    return sparse.csr_array((matrix.data[kept], matrix.indices[kept], starts), shape=matrix.shape)
+
+
+def structure(matrix: Matrix) -> Matrix:
+    """Return a matrix with 1 for each stored entry, even one that is zero."""
+    return sparse.csr_array((np.ones(matrix.nnz), matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
 def largest_in_rows(matrix: Matrix) -> Floats:
     """Return the size of each row's largest coefficient."""
     largest = np.zeros(matrix.shape[0])
@@ -50,7 +67,14 @@ def largest_in_rows(matrix: Matrix) -> Floats:
 def stacked(matrices: Sequence[Matrix]) -> Matrix:
     """Return the matrices one above the other, as wide as the widest."""
     width = max(matrix.shape[1] for matrix in matrices)
-    return sparse.vstack([widened(matrix, width) for matrix in matrices], format="csr")
+    ends = np.cumsum([0, *(matrix.nnz for matrix in matrices)])
+    # SciPy's own `vstack` is slower, and keeps 64-bit indices, which slow every product.
+    index = np.int32 if max(ends[-1], width) < 2**31 else np.int64
+    data = np.concatenate([matrix.data for matrix in matrices], dtype=np.float64)
+    columns = np.concatenate([matrix.indices for matrix in matrices], dtype=index)
+    shifted = (matrix.indptr[1:] + index(end) for matrix, end in zip(matrices, ends, strict=False))
+    starts = np.concatenate([np.zeros(1, index), *shifted], dtype=index)
+    return sparse.csr_array((data, columns, starts), shape=(len(starts) - 1, width))
 
 
 def renumbered(matrix: Matrix, columns: Ints, owner: str) -> Matrix:

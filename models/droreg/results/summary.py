@@ -27,7 +27,7 @@ _MEANINGS = {
 _FORMS = {
     "native": " with native cones",
     "cuts": " with cuts",
-    "mixed": " with long cones in native form",
+    "mixed": " with its ℓ2 norms in native form",
     "lifted": " with a lifted norm",
 }
 

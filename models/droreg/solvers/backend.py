@@ -23,7 +23,8 @@ class SolverResult:
     """What a solver claims. None of it is trusted until it is verified.
 
     `UNBOUNDED` includes "unbounded or infeasible". `duals` are ∂objective/∂bound for each row. With
-    integer columns there are none, and `bound` is the solver's own lower bound.
+    integer columns there are none, and `bound` is the solver's own lower bound. If it `is_near_enough`, the
+    solver stopped because `Backend.closes_gap` said so, and its values may still violate lazy rows.
     """
 
     status: Status
@@ -33,6 +34,7 @@ class SolverResult:
     iterations: int = 0
     message: str = ""
     is_licence_error: bool = False
+    is_near_enough: bool = False
 
 
 # A row callback: given values, it offers the lazy rows near them, adds the chosen ones and returns those.
@@ -44,13 +46,11 @@ class Capabilities:
     """What a solver can take.
 
     With `warm_starts` it goes on from its last basis. With a `row_callback` it takes rows while it iterates.
-    With `long_cones` it takes a few second-order cones of any length, but not many small ones.
     """
 
     integers: bool = False
     second_order_cones: bool = False
     power_cones: bool = False
-    long_cones: bool = False
     warm_starts: bool = False
     row_callback: bool = False
     needs_chain: bool = False
@@ -73,6 +73,8 @@ class Backend(ABC):
         self.row_callback: RowCallback = lambda values, choose: []
         # A solver that knows its gap while it runs reports it here, in the units of the problem's cost.
         self.report_gap: Callable[[float], None] = lambda gap: None
+        # Given values, a lower bound in those units and a share of the tolerance: are the two near enough?
+        self.closes_gap: Callable[[Floats, float, float], bool] = lambda values, bound, share: False
 
     @abstractmethod
     def version(self) -> str | None:

@@ -6,7 +6,10 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class SolverOptions:
-    """The fields mean what the options of the same names do. `solver_options` has a table for each solver."""
+    """The fields mean what the options of the same names do. `solver_options` has a table for each solver.
+
+    If it `relaxes`, a lazy family that has a relaxed form is given to the solver in that form.
+    """
 
     solver: str = "highs"
     cone: str = "cuts"
@@ -14,6 +17,7 @@ class SolverOptions:
     threads: int | None = None
     tee: bool = False
     solver_options: Mapping[str, Mapping[str, bool | int | float | str]] = field(default_factory=dict)
+    relaxes: bool = False
 
     @property
     def native_options(self) -> Mapping[str, bool | int | float | str]:

@@ -42,6 +42,16 @@ class Problem:
         return widened(self.rows.matrix, self.width)
 
     @property
+    def is_linking(self) -> Mask:
+        return np.bincount(self.linking, minlength=self.width) > 0
+
+    @property
+    def ordinary_objective(self) -> float:
+        """About what the objective changes by when every column moves by 1."""
+        costs = np.abs(self.cost[self.cost != 0])
+        return len(costs) * float(np.median(costs)) if len(costs) else 1.0
+
+    @property
     def rows_and_bounds(self) -> Rows:
         """The rows, and then one for the bounds of each column."""
         return Rows.stack(

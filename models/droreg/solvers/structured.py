@@ -6,20 +6,18 @@ import numpy as np
 
 from droreg._util.deadline import Deadline
 from droreg._util.status import Status
+from droreg._util.threads import POOLS
 from droreg.solvers.backend import Backend, Capabilities, SolverResult
-from droreg.solvers.interior.normal import NeedsNewLayout
 from droreg.solvers.interior.reduction import Reduction
-from droreg.solvers.interior.run import InteriorPointSolve
-from droreg.solvers.interior.threads import POOLS
+from droreg.solvers.interior.run import InteriorPointSolve, NeedsNewLayout
 from droreg.solvers.options import SolverOptions
 from droreg.solvers.problem import Problem
 
-MAX_LINKING = 25_000  # With this many linking columns, the dense matrix takes 5 GB.
 _MAX_ITERATIONS = 400
 
 
 class Structured(Backend):
-    capabilities = Capabilities(long_cones=True, row_callback=True)
+    capabilities = Capabilities(second_order_cones=True, row_callback=True)
     how_to_install = "it comes with droreg"
 
     def __init__(self, options: SolverOptions) -> None:
@@ -36,12 +34,10 @@ class Structured(Backend):
             return SolverResult(Status.INFEASIBLE)
         limit = int(self.options.native_options.get("max_iterations", _MAX_ITERATIONS))
         with POOLS.single(), np.errstate(all="ignore"), deadline.deferring_ctrl_c():
-            while (reduction := Reduction(problem)).layout.n_linking <= MAX_LINKING:
-                run = InteriorPointSolve(problem, reduction, self)
+            while True:
+                run = InteriorPointSolve(problem, Reduction(problem), self)
                 try:
                     return run.until_done(limit, deadline)
-                # A new row broke the block structure. It is in the problem now, so lay that out again.
+                # The rows that broke the block structure are in the problem now, so lay that out again.
                 except NeedsNewLayout:
                     problem = run.problem()
-        fault = f"{reduction.layout.n_linking:,} variables link its blocks, and the limit is {MAX_LINKING:,}"
-        return SolverResult(Status.ERROR, message=f"structured does not suit this model: {fault}.")

@@ -60,8 +60,8 @@ class _Suspects:
         self._deadline = deadline
         self._first_family = len(program.rows)
         self._first_column = self._first_family + len(program.families)
-        sources = loop.relaxation.now.sources
-        self._of_row = [self._first_family + s.family if s else row for row, s in enumerate(sources)]
+        families = loop.relaxation.now.sources.families
+        self._of_row = np.where(families < 0, np.arange(len(families)), self._first_family + families)
         is_bounded = np.isfinite(program.lower) | np.isfinite(program.upper)
         self._is_suspect = np.concatenate(
             [

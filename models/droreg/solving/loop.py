@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from time import perf_counter
+from typing import TypeAlias
 
 import numpy as np
 
@@ -21,7 +22,8 @@ from droreg.solving.program import Program
 from droreg.solving.relaxation import Relaxation, Snapshot
 from droreg.solving.scaling import scaling_of
 from droreg.solving.separation import Separator
-from droreg.solving.verification import is_closed
+from droreg.solving.stand_ins import StandIns
+from droreg.solving.verification import is_closed, verify
 
 # Half-widths of the boxes tried on an unbounded relaxation. Past the last, rounding exceeds the tolerance.
 _BOXES = (1e2, 1e4, 1e6, 1e8)
@@ -31,6 +33,12 @@ _COST_FACTORS = (1.0, 1e3, 1e6)
 _LARGEST_COST = 1e6
 # With more linking columns than this, repairing duals would take longer than solving again.
 _LARGEST_REPAIR = 2000
+# Only a looser tolerance than this ends a search before the last violated row is in.
+_TIGHT = 1e-6
+_SHARE_OF_TOLERANCE = 0.9
+
+# Given a point that may violate lazy rows, it returns one nearby that meets the model's own.
+Repair: TypeAlias = Callable[[Point], Point]
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,25 +71,29 @@ class CuttingPlaneLoop:
         self.scaling = scaling = scaling_of(program)
         lower, upper = scaling.to_solver(program.lower), scaling.to_solver(program.upper)
         problem = Problem(np.zeros(len(lower)), lower, upper, program.integer, program.rows.scaled(scaling))
-        problem = replace(problem, linking=program.linking, n_stated=len(program.rows))
+        self._stand_ins = StandIns(program, options.relaxes)
+        problem = replace(problem, linking=self._stand_ins.linking, n_stated=len(program.rows))
         backend = backend_for(options.solver)(options)
         self.relaxation = Relaxation(backend, problem, 1 / program.rows.sizes(scaling))
-        self.separator = Separator(program, scaling, self.relaxation, options, estimate)
+        self.separator = Separator(self._stand_ins.families, scaling, self.relaxation, options, estimate)
         if backend.capabilities.row_callback:
             backend.row_callback = self.separator.add_nearby
         self._gaps: list[float] = []
-        self._feasible_cost: Callable[[Point], float] | None = None
+        self._repair: Repair | None = None
+        self._keeps_gaps = False
         self._cost_unit = 1.0
         self.solver_seconds = 0.0
         backend.report_gap = lambda gap: self._note_gap(gap * self._cost_unit)
+        backend.closes_gap = self._closes_gap
 
-    def search(self, deadline: Deadline, feasible_cost: Callable[[Point], float] | None = None) -> LoopResult:
-        """Minimise the objective over every row, and keep the `gaps` on the way.
+    def search(self, deadline: Deadline, repair: Repair | None = None, keeps_gaps: bool = False) -> LoopResult:
+        """Minimise the objective over every row.
 
-        `feasible_cost` gives the cost of a point once it is repaired to meet the lazy rows.
+        With a `repair`, a loose tolerance ends the search early, and the gap after each round can be kept.
         """
         self._gaps = []
-        self._feasible_cost = feasible_cost
+        self._repair = repair
+        self._keeps_gaps = keeps_gaps
         self.solver_seconds = 0.0
         search = self._search(deadline)
         if not (self._is_closed(search) or deadline.has_passed) and self.relaxation.release_bounds():
@@ -108,17 +120,40 @@ class CuttingPlaneLoop:
     def minimise(self, columns: Ints, point: Point, held: Mask, deadline: Deadline) -> LoopResult:
         """Minimise the sum of some columns, while the `held` ones keep their values in `point`."""
         cost = np.zeros(len(held))
-        self._feasible_cost = None
+        self._repair = None
         cost[columns] = 1.0
         self._set_cost(cost, float(self.scaling.unit[columns].max()))
         bounds = (np.where(held, point.values, bound) for bound in (self.program.lower, self.program.upper))
         with self.relaxation.confined(*map(self.scaling.to_solver, bounds)):
             return self._converge(deadline, LoopResult(Status.OPTIMAL))
 
+    def repeats(self, other: "CuttingPlaneLoop") -> bool:
+        """Whether the two differ only in that the other was free to relax, and found nothing to."""
+        return not other._stand_ins and self.options == replace(other.options, relaxes=False)
+
     def _note_gap(self, gap: float) -> None:
         if np.isfinite(gap):
             self._gaps.append(max(gap, 0.0))
             progress.report_gap(self._gaps[-1])
+
+    def _closes_gap(self, values: Floats, bound: float, share: float) -> bool:
+        """Whether the solver's values can be repaired to within a share of a loose tolerance of its bound."""
+        if self._repair is None or self.options.tolerance <= _TIGHT or not np.isfinite(values).all():
+            return False
+        program, scaling = self.program, self.scaling
+        goal = DualBound(self._objective_at_origin + bound * self._cost_unit, "duals")
+        tolerance = share * self.options.tolerance
+        if not is_closed(program, scaling, scaling.to_model(values), goal, tolerance):
+            return False
+        found = verify(program, scaling, self._repair(self._point(values)), goal, tolerance)
+        return found.is_optimal and found.violation <= _TIGHT
+
+    def _point(self, values: Floats) -> Point:
+        return Point(self.program.columns, self._stand_ins.restored(self.scaling.to_model(values)))
+
+    @property
+    def _objective_at_origin(self) -> float:
+        return float(self.program.cost @ self.scaling.origin) + self.program.offset
 
     def _is_closed(self, search: LoopResult) -> bool:
         point = search.point
@@ -171,14 +206,15 @@ class CuttingPlaneLoop:
             search = self._after(search, answer)
             if answer.status is not Status.OPTIMAL or answer.values is None:
                 break
+            bound = float(relaxation.problem.cost @ answer.values) if answer.bound is None else answer.bound
+            if answer.is_near_enough or self._closes_gap(answer.values, bound, _SHARE_OF_TOLERANCE):
+                return search
             if relaxation.backend.capabilities.warm_starts:  # Without a basis, dropped rows soon come back.
                 relaxation.prune(answer.values)
             if not self.separator.add_violated(answer.values):
                 return search
-            if self._feasible_cost and search.point and np.isfinite(search.point.values).all():
-                self._note_gap(
-                    self._feasible_cost(search.point) - float(self.program.cost @ search.point.values)
-                )
+            if self._repair and self._keeps_gaps and search.point and np.isfinite(search.point.values).all():
+                self._note_gap(float(self.program.cost @ (self._repair(search.point).values - search.point.values)))
         return replace(search, status=Status.TIME_LIMIT) if deadline.has_passed else search
 
     def _after(self, search: LoopResult, answer: SolverResult) -> LoopResult:
@@ -186,7 +222,7 @@ class CuttingPlaneLoop:
             (search.point, search.last_dual) if answer.status is Status.TIME_LIMIT else (None, None)
         )
         if answer.values is not None:
-            point = Point(self.program.columns, self.scaling.to_model(answer.values))
+            point = self._point(answer.values)
         if answer.duals is not None or answer.bound is not None:
             last_dual = answer, self.relaxation.now
         rounds = search.rounds + 1
@@ -214,7 +250,7 @@ class CuttingPlaneLoop:
         (answer, snapshot) = search.last_dual
         scaling = self.scaling
         unit = self._cost_unit
-        at_origin = float(self.program.cost @ scaling.origin) + self.program.offset
+        at_origin = self._objective_at_origin
         if answer.bound is not None:
             dual_bound = DualBound(at_origin + answer.bound * unit, "solver")
             duals = None

@@ -24,14 +24,21 @@ def plan(program: Program, requested: SolverOptions) -> list[SolverOptions]:
         return _automatic(program, requested)
 
     _refuse_if_unsuitable(program, requested)
-    if requested.cone != "auto":
-        return [requested]
-    if backend_for(requested.solver).capabilities.long_cones and _has_long_norm(program):
-        return [replace(requested, cone=form) for form in ("mixed", "cuts")]
-    forms = (
-        ["native", "cuts"] if program.curved_orders and _takes_cones(requested.solver, program) else ["cuts"]
-    )
-    return [replace(requested, cone=form) for form in forms]
+    return _forms(program, requested)
+
+
+def _forms(program: Program, options: SolverOptions) -> list[SolverOptions]:
+    """Return the forms to try on one solver, the quickest first."""
+    capabilities = backend_for(options.solver).capabilities
+    cones = [options.cone]
+    if options.cone == "auto":
+        cones = ["cuts"]
+        if program.curved_orders and _takes_cones(options.solver, program):
+            cones.insert(0, "native")
+        elif capabilities.row_callback and 2 in program.curved_orders:
+            cones.insert(0, "mixed")
+    forms = [replace(options, cone=cone) for cone in cones]
+    return [replace(forms[0], relaxes=True), *forms] if capabilities.row_callback else forms
 
 
 def _automatic(program: Program, requested: SolverOptions) -> list[SolverOptions]:
@@ -45,8 +52,8 @@ def _automatic(program: Program, requested: SolverOptions) -> list[SolverOptions
     has_long_norm = requested.cone == "auto" and _has_long_norm(program)
     takes_cuts = requested.cone in ("auto", "cuts")
     if takes_cuts and _suits_structured(program, has_long_norm):
-        structured = replace(requested, solver="structured", cone="mixed" if has_long_norm else "cuts")
-        return [structured, conic, linear] if has_long_norm and takes_cones else [structured, linear]
+        structured = _forms(program, replace(requested, solver="structured"))
+        return [*structured[:2], conic, linear] if has_long_norm and takes_cones else [*structured, linear]
     if has_long_norm and takes_cones:  # Cuts would take very many rounds to shape it.
         return [conic, linear]
     if takes_cuts and _chain_length(program) >= _SHORTEST_CHAIN and not program.integer.any():

@@ -15,6 +15,7 @@ from droreg.errors import InputError
 from droreg.lazy import Batch, Family, Rows
 from droreg.lazy.component import Lazy
 from droreg.lazy.expressions import Columns, Point
+from droreg.lazy.keys import distinct
 
 # A component's name, and an index in it.
 Identity: TypeAlias = tuple[str, tuple[Hashable, ...]]
@@ -38,7 +39,7 @@ class CompiledFamily:
         before = self.bound_before
         if before is None or not len(before):
             return keys
-        return np.unique(np.concatenate([keys, before]) if len(keys) else before, axis=0)
+        return distinct(np.concatenate([keys, before]) if len(keys) else before)
 
     @cached_property
     def example(self) -> Batch | None:
@@ -50,6 +51,11 @@ class CompiledFamily:
     @property
     def is_linear(self) -> bool:
         return self.example is not None and self.example.linear_rows is not None
+
+    def used_columns(self) -> Ints:
+        """Return the columns that any of its constraints may hold."""
+        is_whole = 0 < len(self.start) == len(self.family)
+        return self.batch(self.start).used_columns() if is_whole else self.columns
 
     def identify(self, keys: Ints) -> list[Identity]:
         return [(self.name, self.family.label(key)) for key in keys]

@@ -1,65 +1,35 @@
 """The problem that a solver holds, with our own copy to check its answers against."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import compress
-from typing import NamedTuple
 
 import numpy as np
 
 from droreg._util.deadline import Deadline
-from droreg.aliases import Floats, Ints, Mask
+from droreg.aliases import Floats, Mask
 from droreg.lazy import Rows
 from droreg.lazy.batch import Cones
 from droreg.lazy.chain import Joints
 from droreg.solvers.backend import Backend, SolverResult
 from droreg.solvers.problem import Problem
+from droreg.solving.sources import Sources
 
 _CLEAR_SLACK = 1e-6
 _IDLE_ROUNDS = 2
 _REACH = 1e4  # Solvers that lose accuracy on huge bounds are first given bounds no larger than this.
 
 
-class Source(NamedTuple):
-    """The lazy constraint that a row is, or is part of. `tag` tells it from the other parts."""
-
-    family: int
-    key: int | tuple[int, ...]
-    tag: Hashable = None
-
-
-def plain_keys(keys: Ints) -> list[int | tuple[int, ...]]:
-    return list(keys.tolist() if keys.ndim == 1 else zip(*keys.T.tolist(), strict=True))
-
-
-def sources_of(family: int, keys: Ints) -> list[Source]:
-    return [Source(family, key) for key in plain_keys(keys)]
-
-
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """A problem, and where its rows came from. The model's stated rows are first, and have no source.
+    """A problem, and where its rows came from. The model's stated rows are first.
 
     A row's side moves by `shifts[row]` when that of its constraint moves by one of the model's units.
     """
 
     problem: Problem
-    sources: Sequence[Source | None]
+    sources: Sources
     shifts: Floats
-
-    def keys_of(self, family: int) -> Ints:
-        """Return the keys that a family has here, in order."""
-        keys = {source.key for source in self.sources if source and source.family == family}
-        return np.array(sorted(keys), dtype=np.intp)
-
-    def tags_of(self, family: int, keys: Ints) -> list[list[Hashable]]:
-        """Return the tags of each key's rows."""
-        tags: dict[Hashable, list[Hashable]] = {key: [] for key in plain_keys(keys)}
-        for source in self.sources:
-            if source and source.family == family and source.tag is not None:
-                tags[source.key].append(source.tag)
-        return list(tags.values())
 
 
 class Relaxation:
@@ -67,8 +37,7 @@ class Relaxation:
 
     def __init__(self, backend: Backend, problem: Problem, shifts: Floats) -> None:
         self.backend = backend
-        self.now = Snapshot(problem, [None] * len(shifts), shifts)
-        self.held: set[Source | None] = set()
+        self.now = Snapshot(problem, Sources.stated(len(shifts)), shifts)
         self._idle_rounds = np.zeros(len(shifts), dtype=np.intp)
         self._is_removable: Mask = np.zeros(len(shifts), dtype=bool)
         self._objective_at_last_prune = -np.inf
@@ -114,11 +83,10 @@ class Relaxation:
         for batch in cones:
             self.backend.add_cones(batch)
 
-    def add_rows(self, rows: Rows, sources: Sequence[Source], shifts: Floats, removable: bool) -> None:
+    def add_rows(self, rows: Rows, sources: Sources, shifts: Floats, removable: bool) -> None:
         self.backend.add_rows(rows)
         problem = replace(self.problem, rows=Rows.stack([self.problem.rows, rows]))
-        self.now = Snapshot(problem, [*self.now.sources, *sources], np.append(self.now.shifts, shifts))
-        self.held.update(sources)
+        self.now = Snapshot(problem, self.now.sources.followed_by(sources), np.append(self.now.shifts, shifts))
         self._idle_rounds = np.append(self._idle_rounds, np.zeros(len(rows), dtype=np.intp))
         self._is_removable = np.append(self._is_removable, np.full(len(rows), removable))
 
@@ -137,9 +105,8 @@ class Relaxation:
         keep = (self._idle_rounds < _IDLE_ROUNDS) | ~self._is_removable
         if not keep.all():
             self.backend.remove_rows(np.flatnonzero(~keep))
-            self.held.difference_update(compress(self.now.sources, ~keep))
             problem = replace(self.problem, rows=self.problem.rows.take(keep))
-            self.now = Snapshot(problem, list(compress(self.now.sources, keep)), self.now.shifts[keep])
+            self.now = Snapshot(problem, self.now.sources.take(keep), self.now.shifts[keep])
             self._idle_rounds = self._idle_rounds[keep]
             self._is_removable = self._is_removable[keep]
 

@@ -7,7 +7,7 @@ solver's units each row has a largest continuous coefficient of 1, and so every 
 import numpy as np
 
 from droreg.aliases import Floats
-from droreg.lazy.matrices import Matrix, largest_in_rows, scale_columns
+from droreg.lazy.matrices import Matrix, largest_in_rows, row_of_entries, scale_columns
 from droreg.lazy.scaling import Scaling
 from droreg.solving.program import Program, stated_objective_unit, suffix_values
 
@@ -32,7 +32,7 @@ def scaling_of(program: Program) -> Scaling:
 def _infer_missing_units(unit: Floats, matrix: Matrix) -> Floats:
     """Give a variable with no stated unit the one that makes it as large as the others in its rows."""
     unit = unit.copy()
-    rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+    rows = row_of_entries(matrix)
     while np.isnan(unit).any():
         known_sizes = largest_in_rows(scale_columns(matrix, np.nan_to_num(unit)))[rows]
         usable = np.isnan(unit)[matrix.indices] & (known_sizes > 0) & (matrix.data != 0)

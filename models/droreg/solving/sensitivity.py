@@ -37,9 +37,9 @@ def sensitivity(program: Program, values: Floats, held: Snapshot, proven: Duals 
     slacks = [program.rows.take(is_public).slacks(values)]
     duals = [proven.parts[: len(is_public)][is_public] if proven else np.full(len(constraints), np.nan)]
     for number, compiled in enumerate(program.families):
-        if not is_private(compiled.name) and len(keys := held.keys_of(number)):
+        if not is_private(compiled.name) and len(keys := held.sources.keys_of(number)):
             constraints += compiled.identify(keys)
-            known = proven.of_family(number, keys) if proven else np.full(len(keys), np.nan)
+            known = proven.of_family(number) if proven else np.full(len(keys), np.nan)
             for parts, part in zip((slacks, duals), _as_written(compiled, keys, values, known), strict=True):
                 parts.append(part)
 

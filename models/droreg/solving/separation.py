@@ -1,25 +1,28 @@
 """Separation: bring a program's lazy constraints into its relaxation as they are needed."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from droreg.aliases import Floats, Ints, Mask
 from droreg.lazy.batch import Batch, Piece, Refiner, Rows, Style
 from droreg.lazy.chain import Chain, Joints
+from droreg.lazy.keys import is_among
 from droreg.lazy.scaling import Scaling
 from droreg.solvers.backend import SOLVER_TOLERANCE
 from droreg.solvers.options import SolverOptions
-from droreg.solving.program import CompiledFamily, Program
-from droreg.solving.relaxation import Relaxation, Source, sources_of
+from droreg.solving.program import CompiledFamily
+from droreg.solving.relaxation import Relaxation
+from droreg.solving.sources import Sources
 
 
 class _RelaxationSink:
     """Passes the rows of one batch to the relaxation, each with the constraint that it came from."""
 
-    def __init__(self, relaxation: Relaxation, sources: list[Source]) -> None:
+    def __init__(self, relaxation: Relaxation, family: int, keys: Ints) -> None:
         self._relaxation = relaxation
-        self._sources = sources
+        self._family = family
+        self._keys = keys
 
     @property
     def width(self) -> int:
@@ -28,10 +31,7 @@ class _RelaxationSink:
     def add(self, piece: Piece) -> None:
         if piece.columns:
             self._relaxation.add_columns(piece.columns.lower, piece.columns.cones)
-        sources = [self._sources[owner] for owner in piece.owners.tolist()]
-        if piece.tags is not None:
-            tagged = zip(sources, piece.tags, strict=True)
-            sources = [source if tag is None else source._replace(tag=tag) for source, tag in tagged]
+        sources = Sources.of(self._family, self._keys[piece.owners], piece.tags)
         self._relaxation.add_rows(piece.rows, sources, piece.shifts, piece.removable)
 
 
@@ -40,13 +40,13 @@ class Separator:
 
     def __init__(
         self,
-        program: Program,
+        families: Sequence[CompiledFamily],
         scaling: Scaling,
         relaxation: Relaxation,
         options: SolverOptions,
         estimate: Floats | None,
     ) -> None:
-        self._families = program.families
+        self._families = families
         self._scaling = scaling
         self._relaxation = relaxation
         self._tolerance = options.tolerance
@@ -112,11 +112,10 @@ class Separator:
                 yield number, compiled
 
     def _not_held(self, number: int, keys: Ints) -> Ints:
-        is_held = [source in self._relaxation.held for source in sources_of(number, keys)]
-        return np.asarray(keys[~np.array(is_held, dtype=bool)])
+        return keys[~is_among(keys, self._relaxation.now.sources.keys_by_row(number))]
 
     def _add(self, number: int, keys: Ints, batch: Batch) -> None:
-        sink = _RelaxationSink(self._relaxation, sources_of(number, keys))
+        sink = _RelaxationSink(self._relaxation, number, keys)
         if refiner := batch.write(sink, self._scaling, self._style):
             self._refiners.append(refiner)
         if self._capabilities.row_callback or batch.linear_rows is None:

@@ -1,17 +1,19 @@
 """The convexity rows of a fit with several predictors, as arrays: `plane_is_below` or `plane_is_above`."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from itertools import islice, permutations
 
 import numpy as np
 from scipy.spatial import KDTree
+from scipy.special import ndtri
 
 from droreg.aliases import Floats, Ints, Model
 from droreg.formulations.convex.planes import Planes
-from droreg.formulations.regression import regression_of
 from droreg.lazy import Family, Rows
+from droreg.lazy.keys import distinct
 
-_STARTING_NEIGHBOURS = 8
+_STARTING_NEIGHBOURS = 12
+_STARTING_STRANGERS = 4
 _PAIRS_PER_POINT = 3
 
 
@@ -23,16 +25,13 @@ class AllPairs(Family):
         self._points = list(block.points)
         self._curvature = curvature
         self._X: Floats = block.location.to_numpy()
-        regression = regression_of(block)
-        self._spread = regression.units.x.spread[~regression.sample.is_linear]
 
     def __len__(self) -> int:
         return len(self._X) * (len(self._X) - 1)
 
     def batch(self, keys: Ints) -> Rows:
         (i, j) = keys.T
-        (n, d) = self._X.shape
-        columns = np.column_stack([j, i, n + d * i[:, None] + np.arange(d)])
+        columns = np.column_stack([j, i, self._slope_columns(i)])
         coefficients = np.column_stack([np.ones(len(i)), -np.ones(len(i)), self._X[i] - self._X[j]])
         return Rows.of(columns, self._curvature * coefficients, lower=0)
 
@@ -43,45 +42,65 @@ class AllPairs(Family):
         return np.array(list(islice(permutations(range(len(self._X)), 2), count)))
 
     def start(self) -> Ints:
-        """Pair each point with its nearest neighbours."""
-        X = (self._X - self._X[0]) / self._spread
-        count = min(_STARTING_NEIGHBOURS + 1, len(X))
-        nearest = np.ravel(KDTree(X).query(X, count)[1])
-        keys = np.column_stack([np.repeat(np.arange(len(X)), count), nearest])
+        """Pair each point with its nearest neighbours, and with a few others that hold its plane from afar."""
+        n = len(self._X)
+        X = _evenly_spread(self._X)
+        nearest = np.reshape(KDTree(X).query(X, min(_STARTING_NEIGHBOURS + 1, n))[1], (n, -1))
+        others = np.hstack([nearest, np.random.default_rng(0).integers(n, size=(n, _STARTING_STRANGERS))])
+        keys = distinct(np.column_stack([np.repeat(np.arange(n), others.shape[1]), others.ravel()]))
         return np.asarray(keys[keys[:, 0] != keys[:, 1]])
 
     def find(self, values: Floats, threshold: float) -> Ints:
         """Return, for each plane i, the points j that it passes furthest above."""
-        count = min(_PAIRS_PER_POINT, len(self._X))
-        found = [np.zeros((0, 2), dtype=np.intp)]
-        for i, slack in self._slacks(values):
-            is_short = slack.min(axis=1) < threshold
-            i = i[is_short]
-            slack = slack[is_short]
-            j = np.argpartition(slack, count - 1, axis=1)[:, :count]
-            is_tight = np.take_along_axis(slack, j, axis=1) < threshold
-            found.append(np.column_stack([i[is_tight.nonzero()[0]], j[is_tight]]))
-        return np.vstack(found)
+
+        def worst(i: Ints, slack: Floats) -> Ints:
+            rows = i - i[0]
+            slack[rows, i] = np.inf
+            found = []
+            for _ in range(_PAIRS_PER_POINT):
+                j = slack.argmin(axis=1)
+                found.append(np.column_stack([i, j])[slack[rows, j] < threshold])
+                if not len(found[-1]):
+                    break
+                slack[rows, j] = np.inf
+            return np.vstack(found)
+
+        planes, ceilings = self._planes(values)
+        return np.vstack(planes.scan(ceilings, worst))
 
     def nearest(self, values: Floats, held: Ints) -> Ints:
         """For each plane, return its tightest pair that the solver lacks. More would be mostly redundant."""
         n = len(self._X)
-        found = []
-        places = np.sort(held.reshape(-1, 2) @ [n, 1])
-        for i, slack in self._slacks(values):
-            first, last = np.searchsorted(places, [i[0] * n, (i[-1] + 1) * n])
-            np.put(slack, places[first:last] - i[0] * n, np.inf)
-            j = slack.argmin(axis=1)
-            found.append(np.column_stack([i, j])[slack[i - i[0], j] < np.inf])
-        return np.vstack(found)
+        places = np.sort(np.append(held.reshape(-1, 2) @ [n, 1], np.arange(n) * (n + 1)))
+        starts = np.searchsorted(places, np.arange(n + 1) * n)
 
-    def _slacks(self, values: Floats) -> Iterator[tuple[Ints, Floats]]:
-        """Yield some planes i, and their slack at every point j."""
-        n = len(self._X)
-        g, slopes = np.split(self._curvature * values, [n])
-        for i, slack in Planes(self._X, g, slopes.reshape(n, -1)).clearances():
-            slack[i - i[0], i] = np.inf
-            yield i, slack
+        def tightest(i: Ints, slack: Floats) -> Ints:
+            np.put(slack, places[starts[i[0]] : starts[i[-1] + 1]] - i[0] * n, np.inf)
+            return np.asarray(slack.argmin(axis=1))
+
+        planes, ceilings = self._planes(values)
+        return np.column_stack([np.arange(n), np.concatenate(planes.scan(ceilings, tightest))])[np.diff(starts) < n]
+
+    def _planes(self, values: Floats) -> tuple[Planes, Floats]:
+        """Return the planes, and the height that they must not pass at each point, times the curvature."""
+        heights = self._curvature * values[: len(self._X)]
+        return Planes(self._X, heights, self._slopes(values)), heights
+
+    def _slopes(self, values: Floats) -> Floats:
+        return self._curvature * values[len(self._X) :][: self._X.size].reshape(self._X.shape)
+
+    def _slope_columns(self, points: Ints) -> Ints:
+        n, d = self._X.shape
+        return n + d * points[:, None] + np.arange(d)
 
     def label(self, key: Ints) -> tuple[Hashable, ...]:
         return self._points[key[0]], self._points[key[1]]
+
+
+def _evenly_spread(X: Floats) -> Floats:
+    """Return uncorrelated normal scores, among which a point has near neighbours on every side."""
+    ordered = np.sort(X, axis=0)
+    below = [np.searchsorted(*pair) + np.searchsorted(*pair, "right") for pair in zip(ordered.T, X.T, strict=True)]
+    scores = ndtri(np.transpose(below) / (2 * len(X)))
+    axes, sizes, _ = np.linalg.svd(scores - scores.mean(axis=0), full_matrices=False)
+    return np.asarray(axes * (sizes > 1e-8 * sizes[0]))

@@ -15,8 +15,8 @@ from functools import partial
 import pyomo.core as pyo
 
 from droreg.aliases import Expression, Model
-from droreg.formulations.convex.all_pairs import AllPairs
 from droreg.formulations.convex.one_predictor import declare_neighbouring_rows
+from droreg.formulations.convex.two_sided import RelaxablePairs
 from droreg.formulations.regression import regression_of
 from droreg.lazy.component import Lazy
 from droreg.lazy.norms.bounds import BoundedVector, norm_bound
@@ -33,7 +33,7 @@ def declare_drcr(m: Model, linear: tuple[str, ...], curvature: int, order: float
     else:
         steepest_at = m.points
         m.convexity = Lazy(
-            partial(AllPairs, curvature=curvature),
+            partial(RelaxablePairs, curvature=curvature),
             rule=plane_is_below if curvature > 0 else plane_is_above,
             doc="The plane at each point supports the fit at every other",
         )

@@ -6,7 +6,6 @@ from typing import ClassVar, Literal
 
 import numpy as np
 import pandas as pd
-import pyomo.core as pyo
 from numpy.typing import ArrayLike
 
 from drodata import Dataset, numeric_columns
@@ -24,7 +23,7 @@ from droreg.formulations.convex.slope_ranges import slope_ranges
 from droreg.formulations.convex.slopes import canonical_slopes
 from droreg.formulations.fit import columns_of
 from droreg.formulations.fitted_data import FittedData
-from droreg.formulations.hints import penalty_spread, state_size
+from droreg.formulations.hints import mark_linking, penalty_spread, state_size
 from droreg.formulations.limits import refuse_above
 from droreg.formulations.losses.base import Design
 from droreg.formulations.regression import Regression, regression_of
@@ -260,6 +259,4 @@ def _add_hints(block: Model, regression: Regression) -> None:
         state_size(block, block.coef, units.slope_spread[is_linear])
         state_size(block, block.coef_norm, penalty_spread(units, block))
         linking += [block.coef, block.coef_norm]
-    block.linking = pyo.Suffix(direction=pyo.Suffix.LOCAL, doc="Variables that tie the points together")
-    for variable in linking:
-        block.linking.set_value(variable, 1, expand=False)
+    mark_linking(block, linking)

@@ -1,16 +1,18 @@
 """The upper envelope of many planes, without ever holding planes × points numbers."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from droreg._util.blocks import blocks
+from droreg._util.blocks import blocks, map_blocks
 from droreg.aliases import Floats, Ints
 
 # Planes this close, as a share of an ordinary difference in value, differ only by a solver's tolerance.
 _TIED = 1e-6
 _EQUALLY_NEAR = 1 + 1e-9
+_Found = TypeVar("_Found")
 
 
 class Planes:
@@ -24,24 +26,22 @@ class Planes:
         self._centre = np.median(points, axis=0)
         self._at_centre = values + np.einsum("ij,ij->i", slopes, self._centre - points)
 
-    def clearances(self) -> Iterator[tuple[Ints, Floats]]:
-        """Yield blocks of planes (down), and how far above them the value at each point lies (across)."""
+    def scan(self, ceilings: Floats, pick: Callable[[Ints, Floats], _Found]) -> list[_Found]:
+        """Give `pick` blocks of planes, and how far above each (down) every point's ceiling is (across)."""
         ones = np.ones(len(self._values))
         planes = np.column_stack([-self._slopes, -self._at_centre, ones])
-        points = np.vstack([(self._points - self._centre).T, ones, self._values])
-        for block in blocks(len(ones), width=len(ones)):
-            yield block, planes[block] @ points
+        points = np.vstack([(self._points - self._centre).T, ones, ceilings])
+        return map_blocks(lambda block: pick(block, planes[block] @ points), len(ones), width=len(ones))
 
     def highest(self, X: Floats) -> Ints:
         """Return the plane on top at each row of X."""
         if X.shape[1] == 1:
             lines, takeovers = _upper_hull(self._slopes[:, 0], self._at_centre)
             return lines[np.searchsorted(takeovers, (X - self._centre)[:, 0])]
-        top = np.empty(len(X), dtype=np.intp)
-        for rows in blocks(len(X), width=len(self._values)):
-            heights = self._at_centre[:, None] + self._slopes @ (X[rows] - self._centre).T
-            top[rows] = heights.argmax(axis=0)
-        return top
+        planes = np.vstack([self._slopes.T, self._at_centre])
+        points = np.column_stack([X - self._centre, np.ones(len(X))])
+        tops = map_blocks(lambda rows: (points[rows] @ planes).argmax(axis=1), len(X), len(self._values))
+        return np.concatenate([np.arange(0), *tops])
 
     def supporting(self, X: Floats) -> Ints:
         """Return a plane on top at each row of X, chosen so that rounding cannot decide.
@@ -80,8 +80,12 @@ class Planes:
 
     def envelope(self, X: Floats) -> Floats:
         """Return the height of the plane on top at each row of X."""
-        top = self.highest(X)
-        return np.asarray(self._values[top] + np.einsum("ij,ij->i", self._slopes[top], X - self._points[top]))
+        return self.heights(self.highest(X), X)
+
+    def heights(self, planes: Ints, X: Floats) -> Floats:
+        """Return the height of one plane at each row of X."""
+        rises = np.einsum("ij,ij->i", self._slopes[planes], X - self._points[planes])
+        return np.asarray(self._values[planes] + rises)
 
 
 def _upper_hull(slopes: Floats, intercepts: Floats) -> tuple[Ints, Floats]:

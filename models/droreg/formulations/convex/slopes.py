@@ -6,13 +6,15 @@ of the least-squares plane through the fitted values. The objective stays as it 
 """
 
 from collections import defaultdict
+from functools import partial
 
 import numpy as np
 
+from droreg._util.blocks import map_blocks
 from droreg.aliases import Floats, Ints, Mask, Model
 from droreg.formulations.base import OptimalFace
 from droreg.formulations.convex.fit import steepest
-from droreg.formulations.convex.projection import Ball, project
+from droreg.formulations.convex.projection import ALLOWED_VIOLATION, Ball, Halfspaces, project
 from droreg.formulations.regression import regression_of
 from droreg.formulations.sample import Sample
 from droreg.lazy import Rows
@@ -22,6 +24,8 @@ from droreg.lazy.norms.lp import remaining_norm
 
 _RANK_TOLERANCE = 1e-10
 _MAX_ROUNDS = 50
+_ROWS_PER_ROUND = 8  # times the number of predictors
+_BATCH_ENTRIES = 2**20
 
 
 def canonical_slopes(block: Model, curvature: int, point: Point, face: OptimalFace) -> tuple[Point, int]:
@@ -50,12 +54,15 @@ def canonical_slopes(block: Model, curvature: int, point: Point, face: OptimalFa
 def _move_slopes(block: Model, point: Point, room: "_SlopeSets", face: OptimalFace) -> int:
     slopes = np.where(room.is_held[:, None], room.current, np.clip(room.trend, room.lower, room.upper))
     kept = int(room.is_held.sum())
-    for i in room.points_with_rows():
-        nearest = (
-            None if face.is_out_of_time else project(room.trend, room.current[i], *room.rows(i), room.ball)
-        )
-        kept += nearest is None
-        slopes[i] = room.current[i] if nearest is None else np.clip(nearest, room.lower[i], room.upper[i])
+    for points in room.batches():
+        inside = room.current[points]
+        nearest = np.full(inside.shape, np.nan)
+        if not face.is_out_of_time:
+            blocking = partial(room.blocking_pairs, points)
+            nearest = project(room.trend, inside, room.own_rows(points), blocking, room.ball)
+        has_failed = np.isnan(nearest[:, :1])
+        kept += int(has_failed.sum())
+        slopes[points] = np.where(has_failed, inside, np.clip(nearest, room.lower[points], room.upper[points]))
     point[block.slope] = slopes * room.unit
     return kept
 
@@ -81,8 +88,11 @@ class _SlopeSets:
         self._curvature = curvature
         self._X = (X - units.x.centre) * self.unit / units.y.spread
         self._values = (point[block.value] - units.y.centre) / units.y.spread
-        self._pairs = np.ascontiguousarray(curvature * self._X.T)
-        self._box = np.hstack([np.eye(X.shape[1]), -np.eye(X.shape[1])])
+        # The other points are dealt into hands, and each hand offers the one row that blocks a step soonest.
+        n, d = X.shape
+        hands = min(_ROWS_PER_ROUND * d, n) if d > 1 else 0
+        self._hands = np.resize(np.arange(n), (-(-n // max(hands, 1)), hands)).T
+        self._lifted = np.vstack([self._X.T, np.ones(n), self._values])[:, self._hands.ravel()]
         self.trend = _trend(regression.sample, self._X, self._values)
 
         order = regression.dual_order
@@ -105,25 +115,50 @@ class _SlopeSets:
         self._stated, is_tied = _stated_rows(face.normalised(rows), point, columns, self.unit)
         self.is_held: Mask = is_tied | is_pinned[columns].any(axis=1)
 
-    def points_with_rows(self) -> list[int]:
+    def batches(self) -> list[Ints]:
         """Return the points whose slopes can move, and are limited by more than their bounds."""
-        points = range(len(self._X)) if self._X.shape[1] > 1 else self._stated
-        return [i for i in points if not self.is_held[i]]
+        n, d = self._X.shape
+        points = np.arange(n) if d > 1 else np.array(list(self._stated), dtype=np.intp)
+        points = points[~self.is_held[points]]
+        size = max(_BATCH_ENTRIES // (_ROWS_PER_ROUND * d**2), 1)
+        return [points[first : first + size] for first in range(0, len(points), size)]
 
-    def rows(self, i: int) -> tuple[Floats, Floats]:
-        """Return point i's set as `normals @ slope ≤ limits`."""
+    def own_rows(self, points: Ints) -> Halfspaces:
+        """Return the bounds on each point's slope, and the analyst's rows."""
+        inside = self.current[points]
+        count, d = inside.shape
+        stated = [self._stated.get(i, []) for i in points.tolist()]
+        normals = np.zeros((count, 2 * d + 2 * max(map(len, stated)), d))
+        limits = np.full(normals.shape[:2], np.inf)
+        normals[:, : 2 * d] = np.vstack([np.eye(d), -np.eye(d)])
+        limits[:, : 2 * d] = np.hstack([self.upper[points], -self.lower[points]])
+        for at, rows in enumerate(stated):
+            if rows:
+                places = at, slice(2 * d, 2 * d + 2 * len(rows))
+                normals[places], limits[places] = map(np.concatenate, zip(*rows, strict=True))
+        return Halfspaces(normals, np.maximum(Halfspaces(normals, limits).slacks(inside), 0))
+
+    def blocking_pairs(self, batch: Ints, sets: Ints, steps: Floats) -> Halfspaces:
+        """Return, for some points of a batch, the convexity rows that first block a step of their slopes."""
+        points = batch[sets]
         sign = self._curvature
-        (d, n) = self._pairs.shape
-        n *= d > 1
-        # Filled by column, which is several times quicker for a matrix this narrow.
-        normals = np.empty((d, n + 2 * d))
-        np.subtract(self._pairs[:, :n], self._pairs[:, i, None], out=normals[:, :n])
-        normals[:, n:] = self._box
-        limits = np.concatenate([sign * (self._values[:n] - self._values[i]), self.upper[i], -self.lower[i]])
-        if i not in self._stated:
-            return normals.T, limits
-        more_normals, more_limits = zip(*self._stated[i], strict=True)
-        return np.vstack([normals.T, *more_normals]), np.concatenate([limits, *more_limits])
+        X, inside, ones = self._X[points], self.current[points], np.ones(len(points))
+        # Times a column (X_j, 1, g_j), these give how far a step raises a plane there, and its room to rise.
+        rises = sign * np.column_stack([steps, -(steps * X).sum(axis=1), 0 * ones])
+        rooms = sign * np.column_stack([-inside, (inside * X).sum(axis=1) - self._values[points], ones])
+
+        def soonest(rows: Ints) -> Ints:
+            ratios = rooms[rows] @ self._lifted
+            np.clip(ratios, ALLOWED_VIOLATION, None, out=ratios)
+            np.divide(rises[rows] @ self._lifted, ratios, out=ratios)
+            return np.asarray(ratios.reshape(len(rows), *self._hands.shape).argmax(axis=2))
+
+        places = np.vstack(map_blocks(soonest, len(points), 2 * self._hands.size))
+        others = self._hands[np.arange(len(self._hands)), places]
+        pairs = Halfspaces(
+            sign * (self._X[others] - X[:, None]), sign * (self._values[others] - self._values[points, None])
+        )
+        return Halfspaces(pairs.normals, np.maximum(pairs.slacks(inside), 0))
 
 
 def _room_for_slopes(block: Model, point: Point) -> float:

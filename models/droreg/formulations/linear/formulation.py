@@ -12,7 +12,7 @@ from droreg.errors import InputError, NotApplicableError, OptionError
 from droreg.formulations.base import Formulation
 from droreg.formulations.fit import columns_of
 from droreg.formulations.fitted_data import FittedData
-from droreg.formulations.hints import penalty_spread, state_size
+from droreg.formulations.hints import mark_linking, penalty_spread, state_size
 from droreg.formulations.limits import check_coefficients
 from droreg.formulations.linear.adversary import steepest_ascent
 from droreg.formulations.linear.equations import (
@@ -131,6 +131,10 @@ class LinearFormulation(Formulation):
             block, block.intercept, y.spread * max(1, np.abs(x.centre / x.spread).max()), origin=y.centre
         )
         self._add_penalty_hints(block, units)
+        mark_linking(block, [block.coef, block.level, self._norm_variable(block)])
+
+    def _norm_variable(self, block: Model) -> Component:
+        return block.penalty
 
     def _add_penalty_hints(self, block: Model, units: Units) -> None:
         at_zero = augmented(np.zeros(units.slope_scale.shape)) / units.costs
@@ -175,6 +179,9 @@ class Decomp(PublishedFormulation):
         regression = regression_of(block)
         norms = vector_norms(fit.priced_B_tilde(regression.units), regression.dual_order)
         point[block.row_norm] = self.loss.lipschitz_factor * norms
+
+    def _norm_variable(self, block: Model) -> Component:
+        return block.row_norm
 
     def _add_penalty_hints(self, block: Model, units: Units) -> None:
         _state_norm_size(block, block.row_norm, at_zero=self.loss.lipschitz_factor / units.y.cost)

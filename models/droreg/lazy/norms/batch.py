@@ -80,7 +80,7 @@ def _form(norms: BoundedVectors, style: Style, first_free_column: int) -> Form:
     """Return the form that the style names. A norm that is not curved has only one."""
     if norms.is_curved and style.cone == "lifted":
         return Lifted(norms, first_free_column, style.accuracy)
-    if (norms.is_curved and style.cone == "native") or (norms.is_one_long_norm and style.cone == "mixed"):
+    if norms.is_curved and (style.cone == "native" or (style.cone == "mixed" and norms.order == 2)):
         return Conic(norms, first_free_column)
     return Polyhedron(norms, first_free_column)
 

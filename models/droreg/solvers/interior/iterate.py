@@ -5,81 +5,62 @@ Steps are Mehrotra's, with Gondzio's correctors. Two things let rows join on the
 - A row joins once the ellipsoid that the barrier draws around its block reaches it, with s z = μ.
 - Each product s z aims at μ times the row's leverage in its block, so that rows which say the same share one
   weight and do not push the path aside.
-
-An equation has no slack, and is held by a large weight on its residual (the proximal method of multipliers).
-The slacks of some runs of rows may have to lie in a second-order cone, in place of being nonnegative.
 """
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import LinAlgError
 
 from droreg.aliases import Floats, Mask
-from droreg.lazy.matrices import Matrix
 from droreg.solvers.interior import cones
-from droreg.solvers.interior.normal import NormalEquations, Pattern
+from droreg.solvers.interior.linking import LinkingSolver
+from droreg.solvers.interior.newton import Constraints, Direction, NewtonEquations
 from droreg.solvers.interior.reduction import Reduction, Sides
+from droreg.solvers.interior.rows import SplitRows
 
 _FIRST_PRODUCT = 5.0
-_REACH = 1.5
-_LEAST_LEVERAGE = 0.1
+_REACH = 1.2
+_LEAST_LEVERAGE = 0.2
 _CONE_LEVERAGE = 0.3  # for each of its rows. With less, steps are cut short by the cone's curved side.
-_LEAST_CENTRING = 0.01
-_CORRECTORS = 4
+_LEAST_CENTRING = 0.1
+_CORRECTORS = 3
 _JAMMED = 0.05
 _STEP_SHARE = 0.99
-_REFINEMENTS = 4
 _REFINE_BELOW = 1e-4
-# Every row gives way by this much per unit of its multiplier's step. Two points that all but coincide leave
-# no interior between their rows, and this keeps those rows' weights finite.
-_GIVE = 1e-12
+_FINEST = 1e-11
+_FEASIBLE = 1e-9
 _TINY = 1e-300
-# A matrix of at least this order is factored in single precision, twice as fast, while that is accurate.
-_WORTH_SINGLE = 600
-_ROUGH_SHARE = 3.0
-_ROUGH_UNTIL = 1e3  # times the least gap
-_EQUATION_WEIGHT = 1e5
-_LARGEST_EQUATION_WEIGHT = 1e10
-
-
-@dataclass(frozen=True, eq=False)
-class _Direction:
-    u: Floats
-    s: Floats
-    z: Floats
-    primal_room: float
-    dual_room: float
-
-    @property
-    def progress(self) -> float:
-        return min(self.primal_room, 1) + min(self.dual_room, 1)
+_ROUGH = 1.0
+_DUAL_LEAD = 1
+_PRIMAL_LEAD = 1
+_GAIN = 0.4
+_BOX = 5
+_POWER=3
+_ACC=20
+_NEW=1
 
 
 class Iterate:
-    def __init__(self, reduction: Reduction, least_gap: float, threads: int | None) -> None:
-        self.sides = reduction.sides
-        self._cost = reduction.cost
-        self._layout = reduction.layout
-        self._threads = threads
-        self._equations = slice(reduction.n_equations)
-        self._inequalities = slice(reduction.n_equations, None)
-        self._cones = reduction.cones
+    """A step replaces the arrays and never writes into them, so a shallow copy can go its own way."""
+
+    def __init__(self, reduction: Reduction, least_gap: float) -> None:
+        sides = reduction.sides
+        in_cones = [sides.matrix[run.rows] for run in reduction.cones]
+        G = SplitRows.of(sides.matrix, reduction.layout)
+        self.constraints = Constraints(G, sides.limits, reduction.n_equations, reduction.cones, in_cones)
         self.least_gap = least_gap
-        order = self._layout.n_linking
-        self._workspace = np.empty((order, order), np.float32 if order >= _WORTH_SINGLE else np.float64)
-        self._pattern: Pattern | None = None
-        self._normal: NormalEquations | None = None
+        self._cost = reduction.cost
+        self._linking = LinkingSolver()
+        self._equations: NewtonEquations | None = None
 
         self.u = np.zeros(len(self._cost))
-        self.s = np.maximum(self.sides.limits, 1.0)
+        self.s = np.maximum(sides.limits, 1.0)
         self.z = _FIRST_PRODUCT / self.s
-        self.s[self._equations] = self.z[self._equations] = 0
-        for rows in self._cones:
-            limits = self.sides.limits[rows]
-            self.s[rows] = self.z[rows] = 0
-            self.s[rows.start] = head = max(2 * float(np.linalg.norm(limits)), 1.0)
-            self.z[rows.start] = _FIRST_PRODUCT * len(limits) / head
+        self.s[: reduction.n_equations] = self.z[: reduction.n_equations] = 0
+        for run in reduction.cones:
+            self.s[run.rows] = self.z[run.rows] = 0
+            self.s[run.heads] = np.maximum(2 * np.linalg.norm(run.of(sides.limits), axis=1), 1.0)
+            self.z[run.heads] = _FIRST_PRODUCT * run.length / self.s[run.heads]
         self._update_residuals()
 
     @property
@@ -88,19 +69,20 @@ class Iterate:
 
     @property
     def mu(self) -> float:
-        return self.gap / max(len(self.s[self._inequalities]), 1)
+        return self.gap / max(len(self.s) - self.constraints.n_equations, 1)
 
     @property
     def size(self) -> float:
-        return float(np.abs(self.u).max() + np.abs(self.z).max(initial=0.0))
+        return float(np.abs(self.u).max(initial=0.0) + np.abs(self.z).max(initial=0.0))
 
     @property
     def primal_error(self) -> float:
         """The largest violation of a row. A row that holds counts as 0, whatever its slack variable says."""
         violations = -(self._primal + self.s)
-        violations[self._equations] = np.abs(violations[self._equations])
-        for rows in self._cones:
-            violations[rows] = cones.excess(-violations[rows])
+        equations = violations[: self.constraints.n_equations]
+        np.abs(equations, out=equations)
+        for run in self.constraints.cones:
+            run.of(violations)[:] = cones.excess(-run.of(violations))
         return float(violations.max(initial=0.0))
 
     @property
@@ -112,164 +94,111 @@ class Iterate:
         """A bound on the distance between the primal and the dual objective."""
         return self.gap + float(abs(self._primal @ self.z) + abs(self._dual @ self.u))
 
+    @property
+    def expected_bound(self) -> float:
+        """The dual objective that centring would lead to, if the residuals cost nothing to remove."""
+        return float(self._cost @ self.u) - self.gap
+
+    @property
+    def dual_objective(self) -> float:
+        return -float(self.constraints.h @ self.z)
+
     def reaches(self, sides: Sides) -> Mask:
         """Mark the inequalities that are violated, or near enough to be soon."""
-        return np.asarray(sides.limits - sides.matrix @ self.u < _REACH * self._widths(sides.matrix))
+        return np.asarray(sides.limits - sides.matrix @ self.u < _REACH * self._widths(sides))
 
     def admit(self, sides: Sides) -> None:
-        s = np.maximum(np.abs(sides.limits - sides.matrix @ self.u), self._widths(sides.matrix))
-        s = np.maximum(s, self.mu * 1e-3)
-        self.s, self.z = np.append(self.s, s), np.append(self.z, self.mu / s)
-        self.sides = self.sides.followed_by(sides)
-        self._pattern = None
-        self._update_residuals()
+        slacks = sides.limits - sides.matrix @ self.u
+        s = np.maximum(np.maximum(np.abs(slacks), self._widths(sides)), self.mu * 1e-3)
+        z = _NEW * self.mu / s
+        self.s, self.z = np.append(self.s, s), np.append(self.z, z)
+        self._primal = np.append(self._primal, slacks - s)
+        self._dual = self._dual - z @ sides.matrix
+        old = self.constraints
+        G = old.G.followed_by(SplitRows.of(sides.matrix, old.G.layout))
+        self.constraints = replace(old, G=G, h=np.append(old.h, sides.limits))
 
     def step(self, only_centre: bool = False) -> None:
         """Take one step. Pure centring steps make z feasible within a few iterations."""
         s = self.s
         z = self.z
-        mu = self.mu
         gap = max(self.gap, _TINY)
-        self._inverse = np.divide(1, s + _GIVE * z, out=np.zeros(len(s)), where=s > 0)
-        self._weights = z * self._inverse
-        self._weights[self._equations] = min(_EQUATION_WEIGHT / max(mu, _TINY), _LARGEST_EQUATION_WEIGHT)
-        products = s * z
-        self._scalings = [(rows, cones.ConeScaling(s[rows], z[rows])) for rows in self._cones]
-        for rows, scaling in self._scalings:
-            self._weights[rows] = scaling.diagonal
-            products[rows] = scaling.products
-        self._pattern = self._pattern or Pattern(self.sides.matrix, self._layout)
-        if only_centre or gap < _ROUGH_UNTIL * self.least_gap:
-            self._use_double_precision()
-        self._normal = self._factored(self._pattern)
-        shares = self._weights * self._normal.variances(self._pattern.blocks) + _LEAST_LEVERAGE
-        for rows in self._cones:
-            shares[rows] = 0
-            shares[rows.start] = _CONE_LEVERAGE * (rows.stop - rows.start)
-        shares /= shares.mean()
+        self._equations = None  # This frees the last step's factors first.
+        self._equations = equations = NewtonEquations(
+            self.constraints, s, z, (self._primal, self._dual), self._linking
+        )
+        products = equations.products
+        aims = self.mu * self._shares(equations)
+        accuracy = max(min(0.1, max(self.dual_error / _ACC, self.mu)), _FINEST)
+        rough = max(_ROUGH * accuracy, self.mu)
 
         if not only_centre:
-            affine = self._direction(-products, refine=False)
+            affine = equations.direction(-products, rough)
             left = (s + min(affine.primal_room, 1) * affine.s) @ (z + min(affine.dual_room, 1) * affine.z)
             # A smaller gap than is needed would only cost accuracy.
-            centre = mu * shares * min(max(float(left / gap) ** 3, _LEAST_CENTRING, self.least_gap / gap), 1)
-            direction = self._corrected(centre - products - self._second_order(affine), centre)
+            centre = aims * min(max(float(left / gap) ** _POWER, _LEAST_CENTRING, self.least_gap / gap), 1)
+            direction = self._corrected(centre - products - equations.second_order(affine), centre, rough)
         # Leave out the second-order correction after a poor predictor step, where it does harm.
-        if only_centre or min(direction.primal_room, direction.dual_room) < _JAMMED:
-            centre = mu * shares * (1 if only_centre or gap < 2 * self.least_gap else 0.5)
-            direction = self._corrected(centre - products, centre)
+        if only_centre or direction.room < _JAMMED:
+            centre = aims * (1 if only_centre or gap < 2 * self.least_gap else 0.5)
+            direction = self._corrected(centre - products, centre, rough)
+        if only_centre and direction.dual_room > 1:
+            direction = equations.direction(direction.target, _FEASIBLE, refine=True)
+        elif self.constraints.n_equations or self.mu < _REFINE_BELOW:
+            direction = equations.direction(direction.target, min(accuracy, max(_FINEST, self.dual_error / 100)), refine=True)
+        elif self._linking.is_iterative and rough > accuracy:
+            direction = equations.direction(direction.target, accuracy)
 
-        if self._is_rough and not self._is_near_enough(direction):
-            self._use_double_precision()
         primal, dual = (min(_STEP_SHARE * room, 1) for room in (direction.primal_room, direction.dual_room))
         if not only_centre:
-            primal = dual = min(primal, dual)
-        self.u, self.s, self.z = (
-            self.u + primal * direction.u,
-            s + primal * direction.s,
-            z + dual * direction.z,
-        )
+            primal, dual = min(primal, dual * _DUAL_LEAD), min(dual, primal * _PRIMAL_LEAD)
+        self.u = self.u + primal * direction.u
+        self.s = s + primal * direction.s
+        self.z = z + dual * direction.z
         if min(primal, dual) < _JAMMED:
             self._free_jammed_rows()
         self._update_residuals()
 
-    @property
-    def _is_rough(self) -> bool:
-        return self._workspace.dtype == np.float32
+    def _shares(self, equations: NewtonEquations) -> Floats:
+        """Return the multiple of μ that each product aims at."""
+        shares = equations.normal.leverages()[: len(self.s)] + _LEAST_LEVERAGE
+        for run in self.constraints.cones:
+            shares[run.rows] = 0
+            shares[run.heads] = _CONE_LEVERAGE * run.length
+        return np.asarray(shares / shares.mean())
 
-    def _use_double_precision(self) -> None:
-        if self._is_rough:
-            self._workspace = np.empty(self._workspace.shape)
-
-    def _factored(self, pattern: Pattern) -> NormalEquations:
-        squares = [np.asarray(scaling.rank_one @ pattern.linking[rows]) for rows, scaling in self._scalings]
-        try:
-            return NormalEquations(pattern, self._weights, squares, self._workspace, self._threads)
-        except LinAlgError:
-            if not self._is_rough:
-                raise
-        self._use_double_precision()
-        return self._factored(pattern)
-
-    def _is_near_enough(self, direction: _Direction) -> bool:
-        """Whether the dual residual that a direction leaves is small, beside the present one and the gap."""
-        left = self._dual - direction.z @ self.sides.matrix
-        is_smaller = np.abs(left).max() < max(self.dual_error / 2, self.mu)
-        return bool(is_smaller and abs(left @ self.u) < _ROUGH_SHARE * self.gap)
-
-    def _free_jammed_rows(self) -> None:
-        """Move the products that are far below μ away from the boundary, at the price of some feasibility."""
-        products = np.where(self.s > 0, self.s * self.z, np.inf)
-        factors = np.sqrt(np.maximum(_JAMMED * self.mu / products, 1))
-        for rows in self._cones:
-            factors[rows] = 1
-        self.s, self.z = self.s * factors, self.z * factors
-
-    def _corrected(self, target: Floats, centre: Floats) -> _Direction:
+    def _corrected(self, target: Floats, centre: Floats, accuracy: float) -> Direction:
         """Return the direction for a change of `target` in s z, with outlying products drawn inwards."""
-        refine = (self.mu < _REFINE_BELOW and not self._is_rough) or self._equations.stop > 0
-        direction = self._direction(target, refine)
+        assert self._equations is not None
+        direction = self._equations.direction(target, accuracy)
         for _ in range(_CORRECTORS):
-            if min(direction.primal_room, direction.dual_room) > 0.9:
+            if direction.room > 0.9:
                 break
-            primal, dual = (min(room + 0.3, 1) for room in (direction.primal_room, direction.dual_room))
+            primal, dual = (min(room + _GAIN, 1) for room in (direction.primal_room, direction.dual_room))
             products = (self.s + primal * direction.s) * (self.z + dual * direction.z)
-            inwards = np.maximum(products.clip(centre / 10, centre * 10) - products, -10 * centre)
-            for rows in self._cones:
-                inwards[rows] = 0
-            target = target + inwards
-            trial = self._direction(target, refine)
+            inwards = np.maximum(products.clip(centre / _BOX, centre * _BOX) - products, -_BOX * centre)
+            for run in self.constraints.cones:
+                inwards[run.rows] = 0
+            trial = self._equations.direction(direction.target + inwards, accuracy)
             if trial.progress < 1.01 * direction.progress:
                 break
             direction = trial
         return direction
 
-    def _direction(self, target: Floats, refine: bool) -> _Direction:
-        assert self._normal is not None
-        G = self.sides.matrix
-        du, ds = np.zeros(len(self.u)), self._primal.copy()
-        dz = target * self._inverse
-        for rows, scaling in self._scalings:
-            dz[rows] = scaling.multiplier_change(target[rows])
-        dz -= self._weighted(ds)
-        for count in range(1 + _REFINEMENTS * refine):
-            residual = self._dual - dz @ G
-            if count and np.abs(residual).max() < max(1e-11, self.dual_error / 100):
-                break
-            correction = self._normal.solve(residual)
-            moved = np.asarray(G @ correction)
-            du, ds, dz = du + correction, ds - moved, dz + self._weighted(moved)
-        give = _GIVE * dz
-        for rows in self._cones:
-            give[rows] = 0
-        ds += give
-        ds[self._equations] = 0
-        return _Direction(du, ds, dz, self._room(self.s, ds), self._room(self.z, dz))
+    def _free_jammed_rows(self) -> None:
+        """Move the products that are far below μ away from the boundary, at the price of some feasibility."""
+        products = np.where(self.s > 0, self.s * self.z, np.inf)
+        factors = np.sqrt(np.maximum(_JAMMED * self.mu / products, 1))
+        for run in self.constraints.cones:
+            factors[run.rows] = 1
+        self.s, self.z = self.s * factors, self.z * factors
 
-    def _weighted(self, changes: Floats) -> Floats:
-        weighted = self._weights * changes
-        for rows, scaling in self._scalings:
-            weighted[rows] = scaling.weighted(changes[rows])
-        return weighted
-
-    def _second_order(self, direction: _Direction) -> Floats:
-        products = direction.s * direction.z
-        for rows, scaling in self._scalings:
-            products[rows] = scaling.second_order(direction.s[rows], direction.z[rows])
-        return products
-
-    def _room(self, values: Floats, changes: Floats) -> float:
-        """Return the longest step that leaves the values nonnegative, or in their cones."""
-        falls = -changes / values
-        for rows in self._cones:
-            falls[rows] = cones.steepest_fall(values[rows], changes[rows])
-        return 1 / float(falls[self._inequalities].max(initial=1e-9))
-
-    def _widths(self, matrix: Matrix) -> Floats:
-        if self._normal is None:
-            return np.zeros(matrix.shape[0])
-        return np.sqrt(self.mu * self._normal.variances(matrix[:, self._layout.n_linking :]))
+    def _widths(self, sides: Sides) -> Floats:
+        if self._equations is None:
+            return np.zeros(len(sides.limits))
+        return np.sqrt(self.mu * self._equations.normal.variances(sides.matrix))
 
     def _update_residuals(self) -> None:
-        self._primal: Floats = self.sides.limits - self.sides.matrix @ self.u - self.s
-        self._dual: Floats = -self._cost - self.z @ self.sides.matrix
+        G = self.constraints.G
+        self._primal: Floats = self.constraints.h - G.times(self.u) - self.s
+        self._dual: Floats = -self._cost - G.transpose_times(self.z)

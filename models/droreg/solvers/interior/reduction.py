@@ -1,31 +1,18 @@
-"""Restate a problem as  minimise c'u  subject to  Gu ≤ h,  of which the first rows are equations.
-
-Its variables are x = Tu + t. Fixed columns go, and so does one column of each equation that has a column to
-itself. The rest are laid out as the linking columns and then the blocks, each padded to one size.
-"""
+"""Restate a problem as  minimise c'u  subject to  Gu ≤ h,  of which the first rows are equations."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
-from droreg.aliases import Floats, Ints, Mask
+from droreg.aliases import Floats, Ints
 from droreg.lazy import Rows
-from droreg.lazy.matrices import Matrix, scale_rows, stacked, widened
+from droreg.lazy.matrices import Matrix, scale_rows, structure, widened
+from droreg.solvers.interior.cones import ConeRows
+from droreg.solvers.interior.layout import find_layout
+from droreg.solvers.interior.presolve import Substitution, with_epigraphs_as_equations
 from droreg.solvers.problem import Problem
 
-_SMALLEST_PIVOT = 1e-3
-_LARGEST_BLOCK = 128
-
-
-@dataclass(frozen=True)
-class BlockLayout:
-    """The columns are `n_linking` that link, and then `n_blocks` blocks of `block_size`."""
-
-    n_linking: int
-    n_blocks: int
-    block_size: int
+_COST_OF_A_BLOCK = 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,122 +24,69 @@ class Sides:
     sources: Ints
     signs: Floats
 
-    def followed_by(self, other: "Sides") -> "Sides":
-        return Sides(
-            stacked([self.matrix, other.matrix]),
-            np.append(self.limits, other.limits),
-            np.append(self.sources, other.sources),
-            np.append(self.signs, other.signs),
-        )
-
 
 class Reduction:
-    """In `sides`, the bound of column j counts as row −1 − j. `cones` are the runs of it that lie in one."""
+    """In `sides`, the bound of column j counts as row −1 − j. The last of them lie in `cones`.
+
+    `cost` is the problem's times `cost_factor`, which makes a block's multipliers about 1.
+    """
 
     def __init__(self, problem: Problem) -> None:
-        matrix = problem.matrix
-        rows = problem.rows
-        is_fixed = problem.lower == problem.upper
-        is_linking = np.isin(np.arange(problem.width), problem.linking)
-        self._pivot_rows, self._pivots = _pivots(problem, ~is_fixed & ~is_linking)
-        is_kept = ~is_fixed
-        is_kept[self._pivots] = False
+        problem = with_epigraphs_as_equations(problem)
+        self._substitution = substitution = Substitution(problem)
+        others = np.flatnonzero(~substitution.is_solved)
+        bounded = np.flatnonzero(np.isfinite([problem.lower, problem.upper]).any(axis=0))
+        bounded = bounded[problem.lower[bounded] < problem.upper[bounded]]
+        members = [np.column_stack([cones.heads, cones.tails]) for cones in problem.cones]
+        in_cones = np.concatenate([np.arange(0), *(each.ravel() for each in members)])
+        bounds = Rows.of(bounded[:, None], 1, problem.lower[bounded], problem.upper[bounded])
+        rows = Rows.stack([problem.rows.take(others), bounds, Rows.of(in_cones[:, None], 1, lower=0)])
+        sources = np.concatenate([others, -1 - bounded, -1 - in_cones])
+        is_cone = np.arange(len(rows)) >= len(rows) - len(in_cones)
 
-        # x_pivot = (side − the rest of its row) / its coefficient
-        pivot_rows = matrix[self._pivot_rows]
-        self._coefficients = matrix[self._pivot_rows, self._pivots] if len(self._pivots) else np.zeros(0)
-        self._offset = np.where(is_fixed, problem.lower, 0.0)
-        self._offset[self._pivots] = (
-            rows.upper[self._pivot_rows] - pivot_rows @ self._offset
-        ) / self._coefficients
-        identity = sparse.eye_array(problem.width, format="csr")
-        solved = identity[:, self._pivots] @ scale_rows(pivot_rows, -1 / self._coefficients)
-        substitution = sparse.csr_array(identity + solved)[:, is_kept]
+        # A coefficient that happens to be zero, as on a grid, still shows which block its row belongs to.
+        pattern = structure(structure(widened(rows.matrix, problem.width)) @ structure(substitution.matrix))
+        is_linking = problem.is_linking
+        for cones in problem.cones:
+            is_linking |= np.isin(np.arange(problem.width), cones.heads)
+        is_linking = is_linking @ structure(substitution.matrix) > 0
+        self.layout = find_layout(pattern, sources >= problem.n_stated, is_cone, is_linking)
+        self._map = substitution.matrix[:, self.layout.order]
 
-        members = [
-            np.append(*cone) for each in problem.cones for cone in zip(each.heads, each.tails, strict=True)
+        n_blocks = sum(group.count for group in self.layout.groups)
+        self.cost_factor = max(_COST_OF_A_BLOCK * n_blocks / problem.ordinary_objective, 1.0)
+        self.cost: Floats = self.cost_factor * np.asarray(problem.cost @ self._map)
+        self._constant = float(problem.cost @ substitution.offset)
+        self.n_equations = int(np.count_nonzero(rows.lower == rows.upper))
+        self.sides = self.sides_of(rows, sources)
+        ends = len(self.sides.limits) - len(in_cones) + np.cumsum([0, *(each.size for each in members)])
+        self.cones = [
+            ConeRows(slice(start, end), each.shape[1])
+            for start, end, each in zip(ends.tolist(), ends[1:].tolist(), members, strict=False)
         ]
-        is_linking = is_linking[is_kept]
-        for columns in members:
-            is_linking[substitution[columns].indices] = True
-
-        # The bounds of a pivot become rows, with the entries of its equation.
-        self.layout, places = _layout(matrix[:, is_kept], problem.n_stated, is_linking)
-        width = self.layout.n_linking + self.layout.n_blocks * self.layout.block_size
-        shape = problem.width, width
-        self._map = sparse.csr_array(
-            (substitution.data, places[substitution.indices], substitution.indptr), shape
-        )
-        self.cost: Floats = np.asarray(problem.cost @ self._map)
-
-        others = np.setdiff1d(np.arange(len(rows)), self._pivot_rows, assume_unique=True)
-        free = np.flatnonzero(~is_fixed)
-        everything = Rows.stack(
-            [rows.take(others), Rows(identity[free], problem.lower[free], problem.upper[free])]
-        )
-        self.n_equations = int(np.count_nonzero(everything.lower == everything.upper))
-        self.sides = self.sides_of(everything, np.append(others, -1 - free))
-        self.cones: list[slice] = []
-        for columns in members:
-            start = len(self.sides.limits)
-            self.cones.append(slice(start, start + len(columns)))
-            self.sides = self.sides.followed_by(
-                self.sides_of(Rows.of(columns[:, None], 1, lower=0), -1 - columns)
-            )
 
     def sides_of(self, rows: Rows, sources: Ints) -> Sides:
-        """Return each equation once, and then the finite sides of the other rows."""
-        matrix = widened(rows.matrix, len(self._offset))
+        """Return each equation once, then the finite upper sides of the other rows, and then the lower."""
+        offset = self._substitution.offset
+        matrix = widened(rows.matrix, len(offset))
         is_equal = rows.lower == rows.upper
         above, below = ~is_equal & (rows.upper < np.inf), ~is_equal & (rows.lower > -np.inf)
         order = np.concatenate([np.flatnonzero(kind) for kind in (is_equal, above, below)])
         signs = np.where(np.arange(len(order)) < len(order) - below.sum(), 1.0, -1.0)
-        limits = np.where(signs > 0, rows.upper[order], rows.lower[order]) - (matrix @ self._offset)[order]
+        limits = np.where(signs > 0, rows.upper[order], rows.lower[order]) - (matrix @ offset)[order]
         return Sides(scale_rows(matrix[order] @ self._map, signs), signs * limits, sources[order], signs)
 
-    def values(self, u: Floats) -> Floats:
-        return np.asarray(self._map @ u + self._offset)
+    def objective(self, reduced: float) -> float:
+        """Return the problem's objective, given c'u."""
+        return self._constant + reduced / self.cost_factor
 
-    def duals(self, problem: Problem, sides: Sides, multipliers: Floats) -> Floats:
+    def values(self, u: Floats) -> Floats:
+        return np.asarray(self._map @ u + self._substitution.offset)
+
+    def duals(self, problem: Problem, sources: Ints, signed_multipliers: Floats) -> Floats:
         """Return ∂objective/∂side for the rows of `problem`, which may have gained some since."""
         both = np.zeros(len(problem.rows) + problem.width)  # The bounds count back from the end.
-        np.add.at(both, sides.sources, -sides.signs * multipliers)
-        duals = both[: len(problem.rows)]
-        reduced_costs = both[len(problem.rows) :][::-1]
-        unexplained = problem.cost - problem.matrix.T @ duals - reduced_costs
-        duals[self._pivot_rows] = unexplained[self._pivots] / self._coefficients
+        np.add.at(both, sources, -signed_multipliers / self.cost_factor)
+        duals, reduced_costs = np.split(both, [len(problem.rows)])
+        self._substitution.complete(problem, duals, reduced_costs[::-1])
         return duals
-
-
-def _pivots(problem: Problem, is_candidate: Mask) -> tuple[Ints, Ints]:
-    """Return the equations that have a column to themselves, and one such column of each."""
-    entries = problem.matrix.tocoo()
-    is_alone = is_candidate & (np.bincount(entries.col, minlength=problem.width) == 1)
-    is_equation = problem.rows.lower == problem.rows.upper
-    usable = is_alone[entries.col] & is_equation[entries.row] & (np.abs(entries.data) >= _SMALLEST_PIVOT)
-    rows, first = np.unique(entries.row[usable], return_index=True)
-    return rows.astype(np.intp), entries.col[usable][first].astype(np.intp)
-
-
-def _layout(matrix: Matrix, n_stated: int, is_linking: Mask) -> tuple[BlockLayout, Ints]:
-    """Find the blocks: columns that share a lazy row. A stated row across blocks has linking columns."""
-    pattern = abs(matrix).sign()
-    lazy = pattern[n_stated:] @ sparse.diags_array(1.0 * ~is_linking)
-    block_of = connected_components(lazy.T @ lazy, directed=False)[1]
-    is_linking = is_linking | (np.bincount(block_of)[block_of] > _LARGEST_BLOCK)
-
-    stated = pattern[:n_stated] @ sparse.diags_array(1.0 * ~is_linking)
-    membership = sparse.csr_array((np.ones(len(block_of)), block_of, np.arange(len(block_of) + 1)))
-    is_spanning = np.diff(sparse.csr_array(stated @ membership).indptr) > 1
-    is_linking |= is_spanning @ stated > 0
-
-    members = np.flatnonzero(~is_linking)
-    members = members[np.argsort(block_of[members], kind="stable")]
-    _, starts, blocks, sizes = np.unique(
-        block_of[members], return_index=True, return_inverse=True, return_counts=True
-    )
-    # A spare column of each kind keeps the arrays from being empty.
-    layout = BlockLayout(max(int(is_linking.sum()), 1), max(len(sizes), 1), int(sizes.max(initial=1)))
-    places = np.cumsum(is_linking) - 1
-    places[members] = layout.n_linking + blocks * layout.block_size + np.arange(len(members)) - starts[blocks]
-    return layout, places

@@ -13,8 +13,7 @@ from droreg.aliases import Floats, Mask
 from droreg.lazy import Rows
 from droreg.solvers.backend import SOLVER_TOLERANCE, Backend, SolverResult
 from droreg.solvers.interior.iterate import Iterate
-from droreg.solvers.interior.normal import NeedsNewLayout
-from droreg.solvers.interior.reduction import Reduction, Sides
+from droreg.solvers.interior.reduction import Reduction
 from droreg.solvers.problem import Problem
 
 _DUAL_AIM = 5 * SOLVER_TOLERANCE
@@ -27,8 +26,16 @@ _NEARLY_THERE = 10
 _PATIENCE = 40
 _PATIENCE_WHEN_NEARLY_THERE = 3
 _DIVERGED = 1e13
+_MOST_NEW_BORDER_ROWS = 100
 # This many iterations before a time limit, it pauses to make the duals feasible, which gives a bound.
 _CLOSING_ITERATIONS = 8
+# Under a loose tolerance: the shares of it that the gap must be within, before and after those iterations.
+_EXPECTED_SHARE = 0.8
+_PROVEN_SHARE = 0.98
+
+
+class NeedsNewLayout(Exception):
+    """New rows do not fit the block structure: many span blocks, or one is an equation."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +44,6 @@ class _Checkpoint:
     iteration: int
     u: Floats
     z: Floats
-    sides: Sides
 
 
 class InteriorPointSolve:
@@ -48,12 +54,14 @@ class InteriorPointSolve:
         self._reduction = reduction
         self._backend = backend
         options = backend.options
-        costs = np.abs(problem.cost[problem.cost != 0])
-        self._gap_aim = options.accuracy / 5 * (len(costs) * float(np.median(costs)) if len(costs) else 1.0)
+        self._gap_aim = options.accuracy / 5 * problem.ordinary_objective * reduction.cost_factor
         self._violation_aim = 5 * options.accuracy
-        self._iterate = Iterate(reduction, self._gap_aim / 3, options.threads)
+        self._iterate = Iterate(reduction, self._gap_aim / 3)
         self._added: list[Rows] = []
         self._n_rows = len(problem.rows)
+        self._sources = [reduction.sides.sources]
+        self._signs = [reduction.sides.signs]
+        self._most_border_rows = len(self._iterate.constraints.G.border_rows) + _MOST_NEW_BORDER_ROWS
 
     def problem(self) -> Problem:
         """Return the problem with the rows that have joined."""
@@ -61,7 +69,7 @@ class InteriorPointSolve:
 
     def until_done(self, max_iterations: int, deadline: Deadline) -> SolverResult:
         iterate = self._iterate
-        best = _Checkpoint(np.inf, 0, iterate.u, iterate.z, iterate.sides)
+        best = _Checkpoint(np.inf, 0, iterate.u, iterate.z)
         self._backend.log(
             "structured, droreg's interior-point method\niteration     rows      gap   primal     dual"
         )
@@ -74,6 +82,8 @@ class InteriorPointSolve:
             if deadline.has_passed:
                 return self._stopped(count, feasible)
             latest = self._judge(count)
+            if early := self._finished_early(count, deadline):
+                return early
             if best.error / 2 < latest.error < _USABLE and iterate.gap < 2 * iterate.least_gap:
                 iterate.least_gap /= 10  # The dual residual stalls at a size of about μ.
             if latest.error < best.error * (0.5 if best.error < _NEARLY_THERE else 1) or latest.error <= 1:
@@ -89,18 +99,18 @@ class InteriorPointSolve:
             return SolverResult(
                 Status.ERROR, iterations=count, message=f"structured did not converge in {count} steps."
             )
-        duals = self._reduction.duals(self.problem(), best.sides, best.z)
+        duals = self._duals(best.z)
         return SolverResult(Status.OPTIMAL, self._reduction.values(best.u), duals, iterations=count)
 
     def _judge(self, count: int) -> _Checkpoint:
         """Measure the iterate against every row, held or not, and take in those that are near."""
         iterate = self._iterate
-        state = (iterate.u, iterate.z, iterate.sides)
+        state = (iterate.u, iterate.z)
         gap = iterate.objective_error
         dual = iterate.dual_error
         violation = max(iterate.primal_error, self._take_rows_in() if count >= _FIRST_INTAKE else np.inf)
         self._backend.log(f"{count:9}{self._n_rows:9}{gap:9.1e}{violation:9.1e}{dual:9.1e}")
-        self._backend.report_gap(gap)
+        self._backend.report_gap(gap / self._reduction.cost_factor)
         errors = gap / self._gap_aim, violation / self._violation_aim, dual / _DUAL_AIM
         # Far from the end the errors jump about, and only the gap shows progress.
         progress = _USABLE + iterate.gap / self._gap_aim
@@ -126,23 +136,45 @@ class InteriorPointSolve:
             self._added.append(rows := Rows.stack(batches))
             if (rows.lower == rows.upper).any():
                 raise NeedsNewLayout
-            iterate.admit(reduction.sides_of(rows, self._n_rows + np.arange(len(rows))))
+            iterate.admit(sides := reduction.sides_of(rows, self._n_rows + np.arange(len(rows))))
+            if len(iterate.constraints.G.border_rows) > self._most_border_rows:
+                raise NeedsNewLayout
+            self._sources.append(sides.sources)
+            self._signs.append(sides.signs)
             self._n_rows += len(rows)
         return max(violations)
 
-    def _with_feasible_duals(self, deadline: Deadline) -> tuple[Sides, Floats] | None:
+    def _finished_early(self, count: int, deadline: Deadline) -> SolverResult | None:
+        """Under a loose tolerance, stop as soon as the point can be repaired to within it of a proven bound."""
+        reduction = self._reduction
+        values = reduction.values(self._iterate.u)
+        is_closed = self._backend.closes_gap
+        if not is_closed(values, reduction.objective(self._iterate.expected_bound), _EXPECTED_SHARE):
+            return None
+        centred = self._with_feasible_duals(deadline)
+        if centred is None or not is_closed(values, reduction.objective(centred.dual_objective), _PROVEN_SHARE):
+            return None
+        duals = self._duals(centred.z)
+        return SolverResult(Status.OPTIMAL, values, duals, iterations=count, is_near_enough=True)
+
+    def _with_feasible_duals(self, deadline: Deadline) -> Iterate | None:
         """Centre a copy of the iterate until its multipliers are feasible, if the time allows."""
-        iterate = copy(self._iterate)  # A step replaces the arrays, and never writes into them.
+        iterate = copy(self._iterate)
         with suppress(LinAlgError):
             for _ in range(_CLOSING_ITERATIONS):
                 if iterate.dual_error <= _DUAL_AIM or deadline.has_passed:
                     break
                 iterate.step(only_centre=True)
-        return (iterate.sides, iterate.z) if iterate.dual_error <= _DUAL_AIM else None
+        return iterate if iterate.dual_error <= _DUAL_AIM else None
 
-    def _stopped(self, count: int, feasible: tuple[Sides, Floats] | None) -> SolverResult:
+    def _stopped(self, count: int, feasible: Iterate | None) -> SolverResult:
         """Return the latest point, with the feasible multipliers if there are any."""
-        duals = None if feasible is None else self._reduction.duals(self.problem(), *feasible)
+        duals = None if feasible is None else self._duals(feasible.z)
         return SolverResult(
             Status.TIME_LIMIT, self._reduction.values(self._iterate.u), duals, iterations=count
         )
+
+    def _duals(self, z: Floats) -> Floats:
+        """Return the problem's duals, given multipliers from a time when it may have had fewer rows."""
+        sources, signs = (np.concatenate(parts)[: len(z)] for parts in (self._sources, self._signs))
+        return self._reduction.duals(self.problem(), sources, signs * z)

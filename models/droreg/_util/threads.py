@@ -1,4 +1,4 @@
-"""Keep BLAS on one thread, but for large factorisations.
+"""Keep BLAS on one thread, and give the other threads to the few jobs that are large enough to use them.
 
 NumPy and SciPy each have a pool, and between small calls the idle threads of one starve the other.
 """
@@ -6,12 +6,24 @@ NumPy and SciPy each have a pool, and between small calls the idle threads of on
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-_WORTH_THREADS = 1500  # the order of a matrix
+_WORTH_THREADS = 1e9  # floating-point operations
+_most_threads: ContextVar[int | None] = ContextVar("most_threads", default=None)
+
+
+@contextmanager
+def thread_limit(count: int | None) -> Iterator[None]:
+    """Allow large jobs this many threads. By default they get as many as BLAS usually has."""
+    token = _most_threads.set(count)
+    try:
+        yield
+    finally:
+        _most_threads.reset(token)
 
 
 class _Pools:
@@ -24,14 +36,15 @@ class _Pools:
         self._usual = 1
 
     @contextmanager
-    def single(self) -> Iterator[None]:
+    def single(self) -> Iterator[int]:
+        """Yield the number of threads that a large job may use."""
         with self._lock:
             if not self._users:
                 self._usual = max((pool["num_threads"] for pool in _blas().info()), default=1)
                 self._limit.enter_context(_blas().limit(limits=1))
             self._users += 1
         try:
-            yield
+            yield _most_threads.get() or self._usual
         finally:
             with self._lock:
                 self._users -= 1
@@ -39,12 +52,12 @@ class _Pools:
                     self._limit.close()
 
     @contextmanager
-    def factoring(self, order: int, threads: int | None) -> Iterator[None]:
-        """Inside `single`, give a large matrix the threads that were asked for, or the usual number."""
+    def shared(self, operations: float) -> Iterator[None]:
+        """Inside `single`, give BLAS its threads back for one call, if that is large."""
         with ExitStack() as stack:
-            if order >= _WORTH_THREADS:
+            if operations >= _WORTH_THREADS:
                 stack.enter_context(self._lock)
-                stack.enter_context(_blas().limit(limits=threads or self._usual))
+                stack.enter_context(_blas().limit(limits=_most_threads.get() or self._usual))
             yield
 
 

@@ -1,0 +1,125 @@
+"""The two-sided form of the convexity rows, which an interior-point method solves several times sooner.
+
+With  y − g = above − below,  the row  g_i + ⟨ξ_i, X_j − X_i⟩ ≤ g_j  of a convex fit implies
+
+    (y_i − above_i) + ⟨ξ_i, X_j − X_i⟩ ≤ y_j + below_j.
+
+These rows alone have the same optimum and the same duals. The envelope of their planes lies between
+y − above and y + below at every point, so it is a fit that costs no more. Only `below` then links the points,
+and it is zero at about half of them. In a concave fit the two parts change places.
+
+The envelope changes a point's value and slope. So a point keeps g on both sides if anything else depends on
+either, or if it does not have exactly one observation.
+"""
+
+import numpy as np
+
+from droreg.aliases import Floats, Ints, Mask, Model
+from droreg.formulations.convex.all_pairs import AllPairs
+from droreg.formulations.convex.planes import Planes
+from droreg.formulations.regression import regression_of
+from droreg.lazy import Rows
+from droreg.lazy.family import Relaxed, Usage
+
+# Linear predictors are in every two-sided row. Past this many, that costs more than the form saves.
+_MOST_LINEAR = 12
+_LEAST_SHARE = 0.5
+
+
+class RelaxablePairs(AllPairs):
+    def __init__(self, block: Model, curvature: int) -> None:
+        super().__init__(block, curvature)
+        self._block = block
+
+    def relaxed(self, usage: Usage) -> Relaxed | None:
+        is_two_sided = _two_sided_points(self._block, usage)
+        if is_two_sided.mean() < _LEAST_SHARE:
+            return None
+        return TwoSidedPairs(self._block, self._curvature, is_two_sided)
+
+
+class TwoSidedPairs(AllPairs, Relaxed):
+    """Heights are times the curvature. Each point has a *floor* that its plane goes through, and a *ceiling*."""
+
+    def __init__(self, block: Model, curvature: int, is_two_sided: Mask) -> None:
+        super().__init__(block, curvature)
+        sample = regression_of(block).sample
+        self._is_two_sided = is_two_sided
+        observations = np.searchsorted(sample.point_numbers, np.flatnonzero(is_two_sided))
+        self._y = np.zeros(len(is_two_sided))
+        self._y[is_two_sided] = curvature * sample.Y[observations, 0]
+        self._z = np.zeros((len(is_two_sided), len(sample.linear)))
+        self._z[is_two_sided] = curvature * sample.X[observations][:, sample.is_linear]
+
+        lowering, raising = (block._above, block._below)[::curvature]
+        self._floors, self._ceilings = (self._columns_of(part, observations) for part in (lowering, raising))
+        self._coef = len(self.variables) + np.arange(len(sample.linear))
+        self.variables = [*self.variables, *(block.coef.values() if sample.linear else ())]
+        self.linking = self._ceilings
+        self.unused = np.flatnonzero(is_two_sided)
+
+    def batch(self, keys: Ints) -> Rows:
+        i, j = keys.T
+        sign = self._curvature
+        floors = np.where(self._is_two_sided[i], 1, -sign)
+        ceilings = np.where(self._is_two_sided[j], 1, sign)
+        coef = np.broadcast_to(self._coef, (len(i), len(self._coef)))
+        columns = np.column_stack([self._ceilings[j], self._floors[i], self._slope_columns(i), coef])
+        entries = np.column_stack([ceilings, floors, sign * (self._X[i] - self._X[j]), self._z[i] - self._z[j]])
+        return Rows.of(columns, entries, lower=self._y[i] - self._y[j])
+
+    def restore(self, values: Floats) -> None:
+        """Give each two-sided point the height and the slope of the plane on top there.
+
+        Short of the optimum, planes pass above some ceilings. Lowering those first costs least.
+        """
+        points = np.flatnonzero(self._is_two_sided)
+        planes, ceilings = self._planes(values)
+        clearances = np.concatenate(planes.scan(ceilings, lambda _, slack: slack.min(axis=1)))
+        values[self._floors[points]] -= np.minimum(clearances[points], 0)
+        planes, _ = self._planes(values)
+        top = planes.highest(self._X[points])
+        heights = planes.heights(top, self._X[points])
+        residuals = self._targets(values)[points] - heights
+        values[points] = self._curvature * heights
+        values[self._slope_columns(points)] = values[self._slope_columns(top)]
+        values[self._floors[points]] = np.maximum(residuals, 0)
+        values[self._ceilings[points]] = np.maximum(-residuals, 0)
+
+    def _planes(self, values: Floats) -> tuple[Planes, Floats]:
+        targets = self._targets(values)
+        own = self._curvature * values[: len(targets)]
+        floors = np.where(self._is_two_sided, targets - values[self._floors], own)
+        ceilings = np.where(self._is_two_sided, targets + values[self._ceilings], own)
+        return Planes(self._X, floors, self._slopes(values)), ceilings
+
+    def _targets(self, values: Floats) -> Floats:
+        """Return y − β'z."""
+        return self._y - self._z @ values[self._coef]
+
+    def _columns_of(self, part: Model, observations: Ints) -> Ints:
+        """Add one part of the residuals to `variables`. A point that is not two-sided has its value instead."""
+        columns = np.arange(len(self._is_two_sided))
+        columns[self._is_two_sided] = len(self.variables) + np.arange(len(observations))
+        members = list(part.values())
+        self.variables = [*self.variables, *(members[at] for at in observations.tolist())]
+        return columns
+
+
+def _two_sided_points(block: Model, usage: Usage) -> Mask:
+    regression = regression_of(block)
+    sample = regression.sample
+    count = len(block.points)
+    edited = set(regression.declaration.edited_components(block) if regression.declaration else ())
+    is_split = block.component("_above") is not None and not edited & {"_above", "_below", "_residuals"}
+    if not is_split or len(sample.linear) > _MOST_LINEAR or "penalty_bound" in edited:
+        return np.zeros(count, dtype=bool)
+
+    values = usage.columns.of_component(block.value)
+    slopes = usage.columns.of_component(block.slope).reshape(count, -1)
+    is_used = usage.is_used(apart_from=[block.convexity, block._residuals, block.penalty_bound])
+    is_free = ~is_used[values] & (usage.lower[values] == -np.inf) & (usage.upper[values] == np.inf)
+    # It has to be able to take any other point's slope.
+    lower, upper = usage.lower[slopes], usage.upper[slopes]
+    takes_any = (~is_used[slopes] & (lower == lower.min(axis=0)) & (upper == upper.max(axis=0))).all(axis=1)
+    return np.asarray(is_free & takes_any & (np.bincount(sample.point_numbers, minlength=count) == 1))

@@ -1,0 +1,69 @@
+"""The part of the normal equations within one group of blocks: B'DB, which is block diagonal."""
+
+import numpy as np
+from scipy import sparse
+
+from droreg.aliases import Floats, Ints
+from droreg.lazy.matrices import Matrix
+from droreg.solvers.interior.rows import GroupRows
+
+# Collinear columns make a block singular. These are added to its diagonal, the first as a share of it.
+_SHIFT = 3e-14
+FLOOR = 1e-14
+
+
+class BlockFactors:
+    """Holds C⁻¹ for each block, where CC' is its part of B'DB."""
+
+    def __init__(self, part: GroupRows, weights: Floats) -> None:
+        self.part = part
+        self.weights = weights[part.rows]
+        size = part.group.size
+        grams = np.asarray(part.transposed @ (self.weights[:, None] * part.local)).reshape(-1, size, size)
+        self._inverses = _inverse_factors(grams)
+        self._whitening = self._inverses.transpose(0, 2, 1).reshape(-1, size)
+        self._whitened = np.asarray(part.matrix @ self._whitening)
+        # How much of its block's curvature each row accounts for, from 0 to 1.
+        self.leverages: Floats = self.weights * np.einsum("ij,ij->i", self._whitened, self._whitened)
+
+    def solve(self, right: Floats) -> Floats:
+        """Return (B'DB)⁻¹ right, for a vector or a matrix."""
+        blocks = right.reshape(*self._inverses.shape[:2], -1)
+        half = np.einsum("bij,bjk->bik", self._inverses, blocks)
+        return np.asarray(np.einsum("bji,bjk->bik", self._inverses, half)).reshape(right.shape)
+
+    def inverse(self) -> Matrix:
+        """Return (B'DB)⁻¹."""
+        blocks = self._inverses.transpose(0, 2, 1) @ self._inverses
+        places = np.arange(len(blocks) + 1)
+        return sparse.bsr_array((blocks, places[:-1], places)).tocsr()
+
+    def variances(self, rows: Matrix) -> Floats:
+        """Return b'(B'DB)⁻¹b for each row b, over the group's columns."""
+        whitened = np.asarray(rows @ self._whitening)
+        return np.asarray(np.einsum("ij,ij->i", whitened, whitened))
+
+    def couplings(self) -> Floats:
+        """Return C⁻¹B'DL, as a short vector for each of the part's pairs."""
+        gather = self.part.pairs.gather
+        rows: Ints = gather.indices
+        weighted = sparse.csr_array((gather.data * self.weights[rows], rows, gather.indptr), gather.shape)
+        return np.asarray(weighted @ self._whitened)
+
+
+def _inverse_factors(grams: Floats) -> Floats:
+    """Eliminate in every block at once, which for small blocks is several times quicker than LAPACK."""
+    size = grams.shape[1]
+    left = grams.transpose(1, 2, 0).copy()
+    diagonal = np.einsum("iib->ib", left)
+    floors = _SHIFT * diagonal + FLOOR
+    diagonal += floors
+    inverse = np.zeros_like(left)
+    for k in range(size):
+        root = np.sqrt(np.maximum(left[k, k], floors[k]))
+        column = left[k + 1 :, k] / root
+        inverse[k, k] = 1
+        inverse[k, : k + 1] /= root
+        left[k + 1 :, k + 1 :] -= column[:, None] * column
+        inverse[k + 1 :, : k + 1] -= column[:, None] * inverse[k, : k + 1]
+    return inverse.transpose(2, 0, 1).copy()

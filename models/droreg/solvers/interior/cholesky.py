@@ -1,0 +1,39 @@
+"""A dense Cholesky factor, of a matrix that rounding may have left a little short of positive definite."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.linalg import LinAlgError, get_blas_funcs, get_lapack_funcs
+
+from droreg._util.threads import POOLS
+from droreg.aliases import Floats
+from droreg.solvers.interior.blocks import FLOOR
+
+# The shares of itself that are added to the diagonal, in turn, by the number of bytes in a float.
+_SHIFTS = {8: 1e-15 * 30.0 ** np.arange(8), 4: np.array([3e-7, 3e-6])}
+
+
+class Cholesky:
+    def __init__(self, form: Callable[[], Floats], diagonal: Floats) -> None:
+        """`form` gives the matrix afresh, in either precision. `diagonal` is its size before cancellation."""
+        square = form()
+        (factorise,) = get_lapack_funcs(["potrf"], [square])
+        self._of_vector, self._of_matrix = get_blas_funcs(["trsv", "trsm"], [square])
+        for count, shift in enumerate(_SHIFTS[square.itemsize]):
+            square = form() if count else square
+            np.einsum("ii->i", square)[:] += shift * diagonal + FLOOR
+            with POOLS.shared(len(square) ** 3 / 3):
+                self._factor, failed = factorise(square.T, lower=True, overwrite_a=True, clean=False)
+            if not failed:
+                return
+        raise LinAlgError
+
+    def solve(self, right: Floats) -> Floats:
+        if not len(right):
+            return right
+        half = self._of_vector(self._factor, right, lower=True)
+        return np.asarray(self._of_vector(self._factor, half, lower=True, trans=1), dtype=np.float64)
+
+    def whitened(self, columns: Floats) -> Floats:
+        """Return the inverse of the factor times a matrix."""
+        return np.asarray(self._of_matrix(1.0, self._factor, columns, lower=True))

@@ -1,0 +1,111 @@
+"""A sparse matrix whose dense parts, such as the design of each response, are held as dense arrays."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations_with_replacement
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from droreg._util.threads import POOLS
+from droreg.aliases import Floats, Ints
+from droreg.lazy.matrices import Matrix, row_of_entries, scale_rows, stacked, without_entries
+
+_LONG_ROW = 8
+_LEAST_FILL = 0.25
+_FEWEST_ENTRIES = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class _Panel:
+    rows: Ints
+    columns: Ints
+    entries: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class PanelMatrix:
+    """The sum of `rest` and some dense `panels`, no two of which share a row."""
+
+    rest: Matrix
+    panels: tuple[_Panel, ...] = ()
+
+    @classmethod
+    def of(cls, matrix: Matrix) -> Self:
+        is_long = np.diff(matrix.indptr) >= _LONG_ROW
+        if matrix.nnz < _FEWEST_ENTRIES or not is_long.any():
+            return cls(matrix)
+        height, width = matrix.shape
+        owners = row_of_entries(matrix)
+        is_shared = is_long[owners] & (np.bincount(matrix.indices, is_long[owners], width) > 1)[matrix.indices]
+        links = without_entries(matrix, ~is_shared)
+        graph = sparse.csr_array(
+            (np.ones(links.nnz), links.indices + height, np.pad(links.indptr, (0, width), "edge")),
+            (height + width,) * 2,
+        )
+        row_parts, column_parts = np.split(connected_components(graph, directed=False)[1], [height])
+        fills = np.bincount(links.indices, minlength=width)
+
+        panels = []
+        is_row, is_column = np.zeros(height, dtype=bool), np.zeros(width, dtype=bool)
+        for part in np.flatnonzero(np.bincount(column_parts, fills) >= _FEWEST_ENTRIES):
+            rows = np.flatnonzero(row_parts == part)
+            columns = np.flatnonzero((column_parts == part) & (fills >= _LEAST_FILL * len(rows)))
+            if fills[columns].sum() >= _FEWEST_ENTRIES:
+                panels.append(_Panel(rows, columns, links[rows][:, columns].toarray()))
+                is_row[rows] = is_column[columns] = True
+        return cls(without_entries(matrix, is_shared & is_row[owners] & is_column[matrix.indices]), tuple(panels))
+
+    def followed_by(self, other: Self) -> Self:
+        height = self.rest.shape[0]
+        moved = tuple(replace(panel, rows=panel.rows + height) for panel in other.panels)
+        return type(self)(stacked([self.rest, other.rest]), self.panels + moved)
+
+    def times(self, x: Floats) -> Floats:
+        product = np.asarray(self.rest @ x)
+        for panel in self.panels:
+            product[panel.rows] += panel.entries @ x[panel.columns]
+        return product
+
+    def transpose_times(self, y: Floats) -> Floats:
+        product = np.asarray(self._rest_transposed @ y)
+        for panel in self.panels:
+            product[panel.columns] += panel.entries.T @ y[panel.rows]
+        return product
+
+    def gram(self, weights: Floats) -> Floats:
+        """Return A' diag(weights) A."""
+        weighted = scale_rows(self.rest, weights)
+        gram = (self._rest_transposed @ weighted).toarray()
+        for panel in self.panels:
+            square = np.ix_(panel.columns, panel.columns)
+            with POOLS.shared(panel.entries.size * len(panel.columns)):
+                gram[square] += (panel.entries.T * weights[panel.rows]) @ panel.entries
+            if np.diff(weighted.indptr)[panel.rows].any():
+                mixed = weighted[panel.rows].T @ panel.entries
+                gram[:, panel.columns] += mixed
+                gram[panel.columns] += mixed.T
+        return gram
+
+    def congruence(self, middle: Matrix) -> Floats:
+        """Return A M A', for a symmetric M with few entries in each row."""
+        spread = middle @ self.rest.T
+        product = (self.rest @ spread).toarray()
+        for panel in self.panels:
+            if (part := spread[panel.columns]).nnz:
+                mixed = panel.entries @ part
+                product[panel.rows] += mixed
+                product[:, panel.rows] += mixed.T
+        for one, other in combinations_with_replacement(self.panels, 2):
+            if (part := middle[one.columns][:, other.columns]).nnz:
+                block = one.entries @ (part @ other.entries.T)
+                product[np.ix_(one.rows, other.rows)] += block
+                if one is not other:
+                    product[np.ix_(other.rows, one.rows)] += block.T
+        return product
+
+    @cached_property
+    def _rest_transposed(self) -> "sparse.csc_array[np.float64]":
+        return self.rest.T

@@ -1,0 +1,63 @@
+"""Which lazy constraint each of a solver's rows is, or is part of."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from droreg.aliases import Floats, Ints, Mask
+from droreg.lazy.keys import distinct, ranks
+
+
+@dataclass(frozen=True, eq=False)
+class Sources:
+    """`families` has each row's family, or −1 for a row that the model states.
+
+    `keys[family]` has a key for each of that family's rows in turn. A row's tag, if it is not None, tells it
+    from the other parts of its constraint.
+    """
+
+    families: Ints
+    tags: NDArray[Any]
+    keys: Mapping[int, Ints] = field(default_factory=dict)
+
+    @classmethod
+    def stated(cls, count: int) -> Self:
+        return cls(np.full(count, -1), np.full(count, None))
+
+    @classmethod
+    def of(cls, family: int, keys: Ints, tags: Sequence[Hashable] | None) -> Self:
+        tagged = np.full(len(keys), None) if tags is None else np.fromiter(tags, object, len(keys))
+        return cls(np.full(len(keys), family), tagged, {family: keys})
+
+    def followed_by(self, other: Self) -> Self:
+        keys = {**other.keys, **self.keys}
+        for family in self.keys.keys() & other.keys.keys():
+            keys[family] = np.concatenate([self.keys[family], other.keys[family]])
+        return type(self)(np.append(self.families, other.families), np.append(self.tags, other.tags), keys)
+
+    def take(self, is_kept: Mask) -> Self:
+        keys = {family: own[is_kept[self.families == family]] for family, own in self.keys.items()}
+        return type(self)(self.families[is_kept], self.tags[is_kept], keys)
+
+    def keys_by_row(self, family: int) -> Ints:
+        return self.keys.get(family, np.arange(0))
+
+    def keys_of(self, family: int) -> Ints:
+        """Return the keys that a family has here, in order."""
+        return distinct(self.keys_by_row(family))
+
+    def tags_of(self, family: int) -> list[list[Hashable]]:
+        """Return the tags of the rows of each of `keys_of`."""
+        numbers = ranks(self.keys_by_row(family))
+        tags: list[list[Hashable]] = [[] for _ in range(numbers.max(initial=-1) + 1)]
+        for number, tag in zip(numbers.tolist(), self.tags[self.families == family], strict=True):
+            if tag is not None:
+                tags[number].append(tag)
+        return tags
+
+    def totals(self, family: int, numbers: Floats) -> Floats:
+        """Add up a number for each row, by each of `keys_of`."""
+        return np.bincount(ranks(self.keys_by_row(family)), numbers[self.families == family]).astype(np.float64)
