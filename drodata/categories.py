@@ -11,12 +11,15 @@ from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from drodata.cells import written
 from drodata.columns import CellError, DataError, find_positions, listed, plain
 from drodata.notation import number_in
+from drodata.sparse_columns import sparse_table
 
 MAX_LEVELS = 1000
+_FEWEST_SPARSE_LEVELS = 64
 _MERGES_SHOWN = 6
 _LETTERS = re.compile(r"[^\W\d_]{3,}")
 
@@ -74,9 +77,13 @@ def indicators(column: "pd.Series[Any]", name: str, levels: Sequence[str], exact
         raise DataError(
             f"{where}: the fit has no category {_spelt(column.iloc[at])!r}, only {listed(levels)}."
         )
-    return pd.DataFrame(
-        1.0 * (found[:, None] == np.arange(len(levels))), column.index, indicator_names(name, levels)
+    ones = sparse.csr_array(
+        (np.ones(len(found)), found, np.arange(len(found) + 1)), (len(found), len(levels))
     )
+    names = indicator_names(name, levels)
+    if len(levels) >= _FEWEST_SPARSE_LEVELS:
+        return sparse_table(ones, column.index, names)
+    return pd.DataFrame(ones.toarray(), column.index, names, copy=False)
 
 
 def input_names(predictors: Sequence[str], categories: Categories) -> list[str]:

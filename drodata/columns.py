@@ -10,6 +10,9 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+
+from drodata.sparse_columns import SparseMatrix, is_sparse, sparse_matrix, sparse_table
 
 _NAMES_SHOWN = 12
 
@@ -84,7 +87,7 @@ def named_table(data: pd.DataFrame | ArrayLike, prefix: str) -> pd.DataFrame:
     data = as_pandas(data)
     if not isinstance(data, pd.DataFrame | pd.Series) and np.ndim(data) not in (1, 2):
         raise DataError(f"{prefix.upper()} must have one or two dimensions, not {np.ndim(data)}.")
-    table = pd.DataFrame(data)
+    table = sparse_table(data) if sparse.issparse(data) else pd.DataFrame(data)
     names = list(map(str, table.columns)) if has_names(table) else default_names(prefix, table.shape[1])
     return table.set_axis(names, axis="columns")
 
@@ -120,10 +123,34 @@ def require_distinct(names: Sequence[str]) -> None:
 
 def numeric_columns(data: pd.DataFrame | ArrayLike, names: Sequence[str]) -> NDArray[np.float64]:
     """Return the columns `names` as finite floats: by name if `data` names its columns, else by position."""
+    matrix = numeric_matrix(data, names)
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+
+
+def numeric_matrix(
+    data: pd.DataFrame | ArrayLike, names: Sequence[str]
+) -> "NDArray[np.float64] | SparseMatrix":
+    """As `numeric_columns`, but the matrix is sparse if any of those columns is."""
     table = matched_table(data, names)
     table = table.iloc[:, find_positions(names, table.columns.tolist())]
     require_distinct(table.columns.tolist())
-    return np.ascontiguousarray(number_matrix(table.set_axis(list(names), axis="columns")))
+    table = table.set_axis(list(names), axis="columns")
+    if is_sparse(table).any():
+        return sparse_matrix(number_table(table)[list(names)])
+    return np.ascontiguousarray(number_matrix(table))
+
+
+def number_table(table: pd.DataFrame) -> pd.DataFrame:
+    """Return all the columns as finite floats. Sparse ones stay so, and come last."""
+    is_held_sparse = is_sparse(table)
+    full, held = table.loc[:, ~is_held_sparse], table.loc[:, is_held_sparse]
+    checked = pd.DataFrame(number_matrix(full), table.index, full.columns, copy=False)
+    if not is_held_sparse.any():
+        return checked
+    entries = held.sparse.to_coo()
+    for at in entries.col[~np.isfinite(entries.data)][:1].tolist():
+        numbers(held.iloc[:, at].sparse.to_dense(), held.columns[at])
+    return pd.concat([checked, held], axis="columns")
 
 
 def number_matrix(table: pd.DataFrame) -> NDArray[np.float64]:

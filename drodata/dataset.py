@@ -16,12 +16,13 @@ from drodata.columns import (
     find_positions,
     listed,
     named_table,
-    number_matrix,
+    number_table,
     numbers,
     require_distinct,
 )
 from drodata.dates import EPOCH, with_days
 from drodata.marks import DecimalMarks, with_marks_settled
+from drodata.sparse_columns import take_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +66,7 @@ class Dataset:
     def take(self, keep: NDArray[np.bool_]) -> Self:
         """Return the rows where `keep` is true, with their labels."""
         groups = None if self.groups is None else self.groups[keep]
-        return replace(self, table=self.table[keep], weights=self.weights[keep], groups=groups)
+        return replace(self, table=take_rows(self.table, keep), weights=self.weights[keep], groups=groups)
 
     @classmethod
     def from_table(
@@ -248,6 +249,6 @@ def _as_numbers(
     order = [*table.columns.tolist(), *(column for part in made.values() for column in part.columns)]
     require_distinct(order)
     plain = [name for name in (*predictors, *responses) if name not in made]
-    checked = pd.DataFrame(number_matrix(table[plain]), table.index, plain, copy=False)
+    checked = number_table(table[plain])
     table = pd.concat([checked, table.drop(columns=plain), *made.values()], axis="columns")[order]
     return table, tuple(c for name in predictors for c in (made[name].columns if name in made else [name]))

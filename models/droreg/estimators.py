@@ -81,6 +81,11 @@ class _DRORegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             setattr(self, name, value)
         return self
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
     def predict(self, X: Table) -> Floats:
         """Predict. Columns are matched by name where both tables name them, and otherwise by position."""
         X = self._new_rows(X)
@@ -193,4 +198,4 @@ def _table(data: Any, ensure_2d: bool = True) -> Any:
     data = as_pandas(data)
     if isinstance(data, pd.DataFrame) or (isinstance(data, pd.Series) and not ensure_2d):
         return data
-    return check_array(data, ensure_2d=ensure_2d, ensure_all_finite=False)
+    return check_array(data, accept_sparse=ensure_2d, ensure_2d=ensure_2d, ensure_all_finite=False)

@@ -108,4 +108,4 @@ def _drawn_weights(weights: Floats, groups: Ints | None, draws: int, seed: int) 
 def _estimates(data: Dataset, settings: Settings, new_rows: Floats | None, deadline: Deadline) -> Floats:
     sample = formulation_for(settings).checked_sample(data)
     refit = solved(sample, settings, float(settings.radius), deadline)
-    return np.asarray(refit.required_fit.estimates(sample.X, sample.weights, new_rows))
+    return np.asarray(refit.required_fit.estimates(sample.matrix, sample.weights, new_rows))

@@ -71,6 +71,8 @@ class SolvedModel:
         is_held[column] = False
         # With the values held, the problem has no interior. That suits the simplex method.
         if not loop.relaxation.backend.capabilities.warm_starts:
-            loop = CuttingPlaneLoop(program, replace(loop.options, solver="highs", cone="cuts", relaxes=False))
+            loop = CuttingPlaneLoop(
+                program, replace(loop.options, solver="highs", cone="cuts", relaxes=False)
+            )
         found = loop.minimise(column, point, is_held, self._deadline)
         return found.point if found.status is Status.OPTIMAL and found.point else point

@@ -164,7 +164,7 @@ def _value(block: Model, name: str) -> float | None:
 def _constant_fits(regression: Regression, fit: Fit) -> list[str]:
     """Say so if a radius that was chosen for the analyst leaves a response nothing but a constant."""
     is_constant = (
-        np.ptp(fit.evaluate(regression.sample.X), axis=0) < _CONSTANT_SHARE * regression.units.y.spread
+        np.ptp(fit.evaluate(regression.sample.matrix), axis=0) < _CONSTANT_SHARE * regression.units.y.spread
     )
     names = ", ".join(compress(fit.responses, is_constant))
     note = f"At this radius the fit of {names} is a constant, to within {_CONSTANT_SHARE:.0%} of its spread."

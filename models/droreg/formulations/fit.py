@@ -9,13 +9,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, model_validator
 
-from drodata import Dataset, numeric_columns
+from drodata import Dataset
 from drodata.categories import indicator_names, input_names, with_indicators
-from drodata.columns import as_pandas, has_names, matched_table
+from drodata.columns import as_pandas, has_names, matched_table, numeric_matrix
 from drodata.dates import with_days
 from droreg.aliases import Floats, Mask, Model
 from droreg.formulations.fitted_data import FittedData
 from droreg.formulations.units import Units
+from droreg.lazy.matrices import AnyMatrix, dense
 
 
 def _finite_array(numbers: ArrayLike) -> Floats:
@@ -67,14 +68,14 @@ class Fit(BaseModel, ABC):
 
     def predict(self, X: pd.DataFrame | ArrayLike) -> Floats:
         """Return one column per response. A table's columns are matched by name, an array's by position."""
-        return self.evaluate(self.numbers(X))
+        return self.evaluate(as_matrix(X, self))
 
     def numbers(self, X: pd.DataFrame | ArrayLike) -> Floats:
-        """Return new rows as `evaluate` takes them."""
-        return as_numbers(X, self)
+        """Return new rows as an array that `evaluate` takes."""
+        return dense(as_matrix(X, self))
 
     @abstractmethod
-    def evaluate(self, X: Floats) -> Floats:
+    def evaluate(self, X: AnyMatrix) -> Floats:
         """As `predict`, for finite numbers in the predictors' order."""
 
     @abstractmethod
@@ -85,7 +86,7 @@ class Fit(BaseModel, ABC):
         """Return the slopes by row, predictor and response."""
         return np.broadcast_to(self.mean_slopes, (len(X), *self.mean_slopes.shape))
 
-    def estimates(self, X: Floats, weights: Floats, new_rows: Floats | None) -> "pd.Series[float]":
+    def estimates(self, X: AnyMatrix, weights: Floats, new_rows: Floats | None) -> "pd.Series[float]":
         """Return by name the figures that a bootstrap gives intervals for. The `weights` of X sum to 1."""
         raise NotImplementedError
 
@@ -134,7 +135,7 @@ class Fit(BaseModel, ABC):
         return self
 
 
-def as_numbers(X: pd.DataFrame | ArrayLike, columns: Fit | Dataset) -> Floats:
+def as_matrix(X: pd.DataFrame | ArrayLike, columns: Fit | Dataset) -> AnyMatrix:
     """Return the predictors of new rows in order, with dates in days and categories spelt out."""
     X = as_pandas(X)
     inputs = input_names(columns.predictors, columns.categories)
@@ -144,7 +145,7 @@ def as_numbers(X: pd.DataFrame | ArrayLike, columns: Fit | Dataset) -> Floats:
         X = with_days(matched_table(X, columns.predictors if is_spelt_out else inputs), columns.dates)
     if columns.categories and np.ndim(X) == 2 and not is_spelt_out:
         X = with_indicators(matched_table(X, inputs), columns.categories, columns.exact_codes)
-    return numeric_columns(X, columns.predictors)
+    return numeric_matrix(X, columns.predictors)
 
 
 def columns_of(data: Dataset) -> dict[str, Any]:

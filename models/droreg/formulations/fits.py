@@ -14,6 +14,7 @@ from droreg.formulations.convex.fit import ConvexFit
 from droreg.formulations.fit import Fit, Panel
 from droreg.formulations.linear.fit import LinearFit
 from droreg.formulations.units import Units
+from droreg.lazy.matrices import AnyMatrix
 
 OneFit: TypeAlias = Annotated[LinearFit | ConvexFit, Field(discriminator="kind")]
 
@@ -44,9 +45,9 @@ class LevelFits(Fit):
     def outputs(self) -> tuple[str, ...]:
         return tuple(f"{response}[{level}]" for response in self.responses for level in self.levels)
 
-    def evaluate(self, X: Floats) -> Floats:
+    def evaluate(self, X: AnyMatrix) -> Floats:
         by_level = np.stack([fit.evaluate(X) for fit in self.fits], axis=-1)
-        return np.sort(by_level).reshape(len(X), len(self.outputs))
+        return np.sort(by_level).reshape(X.shape[0], len(self.outputs))
 
     @property
     def mean_slopes(self) -> Floats:

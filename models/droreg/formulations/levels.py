@@ -20,6 +20,7 @@ from droreg.formulations.sample import Sample
 from droreg.lazy.batch import Rows
 from droreg.lazy.component import Lazy
 from droreg.lazy.family import Family
+from droreg.lazy.matrices import added, spread_over
 from droreg.options.settings import Settings, SolveSettings
 
 _NO_CROSSING = "At each training row, a level's fit is at most the next level's"
@@ -104,22 +105,22 @@ class Crossings(Family):
         self.variables = [variable for design in designs for variable in design.variables]
         # By level, column of the design, and response.
         self._columns = np.arange(len(self.variables)).reshape(len(designs), -1, len(self._responses))
-        self._shape = len(designs) - 1, len(self._design), len(self._responses)
+        self._shape = len(designs) - 1, self._design.shape[0], len(self._responses)
 
     def __len__(self) -> int:
         return int(np.prod(self._shape))
 
     def batch(self, keys: Ints) -> Rows:
         level, i, k = np.unravel_index(keys, self._shape)
-        columns = np.hstack([self._columns[level, :, k], self._columns[level + 1, :, k]])
-        return Rows.of(columns, np.hstack([self._design[i], -self._design[i]]), upper=0)
+        lower, upper = (spread_over(self._design[i], self._columns[at, :, k]) for at in (level, level + 1))
+        return Rows(added(lower, -upper), np.full(len(keys), -np.inf), np.zeros(len(keys)))
 
     def examples(self, count: int) -> Ints:
         return np.arange(min(count, len(self)))
 
     def find(self, values: Floats, threshold: float) -> Ints:
         """Return the worst, and about as many as can bind."""
-        slacks = (self._design @ np.diff(values[self._columns], axis=0)).ravel()
+        slacks = np.ravel([self._design @ rise for rise in np.diff(values[self._columns], axis=0)])
         short = np.flatnonzero(slacks < threshold)
         return short[np.argsort(slacks[short], kind="stable")[: len(self.variables)]]
 

@@ -94,7 +94,7 @@ class Regression:
 
     def empirical_loss(self, fit: Fit) -> float:
         """Return the declared loss of a fit on the sample, in scaled units."""
-        residuals = (self.sample.Y - fit.evaluate(self.sample.X)) / self.units.y.scale
+        residuals = (self.sample.Y - fit.evaluate(self.sample.matrix)) / self.units.y.scale
         return self.formulation.loss.mean(residuals, self.sample.weights)
 
     def recorded_settings(self, solved_with: SolveSettings) -> dict[str, Any]:

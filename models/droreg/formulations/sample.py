@@ -1,9 +1,9 @@
 """The rows that a model is built on: sorted, with equal rows merged, so that their order cannot matter."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
+from itertools import chain, compress
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -11,8 +11,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from drodata import Dataset, find_column
+from drodata.sparse_columns import sparse_matrix
 from droreg.aliases import Floats, Ints, Mask
 from droreg.errors import InputError
+from droreg.formulations.predictors import lexical_keys
+from droreg.lazy.matrices import AnyMatrix, dense
 from droreg.options.settings import ModelOptions
 
 Table: TypeAlias = pd.DataFrame | ArrayLike
@@ -20,35 +23,46 @@ Table: TypeAlias = pd.DataFrame | ArrayLike
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """`X`, `Y` and `weights` have one entry per *observation*, a distinct row. The weights sum to 1.
+    """`matrix`, `Y` and `weights` have one entry per *observation*, a distinct row. The weights sum to 1.
+
+    `matrix` has the predictors, and may be sparse. `X` has the same as an array.
 
     `data` keeps the original rows that have weight, and `observation_of` maps them to observations.
     A *point* is a distinct value of the predictors that are not `linear`.
     """
 
     data: Dataset
-    X: Floats
+    matrix: AnyMatrix
     Y: Floats
     weights: Floats
     observation_of: Ints
     linear: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, data: Dataset, linear: tuple[str, ...] = ()) -> Self:
+    def of(cls, data: Dataset, linear: tuple[str, ...] = (), is_sparse: bool = False) -> Self:
         data = data if data.weights.all() else data.take(data.weights > 0)
-        columns = [data.table[name].to_numpy() for name in data.predictors + data.responses]
-        by_name = dict(zip(data.predictors + data.responses, columns, strict=True))
-        keys = (*sorted(data.predictors, key=linear.__contains__), *data.responses)
-        order, is_first = _sorted_rows([by_name[name] for name in keys], data.weights)
+        X = sparse_matrix(data.X) if is_sparse else data.X.to_numpy()
+        Y = data.Y.to_numpy()
+        first = np.argsort(np.isin(data.predictors, linear), kind="stable")
+        keys = (X[:, at] for at in first) if isinstance(X, np.ndarray) else lexical_keys(X[:, first])
+        order, is_first = _sorted_rows(chain(keys, Y.T), data.weights)
         observation_of = np.empty(len(order), dtype=np.intp)
         observation_of[order] = numbers = np.cumsum(is_first) - 1
         weights = np.bincount(numbers, data.weights[order])
         distinct = order[is_first]
-        cells = np.empty((len(distinct), len(columns)), order="F")
-        for column, sorted_column in zip(columns, cells.T, strict=True):
-            np.take(column, distinct, out=sorted_column, mode="clip")
-        X, Y = np.hsplit(cells, [len(data.predictors)])
-        return cls(data, X, Y, weights / weights.sum(), observation_of, linear)
+        matrix = _taken(X, distinct) if isinstance(X, np.ndarray) else X[distinct]
+        return cls(data, matrix, _taken(Y, distinct), weights / weights.sum(), observation_of, linear)
+
+    def of_rows(self, data: Dataset) -> Self:
+        """Return a sample of the same kind, of other rows."""
+        return self.of(data, self.linear, is_sparse=not isinstance(self.matrix, np.ndarray))
+
+    @cached_property
+    def X(self) -> Floats:
+        return dense(self.matrix)
+
+    def predictors_at(self, observation: int) -> Floats:
+        return np.asarray(dense(self.matrix[observation : observation + 1])[0])
 
     @cached_property
     def is_linear(self) -> Mask:
@@ -109,14 +123,19 @@ def with_linear(predictors: Sequence[str], linear: str | Sequence[str], columns:
     return [*predictors, *(name for name in names if find_column(name, columns, "columns") not in chosen)]
 
 
-def _sorted_rows(columns: list[Floats], weights: Floats) -> tuple[Ints, Mask]:
+def _taken(X: Floats, rows: Ints) -> Floats:
+    """Return some rows, with each column contiguous."""
+    return np.take(X.T, rows, axis=1, mode="clip").T
+
+
+def _sorted_rows(columns: Iterable[Floats], weights: Floats) -> tuple[Ints, Mask]:
     """Return the rows' lexical order, and mark each that differs from the one before it.
 
     Only rows that tie so far are sorted by the next column. Weight comes last, to fix the order of its sums.
     """
     order = np.arange(len(weights))
     is_first = np.arange(len(weights)) == 0
-    for column in (*columns, None):
+    for column in chain(columns, [None]):
         tied = np.flatnonzero(~(is_first & np.append(is_first[1:], True)))
         if not len(tied):
             break

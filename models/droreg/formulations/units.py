@@ -10,7 +10,9 @@ import numpy as np
 from drodata import find_column
 from drodata.categories import indicator_names
 from droreg.aliases import Floats, Mask
+from droreg.formulations.predictors import centred, medians, nonzero_sizes, quantile_or, slabs
 from droreg.formulations.sample import Sample
+from droreg.lazy.matrices import AnyMatrix, row_of_entries
 from droreg.options.settings import ModelOptions
 
 
@@ -41,12 +43,14 @@ class Units:
         data = sample.data
         costs = transport_costs(options, movable, data.categories)
 
-        def sizes(values: Floats, names: tuple[str, ...], is_response: bool) -> ColumnSizes:
-            measures = [_measure(column, sample.weights, options, is_response) for column in values.T]
-            scale, centre, spread = np.transpose(measures)
-            return ColumnSizes(scale, np.array([costs.get(name, 1.0) for name in names]), centre, spread)
+        def sizes(values: AnyMatrix, names: tuple[str, ...], is_response: bool) -> ColumnSizes:
+            scale, centre, spread = _measure(values, sample.weights, options, is_response)
+            cost = np.array([costs.get(name, 1.0) for name in names])
+            return ColumnSizes(
+                np.where(scale > 0, scale, 1.0), cost, centre, np.where(spread > 0, spread, 1.0)
+            )
 
-        return cls(sizes(sample.X, data.predictors, False), sizes(sample.Y, data.responses, True))
+        return cls(sizes(sample.matrix, data.predictors, False), sizes(sample.Y, data.responses, True))
 
     def of_predictors(self, is_kept: Mask) -> Self:
         """Return these units for some of the predictors."""
@@ -89,28 +93,37 @@ def transport_costs(
     return costs
 
 
-def _measure(column: Floats, weights: Floats, options: ModelOptions, is_response: bool) -> tuple[float, ...]:
-    """Return a column's scale, centre and spread. Neither size is ever zero."""
-    median = _quantile(column, 0.5)
-    shifted = column - median  # Makes a constant column exactly zero.
-    centre, centred = (median, shifted) if options.intercept else (0.0, column)
-    deviation = (
-        _root_mean_square(shifted - weights @ shifted, weights) if options.scale == "standard" else 1.0
-    )
+def _measure(X: AnyMatrix, weights: Floats, options: ModelOptions, is_response: bool) -> Floats:
+    """Return each column's scale, centre and spread."""
+    if isinstance(X, np.ndarray) and len(parts := list(slabs(X))) > 1:
+        return np.hstack([_measure(X[:, part], weights, options, is_response) for part in parts])
+    middle = medians(X)
+    shifted = centred(X, middle)  # Makes a constant column exactly zero.
+    centre, from_centre = (middle, shifted) if options.intercept else (np.zeros(len(middle)), X)
+    scale = np.ones(len(middle))
+    if options.scale == "standard":
+        scale = _root_mean_square(shifted, np.asarray(weights @ shifted), weights)
     # Only under a squared loss does an outlier in a response move the fit, and so set the size.
     if is_response and not options.is_squared:
-        spread = _quantile(np.abs(centred[centred != 0]), 0.75) if centred.any() else 0.0
+        spread = np.array([quantile_or(sizes, 0.75, 0.0) for sizes in nonzero_sizes(from_centre)])
     else:
-        spread = _root_mean_square(centred, np.full(len(column), 1 / len(column)))
-    return deviation or 1.0, centre, spread or 1.0
+        spread = _root_mean_square(
+            from_centre, np.zeros(len(middle)), np.full(len(weights), 1 / len(weights))
+        )
+    return np.array([scale, centre, spread])
 
 
-def _quantile(values: Floats, share: float) -> float:
-    """Return a quantile with no interpolation, several times faster than `np.quantile` does."""
-    rank = int(share * (len(values) - 1))
-    return float(np.partition(values, rank)[rank])
-
-
-def _root_mean_square(values: Floats, weights: Floats) -> float:
-    largest = float(max(values.max(), -values.min()))  # Dividing by it keeps squares from overflowing.
-    return largest and largest * float(np.sqrt(weights @ np.square(values / largest)))
+def _root_mean_square(X: AnyMatrix, means: Floats, weights: Floats) -> Floats:
+    """Return that of each column about its mean. Dividing by the largest entry keeps squares from overflowing."""
+    if isinstance(X, np.ndarray):
+        X = X - means
+        largest = np.maximum(X.max(axis=0), -X.min(axis=0))
+        X /= np.where(largest > 0, largest, 1.0)
+        return np.asarray(largest * np.sqrt(weights @ np.square(X, out=X)))
+    largest = np.maximum(abs(X).max(axis=0).toarray(), np.finfo(np.float64).tiny)
+    own = weights[row_of_entries(X)]
+    squares = np.bincount(
+        X.indices, own * ((X.data - means[X.indices]) / largest[X.indices]) ** 2, len(means)
+    )
+    of_zeros = np.maximum(weights.sum() - np.bincount(X.indices, own, len(means)), 0) * (means / largest) ** 2
+    return np.asarray(largest * np.sqrt(squares + of_zeros))

@@ -76,6 +76,28 @@ class Family(ABC):
         return tuple(np.atleast_1d(key).tolist())
 
 
+class GivenBatch(Family):
+    """A family that is small enough to be one batch, all of which is in the first round."""
+
+    def __init__(self, variables: Sequence[Variable], batch: Batch, labels: Sequence[Hashable] = ()) -> None:
+        """A single constraint needs no `labels`."""
+        self.variables = variables
+        self._batch = batch
+        self._labels = labels
+
+    def __len__(self) -> int:
+        return len(self._batch)
+
+    def batch(self, keys: Ints) -> Batch:
+        return self._batch.take(keys)
+
+    def start(self) -> Ints:
+        return self.every()
+
+    def label(self, key: Ints) -> tuple[Hashable, ...]:
+        return (self._labels[key.item()],) if self._labels else ()
+
+
 class Relaxed(Family):
     """Weaker rows that stand in for a family's, key for key, and have the same optimum and the same duals."""
 

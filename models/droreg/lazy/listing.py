@@ -31,7 +31,7 @@ def list_family(block: Component, family: Family) -> list[Component]:
     batch = family.batch(keys)
     indices = [family.label(key) or (0,) for key in keys]
     variables = list(family.variables)
-    statement = Statement(batch, len(variables), NoScaling(len(variables)), _STYLE)
+    statement = Statement(batch, len(variables), NoScaling.of(len(variables)), _STYLE)
     added = []
 
     def add(name: str, component: Component) -> Component:

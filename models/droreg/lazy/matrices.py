@@ -12,11 +12,30 @@ from droreg.aliases import Floats, Ints, Mask
 from droreg.errors import InputError
 
 Matrix: TypeAlias = "sparse.csr_array[np.float64, tuple[int, int]]"
+AnyMatrix: TypeAlias = "Floats | Matrix"
 
 # A sum of floats is known to about this share of its terms' sizes, so less than that is no violation.
 ROUNDING = 4 * float(np.finfo(np.float64).eps)
 # A unit smaller than this share of a quantity would ask a solver for more digits than a float has.
 FINEST_SHARE = 1e-5
+
+
+def dense(matrix: AnyMatrix) -> Floats:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+
+
+def spread_over(matrix: AnyMatrix, columns: Ints) -> Matrix:
+    """Return `matrix` with column c moved to `columns[c]`, or in row r to `columns[r, c]`."""
+    if isinstance(matrix, np.ndarray):
+        return fixed_width_matrix(np.broadcast_to(columns, matrix.shape), matrix)
+    moved = np.broadcast_to(columns, matrix.shape)[row_of_entries(matrix), matrix.indices]
+    return sparse.csr_array((matrix.data, moved, matrix.indptr), (matrix.shape[0], int(columns.max()) + 1))
+
+
+def added(one: Matrix, other: Matrix) -> Matrix:
+    """Return the sum of two matrices, as wide as the wider."""
+    width = max(one.shape[1], other.shape[1])
+    return widened(one, width) + widened(other, width)
 
 
 def widened(matrix: Matrix, width: int) -> Matrix:

@@ -1,6 +1,7 @@
 """A change of units, x = origin + unit × x', between a model and the rows that are made from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -29,6 +30,17 @@ class Scaling:
         converted = self.origin + self.unit * values[: len(self.unit)]
         return np.where(self.integer, converted.round(), converted)
 
+    def extended(self, first: int, units: Floats) -> Self:
+        """Return it with further continuous columns, which cost nothing, from the column `first` on."""
+        more = first - len(self.unit) + len(units)
+        return replace(
+            self,
+            unit=np.concatenate([self.unit, np.ones(first - len(self.unit)), units]),
+            origin=np.pad(self.origin, (0, more)),
+            relative_costs=np.pad(self.relative_costs, (0, more)),
+            integer=np.pad(self.integer, (0, more)),
+        )
+
     def divisors(self, sizes: Floats) -> Floats:
         """Return what constraints of these sizes are divided by."""
         return np.where(sizes > 0, sizes, 1.0)
@@ -37,8 +49,9 @@ class Scaling:
 class NoScaling(Scaling):
     """Leaves every column and every row as it is."""
 
-    def __init__(self, width: int) -> None:
-        super().__init__(np.ones(width), np.zeros(width), 1.0, np.zeros(width), np.zeros(width, dtype=bool))
+    @classmethod
+    def of(cls, width: int) -> Self:
+        return cls(np.ones(width), np.zeros(width), 1.0, np.zeros(width), np.zeros(width, dtype=bool))
 
     def divisors(self, sizes: Floats) -> Floats:
         return np.ones(len(sizes))

@@ -13,11 +13,16 @@ from scipy import sparse
 from droreg._util.deadline import Deadline
 from droreg._util.status import Status
 from droreg.aliases import Floats
+from droreg.lazy.matrices import dense
 from droreg.lazy.sums.batch import AbsoluteSums
+from droreg.lazy.sums.one_sided import OneSidedNorms
 from droreg.lazy.sums.screening import gram, is_worth_screening, kept_count, whole_gram
+from droreg.lazy.sums.terms import DesignTerms
 from droreg.solvers.options import SolverOptions
+from droreg.solving.held_signs import estimate_by_held_signs
 from droreg.solving.loop import CuttingPlaneLoop
 from droreg.solving.program import Program
+from droreg.solving.scaling import scaling_of
 
 _NARROWING = 0.3
 _MAX_STEPS = 30
@@ -29,14 +34,18 @@ _ROUGH = {"clarabel": {"tol_feas": 1e-7, "tol_gap_abs": 1e-8, "tol_gap_rel": 1e-
 def initial_estimate(program: Program, deadline: Deadline, near: Floats | None = None) -> Floats | None:
     """Return values in the model's units, or None if nothing is to be screened. `near` is a fair guess."""
     long = [
-        a for a in program.families if isinstance(a.example, AbsoluteSums) and is_worth_screening(a.example)
+        a for a in program.families if isinstance(a.example, DesignTerms) and is_worth_screening(a.example)
     ]
     if not long:
         return None
     others = [compiled for compiled in program.families if compiled not in long]
     rest = replace(program, families=others, integer=np.zeros_like(program.integer))
-    loop = CuttingPlaneLoop(rest, SolverOptions("clarabel", "native", solver_options=_ROUGH))
     batches = [compiled.batch(compiled.family.every()) for compiled in long]
+    if one_sided := [batch for batch in batches if isinstance(batch, OneSidedNorms)]:
+        return estimate_by_held_signs(
+            rest, one_sided, scaling_of(program).origin if near is None else near, deadline
+        )
+    loop = CuttingPlaneLoop(rest, SolverOptions("clarabel", "native", solver_options=_ROUGH))
     values = loop.scaling.origin if near is None else near
     losses = [
         _Smoothed(b, loop, values, is_warm=near is not None) for b in batches if isinstance(b, AbsoluteSums)
@@ -77,7 +86,7 @@ class _Smoothed:
 
     def derivatives(self, is_first: bool) -> tuple[Floats, Floats]:
         """Return each sum's gradient and Hessian. The first Hessian is too large, so its step descends."""
-        design = self.sums.design
+        design = dense(self.sums.design)
         weights = self.sums.weights
         widths = self._widths
         gradients = -((self._residuals / widths).clip(-1, 1) * weights) @ design

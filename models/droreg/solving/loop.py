@@ -86,7 +86,9 @@ class CuttingPlaneLoop:
         backend.report_gap = lambda gap: self._note_gap(gap * self._cost_unit)
         backend.closes_gap = self._closes_gap
 
-    def search(self, deadline: Deadline, repair: Repair | None = None, keeps_gaps: bool = False) -> LoopResult:
+    def search(
+        self, deadline: Deadline, repair: Repair | None = None, keeps_gaps: bool = False
+    ) -> LoopResult:
         """Minimise the objective over every row.
 
         With a `repair`, a loose tolerance ends the search early, and the gap after each round can be kept.
@@ -214,7 +216,9 @@ class CuttingPlaneLoop:
             if not self.separator.add_violated(answer.values):
                 return search
             if self._repair and self._keeps_gaps and search.point and np.isfinite(search.point.values).all():
-                self._note_gap(float(self.program.cost @ (self._repair(search.point).values - search.point.values)))
+                self._note_gap(
+                    float(self.program.cost @ (self._repair(search.point).values - search.point.values))
+                )
         return replace(search, status=Status.TIME_LIMIT) if deadline.has_passed else search
 
     def _after(self, search: LoopResult, answer: SolverResult) -> LoopResult:

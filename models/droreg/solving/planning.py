@@ -11,6 +11,7 @@ from droreg.solving.program import Program
 
 _FEWEST_COLUMNS = 1000  # Below this, simplex is as quick, and much quicker along a path of radii.
 _LAZY_ROWS_PER_LINK = 10
+_FEWEST_LINKS = 120
 _SHORTEST_CHAIN = 3000  # rows
 
 
@@ -53,7 +54,7 @@ def _automatic(program: Program, requested: SolverOptions) -> list[SolverOptions
     takes_cuts = requested.cone in ("auto", "cuts")
     if takes_cuts and _suits_structured(program, has_long_norm):
         structured = _forms(program, replace(requested, solver="structured"))
-        return [*structured[:2], conic, linear] if has_long_norm and takes_cones else [*structured, linear]
+        return [*structured[:2], *[conic] * takes_cones, linear]
     if has_long_norm and takes_cones:  # Cuts would take very many rounds to shape it.
         return [conic, linear]
     if takes_cuts and _chain_length(program) >= _SHORTEST_CHAIN and not program.integer.any():
@@ -64,10 +65,13 @@ def _automatic(program: Program, requested: SolverOptions) -> list[SolverOptions
 
 
 def _suits_structured(program: Program, has_long_norm: bool) -> bool:
-    """Whether the model suits `structured`: linking variables, many lazy rows for each, and not tiny."""
+    """Whether the model has many lazy rows for each linking variable, or many of those, and is not tiny."""
+    if program.integer.any() or not len(program.linking) or _chain_length(program):
+        return False
     lazy_rows = sum(len(each.family) for each in program.families if each.is_linear)
-    is_dense = 0 < _LAZY_ROWS_PER_LINK * len(program.linking) <= lazy_rows
-    return is_dense and (has_long_norm or len(program.cost) >= _FEWEST_COLUMNS) and not program.integer.any()
+    if lazy_rows >= _LAZY_ROWS_PER_LINK * len(program.linking):
+        return has_long_norm or bool(program.curved_orders) or len(program.cost) >= _FEWEST_COLUMNS
+    return len(program.linking) >= _FEWEST_LINKS
 
 
 def _has_long_norm(program: Program) -> bool:

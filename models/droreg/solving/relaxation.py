@@ -86,7 +86,9 @@ class Relaxation:
     def add_rows(self, rows: Rows, sources: Sources, shifts: Floats, removable: bool) -> None:
         self.backend.add_rows(rows)
         problem = replace(self.problem, rows=Rows.stack([self.problem.rows, rows]))
-        self.now = Snapshot(problem, self.now.sources.followed_by(sources), np.append(self.now.shifts, shifts))
+        self.now = Snapshot(
+            problem, self.now.sources.followed_by(sources), np.append(self.now.shifts, shifts)
+        )
         self._idle_rounds = np.append(self._idle_rounds, np.zeros(len(rows), dtype=np.intp))
         self._is_removable = np.append(self._is_removable, np.full(len(rows), removable))
 

@@ -60,4 +60,6 @@ class Sources:
 
     def totals(self, family: int, numbers: Floats) -> Floats:
         """Add up a number for each row, by each of `keys_of`."""
-        return np.bincount(ranks(self.keys_by_row(family)), numbers[self.families == family]).astype(np.float64)
+        return np.bincount(ranks(self.keys_by_row(family)), numbers[self.families == family]).astype(
+            np.float64
+        )

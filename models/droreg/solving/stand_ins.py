@@ -21,7 +21,9 @@ class StandIns:
             if (family := compiled.family.relaxed(_ProgramUsage(program))) is not None:
                 columns = program.columns.known(family.variables)
                 self.families[number] = replace(compiled, family=family, columns=columns)
-                self.linking = np.union1d(np.setdiff1d(self.linking, columns[family.unused]), columns[family.linking])
+                self.linking = np.union1d(
+                    np.setdiff1d(self.linking, columns[family.unused]), columns[family.linking]
+                )
                 self._relaxed.append((family, columns))
 
     def __bool__(self) -> bool:
@@ -48,11 +50,11 @@ class _ProgramUsage:
         program = self._program
         excepted = set(map(id, apart_from))
         is_used = (program.cost != 0) | program.integer
-        is_counted = np.array([id(row.parent_component()) not in excepted for row in program.constraints], bool)
+        is_counted = np.array(
+            [id(row.parent_component()) not in excepted for row in program.constraints], bool
+        )
         is_used[program.rows.take(is_counted).used_columns()] = True
         for compiled in program.families:
             if id(compiled.component) not in excepted:
                 is_used[compiled.used_columns()] = True
         return is_used
-
-

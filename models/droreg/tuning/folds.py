@@ -63,11 +63,11 @@ def make_folds(
     folds = []
     for is_train, is_test in splits:
         deadline.check()
-        whole = Sample.of(data.take(is_train), sample.linear)
+        whole = sample.of_rows(data.take(is_train))
         train = whole if most is None else _thinned(whole, most, rng)
         weight = float(np.sort(data.weights[is_test]).sum())  # Sorted, so that row order cannot round it.
         own = _with_comparable_costs(settings, formulation.units_of(train), units, data.predictors)
-        folds.append(Fold(train, Sample.of(data.take(is_test)), weight, len(train) / len(whole), own))
+        folds.append(Fold(train, sample.of_rows(data.take(is_test)), weight, len(train) / len(whole), own))
     return folds
 
 
@@ -130,4 +130,4 @@ def _thinned(sample: Sample, most: int, rng: np.random.Generator) -> Sample:
     count = min(arrivals[most] if len(arrivals) > most else len(sample), _OBSERVATIONS_PER_POINT * most)
     if count == len(sample):
         return sample
-    return Sample.of(sample.data.take(np.isin(sample.observation_of, order[:count])), sample.linear)
+    return sample.of_rows(sample.data.take(np.isin(sample.observation_of, order[:count])))

@@ -8,12 +8,15 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from scipy import sparse
 
 from droreg.aliases import Floats, Mask
 from droreg.errors import OptionError
 from droreg.formulations.losses.base import Loss
+from droreg.formulations.predictors import centred, medians, nonzero_sizes, quantile_or
 from droreg.formulations.sample import Sample
 from droreg.formulations.units import Units
+from droreg.lazy.matrices import largest_in_rows, scale_columns
 from droreg.options.settings import function_name
 
 _USUAL_SHARE = 0.9
@@ -45,12 +48,8 @@ class Score(Protocol):
 
 def usual_ranges(sample: Sample) -> Floats:
     """Return the distance from each predictor's median that covers nine in ten of its other values."""
-    ranges = []
-    for column in sample.X.T:
-        distances = np.abs(column - np.median(column))
-        distances = distances[distances > 0]
-        ranges.append(np.quantile(distances, _USUAL_SHARE, method="lower") if len(distances) else np.inf)
-    return np.array(ranges)
+    distances = nonzero_sizes(centred(sample.matrix, medians(sample.matrix)))
+    return np.array([quantile_or(own, _USUAL_SHARE, np.inf) for own in distances])
 
 
 class MeanLoss:
@@ -66,7 +65,7 @@ class MeanLoss:
         self.name = f"{losses[0].name if len(losses) == 1 else 'sum of the losses'}, scaled"
         self._losses = losses
         self._y = units.y
-        self._x_medians = np.median(sample.X, axis=0)
+        self._x_medians = medians(sample.matrix)
         self._y_medians = np.median(sample.Y, axis=0)
         self._far = _FAR * usual_ranges(sample)
 
@@ -82,7 +81,12 @@ class MeanLoss:
     def _outliers(self, test: Sample, predictions: Floats) -> Mask:
         """What marks a row out is its distance from the predictions, whichever loss is scored."""
         excess = np.abs(test.Y - predictions).max(axis=0) - np.abs(test.Y - self._y_medians)
-        is_far = (np.abs(test.X - self._x_medians) > self._far).any(axis=1)
+        is_far = (
+            largest_in_rows(
+                scale_columns(sparse.csr_array(centred(test.matrix, self._x_medians)), 1 / self._far)
+            )
+            > 1
+        )
         return np.asarray(is_far & (excess > _WORST_EXCESS * self._y.spread).any(axis=1))
 
     def _means(self, loss: Loss, predictions: Floats, Y: Floats, weights: Floats) -> list[Floats]:

@@ -9,6 +9,7 @@ from drodata import Dataset
 from droreg._util.deadline import Deadline, OutOfTime
 from droreg._util.status import STOPS, Status
 from droreg.formulations.base import formulation_for
+from droreg.formulations.predictors import centred
 from droreg.formulations.sample import Sample
 from droreg.formulations.units import Units
 from droreg.lazy.norms.lp import vector_norms
@@ -72,7 +73,12 @@ def _first_radius(sample: Sample, units: Units, norm: float) -> float:
     those.
     """
     x = units.x
-    gains = sample.weights @ np.abs(sample.X - x.centre) / x.scale * np.where(np.isinf(x.cost), 0, x.cost)
+    gains = (
+        sample.weights
+        @ abs(centred(sample.matrix, x.centre))
+        / x.scale
+        * np.where(np.isinf(x.cost), 0, x.cost)
+    )
     return float(vector_norms(gains, norm)) or 1.0
 
 

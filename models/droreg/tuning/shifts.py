@@ -12,8 +12,9 @@ import numpy as np
 from drodata import Dataset, read_table
 from droreg.aliases import Floats, Ints, Mask
 from droreg.errors import OptionError
-from droreg.formulations.fit import as_numbers
+from droreg.formulations.fit import as_matrix
 from droreg.formulations.sample import Sample, Table
+from droreg.lazy.matrices import dense
 
 _CLUSTERS = 5
 _HELD_OUT = 1 / 3
@@ -39,7 +40,7 @@ def cluster_splits(sample: Sample, members: Ints, seed: int) -> Iterator[tuple[M
 def target_split(sample: Sample, members: Ints, target: Table | str | os.PathLike[str]) -> tuple[Mask, Mask]:
     """Hold out the third of the weight that lies furthest towards the mean of the new rows."""
     table = read_table(target) if isinstance(target, str | os.PathLike) else target
-    new_rows = as_numbers(table.table if isinstance(table, Dataset) else table, sample.data)
+    new_rows = dense(as_matrix(table.table if isinstance(table, Dataset) else table, sample.data))
     if not len(new_rows):
         raise OptionError("target", "has no rows.")
     places, weights = _standardised_members(sample, members)

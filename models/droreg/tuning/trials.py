@@ -38,7 +38,9 @@ def trials(fold: Fold, radii: list[float], deadline: Deadline, name: str) -> lis
         elif result.status is Status.OPTIMAL:
             fit = result.required_fit
             found.append(
-                Trial(result.loss or 0.0, result.penalty or 0.0, fit.mean_slopes, fit.evaluate(fold.test.X))
+                Trial(
+                    result.loss or 0.0, result.penalty or 0.0, fit.mean_slopes, fit.evaluate(fold.test.matrix)
+                )
             )
         else:
             raise SolveError(result)

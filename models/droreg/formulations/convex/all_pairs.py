@@ -79,7 +79,9 @@ class AllPairs(Family):
             return np.asarray(slack.argmin(axis=1))
 
         planes, ceilings = self._planes(values)
-        return np.column_stack([np.arange(n), np.concatenate(planes.scan(ceilings, tightest))])[np.diff(starts) < n]
+        return np.column_stack([np.arange(n), np.concatenate(planes.scan(ceilings, tightest))])[
+            np.diff(starts) < n
+        ]
 
     def _planes(self, values: Floats) -> tuple[Planes, Floats]:
         """Return the planes, and the height that they must not pass at each point, times the curvature."""
@@ -100,7 +102,9 @@ class AllPairs(Family):
 def _evenly_spread(X: Floats) -> Floats:
     """Return uncorrelated normal scores, among which a point has near neighbours on every side."""
     ordered = np.sort(X, axis=0)
-    below = [np.searchsorted(*pair) + np.searchsorted(*pair, "right") for pair in zip(ordered.T, X.T, strict=True)]
+    below = [
+        np.searchsorted(*pair) + np.searchsorted(*pair, "right") for pair in zip(ordered.T, X.T, strict=True)
+    ]
     scores = ndtri(np.transpose(below) / (2 * len(X)))
     axes, sizes, _ = np.linalg.svd(scores - scores.mean(axis=0), full_matrices=False)
     return np.asarray(axes * (sizes > 1e-8 * sizes[0]))

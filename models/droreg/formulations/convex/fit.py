@@ -19,6 +19,7 @@ from droreg.formulations.convex.planes import Planes
 from droreg.formulations.fit import Array, Fit, Panel
 from droreg.formulations.units import Units
 from droreg.lazy.expressions import dot
+from droreg.lazy.matrices import AnyMatrix, dense
 from droreg.lazy.norms.lp import vector_norms
 
 
@@ -76,7 +77,8 @@ class ConvexFit(Fit):
         gradients[:, self.is_linear] = self.coef.T
         return gradients
 
-    def evaluate(self, X: Floats) -> Floats:
+    def evaluate(self, X: AnyMatrix) -> Floats:
+        X = dense(X)
         return (self.envelope(X[:, ~self.is_linear]) + self.linear_part(X))[:, None]
 
     def envelope(self, x: Floats) -> Floats:
@@ -101,10 +103,10 @@ class ConvexFit(Fit):
     def slopes_at(self, X: Floats) -> Floats:
         return self.gradients[self.supporting_planes(X), :, None]
 
-    def estimates(self, X: Floats, weights: Floats, new_rows: Floats | None) -> "pd.Series[float]":
+    def estimates(self, X: AnyMatrix, weights: Floats, new_rows: Floats | None) -> "pd.Series[float]":
         if new_rows is not None:
             raise InputError(f"The bootstrap is not valid for a {self.kind} fit's value at a point.")
-        means = self._contrasts(np.tensordot(weights, self.slopes_at(X), 1))
+        means = self._contrasts(np.tensordot(weights, self.slopes_at(dense(X)), 1))
         named = self._named("mean_slope", self.point_predictors, means[~self.is_linear])
         return pd.Series(named | self._named("coef", self.linear, means[self.is_linear]))
 

@@ -34,6 +34,7 @@ from droreg.lazy.component import Lazy
 from droreg.lazy.expressions import Point
 from droreg.lazy.norms.lp import dual_order
 from droreg.lazy.statement import Index
+from droreg.lazy.sums.screening import is_tall
 from droreg.options.settings import Settings
 
 # At this many points the dense matrix of `structured` takes 4.6 GB, with room for an analyst's rows.
@@ -43,7 +44,6 @@ MAX_LINEAR = 1000
 MAX_OBSERVATIONS = 1_000_000
 # With few points and many rows the loss is stated through a design, as a linear model's is.
 _WIDEST_DESIGN = 300
-_ROWS_PER_COLUMN = 25
 # A fold is fitted to a third of the points, within these limits.
 _FOLD_POINTS = 400, 1000
 _FOLD_POINTS_OF_ONE_PREDICTOR = 10_000
@@ -102,10 +102,10 @@ class Convex(Formulation):
         block.point_at = partial(point_at, regression)
         declare_drcr(block, regression.sample.linear, self.curvature, regression.dual_order)
         regression.declare_loss(_design(block, regression.sample))
-        _bound_slopes(regression, block.points)
-        for j, bounds in _slope_bounds(regression).items():
-            if j in block.linear_predictors:
-                block.coef[j, block.responses.first()].bounds = bounds
+        bounds = _slope_bounds(regression)
+        _bound_slopes(block, block.points, bounds)
+        for j in block.linear_predictors:
+            block.coef[j, block.responses.first()].bounds = bounds[j]
         _add_hints(block, regression)
 
     def fitted(self, block: Model, observation: int, response: str) -> Expression:
@@ -213,7 +213,7 @@ def _add_point(regression: Regression, point: Hashable, location: tuple[float, .
         strict=True,
     ):
         block.scaling_factor[block.slope.add((point, j))] = 1 / spread
-    _bound_slopes(regression, [point])
+    _bound_slopes(block, [point], _slope_bounds(regression))
     if len(location) == 1:
         block.secant.add(point)
         block.outer_points.add(point)
@@ -224,7 +224,7 @@ def _add_point(regression: Regression, point: Hashable, location: tuple[float, .
 def _design(block: Model, sample: Sample) -> Design | None:
     """Return an indicator of each point beside the linear predictors, if that is narrow enough to pay."""
     width = sample.n_points + len(sample.linear)
-    if width > _WIDEST_DESIGN or len(sample) <= _ROWS_PER_COLUMN * width:
+    if width > _WIDEST_DESIGN or not is_tall(len(sample), width):
         return None
     matrix = np.zeros((len(sample), width), order="F")
     matrix[np.arange(len(sample)), sample.point_numbers] = 1
@@ -238,9 +238,9 @@ def _slope_bounds(regression: Regression) -> dict[str, tuple[float, float]]:
     return slope_bounds(options, sample.data.predictors, sample.linear, regression.units.slope_scale)
 
 
-def _bound_slopes(regression: Regression, points: Collection[Hashable]) -> None:
-    block = regression.block
-    bounds = _slope_bounds(regression)
+def _bound_slopes(
+    block: Model, points: Collection[Hashable], bounds: Mapping[str, tuple[float, float]]
+) -> None:
     for j in block.predictors:
         for i in points if np.isfinite(bounds[j]).any() else ():
             block.slope[i, j].bounds = bounds[j]

@@ -92,7 +92,9 @@ def _drawn_into(ball: Ball, inside: Floats, steps: Floats) -> Floats:
     """Shorten any step that still leaves the ball. By convexity, this share of it does not."""
     start, end = ball.norms(inside), ball.norms(inside + steps)
     is_outside = end > np.maximum(ball.radius, start) * (1 + 2 * ALLOWED_VIOLATION)
-    shares = np.divide(np.maximum(ball.radius - start, 0), end - start, out=np.ones(len(end)), where=is_outside)
+    shares = np.divide(
+        np.maximum(ball.radius - start, 0), end - start, out=np.ones(len(end)), where=is_outside
+    )
     return np.asarray(inside + shares[:, None] * steps)
 
 

@@ -62,7 +62,9 @@ def _move_slopes(block: Model, point: Point, room: "_SlopeSets", face: OptimalFa
             nearest = project(room.trend, inside, room.own_rows(points), blocking, room.ball)
         has_failed = np.isnan(nearest[:, :1])
         kept += int(has_failed.sum())
-        slopes[points] = np.where(has_failed, inside, np.clip(nearest, room.lower[points], room.upper[points]))
+        slopes[points] = np.where(
+            has_failed, inside, np.clip(nearest, room.lower[points], room.upper[points])
+        )
     point[block.slope] = slopes * room.unit
     return kept
 

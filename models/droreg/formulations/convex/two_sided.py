@@ -65,7 +65,9 @@ class TwoSidedPairs(AllPairs, Relaxed):
         ceilings = np.where(self._is_two_sided[j], 1, sign)
         coef = np.broadcast_to(self._coef, (len(i), len(self._coef)))
         columns = np.column_stack([self._ceilings[j], self._floors[i], self._slope_columns(i), coef])
-        entries = np.column_stack([ceilings, floors, sign * (self._X[i] - self._X[j]), self._z[i] - self._z[j]])
+        entries = np.column_stack(
+            [ceilings, floors, sign * (self._X[i] - self._X[j]), self._z[i] - self._z[j]]
+        )
         return Rows.of(columns, entries, lower=self._y[i] - self._y[j])
 
     def restore(self, values: Floats) -> None:

@@ -41,7 +41,7 @@ def level_definition(m: Model, k: str) -> Expression:
 def linear_fit(m: Model, i: int, k: str) -> Expression:
     """level_k + B_k'(x_i − centre), the fit of response k at observation i."""
     regression = regression_of(m)
-    x = regression.sample.X[i] - regression.units.x.centre
+    x = regression.sample.predictors_at(i) - regression.units.x.centre
     return m.level[k] + dot(x.tolist(), [m.coef[j, k] for j in m.predictors])
 
 

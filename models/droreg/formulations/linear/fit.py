@@ -16,6 +16,7 @@ from droreg.formulations.fitted_data import FittedData
 from droreg.formulations.linear.signs import augmented, corner_norms
 from droreg.formulations.units import Units
 from droreg.lazy.expressions import dot
+from droreg.lazy.matrices import AnyMatrix
 
 
 class LinearFit(Fit):
@@ -32,8 +33,8 @@ class LinearFit(Fit):
         K = len(self.responses)
         return self._require_shapes(coef=(len(self.predictors), K), intercept=(K,))
 
-    def evaluate(self, X: Floats) -> Floats:
-        return self.intercept + X @ self.coef
+    def evaluate(self, X: AnyMatrix) -> Floats:
+        return self.intercept + np.asarray(X @ self.coef)
 
     def subgradients(self, X: pd.DataFrame | ArrayLike) -> Floats:
         raise InputError(
@@ -44,7 +45,7 @@ class LinearFit(Fit):
     def mean_slopes(self) -> Floats:
         return self.coef
 
-    def estimates(self, X: Floats, weights: Floats, new_rows: Floats | None) -> "pd.Series[float]":
+    def estimates(self, X: AnyMatrix, weights: Floats, new_rows: Floats | None) -> "pd.Series[float]":
         contrasts = self._contrasts(self.coef)
         intercepts = self.intercept + weights @ X @ (self.coef - contrasts)
         named = {f"intercept[{k}]": a for k, a in zip(self.responses, intercepts.tolist(), strict=True)}

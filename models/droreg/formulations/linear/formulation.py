@@ -5,6 +5,7 @@ from abc import abstractmethod
 from typing import Literal
 
 import numpy as np
+from scipy import sparse
 
 from drodata import Dataset
 from droreg.aliases import Component, Expression, Floats, Model
@@ -26,12 +27,13 @@ from droreg.formulations.linear.fit import LinearFit
 from droreg.formulations.linear.guarantees import Bounds, out_of_sample_bounds
 from droreg.formulations.linear.signs import augmented, corner_norms, count_corners
 from droreg.formulations.losses.base import Design
+from droreg.formulations.predictors import centred, is_mostly_zero
 from droreg.formulations.regression import regression_of
 from droreg.formulations.sample import Sample
 from droreg.formulations.units import Units
 from droreg.formulations.worst_case import Ascent
 from droreg.lazy.expressions import Point, variable_bounds
-from droreg.lazy.matrices import FINEST_SHARE
+from droreg.lazy.matrices import FINEST_SHARE, AnyMatrix
 from droreg.lazy.norms.lp import column_norm, vector_norms
 from droreg.lazy.statement import Index
 from droreg.options.settings import Settings
@@ -70,7 +72,7 @@ class LinearFormulation(Formulation):
 
     def checked_sample(self, data: Dataset) -> Sample:
         check_coefficients(len(data.predictors), len(data.responses))
-        return Sample.of(data)
+        return Sample.of(data, is_sparse=is_mostly_zero(data.X))
 
     def movable_columns(self, data: Dataset) -> tuple[str, ...]:
         return data.predictors + data.responses
@@ -81,7 +83,9 @@ class LinearFormulation(Formulation):
         if not self.options.intercept:
             block.intercept.fix(0)
         variables = [*block.level.values(), *block.coef.values()]
-        regression.declare_loss(Design(_design(regression.sample.X, regression.units.x.centre), variables))
+        regression.declare_loss(
+            Design(_design(regression.sample.matrix, regression.units.x.centre), variables)
+        )
         self.declare_penalty(block, regression.dual_order)
         self._add_hints(block, regression.units)
 
@@ -111,7 +115,7 @@ class LinearFormulation(Formulation):
         return _UNITS.get(component)
 
     def is_slow_to_solve(self, sample: Sample) -> bool:
-        return bool(sample.X.shape[1] * sample.Y.shape[1] >= _MANY_COEFFICIENTS)
+        return bool(sample.matrix.shape[1] * sample.Y.shape[1] >= _MANY_COEFFICIENTS)
 
     def is_attained(self, n_responses: int) -> bool:
         return self.loss.wasserstein_type == 1 or (self.loss.is_symmetric and n_responses == 1)
@@ -231,8 +235,10 @@ class Exact(PublishedFormulation):
         _state_norm_size(block, block.penalty, at_zero)
 
 
-def _design(X: Floats, centre: Floats) -> Floats:
+def _design(X: AnyMatrix, centre: Floats) -> AnyMatrix:
     """Return a column of ones beside the centred X."""
+    if not isinstance(X, np.ndarray):
+        return sparse.hstack([np.ones((X.shape[0], 1)), centred(X, centre)], format="csr")
     design = np.ones((len(X), 1 + len(centre)), order="F")
     np.subtract(X, centre, out=design[:, 1:])
     return design

@@ -5,14 +5,14 @@
 The absolute error is τ = ½.
 """
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from functools import partial
 from types import MappingProxyType
 
 import numpy as np
 import pyomo.core as pyo
 
-from droreg.aliases import Expression, Floats, Ints, Model
+from droreg.aliases import Expression, Floats, Model
 from droreg.formulations.hints import state_size
 from droreg.formulations.losses.base import Design, FittedRule, Loss, LossRows
 from droreg.formulations.losses.split import SplitSum
@@ -20,7 +20,7 @@ from droreg.formulations.sample import Sample
 from droreg.formulations.units import ColumnSizes
 from droreg.lazy.component import Lazy
 from droreg.lazy.expressions import Point, dot
-from droreg.lazy.family import Family
+from droreg.lazy.family import Family, GivenBatch
 from droreg.lazy.sums.batch import AbsoluteSums, SumRule
 
 
@@ -58,7 +58,7 @@ class SummedResiduals(LossRows):
             m.responses, domain=pyo.NonNegativeReals, doc="At least the mean |y − fit|, in the data's units"
         )
         m._residuals = Lazy(
-            partial(ResidualSums, design=design),
+            partial(_residual_sums, design=design),
             rule=SumRule(self.mean_absolute_residual, len(self._sample)),
             doc="Σ_i w_i |y_ik − fit_ik| ≤ deviation_k",
         )
@@ -97,24 +97,9 @@ class SummedResiduals(LossRows):
             state_size(block, block.mean_residual, y.spread, origin=self._sample.weights @ from_centre)
 
 
-class ResidualSums(Family):
-    """`mean_absolute_residual` as arrays. The key is the response's position."""
-
-    def __init__(self, block: Model, design: Design) -> None:
-        self._responses = list(block.responses)
-        self.variables = [*design.variables, *block.deviation.values()]
-        columns = np.arange(len(self.variables)).reshape(-1, len(self._responses))
-        sample = block.droreg.sample
-        self._sums = AbsoluteSums(design.matrix, sample.weights, sample.Y.T, columns[:-1].T, columns[-1])
-
-    def __len__(self) -> int:
-        return len(self._responses)
-
-    def batch(self, keys: Ints) -> AbsoluteSums:
-        return self._sums.take(keys)
-
-    def start(self) -> Ints:
-        return self.every()
-
-    def label(self, key: Ints) -> tuple[Hashable, ...]:
-        return (self._responses[key.item()],)
+def _residual_sums(block: Model, design: Design) -> Family:
+    """`mean_absolute_residual` as arrays."""
+    sample = block.droreg.sample
+    bounds = len(design.variables) + np.arange(len(block.responses))
+    sums = AbsoluteSums(design.matrix, sample.weights, sample.Y.T, design.columns(), bounds)
+    return GivenBatch([*design.variables, *block.deviation.values()], sums, list(block.responses))

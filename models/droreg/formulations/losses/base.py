@@ -5,8 +5,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import ClassVar, TypeAlias
 
-from droreg.aliases import Expression, Floats, Model, Variable
+import numpy as np
+
+from droreg.aliases import Expression, Floats, Ints, Model, Variable
 from droreg.lazy.expressions import Point
+from droreg.lazy.matrices import AnyMatrix
 
 # `fitted(block, observation, response)` returns the model's fit there, in the data's units.
 FittedRule: TypeAlias = Callable[[Model, int, str], Expression]
@@ -16,8 +19,12 @@ FittedRule: TypeAlias = Callable[[Model, int, str], Expression]
 class Design:
     """The fits of response k are `matrix` times column k of `variables`, whose rows are listed in turn."""
 
-    matrix: Floats
+    matrix: AnyMatrix
     variables: list[Variable]
+
+    def columns(self) -> Ints:
+        """Return the positions, among `variables`, of those of each response."""
+        return np.arange(len(self.variables)).reshape(self.matrix.shape[1], -1).T
 
 
 class LossRows(ABC):

@@ -42,12 +42,10 @@ class Squares(LossRows):
 
     def weighted_terms(self, m: Model) -> BoundedVector:
         roots = np.sqrt(self._sample.weights).tolist()
-        terms = [root / m.scale[k] * self.term(m, i, k) for i, root in enumerate(roots) for k in m.responses]
+        terms = [
+            root / m.scale[k] * self.residual(m, i, k) for i, root in enumerate(roots) for k in m.responses
+        ]
         return terms, m.root_mean_square
-
-    def term(self, m: Model, i: int, k: str) -> Expression:
-        """What is squared for response k of observation i."""
-        return self.residual(m, i, k)
 
     def residual(self, m: Model, i: int, k: str) -> Expression:
         return self._sample.observed(i, k) - self._fitted(m, i, k)

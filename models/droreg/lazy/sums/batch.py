@@ -1,34 +1,31 @@
 """Bounds on long sums of absolute values as a batch, and the rule that states one."""
 
 from collections.abc import Callable
-from dataclasses import replace
-from typing import Any, Self, cast
+from typing import Any, cast
 
 import numpy as np
 
-from droreg.aliases import Expression, Floats, Ints, Model
+from droreg.aliases import Expression, Floats, Model
 from droreg.lazy.batch import Batch, Refiner, Sink, Style
+from droreg.lazy.matrices import ROUNDING
 from droreg.lazy.rules import Rule, shortened
 from droreg.lazy.scaling import Scaling
 from droreg.lazy.statement import Index
 from droreg.lazy.sums.partition import Partition
 from droreg.lazy.sums.screening import Screen, is_worth_screening
-from droreg.lazy.sums.terms import AbsoluteTerms
+from droreg.lazy.sums.terms import DesignTerms
 
 _TERMS_SHOWN = 2
 
 
-class AbsoluteSums(AbsoluteTerms, Batch):
+class AbsoluteSums(DesignTerms, Batch):
+    """The constraints `weights @ |terms[r]| ≤ x[bounds[r]]`."""
+
     row_name = "term"
 
-    def sizes(self, scaling: Scaling) -> Floats:
-        return scaling.unit[self.bounds]
-
-    def renumbered(self, columns: Ints, owner: str) -> Self:
-        return replace(self, columns=columns[self.columns], bounds=columns[self.bounds])
-
-    def used_columns(self) -> Ints:
-        return np.append(self.columns, self.bounds)
+    def excess(self, values: Floats) -> Floats:
+        sums = np.array([(self.weights * np.abs(terms)).sum() for terms in self.terms(values)])
+        return np.asarray((1 - ROUNDING) * sums - values[self.bounds])
 
     def write(self, sink: Sink, scaling: Scaling, style: Style) -> Refiner | None:
         partitions = [Partition(self, number, scaling, style.is_shifted) for number in range(len(self))]

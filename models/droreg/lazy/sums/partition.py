@@ -14,15 +14,24 @@ from scipy import sparse
 
 from droreg.aliases import Ints
 from droreg.lazy.batch import NewColumns, Piece, Rows
-from droreg.lazy.matrices import fixed_width_matrix, scale_rows, stacked
+from droreg.lazy.matrices import (
+    AnyMatrix,
+    Matrix,
+    added,
+    fixed_width_matrix,
+    scale_columns,
+    scale_rows,
+    spread_over,
+    stacked,
+)
 from droreg.lazy.scaling import Scaling
-from droreg.lazy.sums.terms import AbsoluteTerms
+from droreg.lazy.sums.terms import DesignTerms
 
 
 class Partition:
     """The groups of one sum, in the solver's units. At first there is one group, whose total is the bound."""
 
-    def __init__(self, sums: AbsoluteTerms, number: int, scaling: Scaling, is_shifted: bool) -> None:
+    def __init__(self, sums: DesignTerms, number: int, scaling: Scaling, is_shifted: bool) -> None:
         """If it `is_shifted`, its own columns are measured from their values at the origin."""
         self._number = number
         self._is_shifted = is_shifted
@@ -55,13 +64,13 @@ class Partition:
         weights = self.weights[terms]
         totals = np.bincount(parts, weights, count)
         means = sparse.csr_array((weights / totals[parts], (parts, terms)), (count, len(self.weights)))
-        design = np.column_stack([means @ column for column in self._design.T])
+        design = _product(means, self._design)
         at_origin = np.asarray(means @ self._targets - design @ self._origin) / self.size
 
         shifts = at_origin * self._is_shifted
         own = first_free_column + np.arange(2 * count).reshape(count, 2)
-        columns = np.hstack([np.broadcast_to(self._columns, design.shape), own])
-        coefficients = np.hstack([design * self._unit / self.size, np.broadcast_to([1, -1], own.shape)])
+        scaled = scale_columns(design, self._unit / self.size)
+        matrix = added(spread_over(scaled, self._columns), fixed_width_matrix(own, [1, -1]))
         new_totals = fixed_width_matrix(own, totals[:, None])
         constants = totals * np.abs(shifts)
 
@@ -79,10 +88,9 @@ class Partition:
         self._constants = np.append(self._constants, constants)
         under_parents = Rows(scale_rows(under, 1 / sizes), np.full(len(parents), -np.inf), limits / sizes)
         lower = -np.maximum(np.column_stack([shifts, -shifts]), 0).ravel()
-        groups = Rows.of(columns, coefficients, at_origin - shifts, at_origin - shifts)
+        groups = Rows(matrix, at_origin - shifts, at_origin - shifts)
         rows = Rows.stack([groups, under_parents])
-        # The last row of the first split holds the bound. Its tag is this partition, so an export can repeat
-        # it.
+        # The last row of the first split holds the bound. Its tag lets an export repeat the partition.
         holds_bound = is_first & (np.arange(len(rows)) == len(rows) - 1)
         return Piece(
             rows,
@@ -94,3 +102,10 @@ class Partition:
             is_head=holds_bound,
             tags=[self if is_tagged else None for is_tagged in holds_bound.tolist()],
         )
+
+
+def _product(means: Matrix, design: AnyMatrix) -> Matrix:
+    """A dense design is taken a column at a time, since SciPy would copy all of it into its own order."""
+    if isinstance(design, np.ndarray):
+        return sparse.csr_array(np.column_stack([means @ column for column in design.T]))
+    return means @ design

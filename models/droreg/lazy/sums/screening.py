@@ -5,9 +5,10 @@ import numpy as np
 from droreg._util.blocks import blocks
 from droreg.aliases import Floats, Ints
 from droreg.lazy.batch import Refiner, Sink
+from droreg.lazy.matrices import dense
 from droreg.lazy.scaling import Scaling
 from droreg.lazy.sums.partition import Partition
-from droreg.lazy.sums.terms import AbsoluteTerms
+from droreg.lazy.sums.terms import DesignTerms
 
 # In multiples of the design's width: how many terms are kept at first, and how few are not worth screening.
 _KEPT = 6
@@ -19,7 +20,7 @@ class Screen(Refiner):
     """Gives a row to each term that is near zero at an estimate, and groups the others by their sign."""
 
     def __init__(
-        self, sums: AbsoluteTerms, partitions: list[Partition], scaling: Scaling, sink: Sink, estimate: Floats
+        self, sums: DesignTerms, partitions: list[Partition], scaling: Scaling, sink: Sink, estimate: Floats
     ) -> None:
         self._sums = sums
         self._partitions = partitions
@@ -45,12 +46,19 @@ class Screen(Refiner):
         self._sink.add(partition.split(terms, parts, self._sink.width))
 
 
-def is_worth_screening(sums: AbsoluteTerms) -> bool:
+def is_worth_screening(sums: DesignTerms) -> bool:
+    """A sparse design is not, since a group's row would be dense."""
     length, width = sums.design.shape
-    return bool(length > _FEWEST * width and length * len(sums) > _FEWEST_IN_ALL)
+    return (
+        isinstance(sums.design, np.ndarray) and is_tall(length, width) and length * len(sums) > _FEWEST_IN_ALL
+    )
 
 
-def kept_count(sums: AbsoluteTerms) -> int:
+def is_tall(length: int, width: int) -> bool:
+    return length > _FEWEST * width
+
+
+def kept_count(sums: DesignTerms) -> int:
     length, width = sums.design.shape
     return int(_KEPT * width + np.sqrt(length) / 4)
 
@@ -64,17 +72,17 @@ def gram(design: Floats, weights: Floats) -> Floats:
     return total
 
 
-def whole_gram(sums: AbsoluteTerms) -> Floats:
+def whole_gram(sums: DesignTerms) -> Floats:
     if "gram" not in sums.cache:
-        sums.cache["gram"] = gram(sums.design, sums.weights)
+        sums.cache["gram"] = gram(dense(sums.design), sums.weights)
     return sums.cache["gram"]
 
 
-def _reaches(sums: AbsoluteTerms) -> Floats:
+def _reaches(sums: DesignTerms) -> Floats:
     """Return how far each term moves for an ordinary change of the variables: the root of its leverage."""
     if "reaches" in sums.cache:
         return sums.cache["reaches"]
-    design = sums.design
+    design = dense(sums.design)
     products = whole_gram(sums)
     sizes = np.sqrt(np.where(products.diagonal() > 0, products.diagonal(), 1.0))
     inverse = np.linalg.pinv(products / np.outer(sizes, sizes), 1e-10, hermitian=True) / np.outer(

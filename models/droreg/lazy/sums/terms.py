@@ -1,4 +1,4 @@
-"""The data of bounds on long sums of absolute values."""
+"""The data of bounds on many terms that share one design, as the residuals of a linear fit do."""
 
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -6,17 +6,18 @@ from typing import Self
 import numpy as np
 
 from droreg.aliases import Floats, Ints
-from droreg.lazy.matrices import ROUNDING
+from droreg.lazy.matrices import AnyMatrix
+from droreg.lazy.scaling import Scaling
 
 
 @dataclass(frozen=True, eq=False)
-class AbsoluteTerms:
-    """The constraints `weights @ |targets[r] − design @ x[columns[r]]| ≤ x[bounds[r]]`.
+class DesignTerms:
+    """Constraint r bounds the terms `targets[r] − design @ x[columns[r]]`, with `weights`, by `x[bounds[r]]`.
 
     `cache` keeps what has been worked out from the design and the weights, for every batch taken from this.
     """
 
-    design: Floats
+    design: AnyMatrix
     weights: Floats
     targets: Floats
     columns: Ints
@@ -35,11 +36,15 @@ class AbsoluteTerms:
         )
 
     def terms(self, values: Floats) -> Floats:
-        """Return what is inside the absolute values, with a row for each sum."""
-        fitted = values[self.columns] @ self.design.T
+        """Return them with a row for each constraint."""
+        fitted = np.asarray(values[self.columns] @ self.design.T)
         return np.subtract(self.targets, fitted, out=fitted)
 
-    def excess(self, values: Floats) -> Floats:
-        """Return how far each sum is above its bound, beyond rounding."""
-        sums = np.array([(self.weights * np.abs(terms)).sum() for terms in self.terms(values)])
-        return np.asarray((1 - ROUNDING) * sums - values[self.bounds])
+    def sizes(self, scaling: Scaling) -> Floats:
+        return scaling.unit[self.bounds]
+
+    def renumbered(self, columns: Ints, owner: str) -> Self:
+        return replace(self, columns=columns[self.columns], bounds=columns[self.bounds])
+
+    def used_columns(self) -> Ints:
+        return np.append(self.columns, self.bounds)

@@ -29,6 +29,8 @@ class BlockFactors:
     def solve(self, right: Floats) -> Floats:
         """Return (B'DB)⁻¹ right, for a vector or a matrix."""
         blocks = right.reshape(*self._inverses.shape[:2], -1)
+        if right.ndim > 1:
+            return np.asarray(self._inverses.mT @ (self._inverses @ blocks)).reshape(right.shape)
         half = np.einsum("bij,bjk->bik", self._inverses, blocks)
         return np.asarray(np.einsum("bji,bjk->bik", self._inverses, half)).reshape(right.shape)
 
@@ -36,7 +38,7 @@ class BlockFactors:
         """Return (B'DB)⁻¹."""
         blocks = self._inverses.transpose(0, 2, 1) @ self._inverses
         places = np.arange(len(blocks) + 1)
-        return sparse.bsr_array((blocks, places[:-1], places)).tocsr()
+        return sparse.bsr_array((blocks, places[:-1], places), (self.part.matrix.shape[1],) * 2).tocsr()
 
     def variances(self, rows: Matrix) -> Floats:
         """Return b'(B'DB)⁻¹b for each row b, over the group's columns."""

@@ -29,11 +29,18 @@ class Cholesky:
         raise LinAlgError
 
     def solve(self, right: Floats) -> Floats:
-        if not len(right):
-            return right
-        half = self._of_vector(self._factor, right, lower=True)
-        return np.asarray(self._of_vector(self._factor, half, lower=True, trans=1), dtype=np.float64)
+        return self.backward(self.forward(right))
 
-    def whitened(self, columns: Floats) -> Floats:
-        """Return the inverse of the factor times a matrix."""
-        return np.asarray(self._of_matrix(1.0, self._factor, columns, lower=True))
+    def forward(self, right: Floats) -> Floats:
+        """Return the inverse of the lower triangular factor, times a vector or a matrix."""
+        if not right.size:
+            return right
+        if right.ndim == 1:
+            return np.asarray(self._of_vector(self._factor, right, lower=True))
+        return np.asarray(self._of_matrix(1.0, self._factor, right.T, side=1, lower=True, trans_a=1).T)
+
+    def backward(self, right: Floats) -> Floats:
+        """Return the inverse of its transpose, times a vector."""
+        if not right.size:
+            return right
+        return np.asarray(self._of_vector(self._factor, right, lower=True, trans=1), dtype=np.float64)

@@ -63,10 +63,6 @@ class ConeScaling:
         first = _inner(_reflected(self._lambda), target) / self._determinant
         return self._unscaled(_with_head(first, (target - first * self._lambda) / self._lambda[:, :1]))
 
-    def weighted(self, ds: Floats) -> Floats:
-        """Return W⁻² ds."""
-        return self._unscaled(self._unscaled(ds))
-
     def _scaled(self, v: Floats) -> Floats:
         return np.asarray(self._eta * _boost(self._w, v))
 

@@ -35,9 +35,9 @@ _DUAL_LEAD = 1
 _PRIMAL_LEAD = 1
 _GAIN = 0.4
 _BOX = 5
-_POWER=3
-_ACC=20
-_NEW=1
+_POWER = 3
+_ACC = 20
+_NEW = 1
 
 
 class Iterate:
@@ -145,7 +145,9 @@ class Iterate:
         if only_centre and direction.dual_room > 1:
             direction = equations.direction(direction.target, _FEASIBLE, refine=True)
         elif self.constraints.n_equations or self.mu < _REFINE_BELOW:
-            direction = equations.direction(direction.target, min(accuracy, max(_FINEST, self.dual_error / 100)), refine=True)
+            direction = equations.direction(
+                direction.target, min(accuracy, max(_FINEST, self.dual_error / 100)), refine=True
+            )
         elif self._linking.is_iterative and rough > accuracy:
             direction = equations.direction(direction.target, accuracy)
 

@@ -17,6 +17,8 @@ from droreg.lazy.matrices import Matrix, row_of_entries
 _LARGEST_BLOCK = 128
 _ROW_LENGTHS = (2, 8, 32, _LARGEST_BLOCK)
 _DENSE_ROW = 32  # linking entries
+_FEW_ROWS = 4
+_OVERHEAD = 1e8  # A border costs about this many operations in each step, however small it is.
 
 
 @dataclass(frozen=True)
@@ -52,22 +54,23 @@ class Layout:
     @cached_property
     def first_of_block(self) -> Ints:
         """For each new column, the first column of its block. A linking one has −1."""
-        parts = [np.repeat(group.start + group.size * np.arange(group.count), group.size) for group in self.groups]
+        parts = [
+            np.repeat(group.start + group.size * np.arange(group.count), group.size) for group in self.groups
+        ]
         return np.concatenate([np.full(self.n_linking, -1), *parts])
 
 
-def find_layout(pattern: Matrix, is_lazy: Mask, is_cone: Mask, is_linking: Mask) -> Layout:
-    """Lay out the columns of `pattern`, starting from those that the model marks as linking.
+def find_layout(pattern: Matrix, is_lazy: Mask, is_hinted: Mask, is_head: Mask) -> Layout:
+    """Lay out the columns of `pattern`. Those that the model hints at usually link, and cones' heads always do.
 
     Lazy rows shape the blocks before stated ones do, since more of their kind will come.
     """
-    is_linking = is_linking & ~_columns_of_few_dense_rows(pattern, is_linking)
-    block_of = _merged(np.arange(len(is_linking)), _entries(pattern[is_cone], ~is_linking))
-    is_linking = is_linking | (np.bincount(block_of)[block_of] > _LARGEST_BLOCK)
-
+    is_freed, is_border = _dense_rows_as_border(pattern, is_hinted)
+    is_linking = (is_hinted & ~is_freed) | is_head
     inner = _entries(pattern, ~is_linking)
+    block_of = np.arange(len(is_linking))
     for is_turn in (is_lazy, ~is_lazy):
-        rows = inner[is_turn]
+        rows = inner[is_turn & ~is_border]
         for longest in _ROW_LENGTHS:
             rows = rows[is_spanning(rows, block_of)]
             merged = _merged(block_of, rows[np.diff(rows.indptr) <= longest])
@@ -75,7 +78,7 @@ def find_layout(pattern: Matrix, is_lazy: Mask, is_cone: Mask, is_linking: Mask)
             block_of = np.unique(np.where(is_small, merged, -1 - block_of), return_inverse=True)[1]
 
     # A border row costs as much as a linking column does, so take whichever there are fewer of.
-    border = inner[is_spanning(inner, block_of)]
+    border = inner[is_spanning(inner, block_of) & ~is_border]
     if border.shape[0] > len(columns := np.unique(border.indices)):
         is_linking[columns] = True
     return Layout.of(block_of, is_linking)
@@ -89,14 +92,37 @@ def is_spanning(rows: Matrix, block_of: Ints) -> Mask:
     return np.bincount(owners[1:][changes], minlength=rows.shape[0]) > 0
 
 
-def _columns_of_few_dense_rows(pattern: Matrix, is_linking: Mask) -> Mask:
-    """Mark linking columns that outnumber their dense rows, as in a fit of more coefficients than residuals.
+def _dense_rows_as_border(pattern: Matrix, is_hinted: Mask) -> tuple[Mask, Mask]:
+    """Return hinted columns that had better not link, and rows that had better be the border, if any.
 
-    Those rows had better be the border. A column that is in no other row has to go on linking.
+    That is so in a linear fit of about as many coefficients as residuals. Each response's rows are a *panel*.
     """
-    is_dense = pattern @ is_linking >= _DENSE_ROW
-    is_in_dense = is_linking & (is_dense @ pattern > 0)
-    return np.asarray(is_in_dense & (~is_dense @ pattern > 0) & (is_dense.sum() < is_in_dense.sum()))
+    is_dense = pattern @ is_hinted >= _DENSE_ROW
+    is_in_dense = is_hinted & (is_dense @ pattern > 0)
+    neither = np.zeros(len(is_hinted), dtype=bool), np.zeros(len(is_dense), dtype=bool)
+    if not is_dense.any():
+        return neither
+    dense = _entries(pattern[is_dense], is_hinted)
+    panel_of = _merged(np.arange(len(is_hinted)), dense)
+    n = np.bincount(panel_of[dense.indices[dense.indptr[:-1]]], minlength=len(panel_of)).astype(float)
+    p = np.bincount(panel_of, is_in_dense, len(n))
+
+    # The ties are the other rows that would join two panels' columns in one block.
+    others = np.asarray(~is_dense @ pattern)
+    is_freed = is_hinted & (others > 0) & (is_in_dense | (others <= _FEW_ROWS))
+    inner = _entries(pattern, ~is_hinted | is_freed)
+    is_short = (np.diff(inner.indptr) <= _ROW_LENGTHS[0]) & (inner @ is_in_dense == 1) & ~is_dense
+    panel_of = _merged(panel_of, inner[is_short])
+    ties = is_spanning(_entries(inner, np.isin(panel_of, panel_of[is_in_dense])), panel_of) & ~is_dense
+    # A block whose rows were all in the border would be singular.
+    q = ties.sum() if ((~is_dense & ~ties) @ pattern)[is_freed].all() else np.inf
+
+    as_linking = n @ p**2 + p.sum() ** 3 / 3
+    with_ties_in_blocks = n.sum() ** 2 * p.max() + n.sum() ** 3 / 3
+    with_ties_in_border = n**2 @ (p + n / 3) + q * (n @ n) + q**2 * (n.sum() + q / 3)
+    if as_linking <= min(with_ties_in_blocks, with_ties_in_border) + _OVERHEAD:
+        return neither
+    return is_freed, is_dense | (ties & (with_ties_in_border < with_ties_in_blocks))
 
 
 def _entries(rows: Matrix, is_kept: Mask) -> Matrix:

@@ -7,10 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from droreg.aliases import Floats
-from droreg.lazy.matrices import Matrix
+from droreg.lazy.matrices import Matrix, fixed_width_matrix
 from droreg.solvers.interior import cones
 from droreg.solvers.interior.cones import ConeRows, ConeScaling
 from droreg.solvers.interior.linking import LinkingSolver
@@ -79,51 +78,56 @@ class NewtonEquations:
         self._z = z
         primal, self._dual_residual = residuals
         self._inverse = np.divide(1, s + _GIVE * z, out=np.zeros(len(s)), where=s > 0)
-        self._weights = z * self._inverse
+        weights = z * self._inverse
         mu = max(float(s @ z) / max(len(s), 1), _TINY)
-        self._weights[: constraints.n_equations] = min(_EQUATION_WEIGHT / mu, _LARGEST_EQUATION_WEIGHT)
+        weights[: constraints.n_equations] = min(_EQUATION_WEIGHT / mu, _LARGEST_EQUATION_WEIGHT)
         self.products = s * z
         self._scalings = [(run, ConeScaling(run.of(s), run.of(z))) for run in constraints.cones]
         for run, scaling in self._scalings:
-            run.of(self._weights)[:] = scaling.diagonal
+            run.of(weights)[:] = scaling.diagonal
             run.of(self.products)[:] = scaling.products
 
-        G = self._with_rank_one_rows()
-        self._n_border = len(G.border_rows)
-        weights = np.append(self._weights, np.ones(len(G) - len(s)))
-        self.normal = NormalEquations(G, weights, linking)
+        # A cone's weights are a diagonal and an outer product. The product is one more row, of weight 1.
+        self._G = constraints.G
+        self._rank_ones = [_by_cone(scaling.rank_one) for _, scaling in self._scalings]
+        for rank_one, matrix in zip(self._rank_ones, constraints.cone_matrices, strict=True):
+            self._G = self._G.followed_by(SplitRows.of(rank_one @ matrix, self._G.layout))
+        self._weights = np.append(weights, np.ones(len(self._G) - len(s)))
+        self._border = self._G.border_rows
+        self.normal = NormalEquations(self._G, self._weights, linking)
 
         self._target = np.zeros(len(s))
         self._du = np.zeros(len(self._dual_residual))
-        self._ds = primal.copy()
-        self._dz = np.zeros(len(s))
-        self._border_error = np.zeros(len(constraints.G.border_rows))
-        self._add_to_multipliers(-self._weighted(primal))
+        pairs = zip(self._rank_ones, constraints.cones, strict=True)
+        self._ds = np.concatenate([primal, *(rank_one @ primal[run.rows] for rank_one, run in pairs)])
+        self._dz = np.zeros(len(self._G))
+        self._border_error = np.zeros(len(self._border))
+        self._add_to_multipliers(-self._weights * self._ds)
 
     def direction(self, target: Floats, accuracy: float, refine: bool = False) -> Direction:
         """Return the direction that changes the products by `target`.
 
         An iterative solver stops at a dual residual of `accuracy`. If asked to `refine`, so does any other.
         """
-        change = target - self._target
-        self._target = target
-        dz = change * self._inverse
-        for run, scaling in self._scalings:
-            run.of(dz)[:] = scaling.multiplier_change(run.of(change))
-        self._add_to_multipliers(dz)
-        for count in range(1 + _REFINEMENTS * refine):
-            residual = self._dual_residual - self._constraints.G.transpose_times(self._dz)
-            if count and max(np.abs(residual).max(), np.abs(self._border_error).max(initial=0)) < accuracy:
+        if target is not self._target:
+            self._aim_at(target)
+        for _ in range(1 + _REFINEMENTS * refine):
+            residual = self._dual_residual - self._G.transpose_times(self._dz)
+            if refine and np.abs(np.append(residual, self._border_error)).max(initial=0) < accuracy:
                 break
             self._correct(residual, accuracy)
 
+        height = len(self._s)
+        dz = self._dz[:height].copy()
         ds = _GIVE * self._dz
-        for run in self._constraints.cones:
+        ds[self._border] += self._border_error
+        for (run, _), rank_one in zip(self._scalings, self._rank_ones, strict=True):
             ds[run.rows] = 0
-        ds += self._ds
-        ds[self._constraints.G.border_rows] += self._border_error
+            dz[run.rows] += self._dz[height : height + rank_one.shape[0]] @ rank_one
+            height += rank_one.shape[0]
+        ds = (ds + self._ds)[: len(dz)]
         ds[: self._constraints.n_equations] = 0
-        return Direction(target, self._du, ds, self._dz, self._room(self._s, ds), self._room(self._z, self._dz))
+        return Direction(target, self._du, ds, dz, self._room(self._s, ds), self._room(self._z, dz))
 
     def second_order(self, direction: Direction) -> Floats:
         """Return the part of a full step's change in the products that these equations leave out."""
@@ -132,41 +136,30 @@ class NewtonEquations:
             run.of(products)[:] = scaling.second_order(run.of(direction.s), run.of(direction.z))
         return products
 
+    def _aim_at(self, target: Floats) -> None:
+        change = target - self._target
+        self._target = target
+        dz = np.zeros(len(self._G))
+        np.multiply(change, self._inverse, out=dz[: len(change)])
+        for run, scaling in self._scalings:
+            run.of(dz)[:] = scaling.multiplier_change(run.of(change))
+        self._add_to_multipliers(dz)
+
     def _add_to_multipliers(self, dz: Floats) -> None:
         """In the border the change is left to the solve, since adding it here and cancelling it loses digits."""
-        border = self._constraints.G.border_rows
-        self._border_error += dz[border] / self._weights[border]
-        dz[border] = 0
-        self._dz = self._dz + dz
+        self._border_error += dz[self._border] / self._weights[self._border]
+        dz[self._border] = 0
+        self._dz += dz
 
     def _correct(self, residual: Floats, accuracy: float) -> None:
-        G = self._constraints.G
-        border = G.border_rows
-        border_right = np.append(-self._border_error, np.zeros(self._n_border - len(border)))
-        du, y = self.normal.solve(residual, border_right, accuracy)
-        moved = G.times(du)
-        dz = self._weighted(moved)
-        dz[border] = y[: len(border)]
-        self._border_error += moved[border] - dz[border] / self._weights[border]
+        du, y = self.normal.solve(residual, -self._border_error, accuracy)
+        moved = self._G.times(du)
         self._du = self._du + du
         self._ds -= moved
-        dz += self._dz
-        self._dz = dz
-
-    def _with_rank_one_rows(self) -> SplitRows:
-        """A cone's weights are a diagonal and an outer product. That is one more row, of weight 1."""
-        G = self._constraints.G
-        for (run, scaling), matrix in zip(self._scalings, self._constraints.cone_matrices, strict=True):
-            height = matrix.shape[0]
-            arrays = scaling.rank_one.ravel(), np.arange(height), np.arange(0, height + 1, run.length)
-            G = G.followed_by(SplitRows.of(sparse.csr_array(arrays) @ matrix, G.layout))
-        return G
-
-    def _weighted(self, changes: Floats) -> Floats:
-        weighted = self._weights * changes
-        for run, scaling in self._scalings:
-            run.of(weighted)[:] = scaling.weighted(run.of(changes))
-        return weighted
+        self._border_error += moved[self._border] - y / self._weights[self._border]
+        moved *= self._weights
+        moved[self._border] = y
+        self._dz += moved
 
     def _room(self, values: Floats, changes: Floats) -> float:
         """Return the longest step that leaves the values nonnegative, or in their cones."""
@@ -174,3 +167,8 @@ class NewtonEquations:
         for run in self._constraints.cones:
             run.of(rises)[:] = -cones.steepest_fall(run.of(values), run.of(changes))
         return -1 / float(rises[self._constraints.n_equations :].min(initial=-1e-9))
+
+
+def _by_cone(vectors: Floats) -> Matrix:
+    """Return a row for each cone, with its vector in the places of that cone's rows."""
+    return fixed_width_matrix(np.arange(vectors.size).reshape(vectors.shape), vectors)

@@ -12,9 +12,9 @@ import numpy as np
 from scipy import sparse
 
 from droreg.aliases import Floats
-from droreg.lazy.matrices import Matrix
+from droreg.lazy.matrices import Matrix, stacked
 from droreg.solvers.interior.blocks import BlockFactors
-from droreg.solvers.interior.cholesky import Cholesky
+from droreg.solvers.interior.border import BorderFactor
 from droreg.solvers.interior.linking import LinkingSolver
 from droreg.solvers.interior.rows import SplitRows
 from droreg.solvers.interior.schur import SchurComplement
@@ -26,18 +26,13 @@ class NormalEquations:
         self._n = G.layout.n_linking
         self._linking = linking
         self._blocks = [BlockFactors(part, weights) for part in G.groups]
-        self._border: Cholesky | None = None
-        F = np.zeros((0, self._n))
+        self._border: BorderFactor | None = None
+        self._F = np.zeros((0, self._n))
         if len(G.border_rows):
-            inverse = sparse.block_diag(
-                [sparse.csr_array((self._n, self._n)), *(each.inverse() for each in self._blocks)], "csr"
-            )
-            square = G.border.congruence(inverse)
-            np.einsum("ii->i", square)[:] += 1 / weights[G.border_rows]
-            self._border = Cholesky(square.copy, square.diagonal())
-            self._border_links = self._reduced_border()
-            F = self._border.whitened(self._border_links) if self._n else F
-        linking.prepare(SchurComplement(G.linking, weights, self._blocks, F))
+            inverse = _block_diagonal(self._n, [each.inverse() for each in self._blocks])
+            self._border = BorderFactor(G.border.pieces(), inverse, 1 / weights[G.border_rows])
+            self._F = self._border.forward(self._reduced_border())
+        linking.prepare(SchurComplement(G.linking, weights, self._blocks, self._F))
 
     def solve(self, right: Floats, border_right: Floats, accuracy: float) -> tuple[Floats, Floats]:
         """Return du and y. The residual is within `accuracy`, and is all in the linking columns."""
@@ -47,9 +42,9 @@ class NormalEquations:
         if self._border is None:
             x = self._linking.solve(top, accuracy)
             return inner + self._extended(x), border_right
-        y = self._border.solve(G.border.times(inner) - border_right)
-        x = self._linking.solve(top - y @ self._border_links, accuracy)
-        y += self._border.solve(self._border_links @ x)
+        half = self._border.forward(G.border.times(inner) - border_right)
+        x = self._linking.solve(top - half @ self._F, accuracy)
+        y = self._border.backward(half + self._F @ x)
         return self._within_blocks(right - G.border.transpose_times(y)) + self._extended(x), y
 
     def leverages(self) -> Floats:
@@ -80,7 +75,9 @@ class NormalEquations:
         """Return x, and the move of the blocks that leaves their own equations as they were."""
         moves = self._G.linking.times(x)
         parts = (each.part.transposed @ (each.weights * moves[each.part.rows].T).T for each in self._blocks)
-        return np.concatenate([x, *(-each.solve(part) for each, part in zip(self._blocks, parts, strict=True))])
+        return np.concatenate(
+            [x, *(-each.solve(part) for each, part in zip(self._blocks, parts, strict=True))]
+        )
 
     def _reduced_border(self) -> Floats:
         """Return R over the linking columns alone, with the blocks following them."""
@@ -92,3 +89,13 @@ class NormalEquations:
             return R.times(self._extended(np.eye(self._n)))
         columns = R.transpose_times(np.eye(count))
         return (columns[: self._n] - self._passed_to_linking(self._within_blocks(columns))).T
+
+
+def _block_diagonal(offset: int, squares: list[Matrix]) -> Matrix:
+    """Return the squares along the diagonal, after `offset` rows and columns of zeros."""
+    rows = [sparse.csr_array((offset, offset))]
+    for square in squares:
+        offset += square.shape[0]
+        arrays = square.data, square.indices + offset - square.shape[0], square.indptr
+        rows.append(sparse.csr_array(arrays, (square.shape[0], offset)))
+    return stacked(rows)

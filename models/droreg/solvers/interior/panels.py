@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations_with_replacement
 from typing import Self
 
 import numpy as np
@@ -26,6 +25,13 @@ class _Panel:
 
 
 @dataclass(frozen=True, eq=False)
+class PanelRows(_Panel):
+    """Some whole rows: a panel, and the `rest` of their entries."""
+
+    rest: Matrix
+
+
+@dataclass(frozen=True, eq=False)
 class PanelMatrix:
     """The sum of `rest` and some dense `panels`, no two of which share a row."""
 
@@ -35,11 +41,13 @@ class PanelMatrix:
     @classmethod
     def of(cls, matrix: Matrix) -> Self:
         is_long = np.diff(matrix.indptr) >= _LONG_ROW
-        if matrix.nnz < _FEWEST_ENTRIES or not is_long.any():
+        if matrix.nnz < _FEWEST_ENTRIES or is_long.sum() < 2:
             return cls(matrix)
         height, width = matrix.shape
         owners = row_of_entries(matrix)
-        is_shared = is_long[owners] & (np.bincount(matrix.indices, is_long[owners], width) > 1)[matrix.indices]
+        is_shared = (
+            is_long[owners] & (np.bincount(matrix.indices, is_long[owners], width) > 1)[matrix.indices]
+        )
         links = without_entries(matrix, ~is_shared)
         graph = sparse.csr_array(
             (np.ones(links.nnz), links.indices + height, np.pad(links.indptr, (0, width), "edge")),
@@ -52,11 +60,15 @@ class PanelMatrix:
         is_row, is_column = np.zeros(height, dtype=bool), np.zeros(width, dtype=bool)
         for part in np.flatnonzero(np.bincount(column_parts, fills) >= _FEWEST_ENTRIES):
             rows = np.flatnonzero(row_parts == part)
-            columns = np.flatnonzero((column_parts == part) & (fills >= _LEAST_FILL * len(rows)))
+            columns = np.flatnonzero(column_parts == part)
+            if fills[columns].mean() < _LEAST_FILL * len(rows):
+                columns = columns[fills[columns] >= _LEAST_FILL * len(rows)]
             if fills[columns].sum() >= _FEWEST_ENTRIES:
                 panels.append(_Panel(rows, columns, links[rows][:, columns].toarray()))
                 is_row[rows] = is_column[columns] = True
-        return cls(without_entries(matrix, is_shared & is_row[owners] & is_column[matrix.indices]), tuple(panels))
+        return cls(
+            without_entries(matrix, is_shared & is_row[owners] & is_column[matrix.indices]), tuple(panels)
+        )
 
     def followed_by(self, other: Self) -> Self:
         height = self.rest.shape[0]
@@ -89,22 +101,18 @@ class PanelMatrix:
                 gram[panel.columns] += mixed.T
         return gram
 
-    def congruence(self, middle: Matrix) -> Floats:
-        """Return A M A', for a symmetric M with few entries in each row."""
-        spread = middle @ self.rest.T
-        product = (self.rest @ spread).toarray()
+    def pieces(self) -> list[PanelRows]:
+        """Split the rows: those of each panel, and then any others."""
+        is_in_panel = np.zeros(self.rest.shape[0], dtype=bool)
         for panel in self.panels:
-            if (part := spread[panel.columns]).nnz:
-                mixed = panel.entries @ part
-                product[panel.rows] += mixed
-                product[:, panel.rows] += mixed.T
-        for one, other in combinations_with_replacement(self.panels, 2):
-            if (part := middle[one.columns][:, other.columns]).nnz:
-                block = one.entries @ (part @ other.entries.T)
-                product[np.ix_(one.rows, other.rows)] += block
-                if one is not other:
-                    product[np.ix_(other.rows, one.rows)] += block.T
-        return product
+            is_in_panel[panel.rows] = True
+        others = np.flatnonzero(~is_in_panel)
+        panels = [*self.panels, _Panel(others, np.arange(0), np.zeros((len(others), 0)))]
+        return [
+            PanelRows(each.rows, each.columns, each.entries, self.rest[each.rows])
+            for each in panels
+            if len(each.rows)
+        ]
 
     @cached_property
     def _rest_transposed(self) -> "sparse.csc_array[np.float64]":

@@ -44,13 +44,12 @@ class Reduction:
         sources = np.concatenate([others, -1 - bounded, -1 - in_cones])
         is_cone = np.arange(len(rows)) >= len(rows) - len(in_cones)
 
+        reaches = structure(substitution.matrix)
         # A coefficient that happens to be zero, as on a grid, still shows which block its row belongs to.
-        pattern = structure(structure(widened(rows.matrix, problem.width)) @ structure(substitution.matrix))
-        is_linking = problem.is_linking
-        for cones in problem.cones:
-            is_linking |= np.isin(np.arange(problem.width), cones.heads)
-        is_linking = is_linking @ structure(substitution.matrix) > 0
-        self.layout = find_layout(pattern, sources >= problem.n_stated, is_cone, is_linking)
+        pattern = structure(structure(widened(rows.matrix, problem.width)) @ reaches)
+        is_head = np.isin(np.arange(problem.width), [head for each in members for head in each[:, 0]])
+        is_lazy = (sources >= problem.n_stated) | is_cone
+        self.layout = find_layout(pattern, is_lazy, problem.is_linking @ reaches > 0, is_head @ reaches > 0)
         self._map = substitution.matrix[:, self.layout.order]
 
         n_blocks = sum(group.count for group in self.layout.groups)

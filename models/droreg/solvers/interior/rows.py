@@ -102,9 +102,13 @@ class SplitRows:
         is_border = is_spanning(inner, layout.first_of_block)
         linking = G[:, : layout.n_linking]
         if is_border.any():
-            inner, linking = (without_entries(part, is_border[row_of_entries(part)]) for part in (inner, linking))
+            inner, linking = (
+                without_entries(part, is_border[row_of_entries(part)]) for part in (inner, linking)
+            )
         groups = tuple(GroupRows.of(group, inner, linking) for group in layout.groups)
-        return cls(layout, PanelMatrix.of(linking), groups, np.flatnonzero(is_border), PanelMatrix.of(G[is_border]))
+        return cls(
+            layout, PanelMatrix.of(linking), groups, np.flatnonzero(is_border), PanelMatrix.of(G[is_border])
+        )
 
     def __len__(self) -> int:
         return self.linking.rest.shape[0]
@@ -132,4 +136,6 @@ class SplitRows:
         """Return G'z."""
         parts = (part.transposed @ z[part.rows] for part in self.groups)
         product = np.concatenate([self.linking.transpose_times(z), *parts])
-        return product + self.border.transpose_times(z[self.border_rows]) if len(self.border_rows) else product
+        return (
+            product + self.border.transpose_times(z[self.border_rows]) if len(self.border_rows) else product
+        )

@@ -152,7 +152,9 @@ class InteriorPointSolve:
         if not is_closed(values, reduction.objective(self._iterate.expected_bound), _EXPECTED_SHARE):
             return None
         centred = self._with_feasible_duals(deadline)
-        if centred is None or not is_closed(values, reduction.objective(centred.dual_objective), _PROVEN_SHARE):
+        if centred is None or not is_closed(
+            values, reduction.objective(centred.dual_objective), _PROVEN_SHARE
+        ):
             return None
         duals = self._duals(centred.z)
         return SolverResult(Status.OPTIMAL, values, duals, iterations=count, is_near_enough=True)

@@ -20,15 +20,21 @@ _BATCH_ENTRIES = 2**17
 
 
 class SchurComplement:
-    def __init__(self, linking: PanelMatrix, weights: Floats, blocks: Sequence[BlockFactors], F: Floats) -> None:
+    def __init__(
+        self, linking: PanelMatrix, weights: Floats, blocks: Sequence[BlockFactors], F: Floats
+    ) -> None:
         self._linking = linking
         self._F = F
         self._weights = weights.copy()
         # A block with one row that links only lowers that row's weight, and needs no entries in V.
+        self._is_tie = np.diff(linking.rest.indptr) > 1
         for each in blocks:
             is_lone = each.part.is_lone
+            self._is_tie[each.part.rows[~is_lone]] = True
             self._weights[each.part.rows[is_lone]] *= np.maximum(1 - each.leverages[is_lone], 0)
-        self._couplings = [(each.part.pairs, each.couplings()) for each in blocks if len(each.part.pairs.blocks)]
+        self._couplings = [
+            (each.part.pairs, each.couplings()) for each in blocks if len(each.part.pairs.blocks)
+        ]
         self.order = linking.rest.shape[1]
 
     @property
@@ -56,9 +62,9 @@ class SchurComplement:
 
     def coupled_shares(self) -> Floats:
         """Return how much of each column's weight ties it to other columns, from 0 to about 1."""
-        sizes = np.maximum(self.uncancelled_diagonal, np.finfo(np.float64).tiny)
-        direct = self._direct.power(2) @ (1 / sizes) - self._direct.diagonal() ** 2 / sizes
-        return np.asarray((direct + self._block_diagonal + self._border_diagonal) / sizes)
+        # A row counts in full however little say it has over the others, since they drag this column along.
+        ties = (self._weights * self._is_tie) @ self._linking.rest.power(2)
+        return np.asarray((ties + self._border_diagonal) / np.maximum(self.uncancelled_diagonal, 1e-300))
 
     def dense(self, columns: Ints, precision: type[np.floating]) -> Floats:
         """Return the rows and columns of S at these positions, which are in order. With panels, all of S."""
@@ -73,7 +79,9 @@ class SchurComplement:
             square[direct.row, direct.col] += direct.data
         for pairs, vectors in self._couplings:
             kept = np.flatnonzero(place[pairs.columns] >= 0)
-            _subtract_squares(square, pairs.blocks[kept], place[pairs.columns[kept]], vectors[kept].astype(precision))
+            _subtract_squares(
+                square, pairs.blocks[kept], place[pairs.columns[kept]], vectors[kept].astype(precision)
+            )
         return square
 
     @cached_property
@@ -121,4 +129,6 @@ def _subtract_squares(square: Floats, blocks: Ints, columns: Ints, vectors: Floa
             part = vectors[pairs]
             at = columns[pairs]
             products = part @ part.transpose(0, 2, 1).copy()
-            np.subtract.at(square.ravel(), (at[:, :, None] * len(square) + at[:, None, :]).ravel(), products.ravel())
+            np.subtract.at(
+                square.ravel(), (at[:, :, None] * len(square) + at[:, None, :]).ravel(), products.ravel()
+            )

@@ -1,0 +1,58 @@
+"""Columns that are mostly zero, such as the indicators of many levels, as pandas' sparse columns."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+SparseMatrix: TypeAlias = "sparse.csr_array[np.float64, tuple[int, int]]"
+
+
+def sparse_table(
+    matrix: Any, index: "pd.Index[Any] | None" = None, names: Sequence[str] | None = None
+) -> pd.DataFrame:
+    """Return a SciPy sparse matrix as a table."""
+    columns = sparse.csc_array(matrix, dtype=np.float64, copy=True)
+    columns.sum_duplicates()
+    table: pd.DataFrame = pd.DataFrame.sparse.from_spmatrix(columns, index, names)  # type: ignore[attr-defined]
+    return table
+
+
+def is_sparse(table: pd.DataFrame) -> NDArray[np.bool_]:
+    """Mark the columns of floats that leave their zeros out."""
+    dtypes = table.dtypes.tolist()
+    return np.array(
+        [isinstance(each, pd.SparseDtype) and each.kind == "f" and each.fill_value == 0 for each in dtypes],
+        bool,
+    )
+
+
+def sparse_matrix(table: pd.DataFrame) -> SparseMatrix:
+    """Return a table of numbers as a matrix, without ever filling in its sparse columns."""
+    is_held_sparse = is_sparse(table)
+    parts = [sparse.coo_array(table.loc[:, ~is_held_sparse].to_numpy(dtype=np.float64))]
+    if is_held_sparse.any():
+        parts.append(table.loc[:, is_held_sparse].sparse.to_coo())
+    matrix = sparse.csr_array(
+        sparse.hstack(parts, format="csc")[:, _places(is_held_sparse)], dtype=np.float64
+    )
+    matrix.eliminate_zeros()
+    return matrix
+
+
+def take_rows(table: pd.DataFrame, keep: NDArray[np.bool_]) -> pd.DataFrame:
+    """Return `table[keep]`. For each sparse column, pandas would take as long as if it were full."""
+    if not (is_held_sparse := is_sparse(table)).any():
+        return table[keep]
+    rest = table.loc[:, ~is_held_sparse][keep]
+    held = table.loc[:, is_held_sparse]
+    taken = sparse_table(held.sparse.to_coo().tocsr()[keep], rest.index, held.columns.tolist())
+    return pd.concat([rest, taken], axis="columns").iloc[:, _places(is_held_sparse)]
+
+
+def _places(is_last: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """Return where each column went when some were moved to the end."""
+    return np.argsort(np.argsort(is_last, kind="stable"))

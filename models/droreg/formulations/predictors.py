@@ -1,0 +1,74 @@
+"""A matrix of predictors, which is an array or, where it is wide and mostly zero, a sparse matrix."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from drodata.sparse_columns import is_sparse, sparse_matrix
+from droreg.aliases import Floats, Ints
+from droreg.lazy.matrices import AnyMatrix, Matrix, row_of_entries
+
+_FEWEST_SPARSE_COLUMNS = 64
+_GREATEST_DENSITY = 0.2
+
+
+def is_mostly_zero(table: pd.DataFrame) -> bool:
+    if table.shape[1] < _FEWEST_SPARSE_COLUMNS:
+        return False
+    count = sparse_matrix(table).nnz if is_sparse(table).any() else np.count_nonzero(table.to_numpy())
+    return bool(count <= _GREATEST_DENSITY * table.size)
+
+
+def medians(X: AnyMatrix) -> Floats:
+    """Return each column's median, or the lower of its two middle values."""
+    if isinstance(X, np.ndarray):
+        return quantiles(X, 0.5)
+    found = np.zeros(X.shape[1])
+    filled = np.flatnonzero(2 * np.bincount(X.indices, minlength=X.shape[1]) >= X.shape[0] - 1)
+    found[filled] = quantiles(X[:, filled].toarray(), 0.5)
+    return found
+
+
+def quantiles(X: Floats, share: float) -> Floats:
+    """Return each column's, with no interpolation, several times faster than `np.quantile` does."""
+    rank = int(share * (len(X) - 1))
+    return np.concatenate([np.zeros(0), *(np.partition(X[:, part], rank, axis=0)[rank] for part in slabs(X))])
+
+
+def quantile_or(sizes: Floats, share: float, default: float) -> float:
+    return quantiles(sizes[:, None], share).item() if len(sizes) else default
+
+
+def slabs(X: Floats) -> Iterator[slice]:
+    """Split the columns, so that working on one part at a time takes little memory."""
+    step = max(2**17 // max(len(X), 1), 1)
+    return (slice(first, first + step) for first in range(0, X.shape[1], step))
+
+
+def centred(X: AnyMatrix, centre: Floats) -> AnyMatrix:
+    """Return X − centre. Columns whose centre is zero stay sparse."""
+    if isinstance(X, np.ndarray):
+        return X - centre
+    return X - sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(centre[None])
+
+
+def nonzero_sizes(X: AnyMatrix) -> Iterator[Floats]:
+    """Yield the sizes of the entries of each column that are not zero."""
+    if isinstance(X, np.ndarray):
+        return (np.abs(column[column != 0]) for column in X.T)
+    columns = X.tocsc()
+    return iter(np.split(np.abs(columns.data), columns.indptr[1:-1]))
+
+
+def lexical_keys(X: Matrix) -> Iterator[Floats]:
+    """Yield a few arrays by which the rows sort as they would by all of their columns."""
+    X.sort_indices()
+    rows = row_of_entries(X)
+    places: Ints = np.arange(X.nnz) - X.indptr[rows]
+    by_place = np.argsort(places, kind="stable")
+    for entries in np.split(by_place, np.cumsum(np.bincount(places))[:-1]):
+        # Of two rows that agree so far, the one whose next entry comes sooner differs there from a zero.
+        for numbers in (np.sign(X.data[entries]) * (X.shape[1] - X.indices[entries]), X.data[entries]):
+            yield np.bincount(rows[entries], numbers, X.shape[0]).astype(np.float64)

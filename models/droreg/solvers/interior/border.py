@@ -1,0 +1,80 @@
+"""The border's part of the normal equations once the blocks are gone:  D⁻¹ + RMR',  where M = (B'DB)⁻¹.
+
+It is factored piece by piece. The designs of two responses often share no block, and that part is then zero.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from droreg._util.threads import POOLS
+from droreg.aliases import Floats
+from droreg.lazy.matrices import Matrix
+from droreg.solvers.interior.cholesky import Cholesky
+from droreg.solvers.interior.panels import PanelRows
+
+
+class BorderFactor:
+    """A Cholesky factor, with a row and a column of dense parts for each piece of the border."""
+
+    def __init__(self, pieces: Sequence[PanelRows], M: Matrix, inverse_weights: Floats) -> None:
+        self._rows = [piece.rows for piece in pieces]
+        self._diagonal: list[Cholesky] = []
+        # For each piece, the parts of the factor's transpose in its row, by their later piece.
+        self._right: list[dict[int, Floats]] = []
+        left = _products(pieces, M)
+        sizes = []
+        for at, rows in enumerate(self._rows):
+            square = left[at].setdefault(at, np.zeros((len(rows),) * 2))
+            np.einsum("ii->i", square)[:] += inverse_weights[rows]
+            sizes.append(square.diagonal().copy())
+
+        for at, parts in enumerate(left):
+            self._diagonal.append(factor := Cholesky(parts.pop(at).copy, sizes[at]))
+            self._right.append(right := {later: factor.forward(part) for later, part in parts.items()})
+            for one, other in ((a, b) for a in right for b in right if a <= b):
+                with POOLS.shared(right[one].size * right[other].shape[1]):
+                    left[one][other] = left[one].get(other, 0) - right[one].T @ right[other]
+
+    def forward(self, right: Floats) -> Floats:
+        """Return the inverse of the factor, times a vector or a matrix."""
+        right = right.copy()
+        for rows, factor, parts in zip(self._rows, self._diagonal, self._right, strict=True):
+            right[rows] = solved = factor.forward(right[rows])
+            for later, part in parts.items():
+                right[self._rows[later]] -= part.T @ solved
+        return right
+
+    def backward(self, right: Floats) -> Floats:
+        """Return the inverse of its transpose, times a vector."""
+        right = right.copy()
+        for rows, factor, parts in zip(
+            self._rows[::-1], self._diagonal[::-1], self._right[::-1], strict=True
+        ):
+            known = sum(part @ right[self._rows[later]] for later, part in parts.items())
+            right[rows] = factor.backward(right[rows] - known)
+        return right
+
+
+def _products(pieces: Sequence[PanelRows], M: Matrix) -> list[dict[int, Floats]]:
+    """Return the parts of RMR' on and above its diagonal, less those that are zero."""
+    holds = np.zeros((M.shape[0], len(pieces)))
+    for at, piece in enumerate(pieces):
+        holds[piece.columns, at] = holds[piece.rest.indices, at] = 1
+    meets = holds.T @ (abs(M) @ holds) > 0
+
+    found: list[dict[int, Floats]] = [{} for _ in pieces]
+    for at, one in enumerate(pieces):
+        from_panel, from_rest = M[one.columns], one.rest @ M
+        for later in at + np.flatnonzero(meets[at, at:]):
+            other = pieces[later]
+            product = (from_rest @ other.rest.T).toarray()
+            if len(other.columns) and (part := from_rest[:, other.columns]).nnz:
+                product += part @ other.entries.T
+            if len(one.columns) and (part := other.rest @ from_panel.T).nnz:
+                product += (part @ one.entries.T).T
+            if len(one.columns) and len(other.columns):
+                with POOLS.shared(product.size * len(one.columns)):
+                    product += one.entries @ (from_panel[:, other.columns] @ other.entries.T)
+            found[at][later] = product
+    return found
