@@ -46,13 +46,12 @@ class ModelSolver:
     def reread_objective(self) -> None:
         """Take up a change to the model that touched nothing but its objective."""
         self.program = with_current_objective(self.program)
-        if self._loops and self._loops[0].relaxation.backend.capabilities.row_callback:
+        if self._loops and self._loops[0].relaxation.backend.capabilities.row_callback and not self._loops[0].options.is_loose:
             # Rows that do not bind slow an interior-point method, so it starts again from those that did.
             self.program = self._duals.seed(self.program) if self._duals else self.program
             self._loops.clear()
-        if (
-            self._estimate is not None
-        ):  # A new objective has other residuals near zero, and screening afresh finds them sooner.
+        # A new objective has other residuals near zero, and screening afresh finds them sooner.
+        if self._estimate is not None:
             self._loops.clear()
         for loop in self._loops:
             loop.program = self.program
@@ -66,9 +65,7 @@ class ModelSolver:
     def _run(self, deadline: Deadline) -> Attempt:
         attempts: list[Attempt] = []
         start = perf_counter()
-        if not self._loops and not any(block.is_listed for block in lazy_components(self.program.model)):
-            self._estimate = initial_estimate(self.program, deadline, near=self._estimate)
-        for loop in self._each_loop():
+        for loop in self._each_loop(deadline):
             if attempts and loop.repeats(attempts[-1].loop):
                 continue
             with deadline.interruptible():
@@ -91,10 +88,15 @@ class ModelSolver:
         """Return the point of the fits that a point gives. An analyst's lazy rows may not hold there yet."""
         return recover(self.edits, point)[0]
 
-    def _each_loop(self) -> Iterator[CuttingPlaneLoop]:
+    def _each_loop(self, deadline: Deadline) -> Iterator[CuttingPlaneLoop]:
+        needs_estimate = not any(block.is_listed for block in lazy_components(self.program.model))
         for number, options in enumerate(self._plan):
             if number == len(self._loops):
-                self._loops.append(CuttingPlaneLoop(self.program, options, self._estimate))
+                if options.screens and needs_estimate:
+                    self._estimate = initial_estimate(self.program, deadline, near=self._estimate)
+                    needs_estimate = False
+                estimate = self._estimate if options.screens else None
+                self._loops.append(CuttingPlaneLoop(self.program, options, estimate))
             yield self._loops[number]
 
 

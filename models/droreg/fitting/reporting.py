@@ -9,7 +9,7 @@ import pyomo.core as pyo
 from droreg._util.deadline import Deadline
 from droreg._util.memory import collector_paused
 from droreg._util.status import Status
-from droreg.aliases import Model
+from droreg.aliases import Floats, Mask, Model
 from droreg.fitting.judging import Attempt
 from droreg.fitting.level_results import level_fields
 from droreg.fitting.tables import Tables, UnitNames
@@ -161,11 +161,14 @@ def _value(block: Model, name: str) -> float | None:
     return None if value is None else float(value)
 
 
+def are_constant(predictions: Floats, spreads: Floats) -> Mask:
+    """Mark the columns that barely vary, beside the spreads of their responses."""
+    return np.asarray(np.ptp(predictions, axis=0) < _CONSTANT_SHARE * spreads)
+
+
 def _constant_fits(regression: Regression, fit: Fit) -> list[str]:
     """Say so if a radius that was chosen for the analyst leaves a response nothing but a constant."""
-    is_constant = (
-        np.ptp(fit.evaluate(regression.sample.matrix), axis=0) < _CONSTANT_SHARE * regression.units.y.spread
-    )
+    is_constant = are_constant(fit.evaluate(regression.sample.matrix), regression.units.y.spread)
     names = ", ".join(compress(fit.responses, is_constant))
     note = f"At this radius the fit of {names} is a constant, to within {_CONSTANT_SHARE:.0%} of its spread."
     return [note] if names else []

@@ -115,7 +115,7 @@ class Formulation(ABC):
         return None
 
     def is_slow_to_solve(self, sample: Sample) -> bool:
-        """Whether cross-validation should stop as soon as its error rises."""
+        """Whether cross-validation should try as few radii, as roughly, as will do."""
         return False
 
     def is_attained(self, n_responses: int) -> bool:

@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+TIGHT = 1e-6
+
 
 @dataclass(frozen=True)
 class SolverOptions:
     """The fields mean what the options of the same names do. `solver_options` has a table for each solver.
 
-    If it `relaxes`, a lazy family that has a relaxed form is given to the solver in that form.
+    If it `relaxes`, a lazy family that has a relaxed form is given to the solver in that form. If it
+    `screens`, long sums are grouped around an initial estimate.
     """
 
     solver: str = "highs"
@@ -18,10 +21,16 @@ class SolverOptions:
     tee: bool = False
     solver_options: Mapping[str, Mapping[str, bool | int | float | str]] = field(default_factory=dict)
     relaxes: bool = False
+    screens: bool = True
 
     @property
     def native_options(self) -> Mapping[str, bool | int | float | str]:
         return self.solver_options.get(self.solver, {})
+
+    @property
+    def is_loose(self) -> bool:
+        """Whether a search may end before the last violated row is in, by repairing its point."""
+        return self.tolerance > TIGHT
 
     @property
     def accuracy(self) -> float:

@@ -22,6 +22,8 @@ class Structured(Backend):
 
     def __init__(self, options: SolverOptions) -> None:
         super().__init__(options)
+        # A solve that stopped early is still far enough inside to be a good start for the next radius.
+        self._unfinished: InteriorPointSolve | None = None
         for name, value in options.native_options.items():
             if name != "max_iterations" or not isinstance(value, int):
                 raise self._refusal(name)
@@ -34,10 +36,15 @@ class Structured(Backend):
             return SolverResult(Status.INFEASIBLE)
         limit = int(self.options.native_options.get("max_iterations", _MAX_ITERATIONS))
         with POOLS.single(), np.errstate(all="ignore"), deadline.deferring_ctrl_c():
-            while True:
+            run, self._unfinished = self._unfinished, None
+            if run is None or not run.takes_up(problem):
                 run = InteriorPointSolve(problem, Reduction(problem), self)
+            while True:
                 try:
-                    return run.until_done(limit, deadline)
+                    result = run.until_done(limit, deadline)
+                    break
                 # The rows that broke the block structure are in the problem now, so lay that out again.
                 except NeedsNewLayout:
-                    problem = run.problem()
+                    run = InteriorPointSolve(run.problem(), Reduction(run.problem()), self)
+        self._unfinished = run if result.is_near_enough else None
+        return result

@@ -13,7 +13,7 @@ from droreg._util.status import Status
 from droreg.aliases import Floats, Ints, Mask
 from droreg.lazy.expressions import Point
 from droreg.solvers.backend import SolverResult
-from droreg.solvers.options import SolverOptions
+from droreg.solvers.options import TIGHT, SolverOptions
 from droreg.solvers.problem import Problem
 from droreg.solvers.table import backend_for
 from droreg.solving.dual_bound import DualBound, DualCertificate
@@ -33,8 +33,6 @@ _COST_FACTORS = (1.0, 1e3, 1e6)
 _LARGEST_COST = 1e6
 # With more linking columns than this, repairing duals would take longer than solving again.
 _LARGEST_REPAIR = 2000
-# Only a looser tolerance than this ends a search before the last violated row is in.
-_TIGHT = 1e-6
 _SHARE_OF_TOLERANCE = 0.9
 
 # Given a point that may violate lazy rows, it returns one nearby that meets the model's own.
@@ -140,7 +138,7 @@ class CuttingPlaneLoop:
 
     def _closes_gap(self, values: Floats, bound: float, share: float) -> bool:
         """Whether the solver's values can be repaired to within a share of a loose tolerance of its bound."""
-        if self._repair is None or self.options.tolerance <= _TIGHT or not np.isfinite(values).all():
+        if self._repair is None or not self.options.is_loose or not np.isfinite(values).all():
             return False
         program, scaling = self.program, self.scaling
         goal = DualBound(self._objective_at_origin + bound * self._cost_unit, "duals")
@@ -148,7 +146,7 @@ class CuttingPlaneLoop:
         if not is_closed(program, scaling, scaling.to_model(values), goal, tolerance):
             return False
         found = verify(program, scaling, self._repair(self._point(values)), goal, tolerance)
-        return found.is_optimal and found.violation <= _TIGHT
+        return found.is_optimal and found.violation <= TIGHT
 
     def _point(self, values: Floats) -> Point:
         return Point(self.program.columns, self._stand_ins.restored(self.scaling.to_model(values)))

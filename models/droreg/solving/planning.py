@@ -3,15 +3,18 @@
 from dataclasses import replace
 
 from droreg.errors import InputError, SolverMissingError
+from droreg.lazy.batch import Style
 from droreg.lazy.chain import Chain
 from droreg.lazy.norms.batch import Norms
+from droreg.lazy.sums.batch import AbsoluteSums
 from droreg.solvers.options import SolverOptions
 from droreg.solvers.table import SOLVERS, backend_for
-from droreg.solving.program import Program
+from droreg.solving.program import CompiledFamily, Program
 
 _FEWEST_COLUMNS = 1000  # Below this, simplex is as quick, and much quicker along a path of radii.
 _LAZY_ROWS_PER_LINK = 10
 _FEWEST_LINKS = 120
+_FEWEST_SCREENED = 600_000  # nonzeros
 _SHORTEST_CHAIN = 3000  # rows
 
 
@@ -39,7 +42,17 @@ def _forms(program: Program, options: SolverOptions) -> list[SolverOptions]:
         elif capabilities.row_callback and 2 in program.curved_orders:
             cones.insert(0, "mixed")
     forms = [replace(options, cone=cone) for cone in cones]
-    return [replace(forms[0], relaxes=True), *forms] if capabilities.row_callback else forms
+    if not capabilities.row_callback:
+        return forms
+    # Each refinement of a screen starts an interior-point method again, which only a large design repays.
+    sums = [each for each in program.families if isinstance(each.example, AbsoluteSums)]
+    if sums and sum(_nonzeros(each) for each in sums) < _FEWEST_SCREENED:
+        forms = [replace(form, screens=False) for form in forms]
+    return [replace(forms[0], relaxes=True), *forms]
+
+
+def _nonzeros(compiled: CompiledFamily) -> int:
+    return len(compiled.family) * compiled.example.written_size(Style("cuts"))[1] if compiled.example else 0
 
 
 def _automatic(program: Program, requested: SolverOptions) -> list[SolverOptions]:

@@ -24,6 +24,7 @@ _LEAST_SCALE = 1 / 3  # of the whole sample's
 # With few rows one split is too noisy, so splits are repeated until this many rows have been held out.
 _ENOUGH_HELD_OUT = 60
 _MOST_REPEATS = 4
+_ROUGH_TOLERANCE = 1e-3  # Enough to rank radii.
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +60,8 @@ def make_folds(
         splits = _given_splits(data, settings.cv)
     formulation = formulation_for(settings)
     most = formulation.most_points_in_a_fold(sample)
+    if formulation.is_slow_to_solve(sample):
+        settings = settings.model_copy(update={"tolerance": max(settings.tolerance, _ROUGH_TOLERANCE)})
     rng = np.random.default_rng(settings.seed)
     folds = []
     for is_train, is_test in splits:

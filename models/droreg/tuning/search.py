@@ -18,7 +18,7 @@ from droreg.results.path import RadiusPath
 from droreg.results.result import Result, SolveError
 from droreg.tuning.folds import Fold, make_folds
 from droreg.tuning.scores import MeanLoss, OwnScore, Score, usual_ranges
-from droreg.tuning.trials import Trial, trials
+from droreg.tuning.trials import FoldSolver, Trial
 
 # Step s of the grid is the first radius over _RATIO ** s.
 _RATIO = 10**0.4
@@ -26,7 +26,9 @@ _USUAL_STEPS = 10
 _MOST_STEPS_ABOVE = 6
 _MOST_STEPS_BELOW = 10
 _MOST_STEPS_FOR_OUTLIERS = 30
-# Where a fit is slow, the search ends once the error has risen by this share.
+# Where a fit is slow, the search starts at the steps that are most often best, and goes only where it gains.
+_LIKELY_STEPS = range(2, 5)
+_WORTH_A_SLOW_FIT = 1e-3
 _CLEARLY_WORSE = 0.02
 # These are shares of an ordinary error. Of radii that tie, the larger is taken.
 _TIE = 1e-6
@@ -52,10 +54,11 @@ def choose_radius(
         own = settings.cv_loss
         score: Score = OwnScore(own, sample) if own else MeanLoss(formulation.losses, sample, units)
         search = _GridSearch(folds, score, first, _USUAL_STEPS + _steps_for_outliers(sample, units), settings)
-        steps = range(3 if formulation.is_slow_to_solve(sample) else search.usual_steps)
+        is_slow = formulation.is_slow_to_solve(sample)
+        steps = _LIKELY_STEPS if is_slow else range(search.usual_steps)
         while steps:
             search.take(steps, deadline)
-            steps = search.next_steps()
+            steps = search.next_steps(is_slow)
     except SolveError as failure:
         raise SolveError(_without_a_radius(failure.result, sample)) from None
     except OutOfTime:
@@ -95,6 +98,7 @@ class _GridSearch:
         self, folds: list[Fold], score: Score, first: float, usual_steps: int, settings: Settings
     ) -> None:
         self._folds = folds
+        self._solvers = [FoldSolver(fold, f"fold {number} of {len(folds)}") for number, fold in enumerate(folds, 1)]
         self._score = score
         self._first = first
         self._settings = settings
@@ -108,10 +112,7 @@ class _GridSearch:
         from joblib import Parallel, delayed  # slow to import
 
         radii = [self._first / _RATIO**step for step in steps]
-        by_fold = Parallel(self._settings.n_jobs)(
-            delayed(trials)(fold, radii, deadline, f"fold {number} of {len(self._folds)}")
-            for number, fold in enumerate(self._folds, 1)
-        )
+        by_fold = Parallel(self._settings.n_jobs)(delayed(each.trials)(radii, deadline) for each in self._solvers)
         self._tried.extend(steps)
         for step, row in zip(steps, zip(*by_fold, strict=True), strict=True):
             self._failures += [each for each in row if isinstance(each, Result)][:1]
@@ -137,24 +138,29 @@ class _GridSearch:
         tie = max(_TIE, self._score.margin * is_for_outliers) * self._ordinary
         return int(np.argmax(errors <= errors.min() + tie))
 
-    def next_steps(self) -> range:
+    def next_steps(self, is_slow: bool) -> range:
         first = min(self._tried)
         last = max(self._tried)
         errors = self._comparable
-        gain = _WORTH_GOING_ON * self._ordinary
-        if last + 1 < self.usual_steps and errors[-1] - errors.min() <= _CLEARLY_WORSE * self._ordinary:
+        # Errors can stay level for some steps before they fall: under a far value, or while the fit is flat.
+        may_fall = last < _LIKELY_STEPS[-1] + self.usual_steps - _USUAL_STEPS or len(errors) < 2 or self._is_flat
+        if may_fall and last + 1 < self.usual_steps and errors[-1] - errors.min() <= _CLEARLY_WORSE * self._ordinary:
             return range(last + 1, last + 2)
         if len(errors) < 2:
             return range(0)
-        if (
-            last in self._trials
-            and last + 1 < self.usual_steps + _MOST_STEPS_BELOW
-            and errors[-1] < errors[:-1].min() - gain
-        ):
-            return range(last + 1, last + 3)
+        count, share = (1, _WORTH_A_SLOW_FIT) if is_slow else (2, _WORTH_GOING_ON)
+        gain = share * self._ordinary
+        has_room = last + 1 < self.usual_steps + _MOST_STEPS_BELOW
+        if last in self._trials and has_room and errors[-1] < errors[:-1].min() - gain:
+            return range(last + 1, last + 1 + count)
         if first in self._trials and first > -_MOST_STEPS_ABOVE and errors[0] < errors[1:].min() - gain:
-            return range(first - 2, first)
+            return range(first - count, first)
         return range(0)
+
+    @property
+    def _is_flat(self) -> bool:
+        """Whether the fits at the least radius so far are all but constant."""
+        return all(trial.is_constant for trial in self._trials[max(self._trials)])
 
     def path(self, shrinkage: float) -> RadiusPath:
         def mean(name: str) -> Any:

@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from droreg._util import progress
 from droreg._util.deadline import Deadline
 from droreg._util.status import Status
 from droreg.aliases import Floats
 from droreg.errors import InputError
 from droreg.fitting.refitting import Refitter
+from droreg.fitting.reporting import are_constant
 from droreg.options.settings import Settings
 from droreg.results.result import Result, SolveError
 from droreg.tuning.folds import Fold
@@ -19,32 +22,38 @@ class Trial:
     penalty: float
     mean_slopes: Floats
     predictions: Floats
+    is_constant: bool
 
 
-def trials(fold: Fold, radii: list[float], deadline: Deadline, name: str) -> list[Trial | Result]:
-    """Solve a fold at each radius in turn. Where the solver fails, its result takes the place of a trial.
+class FoldSolver:
+    """Keeps a fold's model from one radius to the next. A copy that is sent to another process starts afresh."""
 
-    A model that has no optimum, or runs out of time, raises `SolveError`.
-    """
-    refitter = Refitter(fold.train, fold.settings)
-    found: list[Trial | Result] = []
-    for radius in radii:
+    def __init__(self, fold: Fold, name: str) -> None:
+        self._fold = fold
+        self._name = name
+        self._refitter = Refitter(fold.train, fold.settings)
+
+    def trials(self, radii: list[float], deadline: Deadline) -> list[Trial | Result]:
+        """Solve at each radius in turn. Where the solver fails, its result takes the place of a trial.
+
+        A model that has no optimum, or runs out of time, raises `SolveError`.
+        """
+        return [self._trial(radius, deadline) for radius in radii]
+
+    def _trial(self, radius: float, deadline: Deadline) -> Trial | Result:
         deadline.check()
-        progress.begin(f"Cross-validating {name} at radius {radius:.2g}")
-        result = refitter.fit(radius, deadline)
-        _refuse_what_cannot_be_tuned(result, radius, fold.settings)
+        progress.begin(f"Cross-validating {self._name} at radius {radius:.2g}")
+        result = self._refitter.fit(radius, deadline)
+        _refuse_what_cannot_be_tuned(result, radius, self._fold.settings)
         if result.status in (Status.UNVERIFIED, Status.ERROR):
-            found.append(result)
-        elif result.status is Status.OPTIMAL:
-            fit = result.required_fit
-            found.append(
-                Trial(
-                    result.loss or 0.0, result.penalty or 0.0, fit.mean_slopes, fit.evaluate(fold.test.matrix)
-                )
-            )
-        else:
+            return result
+        if result.status is not Status.OPTIMAL:
             raise SolveError(result)
-    return found
+        fit = result.required_fit
+        predictions = fit.evaluate(self._fold.test.matrix)
+        spreads = np.array([result.spreads[name] for name in fit.responses])
+        is_constant = are_constant(predictions, np.repeat(spreads, len(fit.outputs) // len(spreads))).all()
+        return Trial(result.loss or 0.0, result.penalty or 0.0, fit.mean_slopes, predictions, bool(is_constant))
 
 
 def _refuse_what_cannot_be_tuned(result: Result, radius: float, settings: Settings) -> None:

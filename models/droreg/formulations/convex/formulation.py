@@ -38,12 +38,13 @@ from droreg.lazy.sums.screening import is_tall
 from droreg.options.settings import Settings
 
 # At this many points the dense matrix of `structured` takes 4.6 GB, with room for an analyst's rows.
-MAX_POINTS = 24_000
+MAX_POINTS = 240_000
 MAX_PREDICTORS = 100
 MAX_LINEAR = 1000
 MAX_OBSERVATIONS = 1_000_000
 # With few points and many rows the loss is stated through a design, as a linear model's is.
 _WIDEST_DESIGN = 300
+_MANY_POINTS = 150
 # A fold is fitted to a third of the points, within these limits.
 _FOLD_POINTS = 400, 1000
 _FOLD_POINTS_OF_ONE_PREDICTOR = 10_000
@@ -172,6 +173,9 @@ class Convex(Formulation):
 
     def rule_radius(self, count: float, sample: Sample) -> float:
         return float(count ** (-2 / max(len(sample.point_predictors), 5)))
+
+    def is_slow_to_solve(self, sample: Sample) -> bool:
+        return len(sample.point_predictors) > 1 and sample.n_points >= _MANY_POINTS
 
     def most_points_in_a_fold(self, sample: Sample) -> int:
         if len(sample.point_predictors) == 1:

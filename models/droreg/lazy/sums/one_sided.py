@@ -23,7 +23,7 @@ from droreg.lazy.sums.terms import DesignTerms
 class OneSidedNorms(DesignTerms, Batch):
     """The constraints `√(weights @ max(sign × terms[r], 0)²) ≤ x[bounds[r]]`."""
 
-    row_name = "term"
+    row_name = "facet"
 
     sign: float = 1.0
 

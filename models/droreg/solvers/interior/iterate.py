@@ -19,25 +19,19 @@ from droreg.solvers.interior.reduction import Reduction, Sides
 from droreg.solvers.interior.rows import SplitRows
 
 _FIRST_PRODUCT = 5.0
+_WAY_BACK = 0.1
 _REACH = 1.2
 _LEAST_LEVERAGE = 0.2
-_CONE_LEVERAGE = 0.3  # for each of its rows. With less, steps are cut short by the cone's curved side.
-_LEAST_CENTRING = 0.1
+_LEAST_CENTRING = 0.05
 _CORRECTORS = 3
+_LONGER = 0.4  # A corrector tries for a step that is longer by this,
+_BAND = 5  # and draws in the products that would then be this many times too large or too small.
 _JAMMED = 0.05
 _STEP_SHARE = 0.99
 _REFINE_BELOW = 1e-4
-_FINEST = 1e-11
 _FEASIBLE = 1e-9
+_FINEST = 1e-11
 _TINY = 1e-300
-_ROUGH = 1.0
-_DUAL_LEAD = 1
-_PRIMAL_LEAD = 1
-_GAIN = 0.4
-_BOX = 5
-_POWER = 3
-_ACC = 20
-_NEW = 1
 
 
 class Iterate:
@@ -54,13 +48,18 @@ class Iterate:
         self._equations: NewtonEquations | None = None
 
         self.u = np.zeros(len(self._cost))
-        self.s = np.maximum(sides.limits, 1.0)
-        self.z = _FIRST_PRODUCT / self.s
-        self.s[: reduction.n_equations] = self.z[: reduction.n_equations] = 0
-        for run in reduction.cones:
-            self.s[run.rows] = self.z[run.rows] = 0
-            self.s[run.heads] = np.maximum(2 * np.linalg.norm(run.of(sides.limits), axis=1), 1.0)
-            self.z[run.heads] = _FIRST_PRODUCT * run.length / self.s[run.heads]
+        self.s, self.z = self._cold_start()
+        self._update_residuals()
+
+    def start_again(self, cost: Floats) -> None:
+        """Take a new cost, and move a little of the way back to the first iterate, away from the boundary."""
+        self._cost = cost
+        self._linking = LinkingSolver()
+        self._equations = None
+        s, z = self._cold_start()
+        self.u = (1 - _WAY_BACK) * self.u
+        self.s = self.s + _WAY_BACK * (s - self.s)
+        self.z = self.z + _WAY_BACK * (z - self.z)
         self._update_residuals()
 
     @property
@@ -110,7 +109,7 @@ class Iterate:
     def admit(self, sides: Sides) -> None:
         slacks = sides.limits - sides.matrix @ self.u
         s = np.maximum(np.maximum(np.abs(slacks), self._widths(sides)), self.mu * 1e-3)
-        z = _NEW * self.mu / s
+        z = self.mu / s
         self.s, self.z = np.append(self.s, s), np.append(self.z, z)
         self._primal = np.append(self._primal, slacks - s)
         self._dual = self._dual - z @ sides.matrix
@@ -120,68 +119,81 @@ class Iterate:
 
     def step(self, only_centre: bool = False) -> None:
         """Take one step. Pure centring steps make z feasible within a few iterations."""
-        s = self.s
-        z = self.z
-        gap = max(self.gap, _TINY)
         self._equations = None  # This frees the last step's factors first.
-        self._equations = equations = NewtonEquations(
-            self.constraints, s, z, (self._primal, self._dual), self._linking
-        )
-        products = equations.products
-        aims = self.mu * self._shares(equations)
-        accuracy = max(min(0.1, max(self.dual_error / _ACC, self.mu)), _FINEST)
-        rough = max(_ROUGH * accuracy, self.mu)
-
-        if not only_centre:
-            affine = equations.direction(-products, rough)
-            left = (s + min(affine.primal_room, 1) * affine.s) @ (z + min(affine.dual_room, 1) * affine.z)
-            # A smaller gap than is needed would only cost accuracy.
-            centre = aims * min(max(float(left / gap) ** _POWER, _LEAST_CENTRING, self.least_gap / gap), 1)
-            direction = self._corrected(centre - products - equations.second_order(affine), centre, rough)
-        # Leave out the second-order correction after a poor predictor step, where it does harm.
-        if only_centre or direction.room < _JAMMED:
-            centre = aims * (1 if only_centre or gap < 2 * self.least_gap else 0.5)
-            direction = self._corrected(centre - products, centre, rough)
+        residuals = self._primal, self._dual
+        self._equations = equations = NewtonEquations(self.constraints, self.s, self.z, residuals, self._linking)
+        # An iterative solver may leave a dual residual that is small beside the present one, or beside μ.
+        accuracy = max(min(self.dual_error / 20, 0.1), self.mu, _FINEST)
+        direction = self._direction(equations, accuracy, only_centre)
         if only_centre and direction.dual_room > 1:
             direction = equations.direction(direction.target, _FEASIBLE, refine=True)
         elif self.constraints.n_equations or self.mu < _REFINE_BELOW:
-            direction = equations.direction(
-                direction.target, min(accuracy, max(_FINEST, self.dual_error / 100)), refine=True
-            )
-        elif self._linking.is_iterative and rough > accuracy:
-            direction = equations.direction(direction.target, accuracy)
+            accuracy = min(accuracy, max(self.dual_error / 100, _FINEST))
+            direction = equations.direction(direction.target, accuracy, refine=True)
 
         primal, dual = (min(_STEP_SHARE * room, 1) for room in (direction.primal_room, direction.dual_room))
         if not only_centre:
-            primal, dual = min(primal, dual * _DUAL_LEAD), min(dual, primal * _PRIMAL_LEAD)
+            primal = dual = min(primal, dual)
         self.u = self.u + primal * direction.u
-        self.s = s + primal * direction.s
-        self.z = z + dual * direction.z
+        self.s = self.s + primal * direction.s
+        self.z = self.z + dual * direction.z
         if min(primal, dual) < _JAMMED:
             self._free_jammed_rows()
         self._update_residuals()
+
+    def _direction(self, equations: NewtonEquations, accuracy: float, only_centre: bool) -> Direction:
+        products = equations.products
+        aims = self.mu * self._shares(equations)
+        if only_centre:
+            return self._corrected(equations, aims - products, aims, accuracy)
+        gap = max(self.gap, _TINY)
+        affine = equations.direction(-products, accuracy)
+        primal, dual = min(affine.primal_room, 1), min(affine.dual_room, 1)
+        left = float((self.s + primal * affine.s) @ (self.z + dual * affine.z))
+        # A smaller gap than is needed would only cost accuracy.
+        centre = aims * min(max((left / gap) ** 3, _LEAST_CENTRING, self.least_gap / gap), 1)
+        target = centre - products - equations.second_order(affine)
+        if (direction := self._corrected(equations, target, centre, accuracy)).room >= _JAMMED:
+            return direction
+        # Leave out the second-order correction after a poor predictor step, where it does harm.
+        centre = aims * (1 if gap < 2 * self.least_gap else 0.5)
+        return self._corrected(equations, centre - products, centre, accuracy)
+
+    def _cold_start(self) -> tuple[Floats, Floats]:
+        """Return s and z, for u = 0."""
+        h = self.constraints.h
+        s = np.maximum(h, 1.0)
+        z = _FIRST_PRODUCT / s
+        s[: self.constraints.n_equations] = z[: self.constraints.n_equations] = 0
+        for run, matrix in zip(self.constraints.cones, self.constraints.cone_matrices, strict=True):
+            s[run.rows] = z[run.rows] = 0
+            s[run.heads] = np.maximum(2 * np.linalg.norm(run.of(h), axis=1), np.sqrt(run.length))
+            # The heads' multipliers will have to pay for their columns, such as a penalty at a large radius.
+            heads = np.asarray(matrix[:: run.length].sum(axis=0))
+            price = -float(heads @ self._cost) / max(float(heads @ heads), _TINY)
+            z[run.heads] = np.maximum(_FIRST_PRODUCT * run.length / s[run.heads], price)
+        return s, z
 
     def _shares(self, equations: NewtonEquations) -> Floats:
         """Return the multiple of μ that each product aims at."""
         shares = equations.normal.leverages()[: len(self.s)] + _LEAST_LEVERAGE
         for run in self.constraints.cones:
             shares[run.rows] = 0
-            shares[run.heads] = _CONE_LEVERAGE * run.length
+            shares[run.heads] = run.length  # With less, steps are cut short by the cone's curved side.
         return np.asarray(shares / shares.mean())
 
-    def _corrected(self, target: Floats, centre: Floats, accuracy: float) -> Direction:
+    def _corrected(self, equations: NewtonEquations, target: Floats, centre: Floats, accuracy: float) -> Direction:
         """Return the direction for a change of `target` in s z, with outlying products drawn inwards."""
-        assert self._equations is not None
-        direction = self._equations.direction(target, accuracy)
+        direction = equations.direction(target, accuracy)
         for _ in range(_CORRECTORS):
             if direction.room > 0.9:
                 break
-            primal, dual = (min(room + _GAIN, 1) for room in (direction.primal_room, direction.dual_room))
+            primal, dual = (min(room + _LONGER, 1) for room in (direction.primal_room, direction.dual_room))
             products = (self.s + primal * direction.s) * (self.z + dual * direction.z)
-            inwards = np.maximum(products.clip(centre / _BOX, centre * _BOX) - products, -_BOX * centre)
+            inwards = np.maximum(products.clip(centre / _BAND, centre * _BAND) - products, -_BAND * centre)
             for run in self.constraints.cones:
                 inwards[run.rows] = 0
-            trial = self._equations.direction(direction.target + inwards, accuracy)
+            trial = equations.direction(direction.target + inwards, accuracy)
             if trial.progress < 1.01 * direction.progress:
                 break
             direction = trial

@@ -29,14 +29,13 @@ class LinkingSolver:
 
     def __init__(self) -> None:
         self._level = 0
-        self.is_iterative = False
 
     def prepare(self, schur: SchurComplement) -> None:
         """Take up the matrix of a new step."""
         self._schur = schur
         self._factor: Cholesky | None = None
-        self.is_iterative = schur.order >= _FEWEST_FOR_ITERATION and not schur.has_panels
-        if not self.is_iterative:
+        self._is_iterative = schur.order >= _FEWEST_FOR_ITERATION and not schur.has_panels
+        if not self._is_iterative:
             self._factor = self._factored(np.arange(schur.order), np.float64)
             return
         shares = schur.coupled_shares()
@@ -47,7 +46,7 @@ class LinkingSolver:
 
     def solve(self, right: Floats, accuracy: float) -> Floats:
         """Return an x that leaves no residual above `accuracy`, or the best that rounding allows."""
-        if not self.is_iterative:
+        if not self._is_iterative:
             assert self._factor is not None
             return self._factor.solve(right)
         x = np.zeros(len(right))

@@ -23,6 +23,10 @@ class _Panel:
     columns: Ints
     entries: Floats
 
+    @cached_property
+    def at_rows(self) -> Ints | slice:
+        return as_index(self.rows)
+
 
 @dataclass(frozen=True, eq=False)
 class PanelRows(_Panel):
@@ -78,24 +82,25 @@ class PanelMatrix:
     def times(self, x: Floats) -> Floats:
         product = np.asarray(self.rest @ x)
         for panel in self.panels:
-            product[panel.rows] += panel.entries @ x[panel.columns]
+            product[panel.at_rows] += panel.entries @ x[panel.columns]
         return product
 
     def transpose_times(self, y: Floats) -> Floats:
         product = np.asarray(self._rest_transposed @ y)
         for panel in self.panels:
-            product[panel.columns] += panel.entries.T @ y[panel.rows]
+            product[panel.columns] += panel.entries.T @ y[panel.at_rows]
         return product
 
     def gram(self, weights: Floats) -> Floats:
         """Return A' diag(weights) A."""
         weighted = scale_rows(self.rest, weights)
+        is_filled = np.diff(weighted.indptr) > 0
         gram = (self._rest_transposed @ weighted).toarray()
         for panel in self.panels:
             square = np.ix_(panel.columns, panel.columns)
             with POOLS.shared(panel.entries.size * len(panel.columns)):
                 gram[square] += (panel.entries.T * weights[panel.rows]) @ panel.entries
-            if np.diff(weighted.indptr)[panel.rows].any():
+            if is_filled[panel.rows].any():
                 mixed = weighted[panel.rows].T @ panel.entries
                 gram[:, panel.columns] += mixed
                 gram[panel.columns] += mixed.T
@@ -117,3 +122,9 @@ class PanelMatrix:
     @cached_property
     def _rest_transposed(self) -> "sparse.csc_array[np.float64]":
         return self.rest.T
+
+
+def as_index(positions: Ints) -> Ints | slice:
+    """Return rising positions as a slice if they have no gap, which is quicker to index by."""
+    is_run = len(positions) and positions[-1] - positions[0] == len(positions) - 1
+    return slice(positions[0], positions[-1] + 1) if is_run else positions

@@ -54,8 +54,7 @@ class Reduction:
 
         n_blocks = sum(group.count for group in self.layout.groups)
         self.cost_factor = max(_COST_OF_A_BLOCK * n_blocks / problem.ordinary_objective, 1.0)
-        self.cost: Floats = self.cost_factor * np.asarray(problem.cost @ self._map)
-        self._constant = float(problem.cost @ substitution.offset)
+        self.set_cost(problem.cost)
         self.n_equations = int(np.count_nonzero(rows.lower == rows.upper))
         self.sides = self.sides_of(rows, sources)
         ends = len(self.sides.limits) - len(in_cones) + np.cumsum([0, *(each.size for each in members)])
@@ -63,6 +62,10 @@ class Reduction:
             ConeRows(slice(start, end), each.shape[1])
             for start, end, each in zip(ends.tolist(), ends[1:].tolist(), members, strict=False)
         ]
+
+    def set_cost(self, cost: Floats) -> None:
+        self.cost: Floats = self.cost_factor * np.asarray(cost @ self._map)
+        self._constant = float(cost @ self._substitution.offset)
 
     def sides_of(self, rows: Rows, sources: Ints) -> Sides:
         """Return each equation once, then the finite upper sides of the other rows, and then the lower."""

@@ -67,6 +67,19 @@ class InteriorPointSolve:
         """Return the problem with the rows that have joined."""
         return replace(self._first, rows=Rows.stack([self._first.rows, *self._added]))
 
+    def takes_up(self, problem: Problem) -> bool:
+        """Go on to a problem that differs only in the sizes of its costs. Return false for any other."""
+        before = self._first
+        if before.width != problem.width or len(problem.rows) != self._n_rows:
+            return False
+        pairs = (before.lower, problem.lower), (before.upper, problem.upper), np.sign([before.cost, problem.cost])
+        if not all(np.array_equal(*pair) for pair in pairs):
+            return False
+        self._first, self._added = problem, []
+        self._reduction.set_cost(problem.cost)
+        self._iterate.start_again(self._reduction.cost)
+        return True
+
     def until_done(self, max_iterations: int, deadline: Deadline) -> SolverResult:
         iterate = self._iterate
         best = _Checkpoint(np.inf, 0, iterate.u, iterate.z)
