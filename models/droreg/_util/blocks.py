@@ -10,14 +10,13 @@ from droreg._util.threads import POOLS
 from droreg.aliases import Ints
 
 _BLOCK_ENTRIES = 2**17
-_FEWEST_ROWS = 12  # A product with fewer rows spends its time in reading the other matrix.
 _WORTH_THREADS = 4_000_000  # entries
 _Found = TypeVar("_Found")
 
 
 def blocks(count: int, width: int) -> Iterator[Ints]:
     """Split range(count) into blocks small enough to be given `width` numbers each."""
-    step = max(_BLOCK_ENTRIES // max(width, 1), _FEWEST_ROWS)
+    step = max(_BLOCK_ENTRIES // max(width, 1), 1)
     return (np.arange(start, min(start + step, count)) for start in range(0, count, step))
 
 
@@ -25,8 +24,8 @@ def map_blocks(function: Callable[[Ints], _Found], count: int, width: int) -> li
     """Apply a function to each of those blocks, on several threads if there are many."""
     if count * width < _WORTH_THREADS:
         return list(map(function, blocks(count, width)))
-    with POOLS.single() as threads:
-        pool = ThreadPoolExecutor(threads)
+    with POOLS.single():
+        pool = ThreadPoolExecutor(POOLS.threads)
         try:
             # Larger blocks let the threads wait less for one another.
             return list(pool.map(function, blocks(count, width // 4)))

@@ -35,16 +35,20 @@ class _Pools:
         self._limit = ExitStack()
         self._usual = 1
 
+    @property
+    def threads(self) -> int:
+        """Inside `single`, the number that a large job may use."""
+        return _most_threads.get() or self._usual
+
     @contextmanager
-    def single(self) -> Iterator[int]:
-        """Yield the number of threads that a large job may use."""
+    def single(self) -> Iterator[None]:
         with self._lock:
             if not self._users:
                 self._usual = max((pool["num_threads"] for pool in _blas().info()), default=1)
                 self._limit.enter_context(_blas().limit(limits=1))
             self._users += 1
         try:
-            yield _most_threads.get() or self._usual
+            yield
         finally:
             with self._lock:
                 self._users -= 1
@@ -57,7 +61,7 @@ class _Pools:
         with ExitStack() as stack:
             if operations >= _WORTH_THREADS:
                 stack.enter_context(self._lock)
-                stack.enter_context(_blas().limit(limits=_most_threads.get() or self._usual))
+                stack.enter_context(_blas().limit(limits=self.threads))
             yield
 
 

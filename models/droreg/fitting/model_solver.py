@@ -46,7 +46,11 @@ class ModelSolver:
     def reread_objective(self) -> None:
         """Take up a change to the model that touched nothing but its objective."""
         self.program = with_current_objective(self.program)
-        if self._loops and self._loops[0].relaxation.backend.capabilities.row_callback and not self._loops[0].options.is_loose:
+        if (
+            self._loops
+            and self._loops[0].relaxation.backend.capabilities.row_callback
+            and not self._loops[0].options.is_loose
+        ):
             # Rows that do not bind slow an interior-point method, so it starts again from those that did.
             self.program = self._duals.seed(self.program) if self._duals else self.program
             self._loops.clear()

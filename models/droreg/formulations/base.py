@@ -59,8 +59,10 @@ class Formulation(ABC):
     defining_rows: ClassVar[str]
     """The constraint without which those variables describe no one function."""
 
-    def __init__(self, name: str, options: ModelOptions) -> None:
+    def __init__(self, name: str, options: ModelOptions, tolerance: float = 0.0) -> None:
+        """A loose `tolerance` for its solves may let it take more data."""
         self.name = name
+        self.tolerance = tolerance
         self.options = options
         self.losses = losses_for(options)
 
@@ -159,15 +161,15 @@ class Formulation(ABC):
         return Units.of(sample, self.options, self.movable_columns(sample.data))
 
 
-def formulation_named(name: str, options: ModelOptions) -> Formulation:
+def formulation_named(name: str, options: ModelOptions, tolerance: float = 0.0) -> Formulation:
     if name not in MODELS:
         raise OptionError("model", f"must be one of {', '.join(MODELS)}, not {name!r}.")
-    formulation: Formulation = resolve_name(MODELS[name].location)(name, options)
+    formulation: Formulation = resolve_name(MODELS[name].location)(name, options, tolerance)
     return formulation
 
 
 def formulation_for(settings: Settings) -> Formulation:
     """Return the formulation that the settings name, if they suit it."""
-    formulation = formulation_named(settings.model, settings.part(ModelOptions))
+    formulation = formulation_named(settings.model, settings.part(ModelOptions), settings.tolerance)
     formulation.check_settings(settings)
     return formulation

@@ -1,7 +1,7 @@
 """The interface of a family of lazy constraints."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -70,6 +70,10 @@ class Family(ABC):
     def relaxed(self, usage: Usage) -> "Relaxed | None":
         """Return rows that an interior-point solver is quicker on, if the rest of the model allows any."""
         return None
+
+    def labels(self, keys: Ints) -> Iterable[Iterable[Hashable]]:
+        """Return the `label` of each key, in a form that holds no part of the model."""
+        return list(map(self.label, keys))
 
     def label(self, key: Ints) -> tuple[Hashable, ...]:
         """Return a key's index in the Pyomo constraint that lists the family."""

@@ -53,9 +53,8 @@ def scale_rows(matrix: Matrix, factors: Floats) -> Matrix:
 
 def scale_columns(matrix: Matrix, factors: Floats) -> Matrix:
     """Return `matrix` with each column multiplied by its factor."""
-    scaled = matrix.copy()
-    scaled.data *= factors[scaled.indices]
-    return scaled
+    data = matrix.data * factors[matrix.indices]
+    return sparse.csr_array((data, matrix.indices.copy(), matrix.indptr.copy()), shape=matrix.shape)
 
 
 def row_of_entries(matrix: Matrix) -> Ints:

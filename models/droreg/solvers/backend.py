@@ -24,7 +24,7 @@ class SolverResult:
 
     `UNBOUNDED` includes "unbounded or infeasible". `duals` are ∂objective/∂bound for each row. With
     integer columns there are none, and `bound` is the solver's own lower bound. If it `is_near_enough`, the
-    solver stopped because `Backend.closes_gap` said so, and its values may still violate lazy rows.
+    solver stopped because it had the `NeededBound`, and its values may still violate lazy rows.
     """
 
     status: Status
@@ -39,6 +39,9 @@ class SolverResult:
 
 # A row callback: given values, it offers the lazy rows near them, adds the chosen ones and returns those.
 RowCallback: TypeAlias = Callable[[Floats, Callable[[Rows], Mask]], list[Rows]]
+# Under a loose tolerance: given values, it repairs them and returns the lower bound that would prove them near
+# enough, in the units of the problem's cost. It returns None at once if the bound `at_best` could not.
+NeededBound: TypeAlias = Callable[[Floats, float], float | None]
 
 
 @dataclass(frozen=True)
@@ -73,8 +76,7 @@ class Backend(ABC):
         self.row_callback: RowCallback = lambda values, choose: []
         # A solver that knows its gap while it runs reports it here, in the units of the problem's cost.
         self.report_gap: Callable[[float], None] = lambda gap: None
-        # Given values, a lower bound in those units and a share of the tolerance: are the two near enough?
-        self.closes_gap: Callable[[Floats, float, float], bool] = lambda values, bound, share: False
+        self.needed_bound: NeededBound = lambda values, at_best: None
 
     @abstractmethod
     def version(self) -> str | None:

@@ -8,12 +8,12 @@ from droreg._util.deadline import Deadline
 from droreg._util.status import Status
 from droreg._util.threads import POOLS
 from droreg.solvers.backend import Backend, Capabilities, SolverResult
-from droreg.solvers.interior.reduction import Reduction
 from droreg.solvers.interior.run import InteriorPointSolve, NeedsNewLayout
 from droreg.solvers.options import SolverOptions
 from droreg.solvers.problem import Problem
 
 _MAX_ITERATIONS = 400
+_MOST_ROWS_KEPT = 200_000
 
 
 class Structured(Backend):
@@ -38,13 +38,13 @@ class Structured(Backend):
         with POOLS.single(), np.errstate(all="ignore"), deadline.deferring_ctrl_c():
             run, self._unfinished = self._unfinished, None
             if run is None or not run.takes_up(problem):
-                run = InteriorPointSolve(problem, Reduction(problem), self)
+                run = InteriorPointSolve(problem, self)
             while True:
                 try:
                     result = run.until_done(limit, deadline)
                     break
                 # The rows that broke the block structure are in the problem now, so lay that out again.
                 except NeedsNewLayout:
-                    run = InteriorPointSolve(run.problem(), Reduction(run.problem()), self)
-        self._unfinished = run if result.is_near_enough else None
+                    run = InteriorPointSolve(run.problem(), self)
+        self._unfinished = run if result.is_near_enough and len(problem.rows) <= _MOST_ROWS_KEPT else None
         return result

@@ -1,5 +1,6 @@
 """The cutting-plane loop: solve, add what is violated, and solve again."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from time import perf_counter
@@ -23,7 +24,7 @@ from droreg.solving.relaxation import Relaxation, Snapshot
 from droreg.solving.scaling import scaling_of
 from droreg.solving.separation import Separator
 from droreg.solving.stand_ins import StandIns
-from droreg.solving.verification import is_closed, verify
+from droreg.solving.verification import allowed_gap, is_closed, verify
 
 # Half-widths of the boxes tried on an unbounded relaxation. Past the last, rounding exceeds the tolerance.
 _BOXES = (1e2, 1e4, 1e6, 1e8)
@@ -33,7 +34,7 @@ _COST_FACTORS = (1.0, 1e3, 1e6)
 _LARGEST_COST = 1e6
 # With more linking columns than this, repairing duals would take longer than solving again.
 _LARGEST_REPAIR = 2000
-_SHARE_OF_TOLERANCE = 0.9
+_SHARE_OF_TOLERANCE = 0.97
 
 # Given a point that may violate lazy rows, it returns one nearby that meets the model's own.
 Repair: TypeAlias = Callable[[Point], Point]
@@ -82,7 +83,7 @@ class CuttingPlaneLoop:
         self._cost_unit = 1.0
         self.solver_seconds = 0.0
         backend.report_gap = lambda gap: self._note_gap(gap * self._cost_unit)
-        backend.closes_gap = self._closes_gap
+        backend.needed_bound = self._needed_bound
 
     def search(
         self, deadline: Deadline, repair: Repair | None = None, keeps_gaps: bool = False
@@ -136,24 +137,32 @@ class CuttingPlaneLoop:
             self._gaps.append(max(gap, 0.0))
             progress.report_gap(self._gaps[-1])
 
-    def _closes_gap(self, values: Floats, bound: float, share: float) -> bool:
-        """Whether the solver's values can be repaired to within a share of a loose tolerance of its bound."""
+    def _needed_bound(self, values: Floats, at_best: float) -> float | None:
         if self._repair is None or not self.options.is_loose or not np.isfinite(values).all():
-            return False
+            return None
         program, scaling = self.program, self.scaling
-        goal = DualBound(self._objective_at_origin + bound * self._cost_unit, "duals")
-        tolerance = share * self.options.tolerance
-        if not is_closed(program, scaling, scaling.to_model(values), goal, tolerance):
-            return False
-        found = verify(program, scaling, self._repair(self._point(values)), goal, tolerance)
-        return found.is_optimal and found.violation <= TIGHT
+
+        def needed(point: Floats) -> float:
+            gap = allowed_gap(program, scaling, point, _SHARE_OF_TOLERANCE * self.options.tolerance)
+            return (float(program.cost @ (point - scaling.origin)) - gap) / self._cost_unit
+
+        if needed(scaling.to_model(values)) > at_best:
+            return None
+        point = self._repair(self._point(values))
+        is_feasible = verify(program, scaling, point, None, TIGHT).is_feasible
+        return needed(point.values) if is_feasible else math.inf
+
+    def _is_near_enough(self, answer: SolverResult) -> bool:
+        """Whether the optimum of this round, once repaired, is within a loose tolerance of the best."""
+        assert answer.values is not None
+        if answer.is_near_enough:
+            return True
+        bound = float(self.relaxation.problem.cost @ answer.values) if answer.bound is None else answer.bound
+        needed = self._needed_bound(answer.values, bound)
+        return needed is not None and needed <= bound
 
     def _point(self, values: Floats) -> Point:
         return Point(self.program.columns, self._stand_ins.restored(self.scaling.to_model(values)))
-
-    @property
-    def _objective_at_origin(self) -> float:
-        return float(self.program.cost @ self.scaling.origin) + self.program.offset
 
     def _is_closed(self, search: LoopResult) -> bool:
         point = search.point
@@ -206,8 +215,7 @@ class CuttingPlaneLoop:
             search = self._after(search, answer)
             if answer.status is not Status.OPTIMAL or answer.values is None:
                 break
-            bound = float(relaxation.problem.cost @ answer.values) if answer.bound is None else answer.bound
-            if answer.is_near_enough or self._closes_gap(answer.values, bound, _SHARE_OF_TOLERANCE):
+            if self._is_near_enough(answer):
                 return search
             if relaxation.backend.capabilities.warm_starts:  # Without a basis, dropped rows soon come back.
                 relaxation.prune(answer.values)
@@ -252,7 +260,7 @@ class CuttingPlaneLoop:
         (answer, snapshot) = search.last_dual
         scaling = self.scaling
         unit = self._cost_unit
-        at_origin = self._objective_at_origin
+        at_origin = float(self.program.cost @ scaling.origin) + self.program.offset
         if answer.bound is not None:
             dual_bound = DualBound(at_origin + answer.bound * unit, "solver")
             duals = None

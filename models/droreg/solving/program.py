@@ -57,9 +57,6 @@ class CompiledFamily:
         is_whole = 0 < len(self.start) == len(self.family)
         return self.batch(self.start).used_columns() if is_whole else self.columns
 
-    def identify(self, keys: Ints) -> list[Identity]:
-        return [(self.name, self.family.label(key)) for key in keys]
-
     def find(self, values: Floats, threshold: float = 0.0) -> Ints:
         return self.family.find(values[self.columns], threshold)
 

@@ -37,13 +37,31 @@ class Relaxation:
 
     def __init__(self, backend: Backend, problem: Problem, shifts: Floats) -> None:
         self.backend = backend
-        self.now = Snapshot(problem, Sources.stated(len(shifts)), shifts)
+        self._now = Snapshot(problem, Sources.stated(len(shifts)), shifts)
+        # An interior-point method adds rows at every step, so they are stacked only when someone looks.
+        self._pending: list[tuple[Rows, Sources, Floats]] = []
         self._idle_rounds = np.zeros(len(shifts), dtype=np.intp)
         self._is_removable: Mask = np.zeros(len(shifts), dtype=bool)
         self._objective_at_last_prune = -np.inf
         # Tighter bounds would invalidate a MILP's own dual bound, and simplex codes cope without them.
         self._reach = np.inf if problem.integer.any() or backend.capabilities.warm_starts else _REACH
         backend.load(self._with_near_bounds(problem))
+
+    @property
+    def now(self) -> Snapshot:
+        if self._pending:
+            rows, sources, shifts = zip(*self._pending, strict=True)
+            now = self._now
+            problem = replace(now.problem, rows=Rows.stack([now.problem.rows, *rows]))
+            self._now = Snapshot(
+                problem, Sources.stack([now.sources, *sources]), np.concatenate([now.shifts, *shifts])
+            )
+            self._pending = []
+        return self._now
+
+    @property
+    def width(self) -> int:
+        return self._now.problem.width
 
     @property
     def problem(self) -> Problem:
@@ -76,19 +94,16 @@ class Relaxation:
 
     def add_columns(self, lower: Floats, cones: tuple[Cones, ...] = ()) -> None:
         """Add continuous columns that have no upper bound, and any cones that they make up."""
-        new = slice(self.problem.width, None)
-        self._edit(self.problem.with_columns(lower, cones=cones))
-        given = self._with_near_bounds(self.problem)
+        new = slice(self.width, None)
+        self._now = replace(self._now, problem=self._now.problem.with_columns(lower, cones=cones))
+        given = self._with_near_bounds(self._now.problem)
         self.backend.add_columns(given.lower[new], given.upper[new], given.integer[new])
         for batch in cones:
             self.backend.add_cones(batch)
 
     def add_rows(self, rows: Rows, sources: Sources, shifts: Floats, removable: bool) -> None:
         self.backend.add_rows(rows)
-        problem = replace(self.problem, rows=Rows.stack([self.problem.rows, rows]))
-        self.now = Snapshot(
-            problem, self.now.sources.followed_by(sources), np.append(self.now.shifts, shifts)
-        )
+        self._pending.append((rows, sources, shifts))
         self._idle_rounds = np.append(self._idle_rounds, np.zeros(len(rows), dtype=np.intp))
         self._is_removable = np.append(self._is_removable, np.full(len(rows), removable))
 
@@ -108,7 +123,7 @@ class Relaxation:
         if not keep.all():
             self.backend.remove_rows(np.flatnonzero(~keep))
             problem = replace(self.problem, rows=self.problem.rows.take(keep))
-            self.now = Snapshot(problem, self.now.sources.take(keep), self.now.shifts[keep])
+            self._now = Snapshot(problem, self.now.sources.take(keep), self.now.shifts[keep])
             self._idle_rounds = self._idle_rounds[keep]
             self._is_removable = self._is_removable[keep]
 
@@ -134,4 +149,4 @@ class Relaxation:
         self.backend.set_bounds(given.lower, given.upper)
 
     def _edit(self, problem: Problem) -> None:
-        self.now = replace(self.now, problem=problem)
+        self._now = replace(self.now, problem=problem)

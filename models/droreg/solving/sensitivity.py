@@ -1,5 +1,6 @@
 """The slacks, duals and reduced costs at a point, by the model's own names."""
 
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any
@@ -23,22 +24,28 @@ class Sensitivity:
     `constraints` are the stated ones, and the lazy ones that the solver held. Private ones are left out.
     """
 
-    constraints: list[Identity]
+    stated: list[Identity]
+    generated: list[tuple[str, Iterable[Iterable[Hashable]]]]
     slacks: Floats
     duals: Floats
     variables: list[Identity]
     values: Floats
     reduced_costs: Floats
 
+    @property
+    def constraints(self) -> list[Identity]:
+        return self.stated + [(name, tuple(label)) for name, labels in self.generated for label in labels]
+
 
 def sensitivity(program: Program, values: Floats, held: Snapshot, proven: Duals | None) -> Sensitivity:
     is_public = ~program.private_rows
     constraints = list(compress(program.row_identities, is_public))
+    generated = []
     slacks = [program.rows.take(is_public).slacks(values)]
     duals = [proven.parts[: len(is_public)][is_public] if proven else np.full(len(constraints), np.nan)]
     for number, compiled in enumerate(program.families):
         if not is_private(compiled.name) and len(keys := held.sources.keys_of(number)):
-            constraints += compiled.identify(keys)
+            generated.append((compiled.name, compiled.family.labels(keys)))
             known = proven.of_family(number) if proven else np.full(len(keys), np.nan)
             for parts, part in zip((slacks, duals), _as_written(compiled, keys, values, known), strict=True):
                 parts.append(part)
@@ -47,7 +54,13 @@ def sensitivity(program: Program, values: Floats, held: Snapshot, proven: Duals 
     reduced = np.where(program.is_folded, np.nan, proven.reduced_costs if proven else np.nan)
     variables = list(compress(program.column_identities, shown))
     return Sensitivity(
-        constraints, np.concatenate(slacks), np.concatenate(duals), variables, values[shown], reduced[shown]
+        constraints,
+        generated,
+        np.concatenate(slacks),
+        np.concatenate(duals),
+        variables,
+        values[shown],
+        reduced[shown],
     )
 
 

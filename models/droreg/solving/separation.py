@@ -26,7 +26,7 @@ class _RelaxationSink:
 
     @property
     def width(self) -> int:
-        return self._relaxation.problem.width
+        return self._relaxation.width
 
     def add(self, piece: Piece) -> None:
         if piece.columns:

@@ -32,11 +32,12 @@ class Sources:
         tagged = np.full(len(keys), None) if tags is None else np.fromiter(tags, object, len(keys))
         return cls(np.full(len(keys), family), tagged, {family: keys})
 
-    def followed_by(self, other: Self) -> Self:
-        keys = {**other.keys, **self.keys}
-        for family in self.keys.keys() & other.keys.keys():
-            keys[family] = np.concatenate([self.keys[family], other.keys[family]])
-        return type(self)(np.append(self.families, other.families), np.append(self.tags, other.tags), keys)
+    @classmethod
+    def stack(cls, parts: Sequence[Self]) -> Self:
+        numbers = {family for part in parts for family in part.keys}
+        keys = {at: np.concatenate([part.keys[at] for part in parts if at in part.keys]) for at in numbers}
+        families, tags = [part.families for part in parts], [part.tags for part in parts]
+        return cls(np.concatenate(families), np.concatenate(tags), keys)
 
     def take(self, is_kept: Mask) -> Self:
         keys = {family: own[is_kept[self.families == family]] for family, own in self.keys.items()}

@@ -52,11 +52,16 @@ def is_closed(
     program: Program, scaling: Scaling, values: Floats, dual_bound: DualBound, tolerance: float
 ) -> bool:
     """Whether the objective at `values` is within tolerance of the bound."""
+    gap = abs(float(program.cost @ values) + program.offset - dual_bound.bound)
+    return gap <= allowed_gap(program, scaling, values, tolerance) + dual_bound.rounding
+
+
+def allowed_gap(program: Program, scaling: Scaling, values: Floats, tolerance: float) -> float:
     objective = float(program.cost @ values) + program.offset
     # A far outlier adds a huge constant to the objective. Leave it out, or any error would look small.
     moved = abs(float(program.cost @ (values - scaling.origin)))
     size = min(abs(objective), scaling.objective_unit + moved) + _ABSOLUTE_SHARE * scaling.objective_unit
-    return abs(objective - dual_bound.bound) <= tolerance * size + dual_bound.rounding
+    return tolerance * size
 
 
 def _violations(program: Program, scaling: Scaling, values: Floats) -> Iterator[tuple[float, str]]:

@@ -98,7 +98,9 @@ class _GridSearch:
         self, folds: list[Fold], score: Score, first: float, usual_steps: int, settings: Settings
     ) -> None:
         self._folds = folds
-        self._solvers = [FoldSolver(fold, f"fold {number} of {len(folds)}") for number, fold in enumerate(folds, 1)]
+        self._solvers = [
+            FoldSolver(fold, f"fold {number} of {len(folds)}") for number, fold in enumerate(folds, 1)
+        ]
         self._score = score
         self._first = first
         self._settings = settings
@@ -112,7 +114,9 @@ class _GridSearch:
         from joblib import Parallel, delayed  # slow to import
 
         radii = [self._first / _RATIO**step for step in steps]
-        by_fold = Parallel(self._settings.n_jobs)(delayed(each.trials)(radii, deadline) for each in self._solvers)
+        by_fold = Parallel(self._settings.n_jobs)(
+            delayed(each.trials)(radii, deadline) for each in self._solvers
+        )
         self._tried.extend(steps)
         for step, row in zip(steps, zip(*by_fold, strict=True), strict=True):
             self._failures += [each for each in row if isinstance(each, Result)][:1]
@@ -143,8 +147,14 @@ class _GridSearch:
         last = max(self._tried)
         errors = self._comparable
         # Errors can stay level for some steps before they fall: under a far value, or while the fit is flat.
-        may_fall = last < _LIKELY_STEPS[-1] + self.usual_steps - _USUAL_STEPS or len(errors) < 2 or self._is_flat
-        if may_fall and last + 1 < self.usual_steps and errors[-1] - errors.min() <= _CLEARLY_WORSE * self._ordinary:
+        may_fall = (
+            last < _LIKELY_STEPS[-1] + self.usual_steps - _USUAL_STEPS or len(errors) < 2 or self._is_flat
+        )
+        if (
+            may_fall
+            and last + 1 < self.usual_steps
+            and errors[-1] - errors.min() <= _CLEARLY_WORSE * self._ordinary
+        ):
             return range(last + 1, last + 2)
         if len(errors) < 2:
             return range(0)

@@ -53,7 +53,9 @@ class FoldSolver:
         predictions = fit.evaluate(self._fold.test.matrix)
         spreads = np.array([result.spreads[name] for name in fit.responses])
         is_constant = are_constant(predictions, np.repeat(spreads, len(fit.outputs) // len(spreads))).all()
-        return Trial(result.loss or 0.0, result.penalty or 0.0, fit.mean_slopes, predictions, bool(is_constant))
+        return Trial(
+            result.loss or 0.0, result.penalty or 0.0, fit.mean_slopes, predictions, bool(is_constant)
+        )
 
 
 def _refuse_what_cannot_be_tuned(result: Result, radius: float, settings: Settings) -> None:

@@ -1,6 +1,6 @@
 """The convexity rows of a fit with several predictors, as arrays: `plane_is_below` or `plane_is_above`."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from itertools import islice, permutations
 
 import numpy as np
@@ -15,6 +15,9 @@ from droreg.lazy.keys import distinct
 _STARTING_NEIGHBOURS = 12
 _STARTING_STRANGERS = 4
 _PAIRS_PER_POINT = 3
+_MANY_POINTS = 5000  # Past this, a scan of all pairs is too dear to repeat for the second worst.
+# More points than this are only ever fitted to a loose tolerance, so single precision can pick their rows.
+MOST_EXACT_POINTS = 50_000
 
 
 class AllPairs(Family):
@@ -52,36 +55,28 @@ class AllPairs(Family):
 
     def find(self, values: Floats, threshold: float) -> Ints:
         """Return, for each plane i, the points j that it passes furthest above."""
-
-        def worst(i: Ints, slack: Floats) -> Ints:
-            rows = i - i[0]
-            slack[rows, i] = np.inf
-            found = []
-            for _ in range(_PAIRS_PER_POINT):
-                j = slack.argmin(axis=1)
-                found.append(np.column_stack([i, j])[slack[rows, j] < threshold])
-                if not len(found[-1]):
-                    break
-                slack[rows, j] = np.inf
-            return np.vstack(found)
-
         planes, ceilings = self._planes(values)
-        return np.vstack(planes.scan(ceilings, worst))
+        keys = self._own_points()
+        for _ in range(_PAIRS_PER_POINT):
+            j, slacks = planes.nearest_ceilings(ceilings, keys)
+            if not len(i := np.flatnonzero(slacks < threshold)):
+                break
+            keys = np.vstack([keys, np.column_stack([i, j[i]])])
+            if len(self._X) > _MANY_POINTS:
+                break
+        return keys[len(self._X) :]
 
     def nearest(self, values: Floats, held: Ints) -> Ints:
         """For each plane, return its tightest pair that the solver lacks. More would be mostly redundant."""
-        n = len(self._X)
-        places = np.sort(np.append(held.reshape(-1, 2) @ [n, 1], np.arange(n) * (n + 1)))
-        starts = np.searchsorted(places, np.arange(n + 1) * n)
-
-        def tightest(i: Ints, slack: Floats) -> Ints:
-            np.put(slack, places[starts[i[0]] : starts[i[-1] + 1]] - i[0] * n, np.inf)
-            return np.asarray(slack.argmin(axis=1))
-
         planes, ceilings = self._planes(values)
-        return np.column_stack([np.arange(n), np.concatenate(planes.scan(ceilings, tightest))])[
-            np.diff(starts) < n
-        ]
+        precision = np.float32 if len(self._X) > MOST_EXACT_POINTS else np.float64
+        j, slacks = planes.nearest_ceilings(
+            ceilings, np.vstack([self._own_points(), held.reshape(-1, 2)]), precision
+        )
+        return np.column_stack([np.arange(len(j)), j])[slacks < np.inf]
+
+    def _own_points(self) -> Ints:
+        return np.repeat(np.arange(len(self._X)), 2).reshape(-1, 2)
 
     def _planes(self, values: Floats) -> tuple[Planes, Floats]:
         """Return the planes, and the height that they must not pass at each point, times the curvature."""
@@ -94,6 +89,10 @@ class AllPairs(Family):
     def _slope_columns(self, points: Ints) -> Ints:
         n, d = self._X.shape
         return n + d * points[:, None] + np.arange(d)
+
+    def labels(self, keys: Ints) -> Iterable[Iterable[Hashable]]:
+        """An array takes a tenth of the memory that tuples would."""
+        return np.fromiter(self._points, object, len(self._points))[keys]
 
     def label(self, key: Ints) -> tuple[Hashable, ...]:
         return self._points[key[0]], self._points[key[1]]

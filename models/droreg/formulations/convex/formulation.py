@@ -13,6 +13,7 @@ from droreg.aliases import Expression, Floats, Model
 from droreg.errors import InputError, OptionError
 from droreg.formulations.base import Formulation, OptimalFace
 from droreg.formulations.convex.adversary import steepest_ascent
+from droreg.formulations.convex.all_pairs import MOST_EXACT_POINTS
 from droreg.formulations.convex.equations import convex_fit, declare_drcr
 from droreg.formulations.convex.fit import ConvexFit, steepest
 from droreg.formulations.convex.planes import Planes
@@ -37,8 +38,10 @@ from droreg.lazy.statement import Index
 from droreg.lazy.sums.screening import is_tall
 from droreg.options.settings import Settings
 
-# At this many points the dense matrix of `structured` takes 4.6 GB, with room for an analyst's rows.
-MAX_POINTS = 240_000
+# `structured` takes about 4.5 kB for each point, times 3 more than the predictors. Under a tighter tolerance
+# than this it also needs a dense factor, which takes 5 GB at `MOST_EXACT_POINTS`.
+MAX_ENTRIES = 2_500_000
+LOOSE_TOLERANCE = 1e-3
 MAX_PREDICTORS = 100
 MAX_LINEAR = 1000
 MAX_OBSERVATIONS = 1_000_000
@@ -85,14 +88,21 @@ class Convex(Formulation):
             MAX_LINEAR, len(sample.linear), subject, "linear terms", "Choose fewer, or merge levels."
         )
         if width > 1:
-            advice = "Fit a sample of the rows, or round the predictors, since equal points are merged."
-            refuse_above(
-                MAX_POINTS, sample.n_points, f"{subject} of several predictors", "distinct points", advice
-            )
+            self._refuse_too_many_points(sample.n_points, width)
         refuse_above(
             MAX_OBSERVATIONS, len(sample), subject, "distinct rows", "Fit a sample, or round the columns."
         )
         return sample
+
+    def _refuse_too_many_points(self, count: int, width: int) -> None:
+        advice = "Fit a sample of the rows, or round the predictors, since equal points are merged."
+        subject = f"A {self.name} fit of {width} predictors"
+        refuse_above(MAX_ENTRIES // (width + 3), count, subject, "distinct points", advice)
+        if self.tolerance < LOOSE_TOLERANCE:
+            advice = f"A tolerance of {LOOSE_TOLERANCE:g} or more would take them all. Or {advice.lower()}"
+            refuse_above(
+                MOST_EXACT_POINTS, count, f"{subject}, at this tolerance,", "distinct points", advice
+            )
 
     def movable_columns(self, data: Dataset) -> tuple[str, ...]:
         return data.predictors
@@ -129,7 +139,8 @@ class Convex(Formulation):
         coef = point[block.coef] if sample.linear else np.zeros(0)
         shape = {"points": X, "values": values, "slopes": slopes, "linear": sample.linear, "coef": coef}
         fit = ConvexFit.model_validate(columns_of(sample.data) | shape | {"kind": self.kind})
-        regression.loss_rows.recover(block, point, sample.Y - fit.evaluate(sample.X))
+        fitted = envelope[sample.point_numbers] + fit.linear_part(sample.X)
+        regression.loss_rows.recover(block, point, sample.Y - fitted[:, None])
         order = regression.dual_order
         point[block.penalty] = fit.lipschitz_constant(regression.units, order, self.loss.slopes)
         if sample.linear:

@@ -1,18 +1,17 @@
 """The upper envelope of many planes, without ever holding planes × points numbers."""
 
-from collections.abc import Callable, Iterator
-from typing import TypeVar
+from collections.abc import Iterator
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from droreg._util.blocks import blocks, map_blocks
+from droreg._util.blocks import blocks
 from droreg.aliases import Floats, Ints
+from droreg.formulations.convex.products import least_products
 
 # Planes this close, as a share of an ordinary difference in value, differ only by a solver's tolerance.
 _TIED = 1e-6
 _EQUALLY_NEAR = 1 + 1e-9
-_Found = TypeVar("_Found")
 
 
 class Planes:
@@ -26,22 +25,26 @@ class Planes:
         self._centre = np.median(points, axis=0)
         self._at_centre = values + np.einsum("ij,ij->i", slopes, self._centre - points)
 
-    def scan(self, ceilings: Floats, pick: Callable[[Ints, Floats], _Found]) -> list[_Found]:
-        """Give `pick` blocks of planes, and how far above each (down) every point's ceiling is (across)."""
+    def nearest_ceilings(
+        self, ceilings: Floats, skipped: Ints | None = None, precision: type[np.floating] = np.float64
+    ) -> tuple[Ints, Floats]:
+        """Return, for each plane, the point whose ceiling is least far above it, and how far that is.
+
+        `skipped` lists pairs of a plane and a point to pass over.
+        """
         ones = np.ones(len(self._values))
-        planes = np.column_stack([-self._slopes, -self._at_centre, ones])
-        points = np.vstack([(self._points - self._centre).T, ones, ceilings])
-        return map_blocks(lambda block: pick(block, planes[block] @ points), len(ones), width=len(ones))
+        level = np.median(ceilings)
+        planes = np.column_stack([-self._slopes, level - self._at_centre, ones])
+        points = np.vstack([(self._points - self._centre).T, ones, ceilings - level])
+        return least_products(planes.astype(precision), points.astype(precision), skipped)
 
     def highest(self, X: Floats) -> Ints:
         """Return the plane on top at each row of X."""
         if X.shape[1] == 1:
             lines, takeovers = _upper_hull(self._slopes[:, 0], self._at_centre)
             return lines[np.searchsorted(takeovers, (X - self._centre)[:, 0])]
-        planes = np.vstack([self._slopes.T, self._at_centre])
         points = np.column_stack([X - self._centre, np.ones(len(X))])
-        tops = map_blocks(lambda rows: (points[rows] @ planes).argmax(axis=1), len(X), len(self._values))
-        return np.concatenate([np.arange(0), *tops])
+        return least_products(points, -np.vstack([self._slopes.T, self._at_centre]))[0]
 
     def supporting(self, X: Floats) -> Ints:
         """Return a plane on top at each row of X, chosen so that rounding cannot decide.

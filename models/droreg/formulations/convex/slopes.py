@@ -26,6 +26,7 @@ _RANK_TOLERANCE = 1e-10
 _MAX_ROUNDS = 50
 _ROWS_PER_ROUND = 8  # times the number of predictors
 _BATCH_ENTRIES = 2**20
+_TILE = 4096
 
 
 def canonical_slopes(block: Model, curvature: int, point: Point, face: OptimalFace) -> tuple[Point, int]:
@@ -94,7 +95,7 @@ class _SlopeSets:
         n, d = X.shape
         hands = min(_ROWS_PER_ROUND * d, n) if d > 1 else 0
         self._hands = np.resize(np.arange(n), (-(-n // max(hands, 1)), hands)).T
-        self._lifted = np.vstack([self._X.T, np.ones(n), self._values])[:, self._hands.ravel()]
+        self._lifted = np.vstack([self._X.T, np.ones(n), self._values])[:, self._hands]
         self.trend = _trend(regression.sample, self._X, self._values)
 
         order = regression.dual_order
@@ -149,13 +150,21 @@ class _SlopeSets:
         rises = sign * np.column_stack([steps, -(steps * X).sum(axis=1), 0 * ones])
         rooms = sign * np.column_stack([-inside, (inside * X).sum(axis=1) - self._values[points], ones])
 
-        def soonest(rows: Ints) -> Ints:
-            ratios = rooms[rows] @ self._lifted
-            np.clip(ratios, ALLOWED_VIOLATION, None, out=ratios)
-            np.divide(rises[rows] @ self._lifted, ratios, out=ratios)
-            return np.asarray(ratios.reshape(len(rows), *self._hands.shape).argmax(axis=2))
+        count, length = self._hands.shape
+        # Each product covers whole hands, and few enough of them to stay in the processor's cache.
+        parts = np.array_split(np.arange(count), min(1 + self._hands.size // _TILE, count or 1))
+        tiles = [self._lifted[:, part].reshape(len(self._lifted), -1) for part in parts]
 
-        places = np.vstack(map_blocks(soonest, len(points), 2 * self._hands.size))
+        def soonest(rows: Ints) -> Ints:
+            found = []
+            for tile in tiles:
+                ratios = rooms[rows] @ tile
+                np.clip(ratios, ALLOWED_VIOLATION, None, out=ratios)
+                np.divide(rises[rows] @ tile, ratios, out=ratios)
+                found.append(ratios.reshape(len(rows), tile.shape[1] // length, length).argmax(axis=2))
+            return np.hstack(found)
+
+        places = np.vstack(map_blocks(soonest, len(points), 2 * tiles[0].shape[1]))
         others = self._hands[np.arange(len(self._hands)), places]
         pairs = Halfspaces(
             sign * (self._X[others] - X[:, None]), sign * (self._values[others] - self._values[points, None])

@@ -77,7 +77,7 @@ class TwoSidedPairs(AllPairs, Relaxed):
         """
         points = np.flatnonzero(self._is_two_sided)
         planes, ceilings = self._planes(values)
-        clearances = np.concatenate(planes.scan(ceilings, lambda _, slack: slack.min(axis=1)))
+        clearances = planes.nearest_ceilings(ceilings)[1]
         values[self._floors[points]] -= np.minimum(clearances[points], 0)
         planes, _ = self._planes(values)
         top = planes.highest(self._X[points])

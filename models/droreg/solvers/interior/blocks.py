@@ -1,15 +1,29 @@
 """The part of the normal equations within one group of blocks: B'DB, which is block diagonal."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import sparse
 
-from droreg.aliases import Floats, Ints
-from droreg.lazy.matrices import Matrix
+from droreg.aliases import Floats
+from droreg.lazy.matrices import Matrix, scale_columns
 from droreg.solvers.interior.rows import GroupRows
 
 # Collinear columns make a block singular. These are added to its diagonal, the first as a share of it.
 _SHIFT = 3e-14
 FLOOR = 1e-14
+
+
+@dataclass(frozen=True, eq=False)
+class Ellipsoids:
+    """What the barrier draws around each block of a group. `whitening` stacks the transposes of C⁻¹."""
+
+    columns: slice
+    whitening: Floats
+
+    def variances(self, rows: Matrix) -> Floats:
+        """Return b'(B'DB)⁻¹b for each row's entries b in this group."""
+        return _squared_lengths(rows[:, self.columns] @ self.whitening)
 
 
 class BlockFactors:
@@ -19,12 +33,14 @@ class BlockFactors:
         self.part = part
         self.weights = weights[part.rows]
         size = part.group.size
-        grams = np.asarray(part.transposed @ (self.weights[:, None] * part.local)).reshape(-1, size, size)
+        grams = part.products.transpose_times(self.weights[:, None] * part.local).reshape(-1, size, size)
         self._inverses = _inverse_factors(grams)
-        self._whitening = self._inverses.transpose(0, 2, 1).reshape(-1, size)
-        self._whitened = np.asarray(part.matrix @ self._whitening)
+        self.ellipsoids = Ellipsoids(part.group.columns, self._inverses.mT.reshape(-1, size))
+        whitened = part.products.times(self.ellipsoids.whitening)
         # How much of its block's curvature each row accounts for, from 0 to 1.
-        self.leverages: Floats = self.weights * np.einsum("ij,ij->i", self._whitened, self._whitened)
+        self.leverages: Floats = self.weights * _squared_lengths(whitened)
+        # C⁻¹B'DL, as a short vector for each of the part's pairs.
+        self.couplings = np.asarray(scale_columns(part.pairs.gather, self.weights) @ whitened)
 
     def solve(self, right: Floats) -> Floats:
         """Return (B'DB)⁻¹ right, for a vector or a matrix."""
@@ -40,17 +56,9 @@ class BlockFactors:
         places = np.arange(len(blocks) + 1)
         return sparse.bsr_array((blocks, places[:-1], places), (self.part.matrix.shape[1],) * 2).tocsr()
 
-    def variances(self, rows: Matrix) -> Floats:
-        """Return b'(B'DB)⁻¹b for each row b, over the group's columns."""
-        whitened = np.asarray(rows @ self._whitening)
-        return np.asarray(np.einsum("ij,ij->i", whitened, whitened))
 
-    def couplings(self) -> Floats:
-        """Return C⁻¹B'DL, as a short vector for each of the part's pairs."""
-        gather = self.part.pairs.gather
-        rows: Ints = gather.indices
-        weighted = sparse.csr_array((gather.data * self.weights[rows], rows, gather.indptr), gather.shape)
-        return np.asarray(weighted @ self._whitened)
+def _squared_lengths(vectors: Floats) -> Floats:
+    return np.asarray(np.einsum("ij,ij->i", vectors, vectors))
 
 
 def _inverse_factors(grams: Floats) -> Floats:

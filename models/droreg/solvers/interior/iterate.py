@@ -13,7 +13,8 @@ import numpy as np
 
 from droreg.aliases import Floats, Mask
 from droreg.solvers.interior import cones
-from droreg.solvers.interior.linking import LinkingSolver
+from droreg.solvers.interior.blocks import Ellipsoids
+from droreg.solvers.interior.linking import Preconditioner
 from droreg.solvers.interior.newton import Constraints, Direction, NewtonEquations
 from droreg.solvers.interior.reduction import Reduction, Sides
 from droreg.solvers.interior.rows import SplitRows
@@ -27,6 +28,10 @@ _CORRECTORS = 3
 _LONGER = 0.4  # A corrector tries for a step that is longer by this,
 _BAND = 5  # and draws in the products that would then be this many times too large or too small.
 _JAMMED = 0.05
+_STRAGGLERS = 2e-4  # as a share of the rows
+_FEWEST_STRAGGLERS = 10
+_STRAGGLER_FLOOR = 0.2
+_STRAGGLERS_UNTIL = 30
 _STEP_SHARE = 0.99
 _REFINE_BELOW = 1e-4
 _FEASIBLE = 1e-9
@@ -35,17 +40,16 @@ _TINY = 1e-300
 
 
 class Iterate:
-    """A step replaces the arrays and never writes into them, so a shallow copy can go its own way."""
+    """A step replaces the arrays and never writes into them, so earlier ones can be kept."""
 
-    def __init__(self, reduction: Reduction, least_gap: float) -> None:
-        sides = reduction.sides
+    def __init__(self, reduction: Reduction, sides: Sides, least_gap: float) -> None:
         in_cones = [sides.matrix[run.rows] for run in reduction.cones]
         G = SplitRows.of(sides.matrix, reduction.layout)
         self.constraints = Constraints(G, sides.limits, reduction.n_equations, reduction.cones, in_cones)
         self.least_gap = least_gap
         self._cost = reduction.cost
-        self._linking = LinkingSolver()
-        self._equations: NewtonEquations | None = None
+        self._preconditioner = Preconditioner.DIAGONAL
+        self._ellipsoids: list[Ellipsoids] = []
 
         self.u = np.zeros(len(self._cost))
         self.s, self.z = self._cold_start()
@@ -54,8 +58,8 @@ class Iterate:
     def start_again(self, cost: Floats) -> None:
         """Take a new cost, and move a little of the way back to the first iterate, away from the boundary."""
         self._cost = cost
-        self._linking = LinkingSolver()
-        self._equations = None
+        self._preconditioner = Preconditioner.DIAGONAL
+        self._ellipsoids = []
         s, z = self._cold_start()
         self.u = (1 - _WAY_BACK) * self.u
         self.s = self.s + _WAY_BACK * (s - self.s)
@@ -94,9 +98,8 @@ class Iterate:
         return self.gap + float(abs(self._primal @ self.z) + abs(self._dual @ self.u))
 
     @property
-    def expected_bound(self) -> float:
-        """The dual objective that centring would lead to, if the residuals cost nothing to remove."""
-        return float(self._cost @ self.u) - self.gap
+    def primal_objective(self) -> float:
+        return float(self._cost @ self.u)
 
     @property
     def dual_objective(self) -> float:
@@ -119,9 +122,8 @@ class Iterate:
 
     def step(self, only_centre: bool = False) -> None:
         """Take one step. Pure centring steps make z feasible within a few iterations."""
-        self._equations = None  # This frees the last step's factors first.
         residuals = self._primal, self._dual
-        self._equations = equations = NewtonEquations(self.constraints, self.s, self.z, residuals, self._linking)
+        equations = NewtonEquations(self.constraints, self.s, self.z, residuals, self._preconditioner)
         # An iterative solver may leave a dual residual that is small beside the present one, or beside μ.
         accuracy = max(min(self.dual_error / 20, 0.1), self.mu, _FINEST)
         direction = self._direction(equations, accuracy, only_centre)
@@ -131,15 +133,36 @@ class Iterate:
             accuracy = min(accuracy, max(self.dual_error / 100, _FINEST))
             direction = equations.direction(direction.target, accuracy, refine=True)
 
+        self._preconditioner = equations.normal.linking.preconditioner
+        self._ellipsoids = equations.normal.ellipsoids()
+
         primal, dual = (min(_STEP_SHARE * room, 1) for room in (direction.primal_room, direction.dual_room))
         if not only_centre:
             primal = dual = min(primal, dual)
+        if not only_centre and (longer := self._past_stragglers(direction)) > primal:
+            self.u = self.u + longer * direction.u
+            self.s = np.maximum(self.s + longer * direction.s, _STRAGGLER_FLOOR * self.s)
+            self.z = np.maximum(self.z + longer * direction.z, _STRAGGLER_FLOOR * self.z)
+            self._update_residuals()
+            return
         self.u = self.u + primal * direction.u
         self.s = self.s + primal * direction.s
         self.z = self.z + dual * direction.z
         if min(primal, dual) < _JAMMED:
             self._free_jammed_rows()
         self._update_residuals()
+
+    def _past_stragglers(self, direction: Direction) -> float:
+        """Return a step that all but a few rows allow. Among very many, some always stop a step short.
+
+        Those few are held off the boundary, at the price of some feasibility. So it is not done near the end.
+        """
+        count = int(_STRAGGLERS * len(self.s))
+        is_plain = not (self.constraints.cones or self.constraints.n_equations)
+        if count < _FEWEST_STRAGGLERS or not is_plain or self.gap < _STRAGGLERS_UNTIL * self.least_gap:
+            return 0.0
+        rises = np.minimum(direction.s / self.s, direction.z / self.z)
+        return (1 - _STRAGGLER_FLOOR / 2) / max(-float(np.partition(rises, count)[count]), 1.0)
 
     def _direction(self, equations: NewtonEquations, accuracy: float, only_centre: bool) -> Direction:
         products = equations.products
@@ -182,7 +205,9 @@ class Iterate:
             shares[run.heads] = run.length  # With less, steps are cut short by the cone's curved side.
         return np.asarray(shares / shares.mean())
 
-    def _corrected(self, equations: NewtonEquations, target: Floats, centre: Floats, accuracy: float) -> Direction:
+    def _corrected(
+        self, equations: NewtonEquations, target: Floats, centre: Floats, accuracy: float
+    ) -> Direction:
         """Return the direction for a change of `target` in s z, with outlying products drawn inwards."""
         direction = equations.direction(target, accuracy)
         for _ in range(_CORRECTORS):
@@ -208,9 +233,10 @@ class Iterate:
         self.s, self.z = self.s * factors, self.z * factors
 
     def _widths(self, sides: Sides) -> Floats:
-        if self._equations is None:
-            return np.zeros(len(sides.limits))
-        return np.sqrt(self.mu * self._equations.normal.variances(sides.matrix))
+        variances = sum(
+            (each.variances(sides.matrix) for each in self._ellipsoids), np.zeros(len(sides.limits))
+        )
+        return np.sqrt(self.mu * variances)
 
     def _update_residuals(self) -> None:
         G = self.constraints.G

@@ -4,6 +4,8 @@ Early in a solve, the diagonal preconditions S well enough. By the time that it 
 come loose from the rest, and a factor of the others preconditions almost exactly.
 """
 
+from contextlib import suppress
+from enum import IntEnum
 from functools import partial
 
 import numpy as np
@@ -19,53 +21,56 @@ _COUPLED = 1e-2
 _FLOPS_PER_ENTRY = 100  # Reading one entry of a sparse matrix takes as long as this many dense operations.
 _USUAL_ITERATIONS = 3
 _MOST_ITERATIONS = 1000
-_MOST_ITERATIONS_WITH_FULL_PRECISION = 10
-# The preconditioners, from the cheapest: the diagonal, and then a factor in each precision.
-_PRECISIONS: tuple[type[np.floating] | None, ...] = (None, np.float32, np.float64)
+_MOST_ITERATIONS_IN_DOUBLE = 15
+
+
+class Preconditioner(IntEnum):
+    """From the cheapest to the best. The last two are factors, in single and in double precision."""
+
+    DIAGONAL = 0
+    SINGLE = 1
+    DOUBLE = 2
 
 
 class LinkingSolver:
-    """Lasts for a whole solve. It moves on to a better preconditioner once iterations cost more than that."""
+    """It moves on to a better `preconditioner` once iterations have cost more than that would."""
 
-    def __init__(self) -> None:
-        self._level = 0
-
-    def prepare(self, schur: SchurComplement) -> None:
-        """Take up the matrix of a new step."""
+    def __init__(self, schur: SchurComplement, preconditioner: Preconditioner) -> None:
         self._schur = schur
-        self._factor: Cholesky | None = None
-        self._is_iterative = schur.order >= _FEWEST_FOR_ITERATION and not schur.has_panels
-        if not self._is_iterative:
-            self._factor = self._factored(np.arange(schur.order), np.float64)
+        self.preconditioner = preconditioner
+        self._is_direct = schur.order < _FEWEST_FOR_ITERATION or schur.has_panels
+        if self._is_direct:
+            self._factor: Cholesky | None = self._factored(np.arange(schur.order), np.float64)
             return
         shares = schur.coupled_shares()
         count = min(int(np.count_nonzero(shares > _COUPLED)), MAX_FACTORED)
         self._coupled = np.sort(np.argsort(-shares)[:count])
         self._diagonal = np.maximum(schur.diagonal, 1e-14 * (1 + schur.uncancelled_diagonal))
-        self._use(self._level)
+        self._use(preconditioner)
 
     def solve(self, right: Floats, accuracy: float) -> Floats:
         """Return an x that leaves no residual above `accuracy`, or the best that rounding allows."""
-        if not self._is_iterative:
-            assert self._factor is not None
+        if self._is_direct and self._factor:
             return self._factor.solve(right)
         x = np.zeros(len(right))
         while not self._iterate(x, right - self._schur.times(x) if x.any() else right.copy(), accuracy):
-            self._use(self._level + 1)
+            self._use(Preconditioner(self.preconditioner + 1))
         return x
 
     def _iterate(self, x: Floats, residual: Floats, accuracy: float) -> bool:
         """Improve x in place. Return false on stopping for a better preconditioner."""
-        is_last = self._level == len(_PRECISIONS) - 1
+        is_last = self.preconditioner is Preconditioner.DOUBLE
         direction = np.zeros(len(x))
         before = 1.0
-        for count in range(_MOST_ITERATIONS_WITH_FULL_PRECISION if is_last else _MOST_ITERATIONS):
+        for count in range(_MOST_ITERATIONS_IN_DOUBLE if is_last else _MOST_ITERATIONS):
             if not np.abs(residual).max() > accuracy:
                 break
             self._allowance -= count >= _USUAL_ITERATIONS
             if self._allowance < 0 and not is_last:
                 return False
-            preconditioned = self._preconditioned(residual)
+            preconditioned = residual / self._diagonal
+            if self._factor:
+                preconditioned[self._coupled] = self._factor.solve(residual[self._coupled])
             size = float(residual @ preconditioned)
             direction = preconditioned + size / before * direction
             image = self._schur.times(direction)
@@ -76,26 +81,19 @@ class LinkingSolver:
             before = size
         return True
 
-    def _use(self, level: int) -> None:
-        self._level = level
+    def _use(self, preconditioner: Preconditioner) -> None:
+        self.preconditioner = preconditioner
         self._factor = None
-        # The next preconditioner costs about this many more iterations, whichever it is.
-        order = len(self._coupled)
-        self._allowance = order**3 / 3 / (_FLOPS_PER_ENTRY * self._schur.entries) + 10
-        if precision := _PRECISIONS[level]:
-            try:
-                self._factor = self._factored(self._coupled, precision)
-            except LinAlgError:
-                if precision is np.float64:
-                    raise
-                self._use(level + 1)
+        # The next one costs about this many more iterations, whichever it is.
+        self._allowance = len(self._coupled) ** 3 / 3 / (_FLOPS_PER_ENTRY * self._schur.entries) + 10
+        if preconditioner is Preconditioner.DOUBLE:
+            self._factor = self._factored(self._coupled, np.float64)
+        elif preconditioner is Preconditioner.SINGLE:
+            with suppress(LinAlgError):
+                self._factor = self._factored(self._coupled, np.float32)
+            if self._factor is None:
+                self._use(Preconditioner.DOUBLE)
 
     def _factored(self, columns: Ints, precision: type[np.floating]) -> Cholesky:
         form = partial(self._schur.dense, columns, precision)
         return Cholesky(form, self._schur.uncancelled_diagonal[columns])
-
-    def _preconditioned(self, residual: Floats) -> Floats:
-        preconditioned = residual / self._diagonal
-        if self._factor is not None:
-            preconditioned[self._coupled] = self._factor.solve(residual[self._coupled])
-        return preconditioned

@@ -12,7 +12,7 @@ from droreg.aliases import Floats
 from droreg.lazy.matrices import Matrix, fixed_width_matrix
 from droreg.solvers.interior import cones
 from droreg.solvers.interior.cones import ConeRows, ConeScaling
-from droreg.solvers.interior.linking import LinkingSolver
+from droreg.solvers.interior.linking import Preconditioner
 from droreg.solvers.interior.normal import NormalEquations
 from droreg.solvers.interior.rows import SplitRows
 
@@ -71,7 +71,7 @@ class NewtonEquations:
         s: Floats,
         z: Floats,
         residuals: tuple[Floats, Floats],
-        linking: LinkingSolver,
+        preconditioner: Preconditioner,
     ) -> None:
         self._constraints = constraints
         self._s = s
@@ -94,7 +94,7 @@ class NewtonEquations:
             self._G = self._G.followed_by(SplitRows.of(rank_one @ matrix, self._G.layout))
         self._weights = np.append(weights, np.ones(len(self._G) - len(s)))
         self._border = self._G.border_rows
-        self.normal = NormalEquations(self._G, self._weights, linking)
+        self.normal = NormalEquations(self._G, self._weights, preconditioner)
 
         self._target = np.zeros(len(s))
         self._du = np.zeros(len(self._dual_residual))

@@ -13,18 +13,17 @@ from scipy import sparse
 
 from droreg.aliases import Floats
 from droreg.lazy.matrices import Matrix, stacked
-from droreg.solvers.interior.blocks import BlockFactors
+from droreg.solvers.interior.blocks import BlockFactors, Ellipsoids
 from droreg.solvers.interior.border import BorderFactor
-from droreg.solvers.interior.linking import LinkingSolver
+from droreg.solvers.interior.linking import LinkingSolver, Preconditioner
 from droreg.solvers.interior.rows import SplitRows
 from droreg.solvers.interior.schur import SchurComplement
 
 
 class NormalEquations:
-    def __init__(self, G: SplitRows, weights: Floats, linking: LinkingSolver) -> None:
+    def __init__(self, G: SplitRows, weights: Floats, preconditioner: Preconditioner) -> None:
         self._G = G
         self._n = G.layout.n_linking
-        self._linking = linking
         self._blocks = [BlockFactors(part, weights) for part in G.groups]
         self._border: BorderFactor | None = None
         self._F = np.zeros((0, self._n))
@@ -32,7 +31,9 @@ class NormalEquations:
             inverse = _block_diagonal(self._n, [each.inverse() for each in self._blocks])
             self._border = BorderFactor(G.border.pieces(), inverse, 1 / weights[G.border_rows])
             self._F = self._border.forward(self._reduced_border())
-        linking.prepare(SchurComplement(G.linking, weights, self._blocks, self._F))
+        self.linking = LinkingSolver(
+            SchurComplement(G.linking, weights, self._blocks, self._F), preconditioner
+        )
 
     def solve(self, right: Floats, border_right: Floats, accuracy: float) -> tuple[Floats, Floats]:
         """Return du and y. The residual is within `accuracy`, and is all in the linking columns."""
@@ -40,10 +41,10 @@ class NormalEquations:
         inner = self._within_blocks(right)
         top = right[: self._n] - self._passed_to_linking(inner)
         if self._border is None:
-            x = self._linking.solve(top, accuracy)
+            x = self.linking.solve(top, accuracy)
             return inner + self._extended(x), border_right
         half = self._border.forward(G.border.times(inner) - border_right)
-        x = self._linking.solve(top - half @ self._F, accuracy)
+        x = self.linking.solve(top - half @ self._F, accuracy)
         y = self._border.backward(half + self._F @ x)
         return self._within_blocks(right - G.border.transpose_times(y)) + self._extended(x), y
 
@@ -54,10 +55,8 @@ class NormalEquations:
             leverages[each.part.rows] = each.leverages
         return leverages
 
-    def variances(self, rows: Matrix) -> Floats:
-        """Return b'(B'DB)⁻¹b for each row's entries b in the blocks."""
-        parts = (each.variances(rows[:, each.part.group.columns]) for each in self._blocks)
-        return sum(parts, np.zeros(rows.shape[0]))
+    def ellipsoids(self) -> list[Ellipsoids]:
+        return [each.ellipsoids for each in self._blocks]
 
     def _within_blocks(self, right: Floats) -> Floats:
         """Return (B'DB)⁻¹ right, with zeros for the linking columns. It takes a vector or a matrix."""
@@ -68,13 +67,18 @@ class NormalEquations:
         """Return L'DB inner."""
         forces = np.zeros((len(self._G), *inner.shape[1:]))
         for each in self._blocks:
-            forces[each.part.rows] = (each.weights * (each.part.matrix @ inner[each.part.group.columns]).T).T
+            forces[each.part.rows] = (
+                each.weights * each.part.products.times(inner[each.part.group.columns]).T
+            ).T
         return self._G.linking.transpose_times(forces)
 
     def _extended(self, x: Floats) -> Floats:
         """Return x, and the move of the blocks that leaves their own equations as they were."""
         moves = self._G.linking.times(x)
-        parts = (each.part.transposed @ (each.weights * moves[each.part.rows].T).T for each in self._blocks)
+        parts = (
+            each.part.products.transpose_times((each.weights * moves[each.part.rows].T).T)
+            for each in self._blocks
+        )
         return np.concatenate(
             [x, *(-each.solve(part) for each, part in zip(self._blocks, parts, strict=True))]
         )

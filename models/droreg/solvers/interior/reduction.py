@@ -26,7 +26,7 @@ class Sides:
 
 
 class Reduction:
-    """In `sides`, the bound of column j counts as row −1 − j. The last of them lie in `cones`.
+    """In its `Sides`, the bound of column j counts as row −1 − j. The last of the first ones lie in `cones`.
 
     `cost` is the problem's times `cost_factor`, which makes a block's multipliers about 1.
     """
@@ -34,21 +34,17 @@ class Reduction:
     def __init__(self, problem: Problem) -> None:
         problem = with_epigraphs_as_equations(problem)
         self._substitution = substitution = Substitution(problem)
-        others = np.flatnonzero(~substitution.is_solved)
-        bounded = np.flatnonzero(np.isfinite([problem.lower, problem.upper]).any(axis=0))
-        bounded = bounded[problem.lower[bounded] < problem.upper[bounded]]
-        members = [np.column_stack([cones.heads, cones.tails]) for cones in problem.cones]
-        in_cones = np.concatenate([np.arange(0), *(each.ravel() for each in members)])
-        bounds = Rows.of(bounded[:, None], 1, problem.lower[bounded], problem.upper[bounded])
-        rows = Rows.stack([problem.rows.take(others), bounds, Rows.of(in_cones[:, None], 1, lower=0)])
-        sources = np.concatenate([others, -1 - bounded, -1 - in_cones])
-        is_cone = np.arange(len(rows)) >= len(rows) - len(in_cones)
+        self._members = [np.column_stack([cones.heads, cones.tails]) for cones in problem.cones]
+        self._first = rows, sources = self._rows_left(problem)
+        n_in_cones = sum(each.size for each in self._members)
 
-        reaches = structure(substitution.matrix)
         # A coefficient that happens to be zero, as on a grid, still shows which block its row belongs to.
+        reaches = structure(substitution.matrix)
         pattern = structure(structure(widened(rows.matrix, problem.width)) @ reaches)
-        is_head = np.isin(np.arange(problem.width), [head for each in members for head in each[:, 0]])
-        is_lazy = (sources >= problem.n_stated) | is_cone
+        is_head = np.zeros(problem.width, dtype=bool)
+        for cones in problem.cones:
+            is_head[cones.heads] = True
+        is_lazy = (sources >= problem.n_stated) | (np.arange(len(rows)) >= len(rows) - n_in_cones)
         self.layout = find_layout(pattern, is_lazy, problem.is_linking @ reaches > 0, is_head @ reaches > 0)
         self._map = substitution.matrix[:, self.layout.order]
 
@@ -56,12 +52,26 @@ class Reduction:
         self.cost_factor = max(_COST_OF_A_BLOCK * n_blocks / problem.ordinary_objective, 1.0)
         self.set_cost(problem.cost)
         self.n_equations = int(np.count_nonzero(rows.lower == rows.upper))
-        self.sides = self.sides_of(rows, sources)
-        ends = len(self.sides.limits) - len(in_cones) + np.cumsum([0, *(each.size for each in members)])
-        self.cones = [
-            ConeRows(slice(start, end), each.shape[1])
-            for start, end, each in zip(ends.tolist(), ends[1:].tolist(), members, strict=False)
-        ]
+        start = int(np.isfinite([rows.lower, rows.upper]).sum()) - self.n_equations - n_in_cones
+        self.cones: list[ConeRows] = []
+        for each in self._members:
+            self.cones.append(ConeRows(slice(start, start := start + each.size), each.shape[1]))
+
+    def pop_first_sides(self) -> Sides:
+        """Return those of the problem that this was made from. They are large, so it does not keep them."""
+        sides = self.sides_of(*self._first)
+        del self._first
+        return sides
+
+    def _rows_left(self, problem: Problem) -> tuple[Rows, Ints]:
+        """Return the rows that were not solved, the bounds and the members of cones, with their sources."""
+        others = np.flatnonzero(~self._substitution.is_solved)
+        is_bounded = np.isfinite([problem.lower, problem.upper]).any(axis=0) & (problem.lower < problem.upper)
+        bounded = np.flatnonzero(is_bounded)
+        in_cones = np.concatenate([np.arange(0), *(each.ravel() for each in self._members)])
+        bounds = Rows.of(bounded[:, None], 1, problem.lower[bounded], problem.upper[bounded])
+        rows = Rows.stack([problem.rows.take(others), bounds, Rows.of(in_cones[:, None], 1, lower=0)])
+        return rows, np.concatenate([others, -1 - bounded, -1 - in_cones])
 
     def set_cost(self, cost: Floats) -> None:
         self.cost: Floats = self.cost_factor * np.asarray(cost @ self._map)

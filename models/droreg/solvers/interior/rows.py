@@ -11,6 +11,7 @@ from droreg.aliases import Floats, Ints, Mask
 from droreg.lazy.matrices import Matrix, row_of_entries, stacked, without_entries
 from droreg.solvers.interior.layout import BlockGroup, Layout, is_spanning
 from droreg.solvers.interior.panels import PanelMatrix
+from droreg.solvers.interior.products import ThreadedMatrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,8 +63,8 @@ class GroupRows:
         )
 
     @cached_property
-    def transposed(self) -> "sparse.csc_array[np.float64]":
-        return self.matrix.T
+    def products(self) -> ThreadedMatrix:
+        return ThreadedMatrix(self.matrix)
 
     @cached_property
     def is_lone(self) -> Mask:
@@ -127,14 +128,14 @@ class SplitRows:
         """Return Gu."""
         product = self.linking.times(u[: self.layout.n_linking])
         for part in self.groups:
-            product[part.rows] += part.matrix @ u[part.group.columns]
+            product[part.rows] += part.products.times(u[part.group.columns])
         if len(self.border_rows):
             product[self.border_rows] = self.border.times(u)
         return product
 
     def transpose_times(self, z: Floats) -> Floats:
         """Return G'z."""
-        parts = (part.transposed @ z[part.rows] for part in self.groups)
+        parts = (part.products.transpose_times(z[part.rows]) for part in self.groups)
         product = np.concatenate([self.linking.transpose_times(z), *parts])
         return (
             product + self.border.transpose_times(z[self.border_rows]) if len(self.border_rows) else product

@@ -1,7 +1,5 @@
 """One solve by the interior-point method: when to take rows in, and when to stop."""
 
-from contextlib import suppress
-from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,12 +9,12 @@ from droreg._util.deadline import Deadline
 from droreg._util.status import Status
 from droreg.aliases import Floats, Mask
 from droreg.lazy import Rows
-from droreg.solvers.backend import SOLVER_TOLERANCE, Backend, SolverResult
+from droreg.solvers.backend import Backend, SolverResult
+from droreg.solvers.interior.early_finish import CENTRING_STEPS, DUAL_AIM, EarlyFinish
 from droreg.solvers.interior.iterate import Iterate
 from droreg.solvers.interior.reduction import Reduction
 from droreg.solvers.problem import Problem
 
-_DUAL_AIM = 5 * SOLVER_TOLERANCE
 _FIRST_INTAKE = 2
 # A new row disturbs the duals. So once the gap is within this factor of its target, only violated rows join.
 _ENDGAME = 100
@@ -27,11 +25,6 @@ _PATIENCE = 40
 _PATIENCE_WHEN_NEARLY_THERE = 3
 _DIVERGED = 1e13
 _MOST_NEW_BORDER_ROWS = 100
-# This many iterations before a time limit, it pauses to make the duals feasible, which gives a bound.
-_CLOSING_ITERATIONS = 8
-# Under a loose tolerance: the shares of it that the gap must be within, before and after those iterations.
-_EXPECTED_SHARE = 0.8
-_PROVEN_SHARE = 0.98
 
 
 class NeedsNewLayout(Exception):
@@ -49,18 +42,19 @@ class _Checkpoint:
 class InteriorPointSolve:
     """Keeps its best iterate, since the last ones can lose accuracy."""
 
-    def __init__(self, problem: Problem, reduction: Reduction, backend: Backend) -> None:
+    def __init__(self, problem: Problem, backend: Backend) -> None:
         self._first = problem
-        self._reduction = reduction
+        self._reduction = Reduction(problem)
+        sides = self._reduction.pop_first_sides()
         self._backend = backend
         options = backend.options
-        self._gap_aim = options.accuracy / 5 * problem.ordinary_objective * reduction.cost_factor
+        self._gap_aim = options.accuracy / 5 * problem.ordinary_objective * self._reduction.cost_factor
         self._violation_aim = 5 * options.accuracy
-        self._iterate = Iterate(reduction, self._gap_aim / 3)
+        self._iterate = Iterate(self._reduction, sides, self._gap_aim / 3)
         self._added: list[Rows] = []
         self._n_rows = len(problem.rows)
-        self._sources = [reduction.sides.sources]
-        self._signs = [reduction.sides.signs]
+        self._sources = [sides.sources]
+        self._signs = [sides.signs]
         self._most_border_rows = len(self._iterate.constraints.G.border_rows) + _MOST_NEW_BORDER_ROWS
 
     def problem(self) -> Problem:
@@ -72,7 +66,11 @@ class InteriorPointSolve:
         before = self._first
         if before.width != problem.width or len(problem.rows) != self._n_rows:
             return False
-        pairs = (before.lower, problem.lower), (before.upper, problem.upper), np.sign([before.cost, problem.cost])
+        pairs = (
+            (before.lower, problem.lower),
+            (before.upper, problem.upper),
+            np.sign([before.cost, problem.cost]),
+        )
         if not all(np.array_equal(*pair) for pair in pairs):
             return False
         self._first, self._added = problem, []
@@ -87,16 +85,20 @@ class InteriorPointSolve:
             "structured, droreg's interior-point method\niteration     rows      gap   primal     dual"
         )
         start = deadline.elapsed
-        feasible = None
+        early = EarlyFinish(self._reduction, iterate, self._backend.needed_bound)
         for count in range(max_iterations + 1):
+            # Shortly before a time limit, make the duals feasible, so that the last fit has a proven gap.
             step_seconds = (deadline.elapsed - start) / max(count, 1)
-            if feasible is None and deadline.remaining <= _CLOSING_ITERATIONS * step_seconds:
-                feasible = self._with_feasible_duals(deadline)
+            if early.z is None and deadline.remaining <= CENTRING_STEPS * step_seconds:
+                early.prove_a_bound(deadline)
             if deadline.has_passed:
-                return self._stopped(count, feasible)
+                return self._stopped(count, early.z)
+            if early.is_reached(deadline) and early.z is not None:
+                duals = self._duals(early.z)
+                return SolverResult(
+                    Status.OPTIMAL, early.values, duals, iterations=count, is_near_enough=True
+                )
             latest = self._judge(count)
-            if early := self._finished_early(count, deadline):
-                return early
             if best.error / 2 < latest.error < _USABLE and iterate.gap < 2 * iterate.least_gap:
                 iterate.least_gap /= 10  # The dual residual stalls at a size of about μ.
             if latest.error < best.error * (0.5 if best.error < _NEARLY_THERE else 1) or latest.error <= 1:
@@ -124,7 +126,7 @@ class InteriorPointSolve:
         violation = max(iterate.primal_error, self._take_rows_in() if count >= _FIRST_INTAKE else np.inf)
         self._backend.log(f"{count:9}{self._n_rows:9}{gap:9.1e}{violation:9.1e}{dual:9.1e}")
         self._backend.report_gap(gap / self._reduction.cost_factor)
-        errors = gap / self._gap_aim, violation / self._violation_aim, dual / _DUAL_AIM
+        errors = gap / self._gap_aim, violation / self._violation_aim, dual / DUAL_AIM
         # Far from the end the errors jump about, and only the gap shows progress.
         progress = _USABLE + iterate.gap / self._gap_aim
         return _Checkpoint(max(errors) if max(errors) <= _USABLE else progress, count, *state)
@@ -157,36 +159,11 @@ class InteriorPointSolve:
             self._n_rows += len(rows)
         return max(violations)
 
-    def _finished_early(self, count: int, deadline: Deadline) -> SolverResult | None:
-        """Under a loose tolerance, stop as soon as the point can be repaired to within it of a proven bound."""
-        reduction = self._reduction
-        values = reduction.values(self._iterate.u)
-        is_closed = self._backend.closes_gap
-        if not is_closed(values, reduction.objective(self._iterate.expected_bound), _EXPECTED_SHARE):
-            return None
-        centred = self._with_feasible_duals(deadline)
-        if centred is None or not is_closed(
-            values, reduction.objective(centred.dual_objective), _PROVEN_SHARE
-        ):
-            return None
-        duals = self._duals(centred.z)
-        return SolverResult(Status.OPTIMAL, values, duals, iterations=count, is_near_enough=True)
-
-    def _with_feasible_duals(self, deadline: Deadline) -> Iterate | None:
-        """Centre a copy of the iterate until its multipliers are feasible, if the time allows."""
-        iterate = copy(self._iterate)
-        with suppress(LinAlgError):
-            for _ in range(_CLOSING_ITERATIONS):
-                if iterate.dual_error <= _DUAL_AIM or deadline.has_passed:
-                    break
-                iterate.step(only_centre=True)
-        return iterate if iterate.dual_error <= _DUAL_AIM else None
-
-    def _stopped(self, count: int, feasible: Iterate | None) -> SolverResult:
-        """Return the latest point, with the feasible multipliers if there are any."""
-        duals = None if feasible is None else self._duals(feasible.z)
+    def _stopped(self, count: int, z: Floats | None) -> SolverResult:
+        """Return the latest point, with feasible multipliers if there are any."""
+        values = self._reduction.values(self._iterate.u)
         return SolverResult(
-            Status.TIME_LIMIT, self._reduction.values(self._iterate.u), duals, iterations=count
+            Status.TIME_LIMIT, values, None if z is None else self._duals(z), iterations=count
         )
 
     def _duals(self, z: Floats) -> Floats:

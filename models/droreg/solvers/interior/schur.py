@@ -15,6 +15,7 @@ from droreg.aliases import Floats, Ints
 from droreg.lazy.matrices import Matrix, scale_rows, stacked
 from droreg.solvers.interior.blocks import BlockFactors
 from droreg.solvers.interior.panels import PanelMatrix
+from droreg.solvers.interior.products import ThreadedMatrix
 
 _BATCH_ENTRIES = 2**17
 
@@ -33,7 +34,7 @@ class SchurComplement:
             self._is_tie[each.part.rows[~is_lone]] = True
             self._weights[each.part.rows[is_lone]] *= np.maximum(1 - each.leverages[is_lone], 0)
         self._couplings = [
-            (each.part.pairs, each.couplings()) for each in blocks if len(each.part.pairs.blocks)
+            (each.part.pairs, each.couplings) for each in blocks if len(each.part.pairs.blocks)
         ]
         self.order = linking.rest.shape[1]
 
@@ -47,8 +48,8 @@ class SchurComplement:
         return 2 * sum(vectors.size for _, vectors in self._couplings) + self._direct.nnz + 2 * self._F.size
 
     def times(self, x: Floats) -> Floats:
-        V, transposed = self._V
-        return np.asarray(self._direct @ x - transposed @ (V @ x) + (self._F @ x) @ self._F)
+        V = self._V
+        return np.asarray(self._direct @ x - V.transpose_times(V.times(x)) + (self._F @ x) @ self._F)
 
     @cached_property
     def uncancelled_diagonal(self) -> Floats:
@@ -95,14 +96,13 @@ class SchurComplement:
         return sparse.csr_array((L.T @ scale_rows(L, self._weights)).T)
 
     @cached_property
-    def _V(self) -> "tuple[Matrix, sparse.csc_array[np.float64]]":
+    def _V(self) -> ThreadedMatrix:
         parts = [sparse.csr_array((0, self.order))]
         for pairs, vectors in self._couplings:
             starts = np.append(0, np.cumsum(np.bincount(pairs.blocks))).astype(pairs.columns.dtype)
             shape = (len(starts) - 1) * vectors.shape[1], self.order
             parts.append(sparse.bsr_array((vectors[:, :, None], pairs.columns, starts), shape).tocsr())
-        V = parts[1] if len(parts) == 2 else stacked(parts)
-        return V, V.T
+        return ThreadedMatrix(parts[1] if len(parts) == 2 else stacked(parts))
 
     @cached_property
     def _block_diagonal(self) -> Floats:
