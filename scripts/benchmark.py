@@ -18,14 +18,14 @@ import pandas as pd
 
 from drodata import convex_experiment, linear_experiment
 from droreg import DROConvexRegressor, DROLinearRegressor
-from support import peers
+from support import peers, plain_cvxpy
 from support.timing import Floats, Solve, Timing, timed
 
 REAL = {"power_plant": (["AT", "V", "AP", "RH", "PE"], 1), "nber_ces": (["K", "L", "M", "Y"], -1)}
 PEERS: dict[str, tuple[Solve, str]] = {
     "highspy": (peers.highspy_generation, "highspy"),
     "pyStoNED": (peers.pystoned, "pystoned.CQER"),
-    "CVXPY": (peers.cvxpy, "cvxpy"),
+    "CVXPY": (plain_cvxpy.optimum, "cvxpy"),
     "QuantileRegressor": (peers.quantile_regressor, "sklearn"),
 }
 
@@ -41,14 +41,19 @@ class Case:
     peer: str | None = None
     patience: float = math.inf
     limit: float = 600
+    tolerance: float = 1e-6
 
 
-def estimate(X: Floats, Y: Floats, radius: float, increasing: bool = False) -> float:
+def estimate(X: Floats, Y: Floats, radius: float, increasing: bool = False, tolerance: float = 1e-6) -> float:
     if Y.ndim == 2:
         result = DROLinearRegressor(radius=radius, scale="none").fit(X, Y).result_
     else:
         rising = [f"x{j}" for j in range(X.shape[1])] if increasing else []
-        result = DROConvexRegressor(radius=radius, scale="none", increasing=rising).fit(X, Y).result_
+        result = (
+            DROConvexRegressor(radius=radius, scale="none", increasing=rising, tolerance=tolerance)
+            .fit(X, Y)
+            .result_
+        )
     assert result.status == "optimal"
     assert result.objective is not None
     return result.objective
@@ -95,12 +100,13 @@ def cases(quick: bool, folder: Path | None) -> Iterator[Case]:
     for name in REAL if folder else ():
         yield Case(*real(Path(folder or ""), name, 1000), "highspy", patience=30)
     yield Case(*convex(5, 10_000))
+    yield Case("convex, d = 5, to 1%", *convex(5, 100_000)[1:], tolerance=0.01)
     for name in REAL if folder else ():
         yield Case(*real(Path(folder or ""), name, None))
 
 
 def compare(case: Case) -> tuple[Timing, Timing | None]:
-    solve = partial(estimate, increasing=case.peer == "pyStoNED")
+    solve = partial(estimate, increasing=case.peer == "pyStoNED", tolerance=case.tolerance)
     ours = timed(solve, case.X, case.Y, case.radius, case.limit, imports=[])
     if case.peer is None or not find_spec(PEERS[case.peer][1].partition(".")[0]):
         return ours, None

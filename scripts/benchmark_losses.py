@@ -28,7 +28,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
 # model, rows, predictors, and the options that are left out
 CASES = [
     ("mlr", 10_000, 20, ()),
-    ("mlr", 1_000_000, 20, ("Expectile",)),
+    ("mlr", 1_000_000, 20, ()),
     ("convex", 400, 3, ()),
     ("convex", 1000, 3, ()),
     ("convex", 3000, 3, ("3 quantiles",)),

@@ -21,6 +21,7 @@ from droreg.solvers.table import SOLVERS
 from samples import LINEAR, MODELS, NORMS, awkward_predictors
 
 FINE = ("agrees", "both infeasible", "beats the reference")
+FELL_BACK = " It needed a fallback."
 
 
 class Case:
@@ -56,6 +57,11 @@ class Case:
         self.method = self._method(solvers)
         self.loss = self._loss()
         self.n_linear = int(not self.is_linear and d > 1 and rng.random() < 0.3)
+        self.tolerance = rng.choice([1e-6, 1e-4, 1e-2], p=[0.8, 0.1, 0.1]).item()
+        self.has_levels = self.edit == "none" and "loss" not in self.loss and self.loss and rng.random() < 0.3
+        if self.has_levels:
+            self.loss = {name: sorted([level, 0.5]) for name, level in self.loss.items()}
+            self.is_rising = False
 
     def _loss(self):
         level = self.rng.choice([0.05, 0.3, 0.8, 0.95]).item()
@@ -130,6 +136,14 @@ class Case:
             **self.loss,
         }
 
+        if self.has_levels:
+            own = (
+                {"intercept": self.intercept}
+                if self.is_linear
+                else {"cap": self.cap, "n_linear": self.n_linear}
+            )
+            return reference.optimum(self.model, X, Y, options["radius"], **common, **own)
+
         def solve(choice):
             def linear(coef, intercept):
                 mean = Y[:, 0].mean() - intercept[0] - X.mean(axis=0) @ coef[:, 0]
@@ -179,6 +193,7 @@ class Case:
             cost=costs,
             extend=self.extend,
             time_limit=60,
+            tolerance=self.tolerance,
             **self.options,
             **self.loss,
             **self.method,
@@ -208,8 +223,20 @@ class Case:
             all(row.value(1e-6) for row in self.constraints(*numbers, choice)) for choice in (0, 1)
         )
 
-    def objective_of(self, fit, predictions):
+    def objective_of(self, result, predictions):
         """Work the objective out again, from the predictions and the slopes alone."""
+        if not self.has_levels:
+            return self._objective_of_level(result.fit, predictions, self.loss)
+        [(name, levels)] = self.loss.items()
+        X = self.X * self.x_unit
+        fits = [(part.fit, part.predict(X) / self.y_unit) for part in result.parts.values()]
+        if (fits[0][1] > fits[1][1] + 1e-5 * (1 + np.ptp(self.Y, axis=0))).any():
+            return np.inf
+        return sum(
+            self._objective_of_level(*fit, {name: level}) for fit, level in zip(fits, levels, strict=True)
+        )
+
+    def _objective_of_level(self, fit, predictions, loss):
         _, _, weights, x_scale, y_scale = reference.prepare(
             self.X, self.Y, self.weights, self.options["scale"]
         )
@@ -217,12 +244,12 @@ class Case:
         to_scaled = np.outer(x_scale * self.x_unit, 1 / y_scale / self.y_unit)
         if self.is_linear:
             rows = np.hstack([-(fit.coef * to_scaled).T, np.eye(len(y_scale))]) / self.costs
-            penalty = reference.linear_penalty(self.model, rows, p, **self.loss).value
+            penalty = reference.linear_penalty(self.model, rows, p, **loss).value
         else:
-            low, high, _ = reference.slopes_of(**self.loss)
+            low, high, _ = reference.slopes_of(**loss)
             slopes = fit.gradients * to_scaled.T / self.costs
             penalty = max(-low, high) * np.linalg.norm(slopes, reference.dual(p), axis=1).max()
-        loss = reference.mean_loss((self.Y - predictions) / y_scale, weights, **self.loss).value
+        loss = reference.mean_loss((self.Y - predictions) / y_scale, weights, **loss).value
         return float(loss + self.options["radius"] * penalty)
 
 
@@ -234,7 +261,7 @@ def verdict(seed, solvers, **method):
         np.ptp(np.hstack([case.X, case.Y]), axis=0).min() == 0
     ):  # A constant column has no scale to undo a unit.
         case.x_unit, case.y_unit = np.ones_like(case.x_unit), np.ones_like(case.y_unit)
-    options = case.options | case.loss | {"linear": case.n_linear}
+    options = case.options | case.loss | {"linear": case.n_linear, "tolerance": case.tolerance}
     details = f"{seed} {case.model} {case.X.shape} {options} {case.method} {case.edit}"
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -250,11 +277,24 @@ def verdict(seed, solvers, **method):
         return "both infeasible" if expected == np.inf else "WRONG", details
     if result.status != "optimal":
         return str(result.status), details
-    found = [result.objective, case.objective_of(result.fit, predictions)]
+    found = [result.objective, case.objective_of(result, predictions)]
+    if any(note.startswith("First tried") for note in result.notes):
+        details += FELL_BACK
     if np.allclose(found, expected, rtol=3e-6, atol=2e-7):
         return "agrees", details
+    is_bracketed = result.lower_bound - 2e-7 <= expected * (1 + 3e-6) and expected <= found[1]
+    if (
+        case.tolerance > 1e-6
+        and is_bracketed
+        and np.allclose(found, expected, case.tolerance, case.tolerance / 10)
+    ):
+        return "agrees", details
     # Clarabel can stop short on the reference. A better point settles that, if it is shown to be feasible.
-    is_better = found[1] < expected and np.isclose(*found, rtol=3e-6) and case.holds(result.fit, predictions)
+    is_better = found[1] < expected and np.isclose(*found, rtol=3e-6)
+    is_better = is_better and all(
+        case.holds(part.fit, part.predict(case.X * case.x_unit) / case.y_unit)
+        for part in result.parts.values() or [result]
+    )
     return "beats the reference" if is_better else "WRONG", f"{details} {found[1]}"
 
 
@@ -270,7 +310,8 @@ if __name__ == "__main__":
     for seed in range(first, first + count):
         word, details = verdict(seed, solvers)
         tally[word] += 1
-        if word not in FINE:
+        tally["of all these, by a fallback"] += FELL_BACK in details
+        if word not in FINE or FELL_BACK in details:
             print(word, details, flush=True)
     print(dict(tally))
     sys.exit(bool(tally["WRONG"] + tally["refused"]))

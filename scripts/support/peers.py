@@ -57,16 +57,6 @@ def pystoned(X: Floats, y: Floats, radius: float) -> float:
     return float(2 * model.__model__.objective() / len(y))
 
 
-def cvxpy(X: Floats, Y: Floats, radius: float) -> float:
-    """The `mlr` model under the ℓ2 norm, with every row, on Clarabel."""
-    cp = import_module("cvxpy")
-    B, intercept = cp.Variable((X.shape[1], Y.shape[1])), cp.Variable((1, Y.shape[1]))
-    loss = cp.sum(cp.abs(Y - X @ B - np.ones((len(X), 1)) @ intercept)) / len(X)
-    sums = cp.Variable(X.shape[1])
-    objective = cp.Minimize(loss + radius * cp.norm(cp.hstack([sums, np.ones(Y.shape[1])])))
-    return float(cp.Problem(objective, [cp.sum(cp.abs(B), axis=1) <= sums]).solve(cp.CLARABEL))
-
-
 def quantile_regressor(X: Floats, Y: Floats, radius: float) -> float:
     """scikit-learn's median regression of each response, which is any linear model at radius 0."""
     assert radius == 0

@@ -27,7 +27,14 @@ class Timing:
     mib: float | None = None
 
 
-def timed(solve: Solve, X: Floats, Y: Floats, radius: float, limit: float, imports: Sequence[str]) -> Timing:
+def preload(*modules: str) -> None:
+    """Import these once for all the runs, in place of once in each."""
+    get_context("forkserver").set_forkserver_preload(list(modules))
+
+
+def timed(
+    solve: Solve, X: Floats, Y: Floats, radius: float, limit: float, imports: Sequence[str] = ()
+) -> Timing:
     context = get_context("forkserver")
     ours, theirs = context.Pipe()
     with TemporaryDirectory() as folder:

@@ -1,5 +1,7 @@
 """The report by row, against CVXPY and Qhull."""
 
+import json
+
 import cvxpy as cp
 import numpy as np
 import pandas as pd
@@ -99,7 +101,34 @@ def test_a_linear_fit_of_several_responses_names_them():
     report = droreg.by_row(result, X, Y)
     assert report["residual[y2]"].to_numpy() == approx(Y["y2"] - result.predict(X)[:, 2])
     assert report["slope_high[x1,y2]"].to_numpy() == approx(result.fit.coef[1, 2])
-    assert report["in_hull"].isna().all()
+    assert report["in_hull"].all()
+
+
+def test_a_linear_fit_needs_its_training_rows_to_place_new_ones():
+    X, Y = linear_data()
+    result = fit("mlr", X, Y, radius=0.1)
+    new = pd.DataFrame([X.mean(), X.max()])
+    assert droreg.by_row(result, new)["in_hull"].isna().all()
+    assert droreg.by_row(result, X + 1, Y)["in_hull"].isna().all()
+    assert droreg.by_row(result, new, training=X)["in_hull"].tolist() == [True, False]
+
+
+def test_the_command_explains_several_levels(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for line in (
+        "fit mlr example:engel --radius 0.05 --quantile 0.2 --quantile 0.8 -o fit.json",
+        "explain fit.json example:engel --by-row rows.csv --bootstrap 39 --plot all.png --json",
+    ):
+        run = CliRunner().invoke(main, line.split())
+        assert run.exit_code == 0, run.output
+    result, data = droreg.load("fit.json"), drodata.example("engel")
+    fitted = pd.read_csv("rows.csv")[["quantile[0.2].fitted", "quantile[0.8].fitted"]]
+    assert fitted.to_numpy() == approx(result.predict(data.X))
+    fields = json.loads(run.stdout)
+    slope = fields["bootstrap"]["intervals"]["quantile[0.8].coef[income,foodexp]"]
+    assert slope["lower"] < result.parts["quantile[0.8]"].fit.coef.item() < slope["upper"]
+    assert fields["is_upper_bound"]
+    assert droreg.stress(result, data, shifts=[0.05]).at[0.05, "fit"] == approx(result.objective)
 
 
 def test_the_command_labels_each_row_as_the_file_does(tmp_path, monkeypatch):

@@ -61,11 +61,34 @@ def test_structured_takes_a_long_cone_in_as_few_steps_as_an_lp(norm):
         fit("convex", X, y, radius=0.01, norm=norm, solver="structured", loss=loss)
         for loss in ("squared", "absolute")
     )
-    assert squared.cone == "mixed"
+    assert squared.cone == "native"
     assert squared.iterations < 2 * absolute.iterations
     assert squared.objective == approx(
         fit("convex", X, y, radius=0.01, norm=norm, loss="squared", solver="clarabel").objective
     )
+
+
+def test_structured_keeps_the_squares_a_cone_beside_a_norm_that_needs_cuts():
+    X, y = convex_data(n=30)
+    result = fit("convex", X, y, radius=0.01, norm=3, solver="structured", loss="squared")
+    assert result.cone == "mixed"
+    assert result.objective == approx(reference.convex("convex", X, y, 0.01, p=3, loss="squared"))
+
+
+@pytest.mark.parametrize("tau", [0.02, 0.7, 0.99])
+@pytest.mark.parametrize("solver", ["auto", "highs", "structured"])
+def test_a_tall_expectile_fit_needs_few_rows_and_honours_an_edit(tau, solver, tmp_path):
+    X, Y = linear_data(n=1500, p=3, K=2)
+    model = droreg.build("decomp", X, Y, radius=0.02, expectile=tau)
+    model.mine = pyo.Constraint(expr=model.coef["x0", "y1"] == 1)
+    result = optimal(droreg.solve(model, solver))
+    expected = reference.linear("decomp", X, Y, 0.02, expectile=tau, extra=lambda coef, _: [coef[0, 1] == 1])
+    assert result.objective == approx(expected, rel=1e-6)
+    if solver == "auto":
+        assert result.rounds <= 3
+        droreg.write(model, tmp_path / "m.lp", rows="generated")
+        assert len((tmp_path / "m.lp").read_text().splitlines()) < len(X)
+        assert solve_file("highs", tmp_path / "m.lp")[0] == approx(expected, rel=1e-5)
 
 
 @pytest.mark.parametrize(("tau", "line"), [(0.1, (110.14157, 0.40176576)), (0.9, (67.350872, 0.68629948))])

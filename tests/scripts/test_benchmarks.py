@@ -3,7 +3,10 @@
 import re
 import subprocess
 import sys
+from dataclasses import replace
+from importlib import import_module
 
+import pytest
 from pytest import approx
 
 import drodata
@@ -66,10 +69,27 @@ def test_the_speed_benchmark_compares_each_peer():
     assert all(is_ratio(row[7], row[5], row[2]) for row in rows)
 
 
-def test_the_path_benchmark_counts_a_path_in_fits():
-    rows = printed("benchmark_path.py", "--quick")
-    assert [row[:2] for row in rows] == [["convex", 30], ["mlr", 100]]
-    assert all(is_ratio(ratio, path, one) for *_, one, path, ratio in rows)
+def test_the_shape_benchmark_times_each_case_beside_its_twin():
+    rows = printed("benchmark_shapes.py", "--quick")
+    assert [row[4] for row in rows] == ["ℓ1", "no ridge", "exact", "none", *["jittered"] * 2, *["CVXPY"] * 3]
+    assert all(is_ratio(row[7], row[2], row[5]) for row in rows)
+
+
+def test_the_sweep_lists_its_cells_from_the_worst():
+    rows = printed("sweep.py", "--cells", "6", "--size", "0.01", "--all")
+    assert sorted(row[0] for row in rows) == list(range(6))
+    ratios = [row[5] for row in rows]
+    assert ratios == sorted(ratios, reverse=True)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_the_sweeps_cvxpy_model_is_the_same_problem(seed, monkeypatch):
+    monkeypatch.syspath_prepend(SCRIPTS)
+    cell = replace(import_module("support.cells").Cell.drawn(seed, 0.01), predictors=3)
+    if cell.edit == "integers":  # CVXPY gives those to HiGHS, which has no cones.
+        cell = replace(cell, norm=1, loss={})
+    problem = *cell.data(), cell.radius
+    assert cell.by_droreg(*problem, solver="auto") == approx(cell.by_cvxpy(*problem), rel=1e-4, abs=1e-6)
 
 
 def test_outlier_benchmark_finds_the_default_near_the_best_radius():

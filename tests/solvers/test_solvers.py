@@ -40,7 +40,7 @@ def with_a_binary(model):
 def test_every_model_reaches_the_one_optimum(solver, name, norm):
     result = fit(name, *real_data(name), radius=0.05, norm=norm, solver=solver)
     assert (result.solver, result.objective) == (solver, approx(real_optimum(name, norm), rel=1e-6))
-    is_native = solver in CONIC if norm == 2 else solver == "clarabel"
+    is_native = solver in (*CONIC, "structured") if norm == 2 else solver == "clarabel"
     assert result.cone == (None if norm in (1, np.inf) else "native" if is_native else "cuts")
 
 
@@ -229,7 +229,7 @@ def test_ctrl_c_ends_a_solve_and_leaves_no_files(solver, slow_model, request, tm
     [
         (lambda: small(norm=1), "highs", "LP"),
         (small, "clarabel", "SOCP"),
-        (lambda: small("convex", norm=2), "highs", "SOCP"),
+        (lambda: small("convex", norm=2), "structured", "SOCP"),
         (lambda: small(norm=3), "highs", "POW"),
         (lambda: with_a_binary(small(norm=1)), "highs", "MILP"),
         (lambda: with_a_binary(small()), "highs", "MISOCP"),
@@ -258,7 +258,7 @@ def test_auto_goes_on_when_its_first_choice_fails(monkeypatch):
         ),
         (lambda: with_a_binary(small()), {"solver": "clarabel"}, "These can: highs, glpk, gurobi"),
         (lambda: with_a_binary(small()), {"cone": "native"}, "clarabel cannot take integer"),
-        (small, {"solver": "glpk", "cone": "native"}, "one of: clarabel, gurobi, ipopt"),
+        (small, {"solver": "glpk", "cone": "native"}, "one of: clarabel, structured, gurobi, ipopt"),
         (lambda: small(norm=3), {"solver": "gurobi", "cone": "native"}, "one of: clarabel"),
         (lambda: small(norm=3), {"cone": "lifted"}, "Only the ℓ2 norm"),
         (small, {"solver": "hihgs"}, "There is no solver 'hihgs'"),

@@ -10,16 +10,12 @@ import numpy as np
 import pyomo.environ as pyo
 import pytest
 from pytest import approx
-from scipy import sparse
 from threadpoolctl import threadpool_info
 
 import droreg
 from droreg._util import deadline
 from droreg.lazy import Family, Lazy, Rows
-from droreg.solvers import structured
-from droreg.solvers.interior import iterate
-from droreg.solvers.interior.normal import NormalEquations, Pattern
-from droreg.solvers.interior.reduction import BlockLayout
+from droreg.solvers.interior import iterate, linking
 from samples import awkward_predictors, convex_data, fit, optimal
 
 
@@ -40,8 +36,8 @@ def random_case(seed):
 
 @pytest.mark.parametrize("seed", range(40))
 def test_random_problems_agree_with_highs_on_every_row(seed, monkeypatch):
-    if seed % 2:  # Start in single precision, as large problems do.
-        monkeypatch.setattr(iterate, "_WORTH_SINGLE", 0)
+    if seed % 2:  # Use conjugate gradients, as large problems do.
+        monkeypatch.setattr(linking, "_FEWEST_FOR_ITERATION", 0)
     arguments, options = random_case(seed)
     expected = fit(*arguments, **options, solver="highs", rows="all").objective
     assert fit(*arguments, **options, solver="structured").objective == approx(expected, rel=1e-6, abs=1e-8)
@@ -91,18 +87,26 @@ def test_auto_picks_it_for_all_but_tiny_fits_and_the_slopes_are_canonical(radius
     assert fit("convex", X[:50], y[:50], radius=radius).solver == "highs"
 
 
-def test_auto_goes_on_with_highs_and_says_why(monkeypatch):
-    monkeypatch.setattr(structured, "MAX_LINKING", 100)
-    result = fit("convex", *convex_data(n=220), radius=0.1)
+def test_auto_goes_on_with_highs_and_says_why():
+    limit = {"structured": {"max_iterations": 3}}
+    result = fit("convex", *convex_data(n=220), radius=0.1, solver_options=limit)
     assert result.solver == "highs"
-    assert "221 variables link its blocks, and the limit is 100" in result.notes[0]
+    assert "structured did not converge in 3 steps" in result.notes[0]
+
+
+def test_points_on_a_grid_need_no_restart(capsys):
+    X = np.array(list(itertools.product(range(4), repeat=4)), dtype=float)
+    y = np.square(X - 2).sum(axis=1) + np.random.default_rng(0).standard_normal(len(X))
+    result = fit("convex", X, y, radius=0.01, tee=True)
+    assert capsys.readouterr().out.count("interior-point method") == 1
+    assert result.objective == approx(fit("convex", X, y, radius=0.01, solver="highs").objective)
 
 
 def test_a_path_of_radii_gives_the_fits_of_fresh_solves():
     X, y = convex_data(n=260)
     split = [(np.arange(220), np.arange(220, 260))]
     path = fit("convex", X, y, cv=split).path
-    for at in (3, 8):
+    for at in (0, -1):
         fresh = fit("convex", X[:220], y[:220], radius=path.radii[at])
         error = ((y[220:] - fresh.predict(X[220:])).abs().mean() / y.std(ddof=0)).item()
         assert path.errors[at] == approx(error, rel=1e-2)
@@ -121,11 +125,9 @@ def a_step_takes_a_second(monkeypatch):
 
 
 @pytest.mark.usefixtures("a_step_takes_a_second")
-def test_a_solve_that_restarts_uses_its_time_to_the_last_step():
-    X = np.array(list(itertools.product(range(4), repeat=4)), dtype=float)
-    y = np.square(X - 2).sum(axis=1) + np.random.default_rng(0).standard_normal(len(X))
-    for limit in (15, 25):
-        stopped = droreg.fit("convex", X, y, radius=0.01, time_limit=limit)
+def test_a_solve_uses_its_time_to_the_last_step():
+    for limit in (8, 13):
+        stopped = droreg.fit("convex", *convex_data(n=220), radius=0.01, time_limit=limit)
         assert (stopped.status, stopped.seconds) == ("time_limit", limit)
 
 
@@ -133,8 +135,8 @@ def test_a_solve_that_restarts_uses_its_time_to_the_last_step():
 def test_running_out_of_time_leaves_a_valid_fit_and_a_proven_gap():
     X, y = convex_data(n=220)
     best = fit("convex", X, y, radius=0.01).objective
-    stopped = droreg.fit("convex", X, y, radius=0.01, time_limit=20)
-    assert stopped.seconds == 20
+    stopped = droreg.fit("convex", X, y, radius=0.01, time_limit=18)
+    assert stopped.seconds == 18
     assert stopped.status == "time_limit"
     assert best / 2 < stopped.lower_bound < best < stopped.objective
     assert stopped.loss == approx(((y - stopped.predict(X)) / y.std(ddof=0)).abs().mean().item())
@@ -162,17 +164,3 @@ def test_ctrl_c_in_the_command_saves_the_fit_so_far(name, under_way, tmp_path):
     assert result["gap"] == approx(result["objective"] - result["lower_bound"])
     loss = ((y - droreg.load(tmp_path / "fit.json").predict(X)) / y.std(ddof=0)).abs().mean().item()
     assert result["loss"] == approx(loss)
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_normal_equations_match_a_dense_solve(seed):
-    rng, layout = np.random.default_rng(seed), BlockLayout(n_linking=120, n_blocks=7, block_size=3)
-    G = np.zeros((400, 120 + 21))
-    for row, entries in enumerate(G):
-        entries[rng.choice(120, 110 if row < 2 else 2, replace=False)] = rng.standard_normal()
-        entries[row % 120] += 1
-        if block := rng.integers(8):
-            entries[117 + 3 * block : 120 + 3 * block] = rng.standard_normal(3)
-    weights, right = rng.lognormal(size=len(G)), rng.standard_normal(G.shape[1])
-    equations = NormalEquations(Pattern(sparse.csr_array(G), layout), weights, [], np.empty((120, 120)), None)
-    assert equations.solve(right) == approx(np.linalg.solve(G.T * weights @ G, right))

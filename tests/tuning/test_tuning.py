@@ -13,7 +13,7 @@ from droreg._util.status import Status
 from droreg.formulations.convex import formulation
 from droreg.solvers.backend import SolverResult
 from droreg.solvers.highs import Highs
-from samples import data_for, fit, linear_data
+from samples import convex_data, data_for, fit, linear_data
 
 
 def fresh_fit_errors(model, X, Y, weights, radii, **options):
@@ -303,3 +303,16 @@ def test_an_infeasible_fold_is_the_result():
     result = droreg.fit("mlr", *linear_data(), extend=impossible)
     assert (result.status, result.fit, result.radius) == ("infeasible", None, None)
     assert str(result).count("in cross-validation") == 1
+
+
+@pytest.mark.parametrize("model", ["convex", "mlr"])
+def test_a_slow_fit_is_tuned_on_few_radii_and_loses_nothing_by_it(model, monkeypatch):
+    X, Y = convex_data(n=260, d=3) if model == "convex" else linear_data(n=90, p=70)
+    quick = fit(model, X, Y, cv=2)
+    monkeypatch.setattr(
+        type(droreg.build(model, X, Y, radius=1).droreg.formulation), "is_slow_to_solve", lambda *_: False
+    )
+    whole = fit(model, X, Y, cv=2)
+    assert len(quick.path.radii) < len(whole.path.radii)
+    assert min(quick.path.errors) == approx(min(whole.path.errors), rel=0.01)
+    assert quick.gap < 1e-6

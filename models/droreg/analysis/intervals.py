@@ -26,7 +26,7 @@ from droreg.errors import InputError
 from droreg.formulations.base import formulation_for
 from droreg.formulations.sample import Table
 from droreg.options.settings import Settings
-from droreg.results.result import Fitted
+from droreg.results.result import Fitted, result_of
 
 _FEW = 50
 _ADVICE = "Give the same extension again, with --extend (in Python, extend=)."
@@ -55,7 +55,7 @@ def bootstrap(
     if isinstance(X, Dataset) and groups is not None:
         X = replace(X, groups=Dataset.from_table(X.table, X.responses, X.predictors, groups=groups).groups)
         groups = None
-    pairing = Pairing.of(result, X, Y, weights, table, groups)
+    pairing = Pairing.of_levels(result, X, Y, weights, table, groups)[0].as_whole(result_of(result))
     data = pairing.fitted.data
     numbers = None if data.groups is None else pd.factorize(data.groups, sort=True)[0]
     count, noun = (len(data), "rows") if numbers is None else (numbers.max() + 1, "groups")

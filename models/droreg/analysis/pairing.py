@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -70,12 +70,30 @@ class Pairing:
             )
         return cls(result, formulation, fit, fitted)
 
+    @classmethod
+    def of_levels(cls, given: Fitted, *data: Any) -> list[Self]:
+        """As `of`, for each of several quantiles or expectiles, or for the one fit."""
+        return [cls.of(each, *data) for each in levels_of(result_of(given)).values()]
+
+    def as_whole(self, result: Result) -> Self:
+        """Return one level's pairing with the result, the fit and the options of all the levels."""
+        fitted = replace(self.fitted, options=ModelOptions.among(result.settings))
+        return replace(self, result=result, fit=result.whole_fit, fitted=fitted)
+
     def require_declared_loss(self, subject: str) -> None:
         """Refuse to state something of the declared loss as if it held for an analyst's own."""
         if not self.fitted.units.is_same_loss(self.fitted.mean_loss, self.result.loss):
             raise InputError(
                 f"{subject} for the {self.fitted.loss.name}, and an edit replaced this fit's loss."
             )
+
+
+def levels_of(result: Result) -> dict[str, Result]:
+    """Return the result of each level by its name. A single fit has an empty name."""
+    fit = result.whole_fit
+    return (
+        {name: result.parts[name] for name in fit.part_names} if isinstance(fit, LevelFits) else {"": result}
+    )
 
 
 def _named_as_in(fit: Fit, X: Table, Y: Table) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -12,10 +12,9 @@ from numpy.typing import ArrayLike
 
 from drodata import Dataset
 from droreg.analysis import panels
-from droreg.analysis.pairing import Pairing
+from droreg.analysis.pairing import Pairing, levels_of
 from droreg.errors import InputError
 from droreg.formulations.fit import Panel
-from droreg.formulations.fits import LevelFits
 from droreg.formulations.sample import Table
 from droreg.results.figures import new_figure, save_figure
 from droreg.results.result import Fitted, Result, result_of
@@ -42,10 +41,7 @@ def plot(
     default is all that the result has. `stress` is a table from `droreg.stress`.
     """
     result = result_of(result)
-    fit = result.whole_fit
-    fits = (
-        {name: result.parts[name] for name in fit.part_names} if isinstance(fit, LevelFits) else {"": result}
-    )
+    fits = levels_of(result)
     drawn = _available(result, {name: Pairing.of(each, X, Y, weights) for name, each in fits.items()}, stress)
     kinds = [kinds] if isinstance(kinds, str) else kinds or list(drawn)
     if lacking := [kind for kind in kinds if kind not in drawn]:

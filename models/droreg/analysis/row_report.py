@@ -1,5 +1,7 @@
 """The fit, its residual and its slopes at each row of a table."""
 
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 
@@ -7,10 +9,11 @@ from drodata import Dataset, numeric_columns
 from drodata.columns import as_pandas
 from droreg._util.terminal import progress_shown
 from droreg.aliases import Floats
+from droreg.analysis.pairing import Pairing, levels_of
 from droreg.errors import InputError
 from droreg.formulations.base import formulation_named
+from droreg.formulations.convex.hull import in_hull
 from droreg.formulations.fit import Fit
-from droreg.formulations.fits import LevelFits
 from droreg.formulations.sample import Table
 from droreg.options.settings import ModelOptions
 from droreg.results.result import Fitted, Result, result_of
@@ -18,18 +21,29 @@ from droreg.results.result import Fitted, Result, result_of
 _BY_PREDICTOR = ("slope", "slope_low", "slope_high", "elasticity")
 
 
-def by_row(result: Fitted, X: Table | Dataset, Y: Table | None = None) -> pd.DataFrame:
+def by_row(
+    result: Fitted, X: Table | Dataset, Y: Table | None = None, *, training: Table | Dataset | None = None
+) -> pd.DataFrame:
     """Return a table with a row for each of X's, under the same label, in the data's units.
 
     The rows may be new. The responses are `Y`, or else any that `X` holds by name. Without them there is no
-    `residual` or `efficiency`. `slope_low` and `slope_high` are NaN for a convex fit that was edited.
+    `residual` or `efficiency`. `slope_low` and `slope_high` are NaN for a convex fit that was edited. A linear
+    fit keeps no rows, so for new ones its `in_hull` needs the `training` predictors. With several levels, each
+    column's name starts with its level's, as in `quantile[0.9].fitted`.
     """
-    result = result_of(result)
+    reports = [
+        _report(each, X, Y, training).add_prefix(name and f"{name}.")
+        for name, each in levels_of(result_of(result)).items()
+    ]
+    return pd.concat(reports, axis="columns")
+
+
+def _report(
+    result: Result, X: Table | Dataset, Y: Table | None, training: Table | Dataset | None
+) -> pd.DataFrame:
     fit = result.whole_fit
-    if isinstance(fit, LevelFits):
-        fit.refuse("A report by row is")
     options = ModelOptions.among(result.settings)
-    table = X.table if isinstance(X, Dataset) else as_pandas(X)
+    table = _table_of(X)
     numbers = fit.numbers(table)
     fitted = fit.evaluate(numbers)
 
@@ -41,7 +55,12 @@ def by_row(result: Fitted, X: Table | Dataset, Y: Table | None = None) -> pd.Dat
         if options.quantile or options.expectile:
             columns |= _by_response("efficiency", _ratio(observed, fitted), fit)
     report = pd.DataFrame(columns, table.index if isinstance(table, pd.DataFrame | pd.Series) else None)
-    report["in_hull"] = pd.Series(fit.in_hull(numbers), report.index, dtype="boolean")
+    is_inside = fit.in_hull(numbers)
+    if is_inside is None and training is not None:
+        is_inside = in_hull(fit.numbers(_table_of(training)), numbers)
+    elif is_inside is None and observed is not None and _was_fitted(result, X, numbers, observed):
+        is_inside = np.ones(len(numbers), dtype=bool)
+    report["in_hull"] = pd.Series(is_inside, report.index, dtype="boolean")
 
     slopes = fit.slopes_at(numbers)
     low, high = _slope_ranges(result, options, numbers) if fit.free_slopes else (slopes, slopes)
@@ -51,6 +70,20 @@ def by_row(result: Fitted, X: Table | Dataset, Y: Table | None = None) -> pd.Dat
         for name, values in zip(_BY_PREDICTOR, (slopes, low, high, elasticities), strict=True):
             columns |= _by_response(name, values[:, at], fit, predictor)
     return pd.concat([report, pd.DataFrame(columns, report.index)], axis="columns")
+
+
+def _table_of(data: Table | Dataset) -> Table:
+    return data.table if isinstance(data, Dataset) else as_pandas(data)
+
+
+def _was_fitted(result: Result, given: Table | Dataset, X: Floats, Y: Floats) -> bool:
+    """Whether these are the training rows: there are as many, and the fit has its training loss on them."""
+    if len(X) != result.n_samples:
+        return False
+    weights = given.weights if isinstance(given, Dataset) else None
+    with suppress(InputError):
+        return bool(Pairing.of(result, X, Y, weights))
+    return False
 
 
 def _observed(fit: Fit, table: Table, Y: Table | None) -> Floats | None:

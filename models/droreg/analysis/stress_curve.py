@@ -14,7 +14,7 @@ from droreg.analysis.rebuilding import rebuilt_settings, solved
 from droreg.errors import InputError
 from droreg.formulations.base import formulation_for
 from droreg.formulations.sample import Table
-from droreg.results.result import Fitted, Result
+from droreg.results.result import Fitted, Result, result_of
 
 _SHIFTS = 9
 _ADVICE = "Give the same extension again, with --extend (in Python, extend=, or else a baseline=)."
@@ -36,24 +36,23 @@ def stress(
     The `baseline` is by default a new fit at radius 0, with the result's options and any given here. A result
     keeps no extension, so give `extend` again, with any `table` that it reads. An estimator brings its own.
     The fit is the better from the shift `attrs["break_even"]`, up to `attrs["better_until"]` if that is set.
-    If `attrs["is_upper_bound"]`, the figures only bound the worst cases.
+    If `attrs["is_upper_bound"]`, the figures only bound the worst cases. Several levels are summed.
     """
-    pairing = Pairing.of(result, X, Y, weights, table)
-    pairing.require_declared_loss("The stress curve is")
-    fitted = pairing.fitted
+    levels = Pairing.of_levels(result, X, Y, weights, table)
+    for level in levels:
+        level.require_declared_loss("The stress curve is")
+    pairing = levels[0].as_whole(result_of(result))
     units = pairing.fitted.units
     if baseline is None:
         baseline = _at_radius_zero(pairing, {"extend": getattr(result, "extend", None)} | options)
-    plain = Pairing.of(baseline, fitted.data, None, None)
-    if not np.allclose(plain.fitted.units.y.scale, units.y.scale):
+    plain = Pairing.of_levels(baseline, pairing.fitted.data, None, None)
+    if len(plain) != len(levels):
+        raise InputError(f"The fit has {len(levels)} levels, and the baseline {len(plain)}.")
+    if not np.allclose(plain[0].fitted.units.y.scale, units.y.scale):
         raise InputError("The baseline must have the fit's scale, or their losses cannot be compared.")
 
     # Each worst case is a line in the shift. Both are measured in this fit's transport norm.
-    loss = fitted.mean_loss
-    plain_loss = plain.fitted.mean_loss
-    rate, plain_rate = (
-        each.fit.lipschitz_constant(units, fitted.dual_order, fitted.loss.slopes) for each in (pairing, plain)
-    )
+    (loss, rate), (plain_loss, plain_rate) = (_line(fits, levels) for fits in (levels, plain))
     excess = 0.0 if units.is_same_loss(loss, plain_loss) else loss - plain_loss
     saving = 0.0 if math.isclose(rate, plain_rate, rel_tol=1e-6) else plain_rate - rate
     break_even = max(excess, 0) / saving if saving > 0 else 0.0 if excess < 0 else None
@@ -66,8 +65,19 @@ def stress(
         raise InputError("Each shift must be a finite number of at least 0.")
     curve = pd.DataFrame({"fit": loss + rate * index, "radius_0": plain_loss + plain_rate * index}, index)
     curve.attrs = {"break_even": break_even, "better_until": better_until}
-    curve.attrs["is_upper_bound"] = not pairing.formulation.is_attained(len(pairing.fit.responses))
+    curve.attrs["is_upper_bound"] = len(levels) > 1 or not pairing.formulation.is_attained(
+        len(pairing.fit.responses)
+    )
     return curve
+
+
+def _line(fits: list[Pairing], levels: list[Pairing]) -> tuple[float, float]:
+    """Return the loss of some fits, and its rise for each unit of shift, each summed over the levels."""
+    rates = (
+        each.fit.lipschitz_constant(level.fitted.units, level.fitted.dual_order, level.fitted.loss.slopes)
+        for each, level in zip(fits, levels, strict=True)
+    )
+    return sum(each.fitted.mean_loss for each in fits), sum(rates)
 
 
 def _at_radius_zero(pairing: Pairing, given: dict[str, Any]) -> Result:

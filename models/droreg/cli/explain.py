@@ -72,7 +72,7 @@ def explain(
                 result, dataset, draws=flags["draws"], confidence=flags["confidence"], **options
             )
         if rows:
-            write_atomically(rows, as_csv(droreg.by_row(result, dataset)))
+            write_atomically(rows, as_csv(droreg.by_row(result, dataset, training=dataset)))
         if worst and worst_case:
             write_atomically(worst, as_csv(worst_case.table))
         if plot:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 
 from droreg.aliases import Floats, Model
-from droreg.errors import InputError
+from droreg.errors import NotApplicableError
 from droreg.formulations.convex.fit import ConvexFit
 from droreg.formulations.fit import Fit, Panel
 from droreg.formulations.linear.fit import LinearFit
@@ -49,6 +49,10 @@ class LevelFits(Fit):
         by_level = np.stack([fit.evaluate(X) for fit in self.fits], axis=-1)
         return np.sort(by_level).reshape(X.shape[0], len(self.outputs))
 
+    def estimates(self, X: AnyMatrix, weights: Floats, new_rows: Floats | None) -> "pd.Series[float]":
+        levels = zip(self.part_names, self.fits, strict=True)
+        return pd.concat([fit.estimates(X, weights, new_rows).add_prefix(f"{name}.") for name, fit in levels])
+
     @property
     def mean_slopes(self) -> Floats:
         return np.asarray(np.mean([fit.mean_slopes for fit in self.fits], axis=0))
@@ -71,7 +75,7 @@ class LevelFits(Fit):
         self.refuse("An embedding is")
 
     def refuse(self, subject: str) -> NoReturn:
-        raise InputError(
+        raise NotApplicableError(
             f"{subject} for one {self.kind}, and this fit has {len(self.levels)}. Fit one alone, or in "
             f"Python choose one, such as result.parts[{self.part_names[-1]!r}]."
         )

@@ -12,8 +12,8 @@ from droreg.formulations.convex.planes import Planes
 from droreg.lazy import Family, Rows
 from droreg.lazy.keys import distinct
 
-_STARTING_NEIGHBOURS = 12
-_STARTING_STRANGERS = 4
+_STARTING_NEIGHBOURS = 10
+_STARTING_STRANGERS = 3
 _PAIRS_PER_POINT = 3
 _MANY_POINTS = 5000  # Past this, a scan of all pairs is too dear to repeat for the second worst.
 # More points than this are only ever fitted to a loose tolerance, so single precision can pick their rows.

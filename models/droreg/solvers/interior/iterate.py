@@ -169,18 +169,24 @@ class Iterate:
         aims = self.mu * self._shares(equations)
         if only_centre:
             return self._corrected(equations, aims - products, aims, accuracy)
-        gap = max(self.gap, _TINY)
-        affine = equations.direction(-products, accuracy)
-        primal, dual = min(affine.primal_room, 1), min(affine.dual_room, 1)
-        left = float((self.s + primal * affine.s) @ (self.z + dual * affine.z))
-        # A smaller gap than is needed would only cost accuracy.
-        centre = aims * min(max((left / gap) ** 3, _LEAST_CENTRING, self.least_gap / gap), 1)
-        target = centre - products - equations.second_order(affine)
+        share, target = self._predicted(equations, accuracy)
+        centre = share * aims
+        target += centre
         if (direction := self._corrected(equations, target, centre, accuracy)).room >= _JAMMED:
             return direction
         # Leave out the second-order correction after a poor predictor step, where it does harm.
-        centre = aims * (1 if gap < 2 * self.least_gap else 0.5)
+        centre = aims * (1 if self.gap < 2 * self.least_gap else 0.5)
         return self._corrected(equations, centre - products, centre, accuracy)
+
+    def _predicted(self, equations: NewtonEquations, accuracy: float) -> tuple[float, Floats]:
+        """Mehrotra's predictor: return the share of the gap to aim at, and the change that would close it."""
+        affine = equations.direction(-equations.products, accuracy)
+        primal, dual = min(affine.primal_room, 1), min(affine.dual_room, 1)
+        gap = max(self.gap, _TINY)
+        left = float((self.s + primal * affine.s) @ (self.z + dual * affine.z))
+        # A smaller gap than is needed would only cost accuracy.
+        share = min(max((left / gap) ** 3, _LEAST_CENTRING, self.least_gap / gap), 1)
+        return share, affine.target - equations.second_order(affine)
 
     def _cold_start(self) -> tuple[Floats, Floats]:
         """Return s and z, for u = 0."""

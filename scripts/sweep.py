@@ -1,0 +1,87 @@
+"""Hunt for slow corners: in random cells, time `auto` against every installed solver and plain CVXPY.
+
+Usage: python scripts/sweep.py [--cells N] [--first SEED] [--size SHARE] [--all]
+
+It prints the cells in which `auto` took over 0.2 s, the worst first. Rivals are stopped once they are slower.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import click
+
+from droreg.solvers.survey import survey
+from support.cells import Cell
+from support.timing import Solve, preload, timed
+
+QUICK_ENOUGH = 0.2  # seconds
+ALLOWED_RATIO = 3
+LIMIT = 20
+
+
+@dataclass(frozen=True)
+class Outcome:
+    cell: Cell
+    seconds: float
+    has_finished: bool
+    best: str
+    best_seconds: float
+
+    @property
+    def ratio(self) -> float:
+        return self.seconds / self.best_seconds
+
+    def __str__(self) -> str:
+        own = f"{'' if self.has_finished else 'over '}{self.seconds:.2f}"
+        row = self.cell.seed, self.cell, own, self.best, f"{self.best_seconds:.2f}", f"{self.ratio:.1f}"
+        return f"| {' | '.join(map(str, row))} |"
+
+
+def rivals(cell: Cell, solvers: list[str]) -> Iterator[tuple[str, Solve]]:
+    yield "CVXPY", cell.by_cvxpy
+    for solver in solvers:
+        yield solver, partial(cell.by_droreg, solver=solver)
+
+
+def measured(cell: Cell, solvers: list[str]) -> Outcome:
+    X, Y = cell.data()
+    own = timed(partial(cell.by_droreg, solver="auto"), X, Y, cell.radius, LIMIT)
+    if own.objective is not None and math.isnan(own.objective):
+        raise click.ClickException(f"auto has no verified optimum in cell {cell.seed}: {cell}.")
+    best, best_seconds = "auto", own.seconds
+    for name, solve in rivals(cell, solvers) if own.seconds > QUICK_ENOUGH else ():
+        rival = timed(solve, X, Y, cell.radius, best_seconds)
+        if rival.objective is None or math.isnan(rival.objective) or rival.seconds >= best_seconds:
+            continue
+        # CVXPY's answer is not verified, and may stop short.
+        if own.objective is not None and own.objective > rival.objective + 1e-4 * (abs(own.objective) + 0.1):
+            raise click.ClickException(
+                f"Cell {cell.seed}: {own.objective}, but {name} has {rival.objective}."
+            )
+        best, best_seconds = name, rival.seconds
+    return Outcome(cell, own.seconds, own.objective is not None, best, best_seconds)
+
+
+@click.command(help=__doc__)
+@click.option("--cells", default=100, help="How many to draw.")
+@click.option("--first", default=0, help="The seed of the first.")
+@click.option("--size", default=1.0, help="Scales the most rows in a cell.")
+@click.option("--all", "shows_all", is_flag=True, help="Print the quick cells too.")
+def main(cells: int, first: int, size: float, shows_all: bool) -> None:
+    preload("support.cells", "droreg.api", "droreg.estimators", "cvxpy")
+    solvers = [solver.name for solver in survey() if solver.version]
+    outcomes = [measured(Cell.drawn(seed, size), solvers) for seed in range(first, first + cells)]
+    click.echo("| Seed | Cell | `auto` s | Best | Best s | `auto` / best |\n" + "|---" * 6 + "|")
+    for outcome in sorted(outcomes, key=lambda outcome: -outcome.ratio):
+        if shows_all or outcome.seconds > QUICK_ENOUGH:
+            click.echo(outcome)
+    slow = sum(outcome.ratio > ALLOWED_RATIO for outcome in outcomes)
+    click.echo(
+        f"In {slow} of {cells} cells, auto took over {ALLOWED_RATIO} times as long as the best.", err=True
+    )
+
+
+if __name__ == "__main__":
+    main()
