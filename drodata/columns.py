@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from drodata.sparse_columns import SparseMatrix, is_sparse, sparse_matrix, sparse_table
+from drodata.sparse_columns import SparseMatrix, entries_of, is_sparse, sparse_matrix, sparse_table
 
 _NAMES_SHOWN = 12
 
@@ -147,7 +147,7 @@ def number_table(table: pd.DataFrame) -> pd.DataFrame:
     checked = pd.DataFrame(number_matrix(full), table.index, full.columns, copy=False)
     if not is_held_sparse.any():
         return checked
-    entries = held.sparse.to_coo()
+    entries = entries_of(held)
     for at in entries.col[~np.isfinite(entries.data)][:1].tolist():
         numbers(held.iloc[:, at].sparse.to_dense(), held.columns[at])
     return pd.concat([checked, held], axis="columns")

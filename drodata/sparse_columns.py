@@ -33,14 +33,19 @@ def is_sparse(table: pd.DataFrame) -> NDArray[np.bool_]:
 def sparse_matrix(table: pd.DataFrame) -> SparseMatrix:
     """Return a table of numbers as a matrix, without ever filling in its sparse columns."""
     is_held_sparse = is_sparse(table)
-    parts = [sparse.coo_array(table.loc[:, ~is_held_sparse].to_numpy(dtype=np.float64))]
+    parts: list[Any] = [sparse.coo_array(table.loc[:, ~is_held_sparse].to_numpy(dtype=np.float64))]
     if is_held_sparse.any():
-        parts.append(table.loc[:, is_held_sparse].sparse.to_coo())
-    matrix = sparse.csr_array(
-        sparse.hstack(parts, format="csc")[:, _places(is_held_sparse)], dtype=np.float64
-    )
+        parts.append(entries_of(table.loc[:, is_held_sparse]))
+    matrix: SparseMatrix = sparse.hstack(parts, format="csc", dtype=np.float64)[
+        :, _places(is_held_sparse)
+    ].tocsr()
     matrix.eliminate_zeros()
     return matrix
+
+
+def entries_of(table: Any) -> "sparse.coo_array[np.float64, tuple[int, int]]":
+    """Return a table whose columns are all sparse as a matrix."""
+    return sparse.coo_array(table.sparse.to_coo())
 
 
 def take_rows(table: pd.DataFrame, keep: NDArray[np.bool_]) -> pd.DataFrame:
@@ -49,7 +54,7 @@ def take_rows(table: pd.DataFrame, keep: NDArray[np.bool_]) -> pd.DataFrame:
         return table[keep]
     rest = table.loc[:, ~is_held_sparse][keep]
     held = table.loc[:, is_held_sparse]
-    taken = sparse_table(held.sparse.to_coo().tocsr()[keep], rest.index, held.columns.tolist())
+    taken = sparse_table(entries_of(held).tocsr()[keep], rest.index, held.columns.tolist())
     return pd.concat([rest, taken], axis="columns").iloc[:, _places(is_held_sparse)]
 
 

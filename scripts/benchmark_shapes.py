@@ -55,7 +55,7 @@ def with_category(X: Floats, y: Floats, radius: float) -> float:
 def sparse_cvxpy(X: Floats, y: Floats, radius: float) -> float:
     codes = np.unique(X[:, -1], return_inverse=True)[1]
     indicators = sparse.eye_array(codes.max() + 1, format="csr")[codes]
-    return plain_cvxpy.optimum(sparse.hstack([X[:, :-1], indicators], format="csr"), y, radius)
+    return plain_cvxpy.optimum(sparse.hstack([sparse.csr_array(X[:, :-1]), indicators]), y, radius)
 
 
 def ridge(model: Model) -> None:

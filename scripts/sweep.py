@@ -14,11 +14,11 @@ import click
 
 from droreg.solvers.survey import survey
 from support.cells import Cell
-from support.timing import Solve, preload, timed
+from support.timing import Solve, Timing, preload, timed
 
 QUICK_ENOUGH = 0.2  # seconds
 ALLOWED_RATIO = 3
-LIMIT = 20
+LIMIT = 10
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def measured(cell: Cell, solvers: list[str]) -> Outcome:
     X, Y = cell.data()
     own = timed(partial(cell.by_droreg, solver="auto"), X, Y, cell.radius, LIMIT)
     if own.objective is not None and math.isnan(own.objective):
-        raise click.ClickException(f"auto has no verified optimum in cell {cell.seed}: {cell}.")
+        own = Timing(LIMIT)  # No verified optimum counts as no answer in the time.
     best, best_seconds = "auto", own.seconds
     for name, solve in rivals(cell, solvers) if own.seconds > QUICK_ENOUGH else ():
         rival = timed(solve, X, Y, cell.radius, best_seconds)

@@ -110,6 +110,8 @@ class Case:
         }[self.edit]()
 
     def extend(self, model):
+        if self.has_levels:
+            return
         factors = [(f"x{j}", factor) for j, factor in enumerate((self.x_unit / self.y_unit[0]).tolist())]
         curved = () if self.is_linear else model.predictors
         slopes = [
@@ -199,7 +201,8 @@ class Case:
             **self.method,
             **own,
         )
-        return result, None if result.fit is None else result.predict(X) / self.y_unit
+        has_one_fit = result.fit is not None and not self.has_levels
+        return result, result.predict(X) / self.y_unit if has_one_fit else None
 
     def holds(self, fit, predictions):
         """Whether a fit meets the shape options and the edit."""

@@ -200,7 +200,7 @@ def test_the_minimum_of_a_fitted_bowl_is_zero(solve):
 @pytest.mark.parametrize(
     ("shape", "call", "message"),
     [
-        ((100_000, 3), "fit('convex', X[:, 1:], X[:, 0])", "limited to 24,000 distinct points.*sample"),
+        ((100_000, 3), "fit('convex', X[:, 1:], X[:, 0])", "limited to 50,000 distinct points.*sample"),
         ((1_100_000, 2), "fit('convex', X[:, 1], X[:, 0])", "limited to 1,000,000 distinct rows"),
         ((50, 200), "fit('concave', X[:, 1:], X[:, 0])", "limited to 100 predictors"),
         ((50, 42), "fit('exact', X[:, :2], X[:, 2:])", "limited to 20 responses.*mlr"),

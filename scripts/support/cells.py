@@ -5,11 +5,13 @@ from contextlib import redirect_stdout
 from dataclasses import dataclass
 from importlib import import_module
 from io import StringIO
+from itertools import product
 from json import loads
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
+import click
 import numpy as np
 import pandas as pd
 import pyomo.environ as pyo
@@ -125,7 +127,7 @@ class Cell:
             flags = [f"--{name}={value}" for name, value in options.items()] + [f"-y{name}" for name in y]
             try:
                 command(["fit", self.model, str(path), "--json", *flags], standalone_mode=False)
-            except (import_module("click").ClickException, SystemExit):
+            except (click.ClickException, SystemExit):
                 return math.nan
         fields = loads(output.getvalue())
         return float(fields["objective"]) if fields["status"] == "optimal" else math.nan
@@ -145,10 +147,9 @@ class Cell:
         elif self.edit == "integers":
             m.is_used = pyo.Var(first, domain=pyo.Binary)
             m.extra_cost.expr = 0.05 * sum(m.is_used.values())
-            for j, slope, sign in (
-                (j, slope, sign) for j in first for slope in of_first[j] for sign in (1, -1)
-            ):
-                m.edit.add(sign * slope <= _LARGEST_SLOPE * m.is_used[j])
+            for j in first:
+                for slope, sign in product(of_first[j], (1, -1)):
+                    m.edit.add(sign * slope <= _LARGEST_SLOPE * m.is_used[j])
 
     def by_cvxpy(self, X: Floats, Y: Floats, radius: float) -> float:
         cp = import_module("cvxpy")

@@ -10,8 +10,8 @@ from scipy import sparse
 
 from support.timing import Floats
 
-# Given the slopes (a row for each point, or for each response) and the mean residual of the first response, it
-# returns a further cost and further constraints.
+# Given the slopes (a row for each point, or for each response) and the mean residual of the first response,
+# it returns a further cost and further constraints.
 Edit = Callable[[Any, Any], tuple[Any, list[Any]]]
 
 
@@ -48,7 +48,8 @@ def optimum(
         mean = cp.norm(residuals if level == 0.5 else cp.pos(sizes), "fro") / np.sqrt(len(Y))
     cost, more = edit(slopes, cp.mean(residuals[:, 0])) if edit else (0, [])
     problem = cp.Problem(cp.Minimize(mean + radius * penalty + cost), constraints + more)
-    return float(problem.solve(cp.HIGHS if problem.is_mixed_integer() else cp.CLARABEL))
+    with np.errstate(invalid="ignore"):  # CVXPY multiplies infinite bounds by zero.
+        return float(problem.solve(cp.HIGHS if problem.is_mixed_integer() else cp.CLARABEL))
 
 
 def _convex_fit(X: Floats) -> tuple[Any, Any, list[Any]]:

@@ -112,7 +112,7 @@ def test_it_is_tuned_saved_exported_and_plotted(model, tmp_path):
 def test_an_analysis_takes_one_level():
     X, Y = convex_data()
     result = fit("convex", X, Y, radius=0.02, quantile=[0.25, 0.75])
-    for call in (droreg.embed, lambda fit: droreg.stress(fit, X, Y), lambda fit: fit.subgradients(X)):
+    for call in (droreg.embed, lambda fit: droreg.worst_case(fit, X, Y), lambda fit: fit.subgradients(X)):
         with pytest.raises(droreg.InputError, match=r"result.parts\['quantile\[0.75\]'\]"):
             call(result)
     part = result.parts["quantile[0.25]"]

@@ -26,7 +26,7 @@ def shops(n=400, levels=80):
     rng = np.random.default_rng(0)
     codes = np.arange(n) % levels
     X = pd.DataFrame({"price": 50 + rng.standard_normal(n), "shop": [f"shop {code:04}" for code in codes]})
-    return X, X["price"] + rng.standard_normal(levels)[codes] + rng.standard_t(3, n)
+    return X, X["price"].rename("sales") + rng.standard_normal(levels)[codes] + rng.standard_t(3, n)
 
 
 def scattered(seed, n=60, p=70):
@@ -97,7 +97,7 @@ def test_a_missing_entry_of_a_sparse_matrix_is_named():
 
 def test_an_edit_can_read_the_indicators_and_the_residuals():
     X, y = shops()
-    model = droreg.build("mlr", X, y.rename("sales"), radius=0.01)
+    model = droreg.build("mlr", X, y, radius=0.01)
     rows = model.table.index[model.table["shop=shop 0003"] == 1]
     model.exact = pyo.Constraint(expr=sum(model.residual(row, "sales") for row in rows) == 2)
     assert (y - droreg.solve(model).predict(X)[:, 0])[3::80].sum() == approx(2)

@@ -135,8 +135,8 @@ def test_a_solve_uses_its_time_to_the_last_step():
 def test_running_out_of_time_leaves_a_valid_fit_and_a_proven_gap():
     X, y = convex_data(n=220)
     best = fit("convex", X, y, radius=0.01).objective
-    stopped = droreg.fit("convex", X, y, radius=0.01, time_limit=18)
-    assert stopped.seconds == 18
+    stopped = droreg.fit("convex", X, y, radius=0.01, time_limit=15)
+    assert stopped.seconds == 15
     assert stopped.status == "time_limit"
     assert best / 2 < stopped.lower_bound < best < stopped.objective
     assert stopped.loss == approx(((y - stopped.predict(X)) / y.std(ddof=0)).abs().mean().item())

@@ -27,9 +27,10 @@ def by_row(
     """Return a table with a row for each of X's, under the same label, in the data's units.
 
     The rows may be new. The responses are `Y`, or else any that `X` holds by name. Without them there is no
-    `residual` or `efficiency`. `slope_low` and `slope_high` are NaN for a convex fit that was edited. A linear
-    fit keeps no rows, so for new ones its `in_hull` needs the `training` predictors. With several levels, each
-    column's name starts with its level's, as in `quantile[0.9].fitted`.
+    `residual` or `efficiency`. `slope_low` and `slope_high` are NaN for a convex fit that was edited.
+
+    A linear fit keeps no rows, so for new ones its `in_hull` needs the `training` predictors. With several
+    levels, each column's name starts with its level's, as in `quantile[0.9].fitted`.
     """
     reports = [
         _report(each, X, Y, training).add_prefix(name and f"{name}.")

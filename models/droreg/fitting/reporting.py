@@ -14,7 +14,7 @@ from droreg.fitting.judging import Attempt
 from droreg.fitting.level_results import level_fields
 from droreg.fitting.tables import Tables, UnitNames
 from droreg.formulations.conjugate import ConjugateProblem
-from droreg.formulations.fit import Fit
+from droreg.formulations.fit import CONSTANT_SHARE, Fit, are_constant
 from droreg.formulations.levels import Levels
 from droreg.formulations.regression import Regression, regressions_in
 from droreg.lazy.component import lazy_components
@@ -23,8 +23,6 @@ from droreg.results.reading import Reading
 from droreg.results.result import ConjugateResult, Result
 from droreg.solving.program import is_private, load_values
 from droreg.solving.sensitivity import fill_suffixes, sensitivity
-
-_CONSTANT_SHARE = 0.02
 
 
 @collector_paused()
@@ -161,14 +159,9 @@ def _value(block: Model, name: str) -> float | None:
     return None if value is None else float(value)
 
 
-def are_constant(predictions: Floats, spreads: Floats) -> Mask:
-    """Mark the columns that barely vary, beside the spreads of their responses."""
-    return np.asarray(np.ptp(predictions, axis=0) < _CONSTANT_SHARE * spreads)
-
-
 def _constant_fits(regression: Regression, fit: Fit) -> list[str]:
     """Say so if a radius that was chosen for the analyst leaves a response nothing but a constant."""
     is_constant = are_constant(fit.evaluate(regression.sample.matrix), regression.units.y.spread)
     names = ", ".join(compress(fit.responses, is_constant))
-    note = f"At this radius the fit of {names} is a constant, to within {_CONSTANT_SHARE:.0%} of its spread."
+    note = f"At this radius the fit of {names} is a constant, to within {CONSTANT_SHARE:.0%} of its spread."
     return [note] if names else []

@@ -18,6 +18,8 @@ from droreg.formulations.fitted_data import FittedData
 from droreg.formulations.units import Units
 from droreg.lazy.matrices import AnyMatrix, dense
 
+CONSTANT_SHARE = 0.02
+
 
 def _finite_array(numbers: ArrayLike) -> Floats:
     try:
@@ -146,6 +148,11 @@ def as_matrix(X: pd.DataFrame | ArrayLike, columns: Fit | Dataset) -> AnyMatrix:
     if columns.categories and np.ndim(X) == 2 and not is_spelt_out:
         X = with_indicators(matched_table(X, inputs), columns.categories, columns.exact_codes)
     return numeric_matrix(X, columns.predictors)
+
+
+def are_constant(predictions: Floats, spreads: Floats) -> Mask:
+    """Mark the columns that barely vary, beside the spreads of their responses."""
+    return np.asarray(np.ptp(predictions, axis=0) < CONSTANT_SHARE * spreads)
 
 
 def columns_of(data: Dataset) -> dict[str, Any]:

@@ -114,7 +114,7 @@ def _measure(X: AnyMatrix, weights: Floats, options: ModelOptions, is_response: 
 
 
 def _root_mean_square(X: AnyMatrix, means: Floats, weights: Floats) -> Floats:
-    """Return that of each column about its mean. Dividing by the largest entry keeps squares from overflowing."""
+    """Return that of each column about its mean. Dividing by the largest entry avoids overflow."""
     if isinstance(X, np.ndarray):
         X = X - means
         largest = np.maximum(X.max(axis=0), -X.min(axis=0))

@@ -33,8 +33,8 @@ class Style:
 
     `cone` is the form of a curved norm, and `accuracy` that of a lifted one. Under "mixed", ℓ2 norms are
     native cones and the others get cuts. The terms of a long sum are grouped around an `estimate` of the
-    solution, if there is one. New columns are measured from their values at the origin if `is_shifted`. `tags`
-    has, for each constraint, the tags of the rows that a solve ended with, so that they can be written again.
+    solution, if there is one. New columns are measured from their values at the origin if `is_shifted`.
+    `tags` has, for each constraint, those of the rows that a solve ended with, to write the same rows again.
     """
 
     cone: str

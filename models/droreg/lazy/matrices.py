@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -87,7 +87,7 @@ def stacked(matrices: Sequence[Matrix]) -> Matrix:
     width = max(matrix.shape[1] for matrix in matrices)
     ends = np.cumsum([0, *(matrix.nnz for matrix in matrices)])
     # SciPy's own `vstack` is slower, and keeps 64-bit indices, which slow every product.
-    index = np.int32 if max(ends[-1], width) < 2**31 else np.int64
+    index: Any = np.int32 if max(ends[-1], width) < 2**31 else np.int64
     data = np.concatenate([matrix.data for matrix in matrices], dtype=np.float64)
     columns = np.concatenate([matrix.indices for matrix in matrices], dtype=index)
     shifted = (matrix.indptr[1:] + index(end) for matrix, end in zip(matrices, ends, strict=False))

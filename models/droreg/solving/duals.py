@@ -24,7 +24,7 @@ class Duals:
     def _binding(self, number: int) -> Ints:
         """Return the keys of a family's rows whose duals are above its average."""
         sizes = np.abs(self.parts[self.sources.families == number])
-        return self.sources.keys_by_row(number)[sizes * len(sizes) > sizes.sum()]
+        return np.asarray(self.sources.keys_by_row(number)[sizes * len(sizes) > sizes.sum()])
 
     def seed(self, program: Program) -> Program:
         """Return the program with the lazy rows that bind here among those that it starts from."""

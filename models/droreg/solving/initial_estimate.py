@@ -101,7 +101,7 @@ class _Smoothed:
         return self._prices[:, None] * gradients, self._prices[:, None, None] * np.array(hessians)
 
     def aim(self, step: Floats) -> None:
-        self._changes = -step[self.sums.columns] @ self.sums.design.T
+        self._changes = -step[self.sums.columns] @ dense(self.sums.design).T
 
     def slope(self, share: float) -> float:
         """Return the derivative along the step, this share of the way."""

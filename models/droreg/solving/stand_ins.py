@@ -11,7 +11,7 @@ from droreg.solving.program import Program
 
 
 class StandIns:
-    """The `families` and the `linking` columns that a solver is given. Only if it `relaxes` do they differ."""
+    """The `families` and the `linking` columns that a solver is given: the program's, unless it `relaxes`."""
 
     def __init__(self, program: Program, relaxes: bool) -> None:
         self.families = list(program.families)
@@ -49,7 +49,7 @@ class _ProgramUsage:
     def is_used(self, apart_from: Sequence[Component]) -> Mask:
         program = self._program
         excepted = set(map(id, apart_from))
-        is_used = (program.cost != 0) | program.integer
+        is_used: Mask = (program.cost != 0) | program.integer
         is_counted = np.array(
             [id(row.parent_component()) not in excepted for row in program.constraints], bool
         )

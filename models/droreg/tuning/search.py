@@ -76,12 +76,8 @@ def _first_radius(sample: Sample, units: Units, norm: float) -> float:
     those.
     """
     x = units.x
-    gains = (
-        sample.weights
-        @ abs(centred(sample.matrix, x.centre))
-        / x.scale
-        * np.where(np.isinf(x.cost), 0, x.cost)
-    )
+    distances: Any = abs(centred(sample.matrix, x.centre))
+    gains = sample.weights @ distances / x.scale * np.where(np.isinf(x.cost), 0, x.cost)
     return float(vector_norms(gains, norm)) or 1.0
 
 

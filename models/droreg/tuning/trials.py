@@ -10,7 +10,7 @@ from droreg._util.status import Status
 from droreg.aliases import Floats
 from droreg.errors import InputError
 from droreg.fitting.refitting import Refitter
-from droreg.fitting.reporting import are_constant
+from droreg.formulations.fit import are_constant
 from droreg.options.settings import Settings
 from droreg.results.result import Result, SolveError
 from droreg.tuning.folds import Fold
@@ -26,7 +26,7 @@ class Trial:
 
 
 class FoldSolver:
-    """Keeps a fold's model from one radius to the next. A copy that is sent to another process starts afresh."""
+    """Keeps a fold's model from one radius to the next. In another process, it starts afresh."""
 
     def __init__(self, fold: Fold, name: str) -> None:
         self._fold = fold

@@ -45,7 +45,7 @@ class AllPairs(Family):
         return np.array(list(islice(permutations(range(len(self._X)), 2), count)))
 
     def start(self) -> Ints:
-        """Pair each point with its nearest neighbours, and with a few others that hold its plane from afar."""
+        """Pair each point with its nearest neighbours, and a few others that hold its plane from afar."""
         n = len(self._X)
         X = _evenly_spread(self._X)
         nearest = np.reshape(KDTree(X).query(X, min(_STARTING_NEIGHBOURS + 1, n))[1], (n, -1))
@@ -88,7 +88,7 @@ class AllPairs(Family):
 
     def _slope_columns(self, points: Ints) -> Ints:
         n, d = self._X.shape
-        return n + d * points[:, None] + np.arange(d)
+        return np.asarray(n + d * points[:, None] + np.arange(d))
 
     def labels(self, keys: Ints) -> Iterable[Iterable[Hashable]]:
         """An array takes a tenth of the memory that tuples would."""

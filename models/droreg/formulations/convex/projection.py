@@ -63,7 +63,7 @@ def project(
     cuts = np.zeros(len(inside), dtype=np.intp)
     while len(sets):
         rows = rows.followed_by(blocking(sets, steps[sets]))
-        is_blocked = (rows.slacks(steps[sets]) < -ALLOWED_VIOLATION).any(axis=1)
+        is_blocked = np.asarray((rows.slacks(steps[sets]) < -ALLOWED_VIOLATION).any(axis=1))
         if ball is not None:
             tangents = _tangents(ball, inside[sets], steps[sets])
             is_outside = (tangents.slacks(steps[sets])[:, 0] < -ALLOWED_VIOLATION) & (cuts[sets] < _MAX_CUTS)
@@ -99,7 +99,7 @@ def _drawn_into(ball: Ball, inside: Floats, steps: Floats) -> Floats:
 
 
 def _least_distance(wishes: Floats, rows: Halfspaces) -> Floats:
-    """Return the steps nearest those wished for. The dual is a nonnegative least squares (Lawson and Hanson)."""
+    """Return the steps nearest those wished for, by nonnegative least squares (Lawson and Hanson)."""
     count, width = wishes.shape
     reaches = np.linalg.norm(wishes, axis=1)[:, None]
     slacks = rows.slacks(wishes) + _WIDENING
@@ -124,4 +124,4 @@ def _least_distance(wishes: Floats, rows: Halfspaces) -> Floats:
     parts = np.einsum("kij,ki->kj", left, slacks[binding])
     parts = np.divide(parts, sizes, out=np.zeros(parts.shape), where=sizes > 1e-15 * sizes[:, :1])
     steps = wishes + np.einsum("kij,ki->kj", right, parts)
-    return np.where((rows.slacks(steps) >= -ALLOWED_VIOLATION).all(axis=1)[:, None], steps, np.nan)
+    return np.where((rows.slacks(steps) >= -ALLOWED_VIOLATION).all(axis=1, keepdims=True), steps, np.nan)

@@ -39,7 +39,7 @@ class RelaxablePairs(AllPairs):
 
 
 class TwoSidedPairs(AllPairs, Relaxed):
-    """Heights are times the curvature. Each point has a *floor* that its plane goes through, and a *ceiling*."""
+    """Each point has a *floor* that its plane goes through, and a *ceiling*. Both are times the curvature."""
 
     def __init__(self, block: Model, curvature: int, is_two_sided: Mask) -> None:
         super().__init__(block, curvature)
@@ -100,7 +100,7 @@ class TwoSidedPairs(AllPairs, Relaxed):
         return self._y - self._z @ values[self._coef]
 
     def _columns_of(self, part: Model, observations: Ints) -> Ints:
-        """Add one part of the residuals to `variables`. A point that is not two-sided has its value instead."""
+        """Add one part of the residuals to `variables`. Any other point has its value instead."""
         columns = np.arange(len(self._is_two_sided))
         columns[self._is_two_sided] = len(self.variables) + np.arange(len(observations))
         members = list(part.values())

@@ -34,7 +34,7 @@ class LinearFit(Fit):
         return self._require_shapes(coef=(len(self.predictors), K), intercept=(K,))
 
     def evaluate(self, X: AnyMatrix) -> Floats:
-        return self.intercept + np.asarray(X @ self.coef)
+        return np.asarray(self.intercept + np.asarray(X @ self.coef))
 
     def subgradients(self, X: pd.DataFrame | ArrayLike) -> Floats:
         raise InputError(

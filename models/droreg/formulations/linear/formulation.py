@@ -238,7 +238,9 @@ class Exact(PublishedFormulation):
 def _design(X: AnyMatrix, centre: Floats) -> AnyMatrix:
     """Return a column of ones beside the centred X."""
     if not isinstance(X, np.ndarray):
-        return sparse.hstack([np.ones((X.shape[0], 1)), centred(X, centre)], format="csr")
+        return sparse.hstack(
+            [sparse.csr_array(np.ones((X.shape[0], 1))), sparse.csr_array(centred(X, centre))]
+        )
     design = np.ones((len(X), 1 + len(centre)), order="F")
     np.subtract(X, centre, out=design[:, 1:])
     return design

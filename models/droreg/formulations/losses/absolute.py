@@ -72,7 +72,7 @@ class SummedResiduals(LossRows):
         self._add_hints(m, m.droreg.units.y)
 
     def _declare_mean_residual(self, m: Model, design: Design) -> None:
-        mean_row = (self._sample.weights @ design.matrix).tolist()
+        mean_row = np.asarray(self._sample.weights @ design.matrix).tolist()
         mean_y = (self._sample.weights @ self._sample.Y).tolist()
         m.mean_residual = pyo.Var(m.responses, doc="The mean of y − fit, in the data's units")
         m.mean_residual_definition = pyo.Constraint(m.responses)

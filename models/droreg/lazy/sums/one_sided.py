@@ -40,10 +40,10 @@ class OneSidedNorms(DesignTerms, Batch):
 
     def write(self, sink: Sink, scaling: Scaling, style: Style) -> Refiner | None:
         if style.tags is not None and all(own and isinstance(own[0], _Tangent) for own in style.tags):
-            _Tangents(self, scaling, sink).add_again(style.tags)
+            _OneSidedCuts(self, scaling, sink).add_again(style.tags)
             return None
         if style.estimate is not None and is_worth_screening(self):
-            tangents = _Tangents(self, scaling, sink)
+            tangents = _OneSidedCuts(self, scaling, sink)
             tangents.add(np.arange(len(self)), style.estimate)
             return tangents
         parts = _Parts(self, scaling, sink)
@@ -120,7 +120,7 @@ class _Tangent:
     limit: float
 
 
-class _Tangents(Refiner):
+class _OneSidedCuts(Refiner):
     def __init__(self, norms: OneSidedNorms, scaling: Scaling, sink: Sink) -> None:
         self._norms = norms
         self._scaling = scaling

@@ -37,7 +37,7 @@ class DesignTerms:
 
     def terms(self, values: Floats) -> Floats:
         """Return them with a row for each constraint."""
-        fitted = np.asarray(values[self.columns] @ self.design.T)
+        fitted: Floats = np.asarray(values[self.columns] @ self.design.T)
         return np.subtract(self.targets, fitted, out=fitted)
 
     def sizes(self, scaling: Scaling) -> Floats:

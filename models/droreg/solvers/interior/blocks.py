@@ -23,7 +23,7 @@ class Ellipsoids:
 
     def variances(self, rows: Matrix) -> Floats:
         """Return b'(B'DB)⁻¹b for each row's entries b in this group."""
-        return _squared_lengths(rows[:, self.columns] @ self.whitening)
+        return _squared_lengths(np.asarray(rows[:, self.columns] @ self.whitening))
 
 
 class BlockFactors:

@@ -61,12 +61,12 @@ def _products(pieces: Sequence[PanelRows], M: Matrix) -> list[dict[int, Floats]]
     holds = np.zeros((M.shape[0], len(pieces)))
     for at, piece in enumerate(pieces):
         holds[piece.columns, at] = holds[piece.rest.indices, at] = 1
-    meets = holds.T @ (abs(M) @ holds) > 0
+    meets = np.asarray(holds.T @ (abs(M) @ holds) > 0)
 
     found: list[dict[int, Floats]] = [{} for _ in pieces]
     for at, one in enumerate(pieces):
         from_panel, from_rest = M[one.columns], one.rest @ M
-        for later in at + np.flatnonzero(meets[at, at:]):
+        for later in (at + np.flatnonzero(meets[at, at:])).tolist():
             other = pieces[later]
             product = (from_rest @ other.rest.T).toarray()
             if len(other.columns) and (part := from_rest[:, other.columns]).nnz:

@@ -1,6 +1,7 @@
 """A dense Cholesky factor, of a matrix that rounding may have left a little short of positive definite."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from scipy.linalg import LinAlgError, get_blas_funcs, get_lapack_funcs
@@ -17,8 +18,9 @@ class Cholesky:
     def __init__(self, form: Callable[[], Floats], diagonal: Floats) -> None:
         """`form` gives the matrix afresh, in either precision. `diagonal` is its size before cancellation."""
         square = form()
-        (factorise,) = get_lapack_funcs(["potrf"], [square])
-        self._of_vector, self._of_matrix = get_blas_funcs(["trsv", "trsm"], [square])
+        factorise: Any = get_lapack_funcs("potrf", [square])
+        self._of_vector: Any = get_blas_funcs("trsv", [square])
+        self._of_matrix: Any = get_blas_funcs("trsm", [square])
         for count, shift in enumerate(_SHIFTS[square.itemsize]):
             square = form() if count else square
             np.einsum("ii->i", square)[:] += shift * diagonal + FLOOR

@@ -44,7 +44,7 @@ class ConeScaling:
     @property
     def diagonal(self) -> Floats:
         """W⁻² is this diagonal plus the outer product of `rank_one`."""
-        return -_reflected(np.ones(self._w.shape)) / self._eta**2
+        return np.asarray(-_reflected(np.ones(self._w.shape)) / self._eta**2)
 
     @property
     def rank_one(self) -> Floats:

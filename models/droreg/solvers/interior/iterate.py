@@ -27,6 +27,7 @@ _LEAST_CENTRING = 0.05
 _CORRECTORS = 3
 _LONGER = 0.4  # A corrector tries for a step that is longer by this,
 _BAND = 5  # and draws in the products that would then be this many times too large or too small.
+_SHORT = 0.3
 _JAMMED = 0.05
 _STRAGGLERS = 2e-4  # as a share of the rows
 _FEWEST_STRAGGLERS = 10
@@ -41,6 +42,9 @@ _TINY = 1e-300
 
 class Iterate:
     """A step replaces the arrays and never writes into them, so earlier ones can be kept."""
+
+    _primal: Floats
+    _dual: Floats
 
     def __init__(self, reduction: Reduction, sides: Sides, least_gap: float) -> None:
         in_cones = [sides.matrix[run.rows] for run in reduction.cones]
@@ -137,9 +141,10 @@ class Iterate:
         self._ellipsoids = equations.normal.ellipsoids()
 
         primal, dual = (min(_STEP_SHARE * room, 1) for room in (direction.primal_room, direction.dual_room))
-        if not only_centre:
+        # One length for both keeps the residuals in step with the gap. That matters less than a short step.
+        if not only_centre and min(primal, dual) >= _SHORT:
             primal = dual = min(primal, dual)
-        if not only_centre and (longer := self._past_stragglers(direction)) > primal:
+        if not only_centre and (longer := self._past_stragglers(direction)) > min(primal, dual):
             self.u = self.u + longer * direction.u
             self.s = np.maximum(self.s + longer * direction.s, _STRAGGLER_FLOOR * self.s)
             self.z = np.maximum(self.z + longer * direction.z, _STRAGGLER_FLOOR * self.z)
@@ -192,15 +197,16 @@ class Iterate:
         """Return s and z, for u = 0."""
         h = self.constraints.h
         s = np.maximum(h, 1.0)
-        z = _FIRST_PRODUCT / s
+        product = _FIRST_PRODUCT * max(float(np.abs(self._cost).sum()) / max(len(h), 1), 1.0)
+        z = product / s
         s[: self.constraints.n_equations] = z[: self.constraints.n_equations] = 0
         for run, matrix in zip(self.constraints.cones, self.constraints.cone_matrices, strict=True):
             s[run.rows] = z[run.rows] = 0
             s[run.heads] = np.maximum(2 * np.linalg.norm(run.of(h), axis=1), np.sqrt(run.length))
             # The heads' multipliers will have to pay for their columns, such as a penalty at a large radius.
-            heads = np.asarray(matrix[:: run.length].sum(axis=0))
+            heads: Floats = np.asarray(matrix[:: run.length].sum(axis=0))
             price = -float(heads @ self._cost) / max(float(heads @ heads), _TINY)
-            z[run.heads] = np.maximum(_FIRST_PRODUCT * run.length / s[run.heads], price)
+            z[run.heads] = np.maximum(product * run.length / s[run.heads], price)
         return s, z
 
     def _shares(self, equations: NewtonEquations) -> Floats:
@@ -246,5 +252,5 @@ class Iterate:
 
     def _update_residuals(self) -> None:
         G = self.constraints.G
-        self._primal: Floats = self.constraints.h - G.times(self.u) - self.s
-        self._dual: Floats = -self._cost - G.transpose_times(self.z)
+        self._primal = self.constraints.h - G.times(self.u) - self.s
+        self._dual = -self._cost - G.transpose_times(self.z)

@@ -36,7 +36,7 @@ class BlockGroup:
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """The linking columns come first, and then each group. `order` lists the old columns in their new order."""
+    """The linking columns come first, and then each group. `order` lists the old columns in that order."""
 
     order: Ints
     n_linking: int
@@ -61,7 +61,7 @@ class Layout:
 
 
 def find_layout(pattern: Matrix, is_lazy: Mask, is_hinted: Mask, is_head: Mask) -> Layout:
-    """Lay out the columns of `pattern`. Those that the model hints at usually link, and cones' heads always do.
+    """Lay out the columns of `pattern`. Those that the model hints at usually link, and cones' heads do.
 
     Lazy rows shape the blocks before stated ones do, since more of their kind will come.
     """

@@ -27,7 +27,7 @@ _TINY = 1e-300
 
 @dataclass(frozen=True, eq=False)
 class Constraints:
-    """Gu + s = h. The first rows are equations, with s = 0. Some runs of s lie in cones, and the rest are ≥ 0.
+    """Gu + s = h. The first rows are equations, with s = 0. Some runs of s lie in cones. The rest are ≥ 0.
 
     `cone_matrices` repeats the rows of G for each such run.
     """
@@ -62,7 +62,7 @@ class Direction:
 class NewtonEquations:
     """Each direction starts from the one before, so that it also corrects that one's error.
 
-    An equation has no slack, and is held by a large weight on its residual: the proximal method of multipliers.
+    An equation has no slack, and is held by a large weight on its residual (proximal multipliers).
     """
 
     def __init__(
@@ -123,7 +123,7 @@ class NewtonEquations:
         ds[self._border] += self._border_error
         for (run, _), rank_one in zip(self._scalings, self._rank_ones, strict=True):
             ds[run.rows] = 0
-            dz[run.rows] += self._dz[height : height + rank_one.shape[0]] @ rank_one
+            dz[run.rows] += np.asarray(self._dz[height : height + rank_one.shape[0]] @ rank_one)
             height += rank_one.shape[0]
         ds = (ds + self._ds)[: len(dz)]
         ds[: self._constraints.n_equations] = 0
@@ -146,7 +146,7 @@ class NewtonEquations:
         self._add_to_multipliers(dz)
 
     def _add_to_multipliers(self, dz: Floats) -> None:
-        """In the border the change is left to the solve, since adding it here and cancelling it loses digits."""
+        """In the border the change is left to the solve, since cancelling it there would lose digits."""
         self._border_error += dz[self._border] / self._weights[self._border]
         dz[self._border] = 0
         self._dz += dz

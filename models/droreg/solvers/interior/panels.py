@@ -101,7 +101,7 @@ class PanelMatrix:
             with POOLS.shared(panel.entries.size * len(panel.columns)):
                 gram[square] += (panel.entries.T * weights[panel.rows]) @ panel.entries
             if is_filled[panel.rows].any():
-                mixed = weighted[panel.rows].T @ panel.entries
+                mixed = np.asarray(weighted[panel.rows].T @ panel.entries)
                 gram[:, panel.columns] += mixed
                 gram[panel.columns] += mixed.T
         return gram

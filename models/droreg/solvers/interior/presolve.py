@@ -50,7 +50,7 @@ class Substitution:
             self.matrix = self.matrix - identity[:, pivots.columns] @ (equations @ self.matrix)
 
     def complete(self, problem: Problem, duals: Floats, reduced_costs: Floats) -> None:
-        """Fill in the duals of the equations that were solved: they leave their pivots these reduced costs."""
+        """Fill in the duals of the equations that were solved, to leave their pivots these reduced costs."""
         for pivots in self._rounds:
             unexplained = problem.cost - duals @ problem.matrix - reduced_costs
             duals[pivots.rows] = unexplained[pivots.columns] / pivots.coefficients

@@ -23,11 +23,11 @@ class ThreadedMatrix:
         self._transposes = [_transpose(part) for part in self._parts] if count > 1 else [matrix.T]
 
     def times(self, x: Floats) -> Floats:
-        parts = self._each(lambda at: self._parts[at] @ x)
+        parts = self._each(lambda at: np.asarray(self._parts[at] @ x))
         return np.concatenate(parts) if len(parts) > 1 else parts[0]
 
     def transpose_times(self, y: Floats) -> Floats:
-        first, *others = self._each(lambda at: self._transposes[at] @ y[self._rows[at]])
+        first, *others = self._each(lambda at: np.asarray(self._transposes[at] @ y[self._rows[at]]))
         return sum(others, first)
 
     def _each(self, product: Callable[[int], Floats]) -> list[Floats]:

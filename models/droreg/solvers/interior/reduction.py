@@ -85,7 +85,9 @@ class Reduction:
         above, below = ~is_equal & (rows.upper < np.inf), ~is_equal & (rows.lower > -np.inf)
         order = np.concatenate([np.flatnonzero(kind) for kind in (is_equal, above, below)])
         signs = np.where(np.arange(len(order)) < len(order) - below.sum(), 1.0, -1.0)
-        limits = np.where(signs > 0, rows.upper[order], rows.lower[order]) - (matrix @ offset)[order]
+        limits = (
+            np.where(signs > 0, rows.upper[order], rows.lower[order]) - np.asarray(matrix @ offset)[order]
+        )
         return Sides(scale_rows(matrix[order] @ self._map, signs), signs * limits, sources[order], signs)
 
     def objective(self, reduced: float) -> float:

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from droreg.aliases import Floats, Ints, Mask
@@ -22,7 +23,7 @@ class Pairs:
     """
 
     blocks: Ints
-    columns: Ints
+    columns: NDArray[np.int32]
     gather: Matrix
 
 

@@ -168,5 +168,5 @@ class InteriorPointSolve:
 
     def _duals(self, z: Floats) -> Floats:
         """Return the problem's duals, given multipliers from a time when it may have had fewer rows."""
-        sources, signs = (np.concatenate(parts)[: len(z)] for parts in (self._sources, self._signs))
+        sources, signs = np.concatenate(self._sources)[: len(z)], np.concatenate(self._signs)[: len(z)]
         return self._reduction.duals(self.problem(), sources, signs * z)
