@@ -2,7 +2,7 @@
 
 Usage: python scripts/sweep.py [--cells N] [--first SEED] [--size SHARE] [--all]
 
-It prints the cells in which `auto` took over 0.2 s, the worst first. Rivals are stopped once they are slower.
+It prints the cells in which `auto` took over 0.2 s, the worst first. A rival is stopped at half of that time.
 """
 
 import math
@@ -19,6 +19,7 @@ from support.timing import Solve, Timing, preload, timed
 QUICK_ENOUGH = 0.2  # seconds
 ALLOWED_RATIO = 3
 LIMIT = 10
+_WARM_UP = 4
 
 
 @dataclass(frozen=True)
@@ -47,12 +48,12 @@ def rivals(cell: Cell, solvers: list[str]) -> Iterator[tuple[str, Solve]]:
 
 def measured(cell: Cell, solvers: list[str]) -> Outcome:
     X, Y = cell.data()
-    own = timed(partial(cell.by_droreg, solver="auto"), X, Y, cell.radius, LIMIT)
+    own = timed(partial(cell.by_droreg, solver="auto"), X, Y, cell.radius, LIMIT, warm_up=_WARM_UP)
     if own.objective is not None and math.isnan(own.objective):
         own = Timing(LIMIT)  # No verified optimum counts as no answer in the time.
     best, best_seconds = "auto", own.seconds
     for name, solve in rivals(cell, solvers) if own.seconds > QUICK_ENOUGH else ():
-        rival = timed(solve, X, Y, cell.radius, best_seconds)
+        rival = timed(solve, X, Y, cell.radius, min(best_seconds, own.seconds / 2), warm_up=_WARM_UP)
         if rival.objective is None or math.isnan(rival.objective) or rival.seconds >= best_seconds:
             continue
         # CVXPY's answer is not verified, and may stop short.
@@ -72,7 +73,10 @@ def measured(cell: Cell, solvers: list[str]) -> Outcome:
 def main(cells: int, first: int, size: float, shows_all: bool) -> None:
     preload("support.cells", "droreg.api", "droreg.estimators", "cvxpy")
     solvers = [solver.name for solver in survey() if solver.version]
-    outcomes = [measured(Cell.drawn(seed, size), solvers) for seed in range(first, first + cells)]
+    outcomes = []
+    for seed in range(first, first + cells):
+        outcomes.append(measured(Cell.drawn(seed, size), solvers))
+        click.echo(outcomes[-1], err=True)
     click.echo("| Seed | Cell | `auto` s | Best | Best s | `auto` / best |\n" + "|---" * 6 + "|")
     for outcome in sorted(outcomes, key=lambda outcome: -outcome.ratio):
         if shows_all or outcome.seconds > QUICK_ENOUGH:

@@ -70,9 +70,8 @@ class Cell:
             predictors = between(70, 600) if shape == "sparse" else between(2, 80)
             rows = between(50, size * (1000 if edit == "integers" else 30_000))
         norm, radius = pick(1, 2, math.inf), pick(0, 0.001, 0.01, 0.01, 0.1)
-        return cls(
-            seed, model, loss, norm, radius, shape, rows, predictors, responses, edit, pick(*INTERFACES)
-        )
+        interface = pick(*INTERFACES[: 3 if edit == "none" else 2])
+        return cls(seed, model, loss, norm, radius, shape, rows, predictors, responses, edit, interface)
 
     def __str__(self) -> str:
         loss = ", ".join(f"{name} {value}" for name, value in self.loss.items()).removeprefix("loss ")
@@ -107,7 +106,7 @@ class Cell:
         options = {"radius": radius, "norm": self.norm, "scale": "none", "solver": solver, **self.loss}
         x, y = pd.DataFrame(X).add_prefix("x"), pd.DataFrame(Y).add_prefix("y")
         try:
-            if self.interface == "command" and self.edit == "none":
+            if self.interface == "command":
                 return self._by_command(x, y, options)
             if self.interface == "estimator":
                 kind = droreg.DROConvexRegressor if self.model == "convex" else droreg.DROLinearRegressor

@@ -33,13 +33,20 @@ def preload(*modules: str) -> None:
 
 
 def timed(
-    solve: Solve, X: Floats, Y: Floats, radius: float, limit: float, imports: Sequence[str] = ()
+    solve: Solve,
+    X: Floats,
+    Y: Floats,
+    radius: float,
+    limit: float,
+    imports: Sequence[str] = (),
+    warm_up: int = 0,
 ) -> Timing:
+    """The first `warm_up` rows and columns are solved untimed, to pay for what a process does only once."""
     context = get_context("forkserver")
     ours, theirs = context.Pipe()
     with TemporaryDirectory() as folder:
         np.savez(data := Path(folder, "data.npz"), X=X, Y=Y)
-        process = context.Process(target=_run, args=(solve, data, radius, imports, theirs))
+        process = context.Process(target=_run, args=(solve, data, radius, imports, warm_up, theirs))
         process.start()
         theirs.close()
         try:
@@ -55,11 +62,15 @@ def peak_mib() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
 
-def _run(solve: Solve, data: Path, radius: float, imports: Sequence[str], pipe: Connection) -> None:
+def _run(
+    solve: Solve, data: Path, radius: float, imports: Sequence[str], warm_up: int, pipe: Connection
+) -> None:
     for module in imports:
         import_module(module)
     before, arrays = peak_mib(), np.load(data)
     X, Y = arrays["X"], arrays["Y"]
+    if warm_up:
+        solve(X[:warm_up, :warm_up], Y[:warm_up], radius)
     pipe.send(None)
     start = perf_counter()
     objective = solve(X, Y, radius)

@@ -17,6 +17,7 @@ from droreg.lazy.expressions import Point
 from droreg.options.settings import SolveSettings
 from droreg.solvers.options import SolverOptions
 from droreg.solving import plugin as plugin  # Importing it registers SolverFactory("clarabel").
+from droreg.solving.branching import BranchAndBound
 from droreg.solving.compiling import with_current_objective
 from droreg.solving.conflicts import diagnose
 from droreg.solving.duals import Duals
@@ -100,7 +101,8 @@ class ModelSolver:
                     self._estimate = initial_estimate(self.program, deadline, near=self._estimate)
                     needs_estimate = False
                 estimate = self._estimate if options.screens else None
-                self._loops.append(CuttingPlaneLoop(self.program, options, estimate))
+                kind = BranchAndBound if options.branches else CuttingPlaneLoop
+                self._loops.append(kind(self.program, options, estimate))
             yield self._loops[number]
 
 

@@ -13,6 +13,7 @@ from droreg.lazy.batch import Batch, Rows
 from droreg.lazy.component import Lazy
 from droreg.lazy.expressions import Point
 from droreg.lazy.matrices import scale_rows
+from droreg.solvers.options import TIGHT
 from droreg.solving.loop import CuttingPlaneLoop
 
 # A variable that costs less than this share of an ordinary objective is as good as free to a solver.
@@ -64,15 +65,25 @@ class SolvedModel:
         column = program.columns.of([variable])
         if abs(program.cost * loop.scaling.unit)[column].item() > _FREE * loop.scaling.objective_unit:
             return point
-        is_held = program.cost != 0
+        is_held = self.is_pinned.copy()
         theirs = (own for each in self._others for own in each.variables(each.formulation.fit_variables))
         for component in (*held, *theirs):
             is_held[program.columns.of_component(component)] = True
         is_held[column] = False
-        # With the values held, the problem has no interior. That suits the simplex method.
-        if not loop.relaxation.backend.capabilities.warm_starts:
-            loop = CuttingPlaneLoop(
-                program, replace(loop.options, solver="highs", cone="cuts", relaxes=False)
-            )
-        found = loop.minimise(column, point, is_held, self._deadline)
-        return found.point if found.status is Status.OPTIMAL and found.point else point
+        for each in self._loops_to_minimise_on():
+            found = each.minimise(column, point, is_held, self._deadline)
+            if found.status is Status.OPTIMAL and found.point:
+                return found.point
+        return point
+
+    def _loops_to_minimise_on(self) -> Iterator[CuttingPlaneLoop]:
+        """With the values held, the problem has no interior. Only simplex codes and `structured` cope."""
+        loop = self._loop
+        capabilities = loop.relaxation.backend.capabilities
+        options = replace(loop.options, relaxes=False, tolerance=min(loop.options.tolerance, TIGHT))
+        if capabilities.warm_starts:
+            yield loop
+            return
+        if capabilities.row_callback and not loop.program.curved_orders:
+            yield CuttingPlaneLoop(loop.program.continuous(), options)
+        yield CuttingPlaneLoop(loop.program.continuous(), replace(options, solver="highs", cone="cuts"))

@@ -62,7 +62,10 @@ class Sample:
         return dense(self.matrix)
 
     def predictors_at(self, observation: int) -> Floats:
-        return np.asarray(dense(self.matrix[observation : observation + 1])[0])
+        if isinstance(X := self.matrix, np.ndarray):
+            return np.asarray(X[observation])
+        entries = slice(*X.indptr[observation : observation + 2])
+        return np.bincount(X.indices[entries], X.data[entries], X.shape[1]).astype(np.float64)
 
     @cached_property
     def is_linear(self) -> Mask:

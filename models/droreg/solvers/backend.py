@@ -49,6 +49,7 @@ class Capabilities:
     """What a solver can take.
 
     With `warm_starts` it goes on from its last basis. With a `row_callback` it takes rows while it iterates.
+    If it `relaxes_integers`, `set_integers` switches their integrality off and on.
     """
 
     integers: bool = False
@@ -57,6 +58,7 @@ class Capabilities:
     warm_starts: bool = False
     row_callback: bool = False
     needs_chain: bool = False
+    relaxes_integers: bool = False
 
     def takes_cone(self, order: float) -> bool:
         return self.second_order_cones if order == 2 else self.power_cones
@@ -112,6 +114,9 @@ class Backend(ABC):
         return
 
     def set_bounds(self, lower: Floats, upper: Floats) -> None:
+        return
+
+    def set_integers(self, columns: Ints, is_integer: bool) -> None:
         return
 
     def log(self, line: str) -> None:

@@ -44,7 +44,7 @@ _STATUSES = {
 
 
 class Highs(Backend):
-    capabilities = Capabilities(integers=True, warm_starts=True)
+    capabilities = Capabilities(integers=True, warm_starts=True, relaxes_integers=True)
     how_to_install = "pip install highspy"
 
     def __init__(self, options: SolverOptions) -> None:
@@ -68,12 +68,16 @@ class Highs(Backend):
         return self._highs.version()
 
     def add_columns(self, lower: Floats, upper: Floats, integer: Mask) -> None:
-        integers = (self._highs.getNumCol() + np.flatnonzero(integer)).astype(np.int32)
+        integers = self._highs.getNumCol() + np.flatnonzero(integer)
         _accepted(self._highs.addVars(len(lower), lower, upper))
         if integers.size:
-            self._has_integers = True
-            kinds = np.full(len(integers), highspy.HighsVarType.kInteger, dtype=np.uint8)
-            _accepted(self._highs.changeColsIntegrality(len(integers), integers, kinds))
+            self.set_integers(integers, is_integer=True)
+
+    def set_integers(self, columns: Ints, is_integer: bool) -> None:
+        self._has_integers = is_integer
+        kind = highspy.HighsVarType.kInteger if is_integer else highspy.HighsVarType.kContinuous
+        kinds = np.full(len(columns), kind, dtype=np.uint8)
+        _accepted(self._highs.changeColsIntegrality(len(columns), columns.astype(np.int32), kinds))
 
     def add_rows(self, rows: Rows) -> None:
         matrix = rows.matrix

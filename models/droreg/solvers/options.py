@@ -11,7 +11,8 @@ class SolverOptions:
     """The fields mean what the options of the same names do. `solver_options` has a table for each solver.
 
     If it `relaxes`, a lazy family that has a relaxed form is given to the solver in that form. If it
-    `screens`, long sums are grouped around an initial estimate.
+    `screens`, long sums are grouped around an initial estimate. If it `branches`, droreg searches over the
+    integers itself, and the solver gets continuous problems.
     """
 
     solver: str = "highs"
@@ -22,6 +23,7 @@ class SolverOptions:
     solver_options: Mapping[str, Mapping[str, bool | int | float | str]] = field(default_factory=dict)
     relaxes: bool = False
     screens: bool = True
+    branches: bool = False
 
     @property
     def native_options(self) -> Mapping[str, bool | int | float | str]:

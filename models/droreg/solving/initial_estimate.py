@@ -39,7 +39,7 @@ def initial_estimate(program: Program, deadline: Deadline, near: Floats | None =
     if not long:
         return None
     others = [compiled for compiled in program.families if compiled not in long]
-    rest = replace(program, families=others, integer=np.zeros_like(program.integer))
+    rest = replace(program.continuous(), families=others)
     batches = [compiled.batch(compiled.family.every()) for compiled in long]
     if one_sided := [batch for batch in batches if isinstance(batch, OneSidedNorms)]:
         return estimate_by_held_signs(

@@ -205,6 +205,9 @@ class CuttingPlaneLoop:
 
     def _converge(self, deadline: Deadline, search: LoopResult) -> LoopResult:
         relaxation = self.relaxation
+        gathers = relaxation.backend.capabilities.relaxes_integers and bool(relaxation.problem.integer.any())
+        if gathers:
+            self._gather_rows(None, deadline)
         while not deadline.has_passed:
             start = perf_counter()
             answer = relaxation.solve(deadline)
@@ -217,15 +220,35 @@ class CuttingPlaneLoop:
                 break
             if self._is_near_enough(answer):
                 return search
-            if relaxation.backend.capabilities.warm_starts:  # Without a basis, dropped rows soon come back.
+            # Without a basis, dropped rows soon come back.
+            if relaxation.backend.capabilities.warm_starts and not gathers:
                 relaxation.prune(answer.values)
             if not self.separator.add_violated(answer.values):
                 return search
+            if gathers:
+                self._gather_rows(answer.values, deadline)
             if self._repair and self._keeps_gaps and search.point and np.isfinite(search.point.values).all():
                 self._note_gap(
                     float(self.program.cost @ (self._repair(search.point).values - search.point.values))
                 )
         return replace(search, status=Status.TIME_LIMIT) if deadline.has_passed else search
+
+    def _gather_rows(self, held: Floats | None, deadline: Deadline) -> None:
+        """Add the rows that the continuous problem needs, with the integers free or else `held`.
+
+        A round of that goes on from its basis, where one of the integer problem would search its whole tree.
+        """
+        start = perf_counter()
+        first = len(self.relaxation.problem.rows)
+        with self.relaxation.continuous(held):
+            while not deadline.has_passed:
+                answer = self.relaxation.solve(deadline)
+                if answer.status is not Status.OPTIMAL or answer.values is None:
+                    break
+                self.relaxation.prune(answer.values, first)
+                if not self.separator.add_violated(answer.values):
+                    break
+        self.solver_seconds += perf_counter() - start
 
     def _after(self, search: LoopResult, answer: SolverResult) -> LoopResult:
         point, last_dual = (

@@ -2,18 +2,25 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from droreg.errors import InputError, SolverMissingError
 from droreg.lazy.batch import Style
 from droreg.lazy.chain import Chain
 from droreg.lazy.norms.batch import Norms
 from droreg.lazy.sums.batch import AbsoluteSums
+from droreg.lazy.sums.screening import is_worth_screening
+from droreg.lazy.sums.terms import DesignTerms
 from droreg.solvers.options import SolverOptions
 from droreg.solvers.table import SOLVERS, backend_for
 from droreg.solving.program import CompiledFamily, Program
 
 _FEWEST_COLUMNS = 1000  # Below this, simplex is as quick, and much quicker along a path of radii.
 _LAZY_ROWS_PER_LINK = 10
+_MOST_BINARIES = 8
+_MOST_BINARIES_IF_CURVED = 12
 _FEWEST_LINKS = 120
+_FEWEST_RESIDUALS = 1000
 _FEWEST_SCREENED = 600_000  # nonzeros
 _SHORTEST_CHAIN = 3000  # rows
 
@@ -57,6 +64,9 @@ def _nonzeros(compiled: CompiledFamily) -> int:
 
 def _automatic(program: Program, requested: SolverOptions) -> list[SolverOptions]:
     """Only solvers that come with droreg are picked, so no licence and no other install changes a result."""
+    if requested.cone == "auto" and _has_few_integers(program):
+        first = _automatic(program.continuous(), requested)[0]
+        return [replace(first, branches=True), replace(requested, solver="highs", cone="cuts")]
     conic = replace(requested, solver="clarabel", cone="native")
     linear = replace(requested, solver="highs", cone="lifted" if requested.cone == "lifted" else "cuts")
     if requested.cone == "native" and program.curved_orders:
@@ -77,14 +87,24 @@ def _automatic(program: Program, requested: SolverOptions) -> list[SolverOptions
     return [conic, linear] if takes_cones and takes_few_rounds else [linear]
 
 
+def _has_few_integers(program: Program) -> bool:
+    """Whether branching beats a MILP solver. That needs rounds for lazy rows, and many for a curved norm."""
+    choices = np.log2(np.maximum(program.upper - program.lower, 0)[program.integer] + 1).sum()
+    has_lazy_rows = any(each.is_linear and len(each.start) < len(each.family) for each in program.families)
+    most = _MOST_BINARIES_IF_CURVED if program.curved_orders else _MOST_BINARIES * has_lazy_rows
+    return bool(0 < choices <= most)
+
+
 def _suits_structured(program: Program, has_long_norm: bool) -> bool:
-    """Whether the model has many lazy rows for each linking variable, or many of those, and is not tiny."""
+    """Whether the model has many lazy rows for each linking variable, or many of those, or of residuals."""
     if program.integer.any() or not len(program.linking) or _chain_length(program):
         return False
     lazy_rows = sum(len(each.family) for each in program.families if each.is_linear)
     if lazy_rows >= _LAZY_ROWS_PER_LINK * len(program.linking):
         return has_long_norm or bool(program.curved_orders) or len(program.cost) >= _FEWEST_COLUMNS
-    return len(program.linking) >= _FEWEST_LINKS
+    designs = (each.example for each in program.families if isinstance(each.example, DesignTerms))
+    unscreened = sum(len(each.weights) for each in designs if not is_worth_screening(each))
+    return len(program.linking) >= _FEWEST_LINKS or unscreened >= _FEWEST_RESIDUALS
 
 
 def _has_long_norm(program: Program) -> bool:

@@ -1,11 +1,11 @@
 """A Pyomo model as arrays, in the model's own units."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 from operator import is_
-from typing import TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
 import pyomo.core as pyo
@@ -132,6 +132,10 @@ class Program:
     def private_rows(self) -> Mask:
         """Mark the rows of the constraints whose names start with an underscore."""
         return np.array([is_private(name) for name, _ in self.row_identities], dtype=bool)
+
+    def continuous(self) -> Self:
+        """Return the program without integrality."""
+        return replace(self, integer=np.zeros_like(self.integer))
 
     def settle_epigraph(self, values: Floats) -> None:
         """Set the epigraph column so that `cost @ values + offset` equals the objective as it is written."""

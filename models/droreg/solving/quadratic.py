@@ -53,10 +53,14 @@ class Quadratic:
     def _factors(self, Q: Matrix) -> tuple[Matrix, Matrix]:
         """Return an L with Q = L'L, and a left inverse of L'. Variables that never meet are kept apart."""
         group_of = connected_components(Q, directed=False)[1]
-        order = np.argsort(group_of, kind="stable")
-        roots = []
-        inverses = []
-        for group in np.split(order, np.flatnonzero(np.diff(group_of[order])) + 1):
+        is_alone = (np.bincount(group_of) == 1)[group_of] & (Q.diagonal() > 0)
+        # A ridge has thousands of lone squares, which need no factorising.
+        alone, others = np.flatnonzero(is_alone), np.flatnonzero(~is_alone)
+        lone_roots = np.sqrt(Q.diagonal()[alone])
+        roots = [sparse.diags_array(lone_roots, format="csr")]
+        inverses = [sparse.diags_array(1 / lone_roots, format="csr")]
+        order = others[np.argsort(group_of[others], kind="stable")]
+        for group in filter(len, np.split(order, np.flatnonzero(np.diff(group_of[order])) + 1)):
             block = Q[group][:, group].toarray()
             sizes = np.sqrt(np.abs(block.diagonal()))
             sizes[sizes == 0] = 1.0
@@ -70,7 +74,7 @@ class Quadratic:
             axes = vectors.T[eigenvalues > floor]
             roots.append(sparse.csr_array(lengths * axes * sizes))
             inverses.append(sparse.csr_array(axes / lengths / sizes))
-        back = np.argsort(order)
+        back = np.argsort(np.append(alone, order))
         return sparse.block_diag(roots, "csr")[:, back], sparse.block_diag(inverses, "csr")[:, back]
 
 

@@ -111,8 +111,8 @@ class Relaxation:
         earlier = self.problem.joints
         self._edit(replace(self.problem, joints=earlier.followed_by(joints) if earlier else joints))
 
-    def prune(self, values: Floats) -> None:
-        """Remove rows that stay slack. Doing so only after the objective rose rules out cycling."""
+    def prune(self, values: Floats, first: int = 0) -> None:
+        """Remove rows from `first` on that stay slack. Doing so only as the objective rises rules out cycling."""
         is_slack = self.problem.rows.excess(values) < -_CLEAR_SLACK
         self._idle_rounds = np.where(is_slack, self._idle_rounds + 1, 0)
         objective = float(self.problem.cost @ values)
@@ -120,6 +120,7 @@ class Relaxation:
             return
         self._objective_at_last_prune = objective
         keep = (self._idle_rounds < _IDLE_ROUNDS) | ~self._is_removable
+        keep[:first] = True
         if not keep.all():
             self.backend.remove_rows(np.flatnonzero(~keep))
             problem = replace(self.problem, rows=self.problem.rows.take(keep))
@@ -140,6 +141,20 @@ class Relaxation:
         self._set_bounds(lower, upper)
         yield
         self._set_bounds(*before)
+
+    @contextmanager
+    def continuous(self, held: Floats | None) -> Iterator[None]:
+        """Drop integrality for a while. If values are `held`, the integer columns are fixed at those."""
+        problem = self.problem
+        integers = np.flatnonzero(problem.integer)
+        lower, upper = problem.lower.copy(), problem.upper.copy()
+        if held is not None:
+            lower[integers] = upper[integers] = held[integers].round()
+        self._objective_at_last_prune = -np.inf
+        self.backend.set_integers(integers, is_integer=False)
+        with self.confined(lower, upper):
+            yield
+        self.backend.set_integers(integers, is_integer=True)
 
     def _set_bounds(self, lower: Floats, upper: Floats) -> None:
         rest = slice(len(lower), None)

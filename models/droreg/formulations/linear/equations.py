@@ -13,6 +13,7 @@ entries of s in (1) are its least and its greatest slope.
 
 from functools import partial
 
+import numpy as np
 import pyomo.core as pyo
 
 from droreg.aliases import Expression, Model
@@ -42,7 +43,9 @@ def linear_fit(m: Model, i: int, k: str) -> Expression:
     """level_k + B_k'(x_i − centre), the fit of response k at observation i."""
     regression = regression_of(m)
     x = regression.sample.predictors_at(i) - regression.units.x.centre
-    return m.level[k] + dot(x.tolist(), [m.coef[j, k] for j in m.predictors])
+    names = regression.sample.data.predictors
+    used = np.flatnonzero(x).tolist()
+    return m.level[k] + dot(x[used].tolist(), [m.coef[names[at], k] for at in used])
 
 
 def scaled_coef(m: Model, j: str, k: str) -> Expression:
