@@ -27,6 +27,8 @@ _LEAST_CENTRING = 0.05
 _CORRECTORS = 3
 _LONGER = 0.4  # A corrector tries for a step that is longer by this,
 _BAND = 5  # and draws in the products that would then be this many times too large or too small.
+_GAP_PER_VIOLATION = 2
+_MOST_CENTRING = 3
 _SHORT = 0.3
 _JAMMED = 0.05
 _STRAGGLERS = 2e-4  # as a share of the rows
@@ -51,6 +53,7 @@ class Iterate:
         G = SplitRows.of(sides.matrix, reduction.layout)
         self.constraints = Constraints(G, sides.limits, reduction.n_equations, reduction.cones, in_cones)
         self.least_gap = least_gap
+        self._n_first_rows = len(sides.limits)
         self._cost = reduction.cost
         self._preconditioner = Preconditioner.DIAGONAL
         self._ellipsoids: list[Ellipsoids] = []
@@ -189,8 +192,10 @@ class Iterate:
         primal, dual = min(affine.primal_room, 1), min(affine.dual_room, 1)
         gap = max(self.gap, _TINY)
         left = float((self.s + primal * affine.s) @ (self.z + dual * affine.z))
-        # A smaller gap than is needed would only cost accuracy.
-        share = min(max((left / gap) ** 3, _LEAST_CENTRING, self.least_gap / gap), 1)
+        # A smaller gap than is needed would only cost accuracy. So would one that runs ahead of the rows.
+        violations = float(np.maximum(-self._primal - self.s, 0)[self._n_first_rows :].sum())
+        least = max(self.least_gap, _GAP_PER_VIOLATION * violations)
+        share = min(max((left / gap) ** 3, _LEAST_CENTRING, least / gap), _MOST_CENTRING)
         return share, affine.target - equations.second_order(affine)
 
     def _cold_start(self) -> tuple[Floats, Floats]:
