@@ -19,7 +19,7 @@ import pandas as pd
 from drodata import convex_experiment, linear_experiment
 from droreg import DROConvexRegressor, DROLinearRegressor
 from support import peers, plain_cvxpy
-from support.timing import Floats, Solve, Timing, timed
+from support.timing import Floats, Solve, Timing, preload, timed
 
 REAL = {"power_plant": (["AT", "V", "AP", "RH", "PE"], 1), "nber_ces": (["K", "L", "M", "Y"], -1)}
 PEERS: dict[str, tuple[Solve, str]] = {
@@ -152,6 +152,7 @@ def plot(points: pd.DataFrame, path: Path) -> None:
 )
 @click.option("--plot", "picture", type=click.Path(path_type=Path), help="Draw time against size.")
 def main(quick: bool, only: str, data: Path | None, picture: Path | None) -> None:
+    preload("__main__", "droreg.estimators")
     click.echo("| Model | Rows | droreg s | MiB | Peer | Peer s | MiB | Peer / droreg |\n" + "|---" * 8 + "|")
     points = []
     for case in (case for case in cases(quick, data) if only in case.name):

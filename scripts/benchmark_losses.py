@@ -6,8 +6,10 @@ Usage: python scripts/benchmark_losses.py [--quick] [--pystoned N]
 import math
 from collections.abc import Iterator
 from contextlib import redirect_stdout
+from functools import partial
 from importlib import import_module
 from io import StringIO
+from itertools import product
 from time import perf_counter
 from typing import Any
 
@@ -17,8 +19,10 @@ import pyomo.environ as pyo
 
 import droreg
 from droreg.aliases import Floats
+from support.timing import timed
 
 RADIUS = 0.01
+PATIENCE = 105  # pyStoNED is stopped once it has taken this many times as long.
 OPTIONS: dict[str, dict[str, Any]] = {
     "Quantile": {"quantile": 0.9},
     "Squared": {"loss": "squared"},
@@ -70,36 +74,37 @@ def against_absolute(quick: bool) -> Iterator[list[str]]:
         yield [f"`{model}`", f"{rows:,}", str(predictors), f"{absolute:.2f}", *ratios]
 
 
+def pystoned_optimum(X: Floats, y: Floats, radius: float, name: str) -> float:
+    """A third column of X is a control."""
+    module, arguments, _ = PEERS[name]
+    make = getattr(import_module(f"pystoned.{module}"), name)
+    peer = make(y, X[:, :2], z=X[:, 2] if X.shape[1] > 2 else None, fun="cost", **arguments)
+    with redirect_stdout(StringIO()):
+        peer.optimize(email="local", solver="highs" if name == "CQR" else "ipopt")
+    objective = next(peer.__model__.component_data_objects(pyo.Objective, active=True))
+    mean = objective() / len(y) * (1 if name == "CNLS" else 2)
+    return float(mean if name == "CQR" else math.sqrt(mean))
+
+
 def against_pystoned(rows: int) -> Iterator[list[str]]:
     """Convex and increasing in two predictors, at radius 0, with and without a third as a control."""
     yield ["Fit", "Control", "droreg s", "pyStoNED s", "pyStoNED / droreg"]
-    X, y = sample("convex", rows, 3)
-    for name, (module, arguments, options) in PEERS.items():
-        for has_control in (False, True):
-            shape = {"increasing": True, "linear": ["x2"] * has_control}
-            ours, result = timed_fit(
-                "convex", X[:, : 2 + has_control], y, radius=0, scale="none", **shape, **options
+    every, y = sample("convex", rows, 3)
+    for (name, (module, _, options)), has_control in product(PEERS.items(), (False, True)):
+        X = every[:, : 2 + has_control]
+        shape = {"increasing": True, "linear": ["x2"] * has_control}
+        ours, result = timed_fit("convex", X, y, radius=0, scale="none", **shape, **options)
+        limit = max(PATIENCE * ours, 20)
+        peer = timed(partial(pystoned_optimum, name=name), X, y, 0, limit, [f"pystoned.{module}"])
+        if peer.objective is not None and not math.isclose(
+            result.objective or 0, peer.objective, rel_tol=1e-5
+        ):
+            raise click.ClickException(
+                f"The optima of {name} differ: {result.objective} and {peer.objective}."
             )
-
-            start = perf_counter()
-            make = getattr(import_module(f"pystoned.{module}"), name)
-            peer = make(y, X[:, :2], z=X[:, 2] if has_control else None, fun="cost", **arguments)
-            with redirect_stdout(StringIO()):
-                peer.optimize(email="local", solver="highs" if name == "CQR" else "ipopt")
-            theirs = perf_counter() - start
-
-            objective = next(peer.__model__.component_data_objects(pyo.Objective, active=True))
-            mean = objective() / rows * (1 if name == "CNLS" else 2)
-            expected = mean if name == "CQR" else math.sqrt(mean)
-            if not math.isclose(result.objective or 0, expected, rel_tol=1e-5):
-                raise click.ClickException(f"The optima of {name} differ: {result.objective} and {expected}.")
-            yield [
-                name,
-                "Yes" if has_control else "No",
-                f"{ours:.2f}",
-                f"{theirs:.1f}",
-                f"{theirs / ours:.0f}",
-            ]
+        over = "over " * (peer.objective is None)
+        figures = f"{ours:.2f}", f"{over}{peer.seconds:.1f}", f"{over}{peer.seconds / ours:.0f}"
+        yield [name, "Yes" if has_control else "No", *figures]
 
 
 @click.command(help=__doc__)

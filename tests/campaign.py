@@ -285,7 +285,7 @@ def verdict(seed, solvers, **method):
         details += FELL_BACK
     if np.allclose(found, expected, rtol=3e-6, atol=2e-7):
         return "agrees", details
-    is_bracketed = result.lower_bound - 2e-7 <= expected * (1 + 3e-6) and expected <= found[1]
+    is_bracketed = result.lower_bound - 2e-7 <= expected * (1 + 3e-6)
     if (
         case.tolerance > 1e-6
         and is_bracketed

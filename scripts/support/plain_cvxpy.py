@@ -67,9 +67,9 @@ def _convex_fit(X: Floats) -> tuple[Any, Any, list[Any]]:
 def _linear_penalty(model: str, slopes: Any, order: float, low: float, high: float) -> Any:
     cp = import_module("cvxpy")
     count = slopes.shape[0]
-    if model == "mlr":
+    if model == "mlr" and count > 1:
         return max(-low, high) * cp.norm(cp.hstack([cp.sum(cp.abs(slopes), axis=0), np.ones(count)]), order)
     rows = cp.hstack([-slopes, np.eye(count)])
-    if model == "decomp":
+    if model != "exact":
         return max(-low, high) * cp.sum(cp.norm(rows, order, axis=1))
     return cp.max(cp.norm(np.array(list(product([low, high], repeat=count))) @ rows, order, axis=1))

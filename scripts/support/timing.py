@@ -3,6 +3,7 @@
 import resource
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
 from multiprocessing import get_context
@@ -12,6 +13,7 @@ from tempfile import TemporaryDirectory
 from time import perf_counter
 
 import numpy as np
+import psutil
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -53,6 +55,9 @@ def timed(
             ours.recv()  # It is ready.
             timing: Timing = ours.recv() if ours.poll(limit) else Timing(limit)
         finally:
+            with suppress(psutil.NoSuchProcess):
+                for child in psutil.Process(process.pid).children(recursive=True):
+                    child.kill()  # such as a solver's program
             process.kill()
             process.join()
     return timing

@@ -105,7 +105,7 @@ def test_an_edit_can_read_the_indicators_and_the_residuals():
 
 def test_indicators_are_never_filled_in():
     X, y = shops(20_000, 1000)
-    fit("mlr", X[:200], y[:200], radius=0.01)
+    fit("mlr", *shops(), radius=0.01)  # This does the imports.
     tracemalloc.start()
     fit("mlr", X, y, radius=0.01).predict(X)
     peak = tracemalloc.get_traced_memory()[1]

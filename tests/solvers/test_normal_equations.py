@@ -21,7 +21,7 @@ def random_rows(rng, n_dense, n_border):
     G = np.zeros((400, len(BLOCK_OF)))
     for row, entries in enumerate(G):
         entries[[row % N_LINKING, rng.integers(N_LINKING)]] = rng.standard_normal(2) * (rng.random() < 0.8)
-        is_in_block = BLOCK_OF == N_LINKING + row % 29
+        is_in_block = N_LINKING + row % 29 == BLOCK_OF
         entries[is_in_block] = rng.standard_normal(is_in_block.sum())
     more = rng.standard_normal((n_dense + n_border, len(BLOCK_OF)))
     more[:n_dense, N_LINKING:] = 0

@@ -232,7 +232,7 @@ def test_ctrl_c_ends_a_solve_and_leaves_no_files(solver, slow_model, request, tm
         (lambda: small("convex", norm=2), "structured", "SOCP"),
         (lambda: small(norm=3), "highs", "POW"),
         (lambda: with_a_binary(small(norm=1)), "highs", "MILP"),
-        (lambda: with_a_binary(small()), "highs", "MISOCP"),
+        (lambda: with_a_binary(small()), "clarabel", "MISOCP"),
     ],
 )
 def test_auto_picks_by_class_and_says_so(model, picked, model_class):

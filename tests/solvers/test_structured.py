@@ -94,6 +94,14 @@ def test_auto_goes_on_with_highs_and_says_why():
     assert "structured did not converge in 3 steps" in result.notes[0]
 
 
+def test_the_gap_waits_for_the_rows_where_the_first_ones_allow_an_exact_fit():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((150, 13))
+    y = X.sum(axis=1) / 4 + 0.3 * rng.standard_normal(len(X))
+    result = fit("convex", X, y, radius=0, loss="squared", solver="structured", slopes="solver")
+    assert result.iterations < 100
+
+
 def test_points_on_a_grid_need_no_restart(capsys):
     X = np.array(list(itertools.product(range(4), repeat=4)), dtype=float)
     y = np.square(X - 2).sum(axis=1) + np.random.default_rng(0).standard_normal(len(X))

@@ -65,7 +65,8 @@ def test_each_round_of_a_milp_gets_only_the_time_that_is_left(monkeypatch):
     limits, run = [], highspy.Highs.run
 
     def watched(highs):
-        limits.append(highs.getOptionValue("time_limit")[1])
+        if highspy.HighsVarType.kInteger in highs.getLp().integrality_:
+            limits.append(highs.getOptionValue("time_limit")[1])
         return run(highs)
 
     monkeypatch.setattr(highspy.Highs, "run", watched)

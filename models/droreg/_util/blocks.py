@@ -1,12 +1,11 @@
 """Work on a large array in pieces that fit the processor's cache."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 import numpy as np
 
-from droreg._util.threads import POOLS
+from droreg._util.threads import map_threads
 from droreg.aliases import Ints
 
 _BLOCK_ENTRIES = 2**17
@@ -22,12 +21,6 @@ def blocks(count: int, width: int) -> Iterator[Ints]:
 
 def map_blocks(function: Callable[[Ints], _Found], count: int, width: int) -> list[_Found]:
     """Apply a function to each of those blocks, on several threads if there are many."""
-    if count * width < _WORTH_THREADS:
-        return list(map(function, blocks(count, width)))
-    with POOLS.single():
-        pool = ThreadPoolExecutor(POOLS.threads)
-        try:
-            # Larger blocks let the threads wait less for one another.
-            return list(pool.map(function, blocks(count, width // 4)))
-        finally:
-            pool.shutdown(cancel_futures=True)
+    is_large = count * width >= _WORTH_THREADS
+    # Larger blocks let the threads wait less for one another.
+    return map_threads(function, blocks(count, width // 4 if is_large else width), is_large)

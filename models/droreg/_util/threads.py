@@ -4,16 +4,19 @@ NumPy and SciPy each have a pool, and between small calls the idle threads of on
 """
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 _WORTH_THREADS = 1e9  # floating-point operations
 _most_threads: ContextVar[int | None] = ContextVar("most_threads", default=None)
+_Item = TypeVar("_Item")
+_Found = TypeVar("_Found")
 
 
 @contextmanager
@@ -24,6 +27,18 @@ def thread_limit(count: int | None) -> Iterator[None]:
         yield
     finally:
         _most_threads.reset(token)
+
+
+def map_threads(function: Callable[[_Item], _Found], items: Iterable[_Item], is_large: bool) -> list[_Found]:
+    """Apply a function to each item, on several threads if the job `is_large`."""
+    if not is_large:
+        return list(map(function, items))
+    with POOLS.single():
+        pool = ThreadPoolExecutor(POOLS.threads)
+        try:
+            return list(pool.map(function, items))
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 class _Pools:

@@ -9,7 +9,7 @@ import pyomo.core as pyo
 from droreg._util.deadline import Deadline
 from droreg._util.memory import collector_paused
 from droreg._util.status import Status
-from droreg.aliases import Floats, Mask, Model
+from droreg.aliases import Model
 from droreg.fitting.judging import Attempt
 from droreg.fitting.level_results import level_fields
 from droreg.fitting.tables import Tables, UnitNames

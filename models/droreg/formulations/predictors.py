@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from drodata.sparse_columns import is_sparse, sparse_matrix
+from drodata import sparse_columns
 from droreg.aliases import Floats, Ints
 from droreg.lazy.matrices import AnyMatrix, Matrix, row_of_entries
 
@@ -14,11 +14,15 @@ _FEWEST_SPARSE_COLUMNS = 64
 _GREATEST_DENSITY = 0.2
 
 
-def is_mostly_zero(table: pd.DataFrame) -> bool:
-    if table.shape[1] < _FEWEST_SPARSE_COLUMNS:
-        return False
-    count = sparse_matrix(table).nnz if is_sparse(table).any() else np.count_nonzero(table.to_numpy())
-    return bool(count <= _GREATEST_DENSITY * table.size)
+def predictor_matrix(table: pd.DataFrame, is_sparse: bool | None) -> AnyMatrix:
+    """If it is left open whether the matrix `is_sparse`, it is so where the table is wide and mostly zero."""
+    if is_sparse is False or (is_sparse is None and table.shape[1] < _FEWEST_SPARSE_COLUMNS):
+        return table.to_numpy()
+    most = table.size * (1 if is_sparse else _GREATEST_DENSITY)
+    if not sparse_columns.is_sparse(table).any() and np.count_nonzero(X := table.to_numpy()) > most:
+        return X
+    matrix = sparse_columns.sparse_matrix(table)
+    return matrix if matrix.nnz <= most else matrix.toarray()
 
 
 def medians(X: AnyMatrix) -> Floats:

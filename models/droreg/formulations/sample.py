@@ -11,10 +11,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from drodata import Dataset, find_column
-from drodata.sparse_columns import sparse_matrix
 from droreg.aliases import Floats, Ints, Mask
 from droreg.errors import InputError
-from droreg.formulations.predictors import lexical_keys
+from droreg.formulations.predictors import lexical_keys, predictor_matrix
 from droreg.lazy.matrices import AnyMatrix, dense
 from droreg.options.settings import ModelOptions
 
@@ -39,9 +38,10 @@ class Sample:
     linear: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, data: Dataset, linear: tuple[str, ...] = (), is_sparse: bool = False) -> Self:
+    def of(cls, data: Dataset, linear: tuple[str, ...] = (), is_sparse: bool | None = False) -> Self:
+        """With `is_sparse` None, the data decides."""
         data = data if data.weights.all() else data.take(data.weights > 0)
-        X = sparse_matrix(data.X) if is_sparse else data.X.to_numpy()
+        X = predictor_matrix(data.X, is_sparse)
         Y = data.Y.to_numpy()
         first = np.argsort(np.isin(data.predictors, linear), kind="stable")
         keys = (X[:, at] for at in first) if isinstance(X, np.ndarray) else lexical_keys(X[:, first])

@@ -1,6 +1,6 @@
 """Branch and bound, for a model with few integer variables.
 
-Each node is a continuous model, so it gets the solver that suits that, native cones and a bound from its duals.
+Each node is a continuous model, so it gets the solver that suits that, native cones and a dual bound.
 A MILP solver would need a whole search of its tree for every round of lazy rows.
 """
 

@@ -102,7 +102,7 @@ def _suits_structured(program: Program, has_long_norm: bool) -> bool:
     lazy_rows = sum(len(each.family) for each in program.families if each.is_linear)
     if lazy_rows >= _LAZY_ROWS_PER_LINK * len(program.linking):
         return has_long_norm or bool(program.curved_orders) or len(program.cost) >= _FEWEST_COLUMNS
-    designs = (each.example for each in program.families if isinstance(each.example, DesignTerms))
+    designs = [batch for each in program.families if isinstance(batch := each.example, DesignTerms)]
     unscreened = sum(len(each.weights) for each in designs if not is_worth_screening(each))
     return len(program.linking) >= _FEWEST_LINKS or unscreened >= _FEWEST_RESIDUALS
 

@@ -112,7 +112,7 @@ class Relaxation:
         self._edit(replace(self.problem, joints=earlier.followed_by(joints) if earlier else joints))
 
     def prune(self, values: Floats, first: int = 0) -> None:
-        """Remove rows from `first` on that stay slack. Doing so only as the objective rises rules out cycling."""
+        """Remove rows from `first` on that stay slack. Only doing so as the objective rises avoids cycles."""
         is_slack = self.problem.rows.excess(values) < -_CLEAR_SLACK
         self._idle_rounds = np.where(is_slack, self._idle_rounds + 1, 0)
         objective = float(self.problem.cost @ values)

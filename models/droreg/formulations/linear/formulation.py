@@ -27,7 +27,7 @@ from droreg.formulations.linear.fit import LinearFit
 from droreg.formulations.linear.guarantees import Bounds, out_of_sample_bounds
 from droreg.formulations.linear.signs import augmented, corner_norms, count_corners
 from droreg.formulations.losses.base import Design
-from droreg.formulations.predictors import centred, is_mostly_zero
+from droreg.formulations.predictors import centred
 from droreg.formulations.regression import regression_of
 from droreg.formulations.sample import Sample
 from droreg.formulations.units import Units
@@ -72,7 +72,7 @@ class LinearFormulation(Formulation):
 
     def checked_sample(self, data: Dataset) -> Sample:
         check_coefficients(len(data.predictors), len(data.responses))
-        return Sample.of(data, is_sparse=is_mostly_zero(data.X))
+        return Sample.of(data, is_sparse=None)
 
     def movable_columns(self, data: Dataset) -> tuple[str, ...]:
         return data.predictors + data.responses

@@ -106,6 +106,10 @@ class Partition:
 
 def _product(means: Matrix, design: AnyMatrix) -> Matrix:
     """A dense design is taken a column at a time, since SciPy would copy all of it into its own order."""
-    if isinstance(design, np.ndarray):
-        return sparse.csr_array(np.column_stack([means @ column for column in design.T]))
-    return means @ design
+    if not isinstance(design, np.ndarray):
+        return means @ design
+    is_ungrouped = means.nnz == means.shape[0]
+    product = design[means.indices] if is_ungrouped else np.column_stack([means @ each for each in design.T])
+    matrix = spread_over(product, np.arange(design.shape[1]))
+    matrix.eliminate_zeros()
+    return matrix

@@ -4,21 +4,25 @@ It is factored piece by piece. The designs of two responses often share no block
 """
 
 from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from droreg._util.threads import POOLS
-from droreg.aliases import Floats
+from droreg._util.threads import POOLS, map_threads
+from droreg.aliases import Floats, Mask
 from droreg.lazy.matrices import Matrix
 from droreg.solvers.interior.cholesky import Cholesky
 from droreg.solvers.interior.panels import PanelRows
+
+_WORTH_THREADS = 2e7  # multiplications
 
 
 class BorderFactor:
     """A Cholesky factor, with a row and a column of dense parts for each piece of the border."""
 
     def __init__(self, pieces: Sequence[PanelRows], M: Matrix, inverse_weights: Floats) -> None:
-        self._rows = [piece.rows for piece in pieces]
+        self._rows = [piece.panel.rows for piece in pieces]
         self._diagonal: list[Cholesky] = []
         # For each piece, the parts of the factor's transpose in its row, by their later piece.
         self._right: list[dict[int, Floats]] = []
@@ -34,7 +38,11 @@ class BorderFactor:
             self._right.append(right := {later: factor.forward(part) for later, part in parts.items()})
             for one, other in ((a, b) for a in right for b in right if a <= b):
                 with POOLS.shared(right[one].size * right[other].shape[1]):
-                    left[one][other] = left[one].get(other, 0) - right[one].T @ right[other]
+                    product = right[one].T @ right[other]
+                if other in left[one]:
+                    left[one][other] -= product
+                else:
+                    left[one][other] = np.negative(product, out=product)
 
     def forward(self, right: Floats) -> Floats:
         """Return the inverse of the factor, times a vector or a matrix."""
@@ -60,21 +68,25 @@ def _products(pieces: Sequence[PanelRows], M: Matrix) -> list[dict[int, Floats]]
     """Return the parts of RMR' on and above its diagonal, less those that are zero."""
     holds = np.zeros((M.shape[0], len(pieces)))
     for at, piece in enumerate(pieces):
-        holds[piece.columns, at] = holds[piece.rest.indices, at] = 1
+        holds[piece.panel.columns, at] = holds[piece.rest.indices, at] = 1
     meets = np.asarray(holds.T @ (abs(M) @ holds) > 0)
 
-    found: list[dict[int, Floats]] = [{} for _ in pieces]
-    for at, one in enumerate(pieces):
-        from_panel, from_rest = M[one.columns], one.rest @ M
-        for later in (at + np.flatnonzero(meets[at, at:])).tolist():
-            other = pieces[later]
-            product = (from_rest @ other.rest.T).toarray()
-            if len(other.columns) and (part := from_rest[:, other.columns]).nnz:
-                product += part @ other.entries.T
-            if len(one.columns) and (part := other.rest @ from_panel.T).nnz:
-                product += (part @ one.entries.T).T
-            if len(one.columns) and len(other.columns):
-                with POOLS.shared(product.size * len(one.columns)):
-                    product += one.entries @ (from_panel[:, other.columns] @ other.entries.T)
-            found[at][later] = product
+    work = sum(piece.panel.entries.size * len(piece.panel.rows) for piece in pieces)
+    return map_threads(partial(_products_from, pieces, M, meets), range(len(pieces)), work >= _WORTH_THREADS)
+
+
+def _products_from(pieces: Sequence[PanelRows], M: Matrix, meets: Mask, at: int) -> dict[int, Floats]:
+    one = pieces[at]
+    from_panel, from_rest = M[one.panel.columns], one.rest @ M
+    found = {}
+    for later in (at + np.flatnonzero(meets[at, at:])).tolist():
+        other = pieces[later]
+        product: Any = (from_rest @ other.rest.T).toarray()
+        if len(other.panel.columns) and (part := from_rest[:, other.panel.columns]).nnz:
+            product += part @ other.panel.transposed
+        if len(one.panel.columns) and (part := other.rest @ from_panel.T).nnz:
+            product += (part @ one.panel.transposed).T
+        if len(one.panel.columns) and len(other.panel.columns):
+            product += one.panel.entries @ (from_panel[:, other.panel.columns] @ other.panel.transposed)
+        found[later] = product
     return found

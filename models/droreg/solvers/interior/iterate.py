@@ -23,7 +23,8 @@ _FIRST_PRODUCT = 5.0
 _WAY_BACK = 0.1
 _REACH = 1.2
 _LEAST_LEVERAGE = 0.2
-_LEAST_CENTRING = 0.05
+_LEAST_CENTRING = 0.005
+_LEAST_CENTRING_AS_ROWS_JOIN = 0.05
 _CORRECTORS = 3
 _LONGER = 0.4  # A corrector tries for a step that is longer by this,
 _BAND = 5  # and draws in the products that would then be this many times too large or too small.
@@ -195,7 +196,8 @@ class Iterate:
         # A smaller gap than is needed would only cost accuracy. So would one that runs ahead of the rows.
         violations = float(np.maximum(-self._primal - self.s, 0)[self._n_first_rows :].sum())
         least = max(self.least_gap, _GAP_PER_VIOLATION * violations)
-        share = min(max((left / gap) ** 3, _LEAST_CENTRING, least / gap), _MOST_CENTRING)
+        boldest = _LEAST_CENTRING_AS_ROWS_JOIN if len(self.s) > self._n_first_rows else _LEAST_CENTRING
+        share = min(max((left / gap) ** 3, boldest, least / gap), _MOST_CENTRING)
         return share, affine.target - equations.second_order(affine)
 
     def _cold_start(self) -> tuple[Floats, Floats]:

@@ -12,7 +12,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from droreg.aliases import Ints, Mask
-from droreg.lazy.matrices import Matrix, row_of_entries
+from droreg.lazy.matrices import Matrix, row_of_entries, without_entries
 
 _LARGEST_BLOCK = 128
 _ROW_LENGTHS = (2, 8, 32, _LARGEST_BLOCK)
@@ -127,7 +127,7 @@ def _dense_rows_as_border(pattern: Matrix, is_hinted: Mask) -> tuple[Mask, Mask]
 
 def _entries(rows: Matrix, is_kept: Mask) -> Matrix:
     """Return the rows with only their entries in some columns."""
-    return sparse.csr_array(rows @ sparse.diags_array(1.0 * is_kept))
+    return without_entries(rows, ~is_kept[rows.indices])
 
 
 def _merged(block_of: Ints, rows: Matrix) -> Ints:

@@ -18,10 +18,15 @@ _FEWEST_ENTRIES = 2000
 
 
 @dataclass(frozen=True, eq=False)
-class _Panel:
+class DensePanel:
     rows: Ints
     columns: Ints
     entries: Floats
+
+    @cached_property
+    def transposed(self) -> Floats:
+        """SciPy would make this copy for each product."""
+        return np.ascontiguousarray(self.entries.T)
 
     @cached_property
     def at_rows(self) -> Ints | slice:
@@ -29,9 +34,10 @@ class _Panel:
 
 
 @dataclass(frozen=True, eq=False)
-class PanelRows(_Panel):
+class PanelRows:
     """Some whole rows: a panel, and the `rest` of their entries."""
 
+    panel: DensePanel
     rest: Matrix
 
 
@@ -40,7 +46,7 @@ class PanelMatrix:
     """The sum of `rest` and some dense `panels`, no two of which share a row."""
 
     rest: Matrix
-    panels: tuple[_Panel, ...] = ()
+    panels: tuple[DensePanel, ...] = ()
 
     @classmethod
     def of(cls, matrix: Matrix) -> Self:
@@ -68,7 +74,7 @@ class PanelMatrix:
             if fills[columns].mean() < _LEAST_FILL * len(rows):
                 columns = columns[fills[columns] >= _LEAST_FILL * len(rows)]
             if fills[columns].sum() >= _FEWEST_ENTRIES:
-                panels.append(_Panel(rows, columns, links[rows][:, columns].toarray()))
+                panels.append(DensePanel(rows, columns, links[rows][:, columns].toarray()))
                 is_row[rows] = is_column[columns] = True
         return cls(
             without_entries(matrix, is_shared & is_row[owners] & is_column[matrix.indices]), tuple(panels)
@@ -112,12 +118,8 @@ class PanelMatrix:
         for panel in self.panels:
             is_in_panel[panel.rows] = True
         others = np.flatnonzero(~is_in_panel)
-        panels = [*self.panels, _Panel(others, np.arange(0), np.zeros((len(others), 0)))]
-        return [
-            PanelRows(each.rows, each.columns, each.entries, self.rest[each.rows])
-            for each in panels
-            if len(each.rows)
-        ]
+        panels = [*self.panels, DensePanel(others, np.arange(0), np.zeros((len(others), 0)))]
+        return [PanelRows(each, self.rest[each.rows]) for each in panels if len(each.rows)]
 
     @cached_property
     def _rest_transposed(self) -> "sparse.csc_array[np.float64]":
