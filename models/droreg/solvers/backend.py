@@ -39,8 +39,8 @@ class SolverResult:
 
 # A row callback: given values, it offers the lazy rows near them, adds the chosen ones and returns those.
 RowCallback: TypeAlias = Callable[[Floats, Callable[[Rows], Mask]], list[Rows]]
-# Under a loose tolerance: given values, it repairs them and returns the lower bound that would prove them
-# near enough, in the units of the problem's cost. It returns None at once if the bound `at_best` could not.
+# Given values, it repairs them and returns the lower bound that would prove them near enough, in the units of
+# the problem's cost. It returns None if the search may not end early, or if the bound `at_best` is too low.
 NeededBound: TypeAlias = Callable[[Floats, float], float | None]
 
 

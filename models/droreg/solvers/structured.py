@@ -46,5 +46,9 @@ class Structured(Backend):
                 # The rows that broke the block structure are in the problem now, so lay that out again.
                 except NeedsNewLayout:
                     run = InteriorPointSolve(run.problem(), self)
-        self._unfinished = run if result.is_near_enough and len(problem.rows) <= _MOST_ROWS_KEPT else None
+        self._unfinished = (
+            run
+            if result.is_near_enough and self.options.is_loose and len(problem.rows) <= _MOST_ROWS_KEPT
+            else None
+        )
         return result

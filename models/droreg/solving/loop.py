@@ -34,7 +34,10 @@ _COST_FACTORS = (1.0, 1e3, 1e6)
 _LARGEST_COST = 1e6
 # With more linking columns than this, repairing duals would take longer than solving again.
 _LARGEST_REPAIR = 2000
-_SHARE_OF_TOLERANCE = 0.97
+# A search may end early, at these shares of the tolerance: a loose one, and a tight one on many relaxed rows.
+_SHARE_IF_LOOSE = 0.97
+_SHARE_IF_LARGE = 0.25
+_LARGE = 10_000  # columns
 
 # Given a point that may violate lazy rows, it returns one nearby that meets the model's own.
 Repair: TypeAlias = Callable[[Point], Point]
@@ -137,19 +140,25 @@ class CuttingPlaneLoop:
             self._gaps.append(max(gap, 0.0))
             progress.report_gap(self._gaps[-1])
 
+    @property
+    def _early_share(self) -> float:
+        if self.options.is_loose:
+            return _SHARE_IF_LOOSE
+        return _SHARE_IF_LARGE if self._stand_ins and len(self.program.cost) >= _LARGE else 0.0
+
     def _needed_bound(self, values: Floats, at_best: float) -> float | None:
-        if self._repair is None or not self.options.is_loose or not np.isfinite(values).all():
+        if self._repair is None or not self._early_share or not np.isfinite(values).all():
             return None
         program, scaling = self.program, self.scaling
 
         def needed(point: Floats) -> float:
-            gap = allowed_gap(program, scaling, point, _SHARE_OF_TOLERANCE * self.options.tolerance)
+            gap = allowed_gap(program, scaling, point, self._early_share * self.options.tolerance)
             return (float(program.cost @ (point - scaling.origin)) - gap) / self._cost_unit
 
         if needed(scaling.to_model(values)) > at_best:
             return None
         point = self._repair(self._point(values))
-        is_feasible = verify(program, scaling, point, None, TIGHT).is_feasible
+        is_feasible = verify(program, scaling, point, None, min(self.options.tolerance, TIGHT)).is_feasible
         return needed(point.values) if is_feasible else math.inf
 
     def _is_near_enough(self, answer: SolverResult) -> bool:

@@ -1,4 +1,4 @@
-"""Under a loose tolerance, stop as soon as a point can be repaired to within it of a proven bound."""
+"""Stop as soon as a point can be repaired to within the tolerance of a proven bound."""
 
 import math
 from contextlib import suppress

@@ -35,7 +35,7 @@ _JAMMED = 0.05
 _STRAGGLERS = 2e-4  # as a share of the rows
 _FEWEST_STRAGGLERS = 10
 _STRAGGLER_FLOOR = 0.2
-_STRAGGLERS_UNTIL = 30
+_STRAGGLERS_UNTIL = 3e-6  # μ
 _STEP_SHARE = 0.99
 _REFINE_BELOW = 1e-4
 _FEASIBLE = 1e-9
@@ -168,7 +168,7 @@ class Iterate:
         """
         count = int(_STRAGGLERS * len(self.s))
         is_plain = not (self.constraints.cones or self.constraints.n_equations)
-        if count < _FEWEST_STRAGGLERS or not is_plain or self.gap < _STRAGGLERS_UNTIL * self.least_gap:
+        if count < _FEWEST_STRAGGLERS or not is_plain or self.mu < _STRAGGLERS_UNTIL:
             return 0.0
         rises = np.minimum(direction.s / self.s, direction.z / self.z)
         return (1 - _STRAGGLER_FLOOR / 2) / max(-float(np.partition(rises, count)[count]), 1.0)
