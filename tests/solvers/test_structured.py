@@ -16,7 +16,7 @@ import droreg
 from droreg._util import deadline
 from droreg.lazy import Family, Lazy, Rows
 from droreg.solvers.interior import iterate, linking
-from samples import awkward_predictors, convex_data, fit, optimal
+from samples import awkward_predictors, convex_data, fit, linear_data, optimal
 
 
 def random_case(seed):
@@ -92,6 +92,13 @@ def test_auto_goes_on_with_highs_and_says_why():
     result = fit("convex", *convex_data(n=220), radius=0.1, solver_options=limit)
     assert result.solver == "highs"
     assert "structured did not converge in 3 steps" in result.notes[0]
+
+
+def test_it_refuses_a_dense_matrix_past_its_limit(monkeypatch):
+    monkeypatch.setattr("droreg.solvers.structured.MAX_FACTORED", 100)
+    result = fit("mlr", *linear_data(n=200, p=60), radius=0.1)
+    assert result.solver == "clarabel"
+    assert "a dense matrix of order 184, and the limit is 100" in result.notes[0]
 
 
 def test_the_gap_waits_for_the_rows_where_the_first_ones_allow_an_exact_fit():

@@ -35,6 +35,20 @@ def test_it_has_the_references_optimum(model, norm, n_linear, loss):
     )
 
 
+@pytest.mark.parametrize(
+    ("model", "loss", "expected"),
+    [
+        ("convex", {"expectile": 0.9}, False),
+        ("convex", {"expectile": 0.1}, True),
+        ("concave", {"expectile": 0.9}, True),
+        ("concave", {"expectile": 0.1}, False),
+        ("convex", {"quantile": 0.9}, True),
+    ],
+)
+def test_it_is_not_used_where_floors_are_dear_to_move(model, loss, expected):
+    assert is_relaxed(droreg.build(model, *convex_data(n=20), radius=0.02, **loss)) == expected
+
+
 def loosen_one_slope(m):
     for point in list(m.points)[1:]:
         m.slope[point, "x0"].bounds = -0.5, 0.5
@@ -94,6 +108,16 @@ def test_a_loose_tolerance_gives_a_convex_fit_and_a_true_bound_in_fewer_steps(so
     points, values, slopes = loose.fit.points, loose.fit.values, loose.fit.slopes
     planes = values[:, None] + np.einsum("ik,ijk->ij", slopes, points - points[:, None])
     assert (planes - values).max() < 1e-5
+
+
+def test_a_large_fit_ends_early_and_is_still_optimal(monkeypatch):
+    X, y = convex_data(n=300, d=3)
+    converged = fit("convex", X, y, radius=0.02)
+    monkeypatch.setattr("droreg.solving.near_enough._LARGE", 0)
+    early = fit("convex", X, y, radius=0.02)
+    assert early.iterations < converged.iterations
+    assert early.objective == approx(converged.objective, rel=3e-7)
+    assert early.notes == ()
 
 
 def test_a_loose_tolerance_does_not_loosen_an_analysts_row():

@@ -15,15 +15,13 @@ from samples import convex_data, linear_data, optimal
 
 
 def with_selection(model, most):
-    slopes = model.component("slope") or model.coef
+    slopes, at = (model.slope, 1) if hasattr(model, "slope") else (model.coef, 0)
     model.is_used = pyo.Var(model.predictors, domain=pyo.Binary)
     model.few = pyo.Constraint(expr=sum(model.is_used.values()) <= most)
     model.switch = pyo.ConstraintList()
     for index, slope in slopes.items():
         for sign in (1, -1):
-            model.switch.add(
-                sign * slope <= 100 * model.is_used[index[slopes is not model.component("coef")]]
-            )
+            model.switch.add(sign * slope <= 100 * model.is_used[index[at]])
     return model
 
 

@@ -1,4 +1,4 @@
-"""droreg's own interior-point method, for LPs of many small blocks. It takes in lazy rows as it iterates."""
+"""droreg's own interior-point method, for many small blocks or dense designs. Lazy rows join on the way."""
 
 from importlib import metadata
 
@@ -8,6 +8,7 @@ from droreg._util.deadline import Deadline
 from droreg._util.status import Status
 from droreg._util.threads import POOLS
 from droreg.solvers.backend import Backend, Capabilities, SolverResult
+from droreg.solvers.interior.linking import MAX_FACTORED
 from droreg.solvers.interior.run import InteriorPointSolve, NeedsNewLayout
 from droreg.solvers.options import SolverOptions
 from droreg.solvers.problem import Problem
@@ -40,6 +41,8 @@ class Structured(Backend):
             if run is None or not run.takes_up(problem):
                 run = InteriorPointSolve(problem, self)
             while True:
+                if run.dense_order > MAX_FACTORED:
+                    return _too_dense(run.dense_order)
                 try:
                     result = run.until_done(limit, deadline)
                     break
@@ -52,3 +55,8 @@ class Structured(Backend):
             else None
         )
         return result
+
+
+def _too_dense(order: int) -> SolverResult:
+    fault = f"it needs a dense matrix of order {order:,}, and the limit is {MAX_FACTORED:,}"
+    return SolverResult(Status.ERROR, message=f"structured does not suit this model: {fault}.")

@@ -15,7 +15,8 @@ from droreg._util.status import Status
 from droreg.aliases import Floats
 from droreg.solvers.options import TIGHT, SolverOptions
 from droreg.solving.dual_bound import DualBound
-from droreg.solving.loop import CuttingPlaneLoop, LoopResult, Repair
+from droreg.solving.loop import CuttingPlaneLoop, LoopResult
+from droreg.solving.near_enough import Repair
 from droreg.solving.program import Program
 from droreg.solving.verification import allowed_gap
 
@@ -85,12 +86,17 @@ class BranchAndBound(CuttingPlaneLoop):
     def _solve(self, node: _Node, deadline: Deadline) -> LoopResult:
         whole = self.program
         lower, upper = self._bounds(node)
-        self.program = replace(whole.continuous(), lower=lower, upper=upper)
+        self.program = own = replace(whole.continuous(), lower=lower, upper=upper)
         try:
             with self.relaxation.confined(self.scaling.to_solver(lower), self.scaling.to_solver(upper)):
-                return super().search(deadline)
+                found = super().search(deadline)
         finally:
             self.program = whole
+        if found.status in (Status.OPTIMAL, Status.TIME_LIMIT) or self.options.solver == "highs":
+            return found
+        # Only the simplex method's word is taken that a node is infeasible.
+        simplex = replace(self.options, solver="highs", cone="cuts", relaxes=False)
+        return CuttingPlaneLoop(own, simplex, self.estimate).search(deadline)
 
     def _is_ruled_out(self, node: _Node) -> bool:
         """Whether the bounds alone break a row, as when too many of some binaries are 1."""

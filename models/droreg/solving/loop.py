@@ -1,10 +1,7 @@
 """The cutting-plane loop: solve, add what is violated, and solve again."""
 
-import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from time import perf_counter
-from typing import TypeAlias
 
 import numpy as np
 
@@ -14,17 +11,18 @@ from droreg._util.status import Status
 from droreg.aliases import Floats, Ints, Mask
 from droreg.lazy.expressions import Point
 from droreg.solvers.backend import SolverResult
-from droreg.solvers.options import TIGHT, SolverOptions
+from droreg.solvers.options import SolverOptions
 from droreg.solvers.problem import Problem
 from droreg.solvers.table import backend_for
 from droreg.solving.dual_bound import DualBound, DualCertificate
 from droreg.solving.duals import Duals
+from droreg.solving.near_enough import NearEnough, Repair
 from droreg.solving.program import Program
 from droreg.solving.relaxation import Relaxation, Snapshot
 from droreg.solving.scaling import scaling_of
 from droreg.solving.separation import Separator
 from droreg.solving.stand_ins import StandIns
-from droreg.solving.verification import allowed_gap, is_closed, verify
+from droreg.solving.verification import is_closed
 
 # Half-widths of the boxes tried on an unbounded relaxation. Past the last, rounding exceeds the tolerance.
 _BOXES = (1e2, 1e4, 1e6, 1e8)
@@ -34,18 +32,11 @@ _COST_FACTORS = (1.0, 1e3, 1e6)
 _LARGEST_COST = 1e6
 # With more linking columns than this, repairing duals would take longer than solving again.
 _LARGEST_REPAIR = 2000
-# A search may end early, at these shares of the tolerance: a loose one, and a tight one on many relaxed rows.
-_SHARE_IF_LOOSE = 0.97
-_SHARE_IF_LARGE = 0.25
-_LARGE = 10_000  # columns
-
-# Given a point that may violate lazy rows, it returns one nearby that meets the model's own.
-Repair: TypeAlias = Callable[[Point], Point]
 
 
 @dataclass(frozen=True, eq=False)
 class LoopResult:
-    """Where the loop stopped. `OPTIMAL` here only means that no violated row was left.
+    """Where the loop stopped. `OPTIMAL` here only means that it found no more to do.
 
     `last_dual` is the last solver result that has duals or a bound, with the problem that it solved.
     """
@@ -140,26 +131,12 @@ class CuttingPlaneLoop:
             self._gaps.append(max(gap, 0.0))
             progress.report_gap(self._gaps[-1])
 
-    @property
-    def _early_share(self) -> float:
-        if self.options.is_loose:
-            return _SHARE_IF_LOOSE
-        return _SHARE_IF_LARGE if self._stand_ins and len(self.program.cost) >= _LARGE else 0.0
-
     def _needed_bound(self, values: Floats, at_best: float) -> float | None:
-        if self._repair is None or not self._early_share or not np.isfinite(values).all():
+        if self._repair is None:
             return None
-        program, scaling = self.program, self.scaling
-
-        def needed(point: Floats) -> float:
-            gap = allowed_gap(program, scaling, point, self._early_share * self.options.tolerance)
-            return (float(program.cost @ (point - scaling.origin)) - gap) / self._cost_unit
-
-        if needed(scaling.to_model(values)) > at_best:
-            return None
-        point = self._repair(self._point(values))
-        is_feasible = verify(program, scaling, point, None, min(self.options.tolerance, TIGHT)).is_feasible
-        return needed(point.values) if is_feasible else math.inf
+        near_enough = NearEnough(self.program, self.scaling, self.options, self._stand_ins, self._repair)
+        needed = near_enough.needed_bound(values, at_best * self._cost_unit)
+        return None if needed is None else needed / self._cost_unit
 
     def _is_near_enough(self, answer: SolverResult) -> bool:
         """Whether the optimum of this round, once repaired, is within a loose tolerance of the best."""

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.sparse import issparse
 
 from droreg.errors import InputError, SolverMissingError
 from droreg.lazy.batch import Style
@@ -20,6 +21,7 @@ _LAZY_ROWS_PER_LINK = 10
 _MOST_BINARIES = 8
 _MOST_BINARIES_IF_CURVED = 12
 _FEWEST_LINKS = 120
+_MOST_SPARSE_LINKS = 3000
 _FEWEST_RESIDUALS = 1000
 _FEWEST_SCREENED = 600_000  # nonzeros
 _SHORTEST_CHAIN = 3000  # rows
@@ -102,7 +104,11 @@ def _suits_structured(program: Program, has_long_norm: bool) -> bool:
     lazy_rows = sum(len(each.family) for each in program.families if each.is_linear)
     if lazy_rows >= _LAZY_ROWS_PER_LINK * len(program.linking):
         return has_long_norm or bool(program.curved_orders) or len(program.cost) >= _FEWEST_COLUMNS
-    designs = [batch for each in program.families if isinstance(batch := each.example, DesignTerms)]
+    examples = [each.example for each in program.families]
+    designs: list[DesignTerms] = [each for each in examples if isinstance(each, DesignTerms)]
+    # It would factor all the coefficients as one dense matrix, where a sparse factor has little fill.
+    if len(program.linking) > _MOST_SPARSE_LINKS and any(issparse(each.design) for each in designs):
+        return False
     unscreened = sum(len(each.weights) for each in designs if not is_worth_screening(each))
     return len(program.linking) >= _FEWEST_LINKS or unscreened >= _FEWEST_RESIDUALS
 

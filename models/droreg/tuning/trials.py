@@ -10,10 +10,13 @@ from droreg._util.status import Status
 from droreg.aliases import Floats
 from droreg.errors import InputError
 from droreg.fitting.refitting import Refitter
+from droreg.formulations.base import formulation_for
 from droreg.formulations.fit import are_constant
 from droreg.options.settings import Settings
 from droreg.results.result import Result, SolveError
 from droreg.tuning.folds import Fold
+
+_MOST_ENTRIES_KEPT = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +29,7 @@ class Trial:
 
 
 class FoldSolver:
-    """Keeps a fold's model from one radius to the next. In another process, it starts afresh."""
+    """Fits one fold. A slow fit's model is kept between calls, unless it is large or in another process."""
 
     def __init__(self, fold: Fold, name: str) -> None:
         self._fold = fold
@@ -38,7 +41,11 @@ class FoldSolver:
 
         A model that has no optimum, or runs out of time, raises `SolveError`.
         """
-        return [self._trial(radius, deadline) for radius in radii]
+        found = [self._trial(radius, deadline) for radius in radii]
+        train, settings = self._fold.train, self._fold.settings
+        if train.matrix.size > _MOST_ENTRIES_KEPT or not formulation_for(settings).is_slow_to_solve(train):
+            self._refitter = Refitter(train, settings)
+        return found
 
     def _trial(self, radius: float, deadline: Deadline) -> Trial | Result:
         deadline.check()

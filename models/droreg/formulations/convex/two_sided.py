@@ -24,6 +24,10 @@ from droreg.lazy.family import Relaxed, Usage
 # Linear predictors are in every two-sided row. Past this many, that costs more than the form saves.
 _MOST_LINEAR = 12
 _LEAST_SHARE = 0.5
+# If a squared loss makes the floors much dearer to move than the ceilings, the form takes two or three times
+# the steps. Only on very many points do its cheaper steps make up for that.
+_DEAREST_FLOORS = 2.1
+_VERY_MANY = 6000
 
 
 class RelaxablePairs(AllPairs):
@@ -33,9 +37,15 @@ class RelaxablePairs(AllPairs):
 
     def relaxed(self, usage: Usage) -> Relaxed | None:
         is_two_sided = _two_sided_points(self._block, usage)
-        if is_two_sided.mean() < _LEAST_SHARE:
+        if is_two_sided.mean() < _LEAST_SHARE or (self._has_dear_floors and len(is_two_sided) < _VERY_MANY):
             return None
         return TwoSidedPairs(self._block, self._curvature, is_two_sided)
+
+    @property
+    def _has_dear_floors(self) -> bool:
+        loss = regression_of(self._block).formulation.loss
+        ceilings, floors = np.abs(loss.slopes)[:: self._curvature]
+        return loss.wasserstein_type == 2 and bool(floors > _DEAREST_FLOORS * ceilings)
 
 
 class TwoSidedPairs(AllPairs, Relaxed):

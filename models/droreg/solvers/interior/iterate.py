@@ -1,10 +1,7 @@
 """A primal-dual iterate for  minimise c'u  subject to  Gu + s = h,  s ≥ 0,  with multipliers z ≥ 0.
 
-Steps are Mehrotra's, with Gondzio's correctors. Two things let rows join on the way:
-
-- A row joins once the ellipsoid that the barrier draws around its block reaches it, with s z = μ.
-- Each product s z aims at μ times the row's leverage in its block, so that rows which say the same share one
-  weight and do not push the path aside.
+Rows can join on the way. One does once the ellipsoid that the barrier draws around its block reaches it,
+and it starts with s z = μ.
 """
 
 from dataclasses import replace
@@ -18,26 +15,26 @@ from droreg.solvers.interior.linking import Preconditioner
 from droreg.solvers.interior.newton import Constraints, Direction, NewtonEquations
 from droreg.solvers.interior.reduction import Reduction, Sides
 from droreg.solvers.interior.rows import SplitRows
+from droreg.solvers.interior.steering import JAMMED, Steering
 
 _FIRST_PRODUCT = 5.0
 _WAY_BACK = 0.1
 _REACH = 1.2
-_LEAST_LEVERAGE = 0.2
-_LEAST_CENTRING = 0.005
-_LEAST_CENTRING_AS_ROWS_JOIN = 0.05
-_CORRECTORS = 3
-_LONGER = 0.4  # A corrector tries for a step that is longer by this,
-_BAND = 5  # and draws in the products that would then be this many times too large or too small.
+
+# The least shares of the gap that a step aims at, and the gap that each unit of violation calls for.
+_BOLDEST = 0.005
+_BOLDEST_AS_ROWS_JOIN = 0.05
 _GAP_PER_VIOLATION = 2
-_MOST_CENTRING = 3
-_SHORT = 0.3
-_JAMMED = 0.05
+
+_STEP_SHARE = 0.99
+_SHORT_STEP = 0.3
 _STRAGGLERS = 2e-4  # as a share of the rows
 _FEWEST_STRAGGLERS = 10
 _STRAGGLER_FLOOR = 0.2
-_STRAGGLERS_UNTIL = 3e-6  # μ
-_STEP_SHARE = 0.99
-_REFINE_BELOW = 1e-4
+_STRAGGLERS_UNTIL_MU = 3e-6
+
+# The dual residuals that directions are refined to.
+_REFINE_BELOW_MU = 1e-4
 _FEASIBLE = 1e-9
 _FINEST = 1e-11
 _TINY = 1e-300
@@ -134,32 +131,43 @@ class Iterate:
         equations = NewtonEquations(self.constraints, self.s, self.z, residuals, self._preconditioner)
         # An iterative solver may leave a dual residual that is small beside the present one, or beside μ.
         accuracy = max(min(self.dual_error / 20, 0.1), self.mu, _FINEST)
-        direction = self._direction(equations, accuracy, only_centre)
+        steering = Steering(equations, self.mu, accuracy)
+        direction = steering.to_the_centre() if only_centre else self._onwards(steering)
         if only_centre and direction.dual_room > 1:
             direction = equations.direction(direction.target, _FEASIBLE, refine=True)
-        elif self.constraints.n_equations or self.mu < _REFINE_BELOW:
+        elif self.constraints.n_equations or self.mu < _REFINE_BELOW_MU:
             accuracy = min(accuracy, max(self.dual_error / 100, _FINEST))
             direction = equations.direction(direction.target, accuracy, refine=True)
-
         self._preconditioner = equations.normal.linking.preconditioner
         self._ellipsoids = equations.normal.ellipsoids()
-
-        primal, dual = (min(_STEP_SHARE * room, 1) for room in (direction.primal_room, direction.dual_room))
-        # One length for both keeps the residuals in step with the gap. That matters less than a short step.
-        if not only_centre and min(primal, dual) >= _SHORT:
-            primal = dual = min(primal, dual)
-        if not only_centre and (longer := self._past_stragglers(direction)) > min(primal, dual):
-            self.u = self.u + longer * direction.u
-            self.s = np.maximum(self.s + longer * direction.s, _STRAGGLER_FLOOR * self.s)
-            self.z = np.maximum(self.z + longer * direction.z, _STRAGGLER_FLOOR * self.z)
-            self._update_residuals()
-            return
-        self.u = self.u + primal * direction.u
-        self.s = self.s + primal * direction.s
-        self.z = self.z + dual * direction.z
-        if min(primal, dual) < _JAMMED:
-            self._free_jammed_rows()
+        self._move(direction, only_centre)
         self._update_residuals()
+
+    def _onwards(self, steering: Steering) -> Direction:
+        # A smaller gap than is needed would only cost accuracy. So would one that runs ahead of the rows.
+        violations = float(np.maximum(-self._primal - self.s, 0)[self._n_first_rows :].sum())
+        needed = max(self.least_gap, _GAP_PER_VIOLATION * violations) / max(self.gap, _TINY)
+        boldest = _BOLDEST_AS_ROWS_JOIN if len(self.s) > self._n_first_rows else _BOLDEST
+        if (direction := steering.to_the_optimum(max(needed, boldest))).room >= JAMMED:
+            return direction
+        # After a poor predictor step, its second-order correction does harm.
+        return steering.to_the_centre(1 if self.gap < 2 * self.least_gap else 0.5)
+
+    def _move(self, direction: Direction, only_centre: bool) -> None:
+        primal, dual = (min(_STEP_SHARE * room, 1) for room in (direction.primal_room, direction.dual_room))
+        shorter = min(primal, dual)
+        floor = 0.0
+        if not only_centre and (longer := self._past_stragglers(direction)) > shorter:
+            primal = dual = longer
+            floor = _STRAGGLER_FLOOR
+        # One length for both keeps the residuals in step with the gap. That matters less than a short step.
+        elif not only_centre and shorter >= _SHORT_STEP:
+            primal = dual = shorter
+        s, z = self.s + primal * direction.s, self.z + dual * direction.z
+        self.u = self.u + primal * direction.u
+        self.s, self.z = (np.maximum(s, floor * self.s), np.maximum(z, floor * self.z)) if floor else (s, z)
+        if min(primal, dual) < JAMMED and not floor:
+            self._free_jammed_rows()
 
     def _past_stragglers(self, direction: Direction) -> float:
         """Return a step that all but a few rows allow. Among very many, some always stop a step short.
@@ -168,37 +176,10 @@ class Iterate:
         """
         count = int(_STRAGGLERS * len(self.s))
         is_plain = not (self.constraints.cones or self.constraints.n_equations)
-        if count < _FEWEST_STRAGGLERS or not is_plain or self.mu < _STRAGGLERS_UNTIL:
+        if count < _FEWEST_STRAGGLERS or not is_plain or self.mu < _STRAGGLERS_UNTIL_MU:
             return 0.0
         rises = np.minimum(direction.s / self.s, direction.z / self.z)
         return (1 - _STRAGGLER_FLOOR / 2) / max(-float(np.partition(rises, count)[count]), 1.0)
-
-    def _direction(self, equations: NewtonEquations, accuracy: float, only_centre: bool) -> Direction:
-        products = equations.products
-        aims = self.mu * self._shares(equations)
-        if only_centre:
-            return self._corrected(equations, aims - products, aims, accuracy)
-        share, target = self._predicted(equations, accuracy)
-        centre = share * aims
-        target += centre
-        if (direction := self._corrected(equations, target, centre, accuracy)).room >= _JAMMED:
-            return direction
-        # Leave out the second-order correction after a poor predictor step, where it does harm.
-        centre = aims * (1 if self.gap < 2 * self.least_gap else 0.5)
-        return self._corrected(equations, centre - products, centre, accuracy)
-
-    def _predicted(self, equations: NewtonEquations, accuracy: float) -> tuple[float, Floats]:
-        """Mehrotra's predictor: return the share of the gap to aim at, and the change that would close it."""
-        affine = equations.direction(-equations.products, accuracy)
-        primal, dual = min(affine.primal_room, 1), min(affine.dual_room, 1)
-        gap = max(self.gap, _TINY)
-        left = float((self.s + primal * affine.s) @ (self.z + dual * affine.z))
-        # A smaller gap than is needed would only cost accuracy. So would one that runs ahead of the rows.
-        violations = float(np.maximum(-self._primal - self.s, 0)[self._n_first_rows :].sum())
-        least = max(self.least_gap, _GAP_PER_VIOLATION * violations)
-        boldest = _LEAST_CENTRING_AS_ROWS_JOIN if len(self.s) > self._n_first_rows else _LEAST_CENTRING
-        share = min(max((left / gap) ** 3, boldest, least / gap), _MOST_CENTRING)
-        return share, affine.target - equations.second_order(affine)
 
     def _cold_start(self) -> tuple[Floats, Floats]:
         """Return s and z, for u = 0."""
@@ -216,37 +197,10 @@ class Iterate:
             z[run.heads] = np.maximum(product * run.length / s[run.heads], price)
         return s, z
 
-    def _shares(self, equations: NewtonEquations) -> Floats:
-        """Return the multiple of μ that each product aims at."""
-        shares = equations.normal.leverages()[: len(self.s)] + _LEAST_LEVERAGE
-        for run in self.constraints.cones:
-            shares[run.rows] = 0
-            shares[run.heads] = run.length  # With less, steps are cut short by the cone's curved side.
-        return np.asarray(shares / shares.mean())
-
-    def _corrected(
-        self, equations: NewtonEquations, target: Floats, centre: Floats, accuracy: float
-    ) -> Direction:
-        """Return the direction for a change of `target` in s z, with outlying products drawn inwards."""
-        direction = equations.direction(target, accuracy)
-        for _ in range(_CORRECTORS):
-            if direction.room > 0.9:
-                break
-            primal, dual = (min(room + _LONGER, 1) for room in (direction.primal_room, direction.dual_room))
-            products = (self.s + primal * direction.s) * (self.z + dual * direction.z)
-            inwards = np.maximum(products.clip(centre / _BAND, centre * _BAND) - products, -_BAND * centre)
-            for run in self.constraints.cones:
-                inwards[run.rows] = 0
-            trial = equations.direction(direction.target + inwards, accuracy)
-            if trial.progress < 1.01 * direction.progress:
-                break
-            direction = trial
-        return direction
-
     def _free_jammed_rows(self) -> None:
         """Move the products that are far below μ away from the boundary, at the price of some feasibility."""
         products = np.where(self.s > 0, self.s * self.z, np.inf)
-        factors = np.sqrt(np.maximum(_JAMMED * self.mu / products, 1))
+        factors = np.sqrt(np.maximum(JAMMED * self.mu / products, 1))
         for run in self.constraints.cones:
             factors[run.rows] = 1
         self.s, self.z = self.s * factors, self.z * factors

@@ -18,6 +18,7 @@ _LARGEST_BLOCK = 128
 _ROW_LENGTHS = (2, 8, 32, _LARGEST_BLOCK)
 _DENSE_ROW = 32  # linking entries
 _FEW_ROWS = 4
+_COLUMNS_PER_BORDER_ROW = 4
 _OVERHEAD = 1e8  # A border costs about this many operations in each step, however small it is.
 
 
@@ -77,9 +78,9 @@ def find_layout(pattern: Matrix, is_lazy: Mask, is_hinted: Mask, is_head: Mask) 
             is_small = np.bincount(merged)[merged] <= _LARGEST_BLOCK
             block_of = np.unique(np.where(is_small, merged, -1 - block_of), return_inverse=True)[1]
 
-    # A border row costs as much as a linking column does, so take whichever there are fewer of.
+    # Rows across blocks are the border only if they are few. Otherwise their columns link.
     border = inner[is_spanning(inner, block_of) & ~is_border]
-    if border.shape[0] > len(columns := np.unique(border.indices)):
+    if border.shape[0] > max(len(columns := np.unique(border.indices)) / _COLUMNS_PER_BORDER_ROW, _FEW_ROWS):
         is_linking[columns] = True
     return Layout.of(block_of, is_linking)
 

@@ -73,9 +73,9 @@ class NewtonEquations:
         residuals: tuple[Floats, Floats],
         preconditioner: Preconditioner,
     ) -> None:
-        self._constraints = constraints
-        self._s = s
-        self._z = z
+        self.constraints = constraints
+        self.s = s
+        self.z = z
         primal, self._dual_residual = residuals
         self._inverse = np.divide(1, s + _GIVE * z, out=np.zeros(len(s)), where=s > 0)
         weights = z * self._inverse
@@ -117,7 +117,7 @@ class NewtonEquations:
                 break
             self._correct(residual, accuracy)
 
-        height = len(self._s)
+        height = len(self.s)
         dz = self._dz[:height].copy()
         ds = _GIVE * self._dz
         ds[self._border] += self._border_error
@@ -126,8 +126,8 @@ class NewtonEquations:
             dz[run.rows] += np.asarray(self._dz[height : height + rank_one.shape[0]] @ rank_one)
             height += rank_one.shape[0]
         ds = (ds + self._ds)[: len(dz)]
-        ds[: self._constraints.n_equations] = 0
-        return Direction(target, self._du, ds, dz, self._room(self._s, ds), self._room(self._z, dz))
+        ds[: self.constraints.n_equations] = 0
+        return Direction(target, self._du, ds, dz, self._room(self.s, ds), self._room(self.z, dz))
 
     def second_order(self, direction: Direction) -> Floats:
         """Return the part of a full step's change in the products that these equations leave out."""
@@ -164,9 +164,9 @@ class NewtonEquations:
     def _room(self, values: Floats, changes: Floats) -> float:
         """Return the longest step that leaves the values nonnegative, or in their cones."""
         rises = changes / values
-        for run in self._constraints.cones:
+        for run in self.constraints.cones:
             run.of(rises)[:] = -cones.steepest_fall(run.of(values), run.of(changes))
-        return -1 / float(rises[self._constraints.n_equations :].min(initial=-1e-9))
+        return -1 / float(rises[self.constraints.n_equations :].min(initial=-1e-9))
 
 
 def _by_cone(vectors: Floats) -> Matrix:

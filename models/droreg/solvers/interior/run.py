@@ -57,6 +57,12 @@ class InteriorPointSolve:
         self._signs = [sides.signs]
         self._most_border_rows = len(self._iterate.constraints.G.border_rows) + _MOST_NEW_BORDER_ROWS
 
+    @property
+    def dense_order(self) -> int:
+        """The order of the largest matrix that has to be factored whole."""
+        G = self._iterate.constraints.G
+        return max(len(G.border_rows), G.layout.n_linking if G.linking.panels else 0)
+
     def problem(self) -> Problem:
         """Return the problem with the rows that have joined."""
         return replace(self._first, rows=Rows.stack([self._first.rows, *self._added]))

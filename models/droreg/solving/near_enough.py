@@ -1,0 +1,58 @@
+"""End a search before its optimum, once a repaired point is proven to be within the tolerance."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from droreg.aliases import Floats
+from droreg.lazy.expressions import Point
+from droreg.lazy.scaling import Scaling
+from droreg.solvers.options import TIGHT, SolverOptions
+from droreg.solving.program import Program
+from droreg.solving.stand_ins import StandIns
+from droreg.solving.verification import allowed_gap, verify
+
+# The shares of the tolerance that may be used: of a loose one, and of a tight one on many relaxed rows.
+_SHARE_IF_LOOSE = 0.97
+_SHARE_IF_LARGE = 0.25
+_LARGE = 10_000  # columns
+
+# Given a point that may violate lazy rows, it returns one nearby that meets the model's own.
+Repair: TypeAlias = Callable[[Point], Point]
+
+
+@dataclass(frozen=True, eq=False)
+class NearEnough:
+    program: Program
+    scaling: Scaling
+    options: SolverOptions
+    stand_ins: StandIns
+    repair: Repair
+
+    def needed_bound(self, values: Floats, at_best: float) -> float | None:
+        """Return the bound that would prove the solver's point near enough, once it is repaired.
+
+        Bounds are on the objective less its value at the scaling's origin. A repair is slow, so `None` comes
+        back without one if even a bound of `at_best` would not do.
+        """
+        if not self._share or not np.isfinite(values).all():
+            return None
+        unrepaired = self.scaling.to_model(values)
+        if self._bound_for(unrepaired) > at_best:
+            return None
+        point = self.repair(Point(self.program.columns, self.stand_ins.restored(unrepaired)))
+        checked = verify(self.program, self.scaling, point, None, min(self.options.tolerance, TIGHT))
+        return self._bound_for(point.values) if checked.is_feasible else math.inf
+
+    @property
+    def _share(self) -> float:
+        if self.options.is_loose:
+            return _SHARE_IF_LOOSE
+        return _SHARE_IF_LARGE if self.stand_ins and len(self.program.cost) >= _LARGE else 0.0
+
+    def _bound_for(self, point: Floats) -> float:
+        gap = allowed_gap(self.program, self.scaling, point, self._share * self.options.tolerance)
+        return float(self.program.cost @ (point - self.scaling.origin)) - gap
