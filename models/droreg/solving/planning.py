@@ -10,8 +10,8 @@ from droreg.lazy.batch import Style
 from droreg.lazy.chain import Chain
 from droreg.lazy.norms.batch import Norms
 from droreg.lazy.sums.batch import AbsoluteSums
+from droreg.lazy.sums.one_sided import OneSidedNorms
 from droreg.lazy.sums.screening import is_worth_screening
-from droreg.lazy.sums.terms import DesignTerms
 from droreg.solvers.options import SolverOptions
 from droreg.solvers.table import SOLVERS, backend_for
 from droreg.solving.program import CompiledFamily, Program
@@ -105,7 +105,7 @@ def _suits_structured(program: Program, has_long_norm: bool) -> bool:
     if lazy_rows >= _LAZY_ROWS_PER_LINK * len(program.linking):
         return has_long_norm or bool(program.curved_orders) or len(program.cost) >= _FEWEST_COLUMNS
     examples = [each.example for each in program.families]
-    designs: list[DesignTerms] = [each for each in examples if isinstance(each, DesignTerms)]
+    designs = [each for each in examples if isinstance(each, AbsoluteSums | OneSidedNorms)]
     # It would factor all the coefficients as one dense matrix, where a sparse factor has little fill.
     if len(program.linking) > _MOST_SPARSE_LINKS and any(issparse(each.design) for each in designs):
         return False
