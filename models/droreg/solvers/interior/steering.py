@@ -25,7 +25,7 @@ class Steering:
         for run in equations.constraints.cones:
             shares[run.rows] = 0
             shares[run.heads] = run.length  # With less, steps are cut short by the cone's curved side.
-        self._aims = mu * shares / shares.mean()
+        self._aims = mu * (shares / shares.mean())
 
     def to_the_centre(self, share: float = 1.0) -> Direction:
         """Aim at the point of the central path that has this share of the gap."""
