@@ -6,7 +6,7 @@ import pytest
 
 from droreg.solvers.survey import survey
 
-SOLVERS = ["highs", "clarabel", "structured", "glpk", "gurobi", "ipopt", "cbc"]
+SOLVERS = ["highs", "clarabel", "structured", "glpk", "gurobi", "ipopt", "cbc", "cplex", "xpress", "scip"]
 
 
 def pytest_addoption(parser):
@@ -39,7 +39,7 @@ def solver(request, need):
     return need(request.param)
 
 
-@pytest.fixture(params=["highs", "glpk", "gurobi", "cbc"])
+@pytest.fixture(params=["highs", "glpk", "gurobi", "cbc", "cplex", "xpress", "scip"])
 def lp_solver(request, need):
     """One that takes integers, and reads LP and MPS files."""
     return need(request.param)

@@ -5,6 +5,7 @@ Options are the defaults, but for the two that CBC needs with integer and free v
 
 import re
 import subprocess
+import warnings
 from pathlib import Path
 
 import highspy
@@ -57,10 +58,56 @@ def _cbc(path, solution):
     return float(re.fullmatch(r"Optimal - objective value (\S+)", solution.read_text().splitlines()[0])[1])
 
 
+def _cplex(path, solution):
+    import cplex
+
+    with cplex.Cplex() as model:
+        for stream in ("log", "results", "warning"):
+            getattr(model, f"set_{stream}_stream")(None)
+        model.read(path)
+        model.solve()
+        assert "optimal" in model.solution.get_status_string()
+        model.solution.write(str(solution))
+        return model.solution.get_objective_value()
+
+
+def _xpress(path, solution):
+    import xpress
+
+    with warnings.catch_warnings(action="ignore", category=xpress.LicenseWarning):
+        model = xpress.problem()
+    model.setOutputEnabled(False)
+    model.readProb(path)
+    assert model.optimize()[1] == xpress.SolStatus.OPTIMAL
+    model.writeSlxSol(f"{solution}.slx")
+    Path(f"{solution}.slx").rename(solution)
+    return model.attributes.objval
+
+
+def _scip(path, solution):
+    import pyscipopt
+
+    model = pyscipopt.Model()
+    model.hideOutput()
+    model.readProblem(path)
+    model.optimize()
+    assert model.getStatus() == "optimal"
+    model.writeBestSol(str(solution))
+    return model.getObjVal()
+
+
 def _run(*command):
     run = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert run.returncode == 0, run.stdout
     return run.stdout
 
 
-_READERS = {"highs": _highs, "gurobi": _gurobi, "glpk": _glpk, "cbc": _cbc}
+_READERS = {
+    "highs": _highs,
+    "gurobi": _gurobi,
+    "glpk": _glpk,
+    "cbc": _cbc,
+    "cplex": _cplex,
+    "xpress": _xpress,
+    "scip": _scip,
+}

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from pytest import approx
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.feature_selection import SelectFromModel
 from sklearn.linear_model import QuantileRegressor
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
@@ -104,3 +105,16 @@ def test_a_time_limit_that_left_a_fit_warns(monkeypatch):
     with pytest.warns(ConvergenceWarning, match="not proven best"):
         estimator = DROConvexRegressor(radius=0.01, time_limit=3).fit(X, y["y0"])
     assert estimator.result_.status == "time_limit"
+
+
+@pytest.mark.parametrize("kind", [droreg.DROLinearRegressor, droreg.DROConvexRegressor])
+def test_importances_select_among_inputs_that_include_a_category(kind):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {"noise": rng.normal(size=60), "site": rng.choice(list("abc"), 60), "size": 1e6 * rng.random(60)}
+    )
+    y = 5e-6 * X["size"] + X["site"].map({"a": 0, "b": 4, "c": 8}) + rng.normal(0, 0.1, 60)
+    selector = SelectFromModel(
+        kind(radius=0.01), threshold="0.3*mean", importance_getter="feature_importances_"
+    )
+    assert list(selector.fit(X, y).get_feature_names_out()) == ["site", "size"]

@@ -17,6 +17,10 @@ class OptionError(InputError):
         return f"{self.option} {self.fault}"
 
 
+class NotConvexError(InputError):
+    """An expression is neither linear nor a convex quadratic, where it has to be."""
+
+
 class NotApplicableError(InputError):
     """An analysis does not exist for this kind of fit."""
 

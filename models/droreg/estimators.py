@@ -15,8 +15,9 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 from drodata.categories import input_names
 from drodata.columns import as_pandas, has_names, matched_table
 from droreg import api
-from droreg._util.status import Status
+from droreg._util.status import LIMITS, SOLVED
 from droreg.aliases import Floats, Model
+from droreg.analysis.importances import input_importances
 from droreg.errors import OptionError
 from droreg.formulations.fits import LevelFits
 from droreg.formulations.sample import Table
@@ -64,12 +65,13 @@ class _DRORegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         y = self._responses(y)
 
         result = api.fit(model, X, y, weights=sample_weight, table=table, groups=groups, **options)
-        if result.status is Status.TIME_LIMIT and result.fit is not None:
+        if result.status in LIMITS and result.fit is not None:
             warnings.warn(f"{result.status}: {result.message}", ConvergenceWarning, stacklevel=2)
-        elif result.status is not Status.OPTIMAL:
+        elif result.status not in SOLVED:
             raise SolveError(result)
         self.result_ = result
         self.radius_ = result.radius
+        self.feature_importances_ = input_importances(result.required_fit, result.spreads)
         self._knows_names = has_names(X)
         self._has_flat_response = np.ndim(y) == 1
         if isinstance(result.fit, LevelFits):

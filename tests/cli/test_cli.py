@@ -153,3 +153,21 @@ def test_real_process_prints_nothing_but_json():
     ]
     run = subprocess.run(command, capture_output=True, text=True, check=True)
     assert (json.loads(run.stdout)["status"], run.stderr) == ("optimal", "")
+
+
+def test_redirected_output_is_utf8_whatever_the_code_page(tmp_path):
+    (tmp_path / "data.csv").write_text("β,y\n1,2\n2,5\n4,7\n", encoding="utf-8")
+    command = [
+        sys.executable,
+        "-m",
+        "droreg",
+        "fit",
+        "mlr",
+        tmp_path / "data.csv",
+        "-y",
+        "y",
+        "--radius",
+        "0",
+    ]
+    run = subprocess.run(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, capture_output=True)
+    assert (run.returncode, "β" in run.stdout.decode()) == (0, True)

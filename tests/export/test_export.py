@@ -5,6 +5,7 @@ import json
 import re
 from pathlib import Path
 
+import highspy
 import numpy as np
 import pandas as pd
 import pyomo.environ as pyo
@@ -260,7 +261,7 @@ class TestOutsideSolutions:
         [
             ("", "gives no value"),
             ("x1 3\n", "gives no value"),
-            ("1 coef(x0,y0) B 0.5\n", "glpsol -w"),
+            ("1 coef(x0,y0) B 0.5\n", "glpsol"),
             ("coef(x0,y0) nan\n", "the value nan"),
             ("s bas 3 2 f f 1\nj 1 b 1 0\n", "2 columns"),
         ],
@@ -269,6 +270,23 @@ class TestOutsideSolutions:
         (tmp_path / "m.sol").write_text(text)
         with pytest.raises(droreg.InputError, match=message):
             droreg.verify(*exported, tmp_path / "m.sol")
+
+    @pytest.mark.parametrize("is_integer", [False, True])
+    @pytest.mark.parametrize("style", range(5))
+    def test_every_style_of_highs_is_read(self, exported, style, is_integer, tmp_path):
+        model, path = exported
+        model.a_name_that_is_too_long_for_a_column = pyo.Var(
+            bounds=(2, 9), domain=pyo.Integers if is_integer else pyo.Reals
+        )
+        model.extra_cost += model.a_name_that_is_too_long_for_a_column
+        droreg.write(model, path)
+        highs = highspy.Highs()
+        highs.setOptionValue("output_flag", False)
+        highs.readModel(str(path))
+        highs.run()
+        highs.writeSolution(str(tmp_path / "m.sol"), style)
+        result = droreg.verify(model, path, tmp_path / "m.sol")
+        assert (result.status, result.objective) == ("optimal", approx(highs.getObjectiveValue()))
 
     def test_another_model_is_refused(self, exported):
         model, path = exported
@@ -280,3 +298,11 @@ class TestOutsideSolutions:
         Path(f"{exported[1]}.json").write_text("{")
         with pytest.raises(droreg.InputError, match="is damaged"):
             droreg.verify(*exported, {})
+
+
+@pytest.mark.parametrize("suffix", ["lp", "mps"])
+@pytest.mark.parametrize("reader", ["cplex", "xpress", "scip"])
+def test_other_readers_take_native_cones(need, reader, suffix, tmp_path):
+    model = droreg.build("mlr", *linear_data(n=12, p=2, K=1), radius=0.1)
+    droreg.write(model, path := tmp_path / f"m.{suffix}", cone="native")
+    assert solve_file(need(reader), path)[0] == approx(droreg.solve(model).objective, rel=1e-5)

@@ -25,11 +25,11 @@ st
  penalty_bound(2): -1 magnitude(b,u) -1 magnitude(b,v) +1 penalty_bound_term(2) = +0
  penalty_bound(3): +1 penalty_bound_term(3) = +1
  penalty_bound(4): +1 penalty_bound_term(4) = +1
- penalty_bound: [ - penalty_bound_term(0) ^ 2
-  + penalty_bound_term(1) ^ 2
-  + penalty_bound_term(2) ^ 2
-  + penalty_bound_term(3) ^ 2
-  + penalty_bound_term(4) ^ 2
+ penalty_bound: [ - penalty_bound_term(0)^2
+  + penalty_bound_term(1)^2
+  + penalty_bound_term(2)^2
+  + penalty_bound_term(3)^2
+  + penalty_bound_term(4)^2
   ] <= 0
 bounds
  intercept(u) = 0

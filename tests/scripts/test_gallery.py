@@ -95,8 +95,26 @@ def test_through_origin():
     assert result.predict([0]).item() == approx(0, abs=1e-6)
 
 
+def test_cost_frontier_against_pystoned(need):
+    from pystoned import CNLS, constant
+
+    need("ipopt")
+    example = script("cost_frontier")
+    X, y = example.data(30)
+    result = droreg.fit("convex", X, y, radius=0, extend=example.extend)
+    peer = CNLS.CNLS(y["cost"].to_numpy(), X.to_numpy(), cet=constant.CET_MULT, fun=constant.FUN_COST)
+    peer.optimize(solver="ipopt")
+    assert (result.status, result.objective) == (
+        "locally_optimal",
+        approx(np.mean(peer.get_residual() ** 2), rel=1e-5),
+    )
+    assert result.predict(X).ravel() == approx(peer.get_frontier(), rel=1e-3)
+
+
 @pytest.mark.parametrize("path", sorted(GALLERY.glob("*.py")), ids=lambda path: path.stem)
-def test_script_runs_and_is_shown_in_the_docs(path, capsys):
+def test_script_runs_and_is_shown_in_the_docs(path, capsys, need):
+    if path.stem == "cost_frontier":
+        need("ipopt")
     names = runpy.run_path(str(path), run_name="__main__")
     assert "optimal" in capsys.readouterr().out
     assert inspect.getsource(names["extend"]) in (ROOT / "docs" / "gallery.md").read_text()

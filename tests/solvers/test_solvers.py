@@ -1,5 +1,6 @@
 """One suite for every solver."""
 
+import functools
 import signal
 import sys
 import tempfile
@@ -19,13 +20,22 @@ from droreg.solvers.backend import SolverResult
 from droreg.solvers.clarabel import Clarabel
 from droreg.solvers.survey import survey
 from droreg.solvers.table import SOLVERS
-from samples import MODELS, convex_data, data_for, fit, linear_data, optimal, real_data, real_optimum
+from samples import LINEAR, MODELS, convex_data, data_for, fit, linear_data, optimal, real_data, real_optimum
 
-CONIC = {"clarabel", "gurobi", "ipopt"}
+CONIC = {"clarabel", "gurobi", "ipopt", "cplex", "xpress"}
 
 
 def small(name="mlr", **options):
     return droreg.build(name, *data_for(name, n=15), radius=0.1, **options)
+
+
+def few_rows(name):
+    return data_for(name, n=12, **({"p": 2, "K": 1} if name in LINEAR else {}))
+
+
+@functools.cache
+def loss_optimum(name, **loss):
+    return (reference.linear if name in LINEAR else reference.convex)(name, *few_rows(name), 0.05, **loss)
 
 
 def with_a_binary(model):
@@ -41,7 +51,16 @@ def test_every_model_reaches_the_one_optimum(solver, name, norm):
     result = fit(name, *real_data(name), radius=0.05, norm=norm, solver=solver)
     assert (result.solver, result.objective) == (solver, approx(real_optimum(name, norm), rel=1e-6))
     is_native = solver in (*CONIC, "structured") if norm == 2 else solver == "clarabel"
+    if "too large for xpress's Community licence" in "".join(result.notes):
+        is_native = False
     assert result.cone == (None if norm in (1, np.inf) else "native" if is_native else "cuts")
+
+
+@pytest.mark.parametrize("loss", [{"quantile": 0.8}, {"loss": "squared"}, {"expectile": 0.8}], ids=str)
+@pytest.mark.parametrize("name", MODELS)
+def test_every_loss_reaches_the_one_optimum(solver, name, loss):
+    result = fit(name, *few_rows(name), radius=0.05, solver=solver, **loss)
+    assert result.objective == approx(loss_optimum(name, **loss), rel=2e-6)
 
 
 @pytest.mark.parametrize("cone", ["cuts", "lifted"])
@@ -171,13 +190,16 @@ ONE_ITERATION = {
     "gurobi": {"IterationLimit": 1, "BarIterLimit": 1},
     "ipopt": {"max_iter": 1},
     "cbc": {"maxIterations": 1},
+    "cplex": {"simplex.limits.iterations": 1, "lpmethod": 2},
+    "xpress": {"LPITERLIMIT": 1},
+    "scip": {"limits/solutions": 0},
 }
 
 
-def test_native_options_reach_the_solver_and_a_stopped_solver_is_an_error(solver):
+def test_native_options_reach_the_solver_and_a_stopped_solver_says_so(solver):
     result = droreg.solve(small(norm=1), solver, solver_options=ONE_ITERATION[solver])
-    assert result.status in ("error", "unverified")
-    assert result.status == "unverified" or solver in result.message.lower()
+    assert result.status == ("error" if solver == "glpk" else "solver_limit")
+    assert solver in result.message.lower()
 
 
 def test_misspelt_native_option_is_an_error(solver):
@@ -196,7 +218,11 @@ def test_threads_solve_at_once_and_leave_no_files(solver, tmp_path, monkeypatch)
 
 @pytest.fixture
 def slow_model(solver):
-    if solver == "gurobi":  # Its free licence takes nothing large, so this is hard and not large.
+    if solver in (
+        "gurobi",
+        "cplex",
+        "xpress",
+    ):  # A free licence takes nothing large, so this is hard and not large.
         model, rng = small(norm=1), np.random.default_rng(0)
         model.pick = pyo.Var(range(60), domain=pyo.Binary)
         weights = rng.integers(100, size=(7, 60)).tolist()
@@ -295,16 +321,73 @@ def test_solver_that_exits_without_a_solution(path_holds_only, exit_code):
     assert "glpk" in result.message
 
 
-def test_gurobis_size_limit_has_its_own_message(need):
-    model = droreg.build("mlr", *linear_data(n=400), radius=0.1)
-    result = droreg.solve(model, need("gurobi"))
-    is_limited = "size-limited" in next(solver.remark for solver in survey() if solver.name == "gurobi")
+@pytest.mark.parametrize("name", ["gurobi", "cplex", "xpress"])
+def test_a_free_licences_size_limit_has_its_own_message(need, name):
+    model = droreg.build("mlr", *linear_data(n=700), radius=0.1, rows="all", norm=1)
+    result = droreg.solve(model, need(name))
+    is_limited = "licence" in next(solver.remark for solver in survey() if solver.name == name)
     assert result.status == ("error" if is_limited else "optimal")
-    assert ("size-limited licence" in result.message) == is_limited
-    optimal(droreg.solve(model, "auto"))
+    assert ("licence, which stops at" in result.message) == is_limited
 
 
-@pytest.mark.parametrize("name", ["cbc", "appsi_highs", "gurobi_persistent", "gurobi_direct", "ipopt_v2"])
+@pytest.mark.parametrize(("name", "norm"), [("scip", 1), ("scip", 2), ("scip_direct", 1)])
+def test_a_solver_with_no_duals_is_verified_by_a_second_solve(need, name, norm):
+    need("scip")
+    result, own = (optimal(droreg.solve(small(norm=norm), each, cone="cuts")) for each in (name, "highs"))
+    assert (result.bound_source, "second solve, by highs" in str(result)) == ("highs duals", True)
+    assert result.duals.at["penalty_bound", "dual"] == approx(own.duals.at["penalty_bound", "dual"])
+
+
+@pytest.mark.parametrize(("share", "status"), [(1, "optimal"), (0.9, "unverified")])
+def test_a_second_solve_takes_cones_and_proves_only_an_optimum(monkeypatch, share, status):
+    class NoDuals(Clarabel):
+        def solve(self, problem, deadline):
+            answer = super().solve(problem, deadline)
+            return SolverResult(answer.status, share * answer.values)
+
+    monkeypatch.setitem(SOLVERS, "mine", NoDuals)
+    result = droreg.solve(small(), "mine", cone="native")
+    assert (result.status, result.bound_source) == (status, "clarabel duals")
+    assert result.lower_bound == approx(droreg.solve(small()).objective)
+
+
+def test_highs_takes_another_native_count_of_threads():
+    for threads in (1, 2, 1):
+        optimal(droreg.solve(small(norm=1), "highs", solver_options={"threads": threads}))
+
+
+def test_an_integer_with_fractional_bounds(lp_solver):
+    model = small(norm=1)
+    model.count = pyo.Var(domain=pyo.Integers, bounds=(0.5, 3.5))
+    model.extra_cost -= model.count
+    assert optimal(droreg.solve(model, lp_solver)).variables == {"count": 3}
+
+
+def test_logical_constraints_once_they_are_transformed():
+    model = small(norm=1)
+    model.first, model.second = pyo.BooleanVar(), pyo.BooleanVar()
+    model.one = pyo.LogicalConstraint(expr=model.first.xor(model.second))
+    with pytest.raises(droreg.InputError, match=r"LogicalConstraint.*core\.logical_to_linear"):
+        droreg.solve(model)
+    pyo.TransformationFactory("core.logical_to_linear").apply_to(model)
+    model.extra_cost += 2 * model.first.get_associated_binary() + model.second.get_associated_binary()
+    assert optimal(droreg.solve(model)).extra_cost == approx(1)
+    assert (model.first.value, model.second.value) == (False, True)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "cbc",
+        "appsi_highs",
+        "gurobi_persistent",
+        "gurobi_direct",
+        "ipopt_v2",
+        "cplex_direct",
+        "xpress_direct",
+        "scip_direct",
+    ],
+)
 def test_other_pyomo_solvers_work_by_name_alone(need, name, monkeypatch):
     need(name.removeprefix("appsi_").partition("_")[0])
     monkeypatch.delitem(SOLVERS, "cbc")

@@ -19,7 +19,7 @@ from pytest import approx
 import drodata
 import reference
 from droreg.cli import main
-from droreg.studies import measures
+from droreg.studies import conduct, measures
 from droreg.studies.runs import read_runs
 from paths import SCRIPTS
 from readers import solve_file
@@ -101,7 +101,7 @@ def test_every_solver_gets_the_same_problem_and_the_files_hold_the_optimum():
     runs, _ = compare("--mps --jobs 2")
     assert runs["objective"].tolist() == approx([real_optimum("mlr", 2)] * 3)
     assert len(runs[["rows", "columns", "nonzeros", "cone", "rounds"]].drop_duplicates()) == 1
-    assert (runs.filter(regex="_seconds|peak_mib") > 0).all(axis=None)
+    assert (runs.filter(regex="_seconds|peak_mib").drop(columns="bound_seconds") > 0).all(axis=None)
     assert runs["solver"][1] == "'=<b>"
     assert "Clarabel" in Path("out/logs", f"{runs['run'][2]}.log").read_text()
 
@@ -188,21 +188,52 @@ def test_a_changed_study_reuses_only_what_still_holds():
     assert (made, runs["n_samples"].tolist()) == (1, [len(X) - 1])
 
 
-def test_on_a_local_dask_cluster():
+def test_on_a_local_dask_cluster_of_one_thread_and_of_none(monkeypatch):
     from distributed import LocalCluster
 
     study(radii="[0.05, 0.1]")
     options = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
-    with LocalCluster(n_workers=1, threads_per_worker=2, **options) as cluster:
+    with LocalCluster(n_workers=0, threads_per_worker=1, **options) as cluster:
+        with monkeypatch.context() as patch:
+            patch.setattr(conduct, "_CONNECT_SECONDS", 1)
+            refused = command(f"compare study.toml -o out --dask {cluster.scheduler_address}", succeeds=False)
+        assert "has no workers" in refused.stderr
+        cluster.scale(1)
         runs, _ = compare(f"--dask {cluster.scheduler_address}")
         assert cluster.scheduler.n_tasks >= 2
     assert (runs["success"].sum(), runs["objective"][0]) == (2, approx(real_optimum("mlr", 2)))
 
 
+def test_problems_are_classed_by_what_they_are_and_each_run_is_named(need):
+    rows = {"lp": "c >= 0", "milp": "c == model.whole", "nlp": "pyo.exp(c) >= 1"}
+    for name, row in rows.items():
+        whole = "model.whole = pyo.Var(domain=pyo.Integers); " * (name == "milp")
+        Path(f"{name}.py").write_text(
+            "import pyomo.environ as pyo\ndef extend(model): c = model.coef['Chins', 'Weight']; "
+            f"{whole}model.mine = pyo.Constraint(expr={row})"
+        )
+    study(
+        solvers=f'["highs", "{need("scip")}"]',
+        more='norms = "inf"\nextensions = ["lp.py", "milp.py", "nlp.py"]',
+    )
+    run = command("compare study.toml -o out --jobs 2")
+    assert len({line.split("] ")[1].split(":")[0] for line in run.stderr.splitlines()}) == 6
+    runs = read_runs("out/runs.csv")
+    ranked = {title: sorted(part["contender"]) for title, part in measures.classes(runs)}
+    assert ranked == {
+        "Linear models, LP": ["highs", "scip"],
+        "Linear models, MILP": ["highs", "scip"],
+        "Linear models, NLP": ["scip"],
+    }
+    assert runs["success"].tolist() == [True, True, True, True, False, True]
+    assert (runs["bound_seconds"] > 0).tolist() == [False, True, False, False, False, False]
+    assert "scip gave no duals" in Path("out/report.html").read_text()
+
+
 def test_a_dry_run_lists_the_grid_and_writes_nothing():
     lines = command(["compare", str(STUDIES / "full.toml"), "--dry-run"]).stdout.splitlines()
     assert lines[1].split() == ["convex-n20-s0", "convex", "1.0", "0.01", "all", "highs", "1"]
-    assert (len(set(lines[1:-1])), lines[-1]) == (238, "238 runs of 13 problems.")
+    assert (len(set(lines[1:-1])), lines[-1]) == (340, "340 runs of 13 problems.")
     assert list(Path().iterdir()) == []
 
 
@@ -239,6 +270,7 @@ def test_means_and_profiles_on_a_table_worked_by_hand():
     ]
     same = {
         "model": "mlr",
+        "model_class": "LP",
         "cone": "",
         "rows_built": "all",
         "handover_seconds": 0,
@@ -250,6 +282,24 @@ def test_means_and_profiles_on_a_table_worked_by_hand():
     problems = measures.by_problem(runs)
     assert measures.ranking(problems)["mean"].to_dict() == approx({"a": 9.9, "b": 1.9 * 2**0.5 - 0.1})
     assert measures.ratios(problems).to_numpy().tolist() == [[1, 2], [np.inf, 1]]
+
+
+def test_a_refusal_is_neither_a_failure_nor_a_way_to_look_quick():
+    rows = [
+        ("small", "a", 1, ""),
+        ("large", "a", 50, ""),
+        ("small", "b", 2, ""),
+        ("large", "b", np.nan, "licence"),
+    ]
+    table = pd.DataFrame(rows, columns=["problem", "solver", "solve_seconds", "outcome"]).assign(
+        success=lambda runs: runs["outcome"] == "", model="mlr", model_class="LP", cone="", rows_built="all"
+    )
+    [(_, runs)] = measures.classes(table.assign(handover_seconds=0, n_samples=9, instance="", time_limit=99))
+    ranks = measures.ranking(measures.by_problem(runs))
+    assert ranks.loc["b"].to_dict() == approx(
+        {"solved": 1, "tried": 1, "refused": 1, "mean": 2, "relative": 2}
+    )
+    assert list(ranks.index) == ["a", "b"]
 
 
 def test_a_study_takes_a_loss_and_controls():

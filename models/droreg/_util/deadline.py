@@ -90,6 +90,12 @@ class Deadline:
                 signal.raise_signal(signal.SIGINT)
 
 
+def reclaim_ctrl_c() -> None:
+    """Put Python's handler back. While Xpress runs, Ctrl-C would otherwise kill the process."""
+    if current_thread() is main_thread() and (handler := signal.getsignal(signal.SIGINT)) is not None:
+        signal.signal(signal.SIGINT, handler)
+
+
 @contextmanager
 def _on_ctrl_c(action: Callable[[], None]) -> Iterator[None]:
     """Replace Python's handler for a while. Other threads, and processes that ignore Ctrl-C, have none."""

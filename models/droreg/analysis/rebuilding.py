@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from droreg._util.deadline import Deadline
-from droreg._util.status import Status
+from droreg._util.status import SOLVED, Status
 from droreg._util.terminal import progress_shown
 from droreg.analysis.pairing import Pairing
 from droreg.errors import InputError
@@ -41,7 +41,7 @@ def rebuilt_settings(pairing: Pairing, given: dict[str, Any], advice: str) -> tu
 
 def solved(sample: Sample, settings: Settings, radius: float, deadline: Deadline) -> Result:
     refit = Refitter(sample, settings).fit(radius, deadline)
-    if refit.status is not Status.OPTIMAL:
+    if refit.status not in SOLVED:
         raise SolveError(refit)
     return refit
 
@@ -51,4 +51,6 @@ def _is_optimum_of(result: Result, refit: Result, units: Units) -> bool:
     optimum = refit.objective or 0.0
     objective = result.objective or 0.0
     gap = math.inf if result.gap is None else result.gap
+    if result.status is Status.LOCALLY_OPTIMAL:
+        gap = 0.0
     return units.is_same_loss(optimum, float(np.clip(optimum, objective - gap, objective + gap)))

@@ -1,5 +1,8 @@
 """The `droreg` command. Its modules import the heavy libraries only once a command runs."""
 
+import io
+import sys
+
 import click
 
 from droreg.cli.compare import compare, report
@@ -18,3 +21,6 @@ from droreg.cli.verify import verify
 @click.version_option(package_name="droreg")
 def main() -> None:
     """Wasserstein distributionally robust regression, solved to a verified optimum."""
+    # Redirected output has a code page on Windows, which cannot spell every column's name.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")

@@ -54,8 +54,7 @@ def compare(
 
         def tell(row: dict[str, Any], count: int) -> None:
             click.echo(
-                f"[{count}/{len(runs)}] {row['instance']} {row['model']}, {row['solver']}: {row['outcome']}",
-                err=True,
+                f"[{count}/{len(runs)}] {_run_name(row, study.repetitions)}: {row['outcome']}", err=True
             )
 
         table = conduct.conduct(runs, folder, jobs, dask, tell)
@@ -80,6 +79,21 @@ def report(runs: Path, output: Path | None) -> None:
         check_outputs([output := output or runs.with_name("report.html")], runs)
         _write_report(runs, output)
     click.echo(f"Wrote {output}.")
+
+
+def _run_name(row: dict[str, Any], repetitions: int) -> str:
+    """Return all that tells a run from the others of its study."""
+    parts = [
+        f"{row['instance']} {row['model']}",
+        f"norm {row['norm']:g}",
+        f"radius {row['radius']:g}",
+        row["extension"],
+        f"{row['rows_built']} rows",
+        row["cone"],
+        row["solver"],
+        f"repetition {row['repetition']}" * (repetitions > 1),
+    ]
+    return ", ".join(filter(None, parts))
 
 
 def _write_report(runs: Path, output: Path) -> None:

@@ -13,15 +13,17 @@ from droreg.cli.output import OUTPUT_FILE
 _HELP = {
     "radius": "The Wasserstein radius, in scaled units.  [required]",
     "rows": "The whole problem, or a relaxation with only the rows that a solve generates.  [default: all]",
-    "cone": "The form of the l2 norm.  [default: lifted, or cuts with --rows generated]",
+    "cone": "The form of the l2 norm.  [default: lifted; native in .nl; cuts with --rows generated]",
 }
 
 
 @click.command()
 @model_and_data
-@click.option("-o", "output", type=OUTPUT_FILE, required=True, help="A .lp or .mps file, or either with .gz.")
+@click.option(
+    "-o", "output", type=OUTPUT_FILE, required=True, help="A .lp, .mps or .nl file, perhaps with .gz."
+)
 def export(model: str, data: str, output: Path, **flags: Any) -> None:
-    """Write a model as an LP or MPS file.
+    """Write a model as an LP, MPS or NL file.
 
     MODEL and DATA are as for `fit`. A side file, named like the output with .json added, maps the file's
     names back to columns and units. The file holds the data, both predictors and responses.
@@ -41,7 +43,7 @@ def export(model: str, data: str, output: Path, **flags: Any) -> None:
         rows = options.pop("rows", "all")
         if options["radius"] == "cv":  # Refuse what cannot be written before the long search for a radius.
             untuned: dict[str, Any] = options | {"radius": 0, "target": None}
-            writing.check_writable(api.build(model, dataset, **untuned), rows)
+            writing.check_writable(api.build(model, dataset, **untuned), output, rows)
         built = api.build(model, dataset, **options)
         symbol_map = writing.export(built, output, rows, {}, Reading.of(dataset, **flags))
 

@@ -37,7 +37,8 @@ def fit(
     DATA   a text, Excel, Parquet or Stata file, - for standard input, or example:NAME
            (cobb_douglas, engel, linnerud or stackloss)
 
-    The exit code is 0 only for a verified optimum. Ctrl-C ends a solve with the best fit so far.
+    The exit code is 0 only for a verified optimum, or a local one of a nonlinear extension.
+    Ctrl-C ends a solve with the best fit so far.
     """
     # What an extension or a solver prints must not get into the JSON.
     with reported(IF_MISSING, IF_TEXT), redirect_stdout(sys.stderr):

@@ -8,6 +8,7 @@ import click
 
 from droreg._util.files import write_atomically
 from droreg._util.spreadsheets import as_csv
+from droreg._util.status import SOLVED
 from droreg.cli.failures import reported
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ plot_option = click.option("--plot", type=OUTPUT_FILE, help="Draw the fit, as .p
 
 
 def deliver(result: "Result", reading: "Reading", as_json: bool, output: Path | None) -> None:
-    """Save the result and print it. For any status but optimal, exit non-zero."""
+    """Save the result and print it. Unless it is a global or a local optimum, exit non-zero."""
     result = result.model_copy(update={"reading": reading})
     with reported():
         try:
@@ -34,7 +35,7 @@ def deliver(result: "Result", reading: "Reading", as_json: bool, output: Path | 
                 result.save(output)
         finally:
             click.echo(json.dumps(result.model_dump(mode="json")) if as_json else str(result))
-    if result.status != "optimal":
+    if result.status not in SOLVED:
         raise click.ClickException(f"{result.status}: {result.message}")
 
 

@@ -7,6 +7,7 @@ import click
 
 from droreg._util.files import write_atomically
 from droreg._util.spreadsheets import as_csv
+from droreg._util.status import SOLVED
 from droreg.cli.data import file_flags, read_data
 from droreg.cli.failures import check_outputs, reported
 from droreg.cli.output import OUTPUT_FILE
@@ -52,7 +53,7 @@ def predict(
         check_outputs([output], saved_fit, data)
         result = load(saved_fit)
         reading = result.required_reading
-        if result.status != "optimal":
+        if result.status not in SOLVED:
             click.echo(f"Warning: this fit's status is {result.status}: {result.message}", err=True)
         missing = result.missing + flags["missing"]
         file = read_data(data, flags | {"missing": missing}, reading.precedent())[0]

@@ -9,12 +9,19 @@ def solvers() -> None:
     from droreg.solvers.survey import survey
 
     found = survey()
-    table = [("Solver", "Version", "Integers", "Cones", "Warm starts")]
+    table = [("Solver", "Version", "Integers", "Cones", "Nonlinear", "Warm starts")]
     for solver in found:
         can = solver.capabilities
         cones = "any norm" if can.power_cones else "l2 norm" if can.second_order_cones else "by cuts"
         table.append(
-            (solver.name, solver.version or "missing", _yes(can.integers), cones, _yes(can.warm_starts))
+            (
+                solver.name,
+                solver.version or "missing",
+                _yes(can.integers),
+                cones,
+                _yes(can.nonlinear),
+                _yes(can.warm_starts),
+            )
         )
     widths = [max(map(len, column)) + 2 for column in zip(*table, strict=True)]
     for row in table:

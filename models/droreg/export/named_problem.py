@@ -52,6 +52,9 @@ class NamedProblem:
         rows = [program.rows.scaled(scaling)]
         lower, upper = scaling.to_solver(program.lower), scaling.to_solver(program.upper)
         self.problem = Problem(program.cost * scaling.unit, lower, upper, program.integer, rows[0])
+        if program.definitions and program.start is not None:
+            start = scaling.to_solver(program.start)
+            self.problem = replace(self.problem, definitions=program.definitions.scaled(scaling), start=start)
         for number, compiled in enumerate(program.families):
             if not len(compiled.family):
                 continue

@@ -27,9 +27,10 @@ class PortableProblem:
     row_names: list[str]
     cone_names: list[str]
     origins: Ints
+    n_rows: int
 
 
-def portable(named: NamedProblem) -> PortableProblem:
+def portable(named: NamedProblem, is_reordered: bool = True) -> PortableProblem:
     problem = named.problem
     row_names = named.row_names
     column_names = named.column_names
@@ -47,6 +48,17 @@ def portable(named: NamedProblem) -> PortableProblem:
         problem = _with_constant(problem, named.program.offset)
         column_names = column_names + named.names.of("constant", [()])
 
+    order = np.arange(problem.width)
+    if is_reordered:
+        order = _order_of_mention(problem)
+        problem = _reordered(problem, order)
+    n_rows = len(row_names) + len(named.cone_names)
+    return PortableProblem(
+        problem, [column_names[c] for c in order], row_names, named.cone_names, order, n_rows
+    )
+
+
+def _order_of_mention(problem: Problem) -> Ints:
     matrix = problem.matrix
     matrix.sort_indices()
     mentions = np.concatenate(
@@ -54,10 +66,7 @@ def portable(named: NamedProblem) -> PortableProblem:
     )
     first = np.full(problem.width, len(mentions))
     np.minimum.at(first, mentions, np.arange(len(mentions)))
-    order = np.argsort(first)[: np.count_nonzero(first < len(mentions))]
-    return PortableProblem(
-        _reordered(problem, order), [column_names[c] for c in order], row_names, named.cone_names, order
-    )
+    return np.argsort(first)[: np.count_nonzero(first < len(mentions))]
 
 
 def _with_constant(problem: Problem, offset: float) -> Problem:

@@ -19,9 +19,9 @@ from droreg.fitting.model_solver import ModelSolver
 from droreg.fitting.reporting import report
 from droreg.lazy.expressions import Point
 from droreg.results.result import Result
-from droreg.solving.program import Program
+from droreg.solving.program import Program, load_values
 
-_NOTE = "The point was found elsewhere. The solver here only proved the bound."
+_NOTE = "The point was found elsewhere. The solver here only checked it."
 
 
 def verify(
@@ -54,6 +54,8 @@ def verify(
             f"The export has an edit of {lacking[0]}, and this model does not. Give the same extension."
         )
     point = _point(solver.program, symbol_map, solution)
+    if solver.program.definitions:  # A local solver starts at the point, to see if it can be improved.
+        load_values(solver.program.columns, point)
     own = solver.run(deadline)
     attempt = Judge(own.loop, replace(own.search, point=point), solver.edits, settings).attempt(deadline)
     return report(replace(attempt, notes=(_NOTE,)), settings, deadline)

@@ -48,8 +48,9 @@ def _lp(text: mmap.mmap, source: PortableProblem) -> Iterator[bytes]:
     bounds = text.rfind(b"\nbounds") + 1
     yield from _chunks(text, text.find(b"\nmin") + 1, bounds)
     for name, head, tail in _cones(source):
-        squares = "".join(f"  + {entry} ^ 2\n" for entry in tail)
-        yield f" {name}: [ - {head} ^ 2\n{squares}  ] <= 0\n".encode()
+        # SCIP allows no space around the caret.
+        squares = "".join(f"  + {entry}^2\n" for entry in tail)
+        yield f" {name}: [ - {head}^2\n{squares}  ] <= 0\n".encode()
     yield from (_SECTIONS.get(line.rstrip(), line) for line in text[bounds:].splitlines(keepends=True))
 
 

@@ -1,27 +1,28 @@
-"""Write a model as an LP or MPS file."""
+"""Write a model as an LP, MPS or NL file."""
 
 import gzip
 import os
 import re
 from collections.abc import Mapping
 from contextlib import nullcontext
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 import pyomo.core as pyo
 
 from droreg._util.deadline import Deadline
 from droreg._util.files import replacing
 from droreg._util.memory import collector_paused
-from droreg._util.status import Status
+from droreg._util.status import SOLVED
 from droreg.aliases import Model
 from droreg.errors import InputError, OptionError
 from droreg.export.named_problem import NamedProblem, refuse_if_too_large
+from droreg.export.nl_writer import write_nl
 from droreg.export.portable import PortableProblem, portable
 from droreg.export.symbol_map import MappedColumn, SymbolMap, plain_index, side_file_path
 from droreg.export.units import DecimalScaling
 from droreg.export.writer import Format, write_problem
 from droreg.fitting.declaring import solve_settings
-from droreg.fitting.inspection import inspected
+from droreg.fitting.inspection import inspected, starts_for
 from droreg.fitting.model_solver import ModelSolver
 from droreg.fitting.reporting import report
 from droreg.fitting.tables import UnitNames
@@ -36,10 +37,11 @@ from droreg.solving.program import Program
 from droreg.solving.relaxation import Snapshot
 from droreg.solving.scaling import scaling_of
 
-_SUFFIX = re.compile(r"\.(lp|mps)(\.gz)?$", re.IGNORECASE)
+_SUFFIX = re.compile(r"\.(lp|mps|nl)(\.gz)?$", re.IGNORECASE)
 # How many powers of ten a size may be from 1 before it is given another unit, by the `scale` option.
 _DECADES = {"standard": 1, "none": 6}
 _GZIP_LEVEL = 3
+_AnyFormat = Format | Literal["nl"]
 
 
 def write(model: Model, path: str | os.PathLike[str], *, rows: str = "all", **options: Any) -> SymbolMap:
@@ -64,12 +66,18 @@ def export(
     form, is_gzipped = file_format(path)
     with replacing(side_file_path(path)) as side_file, replacing(path) as file:
         program, edits = inspected(model)
-        style = _checked_style(program, rows, settings)
+        style = _checked_style(program, form, rows, settings)
         held = _held_after_solving(model, settings) if rows == "generated" else None
+        if program.definitions:
+            program = starts_for(program, edits, settings.threads, Deadline(settings.time_limit))[0]
         decades = min((_DECADES[each.formulation.options.scale] for each in edits), default=_DECADES["none"])
-        with collector_paused():
+        # With no name or time in it, the same input gives the same bytes.
+        zipped = gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0) if is_gzipped else nullcontext(file)
+        with zipped as output, collector_paused():
             named = NamedProblem(program, DecimalScaling.near(scaling_of(program), decades), style, held)
-            source = portable(named)
+            source = (
+                write_nl(portable(named, is_reordered=False), output) if form == "nl" else portable(named)
+            )
             symbol_map = SymbolMap(
                 kind="whole problem" if rows == "all" else "relaxation",
                 cone=style.cone if program.curved_orders else None,
@@ -77,20 +85,17 @@ def export(
                 **_contents(named, source, UnitNames(edits)),
                 **_origin(model, rows, settings, reading),
             )
-        del named  # HiGHS is about to make a copy too.
-        # With no name or time in it, the same input gives the same bytes.
-        with (
-            gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0) if is_gzipped else nullcontext(file) as output
-        ):
-            write_problem(source, form, _comments(symbol_map, bool(program.integer.any())), output)
+            del named  # HiGHS is about to make a copy too.
+            if form != "nl":
+                write_problem(source, form, _comments(symbol_map, bool(program.integer.any())), output)
         side_file.write(symbol_map.model_dump_json(indent=1).encode() + b"\n")
         side_file.flush()
     return symbol_map
 
 
-def check_writable(model: Model, rows: str) -> None:
-    """Raise what `write` would for the size of a model or the form of its norms."""
-    _checked_style(inspected(model)[0], rows, solve_settings(model, {}))
+def check_writable(model: Model, path: str | os.PathLike[str], rows: str) -> None:
+    """Raise what `write` would for the size of a model or the form of its terms."""
+    _checked_style(inspected(model)[0], file_format(path)[0], rows, solve_settings(model, {}))
 
 
 def edited_names(model: Model, edits: Mapping[Regression, Edits]) -> tuple[str, ...]:
@@ -101,18 +106,24 @@ def edited_names(model: Model, edits: Mapping[Regression, Edits]) -> tuple[str, 
     )
 
 
-def file_format(path: str | os.PathLike[str]) -> tuple[Format, bool]:
+def file_format(path: str | os.PathLike[str]) -> tuple[_AnyFormat, bool]:
     """Return the format that a name stands for, and whether it is gzipped."""
     if not (match := _SUFFIX.search(os.fspath(path))):
-        raise InputError(f"The name {path} must end in .lp, .mps, .lp.gz or .mps.gz.")
-    return cast(Format, match[1].lower()), bool(match[2])
+        raise InputError(f"The name {path} must end in .lp, .mps or .nl, or in one of those and .gz.")
+    return cast(_AnyFormat, match[1].lower()), bool(match[2])
 
 
-def _checked_style(program: Program, rows: str, settings: SolveSettings) -> Style:
+def _checked_style(program: Program, form: _AnyFormat, rows: str, settings: SolveSettings) -> Style:
     """Return the form for the program's curved norms, if the program can be written that way."""
     if rows not in ("all", "generated"):
         raise OptionError("rows", f"must be 'all' or 'generated', not {rows!r}.")
-    cone = settings.cone if settings.cone != "auto" else "lifted" if rows == "all" else "cuts"
+    if program.definitions and form != "nl":
+        raise InputError(
+            f"{program.definitions.owners[0]} is neither linear nor a convex quadratic, so an "
+            f"{form.upper()} file cannot hold it. Give a name that ends in .nl."
+        )
+    usual = "cuts" if rows == "generated" else "native" if form == "nl" else "lifted"
+    cone = usual if settings.cone == "auto" else settings.cone
     if program.curved_orders - {2} and (rows, cone) != ("generated", "cuts"):
         raise InputError(
             "No file can hold the whole of an ℓp norm, but for p = 1, 2 and inf. Write the cuts that a solve "
@@ -130,7 +141,7 @@ def _held_after_solving(model: Model, settings: SolveSettings) -> Snapshot:
     settings = settings.model_copy(update={"cone": "cuts", "slopes": "solver"})
     deadline = Deadline(settings.time_limit)
     attempt = ModelSolver(model, settings).run(deadline)
-    if attempt.status is not Status.OPTIMAL:
+    if attempt.status not in SOLVED:
         raise SolveError(report(attempt, settings, deadline))
     return attempt.loop.relaxation.now
 
@@ -153,7 +164,7 @@ def _contents(named: NamedProblem, source: PortableProblem, units: UnitNames) ->
             )
     return {
         "objective_sign": int(named.program.sense),
-        "n_rows": len(source.row_names) + len(source.cone_names),
+        "n_rows": source.n_rows,
         "n_columns": len(source.column_names),
         "n_nonzeros": source.problem.rows.matrix.nnz,
         "constraints": named.program.constraint_names,

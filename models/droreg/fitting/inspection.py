@@ -4,13 +4,15 @@ import numpy as np
 import pyomo.core as pyo
 from pyomo.repn import generate_standard_repn
 
-from droreg.aliases import Model
+from droreg._util.deadline import Deadline
+from droreg.aliases import Floats, Ints, Model
 from droreg.formulations.controls import find_controls
 from droreg.formulations.edits import Edits
 from droreg.formulations.levels import levels_in
 from droreg.formulations.regression import Regression, regressions_in
 from droreg.solving.compiling import compile_model
 from droreg.solving.program import Program
+from droreg.solving.starting_points import started
 
 
 def inspected(model: Model) -> tuple[Program, dict[Regression, Edits]]:
@@ -29,6 +31,17 @@ def inspected(model: Model) -> tuple[Program, dict[Regression, Edits]]:
             controls=find_controls(model, regression) if may_have_controls else (),
         )
     return program, edits
+
+
+def starts_for(
+    program: Program, edits: dict[Regression, Edits], threads: int | None, deadline: Deadline
+) -> list[Program]:
+    """Return a nonlinear program with each of its starts. A replaced loss starts at the old one's fit."""
+    guide = program.cost.copy()
+    for regression in (each for each, own in edits.items() if own.replaces_loss):
+        columns, coefficients = _declared_loss(program, regression)
+        guide[columns] = coefficients
+    return started(program, guide, threads, deadline)
 
 
 def _edited_components(model: Model, regression: Regression, every: list[Regression]) -> tuple[str, ...]:
@@ -53,7 +66,12 @@ def _edited_components(model: Model, regression: Regression, every: list[Regress
 
 def _minimises_declared_loss(program: Program, regression: Regression) -> bool:
     """Whether the objective still holds a positive multiple of the loss that the formulation declared."""
+    columns, coefficients = _declared_loss(program, regression)
+    multiples = program.cost[columns] / coefficients
+    return bool(len(multiples) and multiples[0] > 0 and np.allclose(multiples, multiples[0], atol=0))
+
+
+def _declared_loss(program: Program, regression: Regression) -> tuple[Ints, Floats]:
     assert regression.declaration is not None
     terms = generate_standard_repn(regression.declaration.loss)
-    multiples = program.cost[program.columns.known(terms.linear_vars)] / np.array(terms.linear_coefs)
-    return bool(len(multiples) and multiples[0] > 0 and np.allclose(multiples, multiples[0], atol=0))
+    return program.columns.known(terms.linear_vars), np.array(terms.linear_coefs)

@@ -8,7 +8,7 @@ import numpy as np
 from pyomo.core.expr import identify_variables
 
 from droreg._util.deadline import Deadline
-from droreg._util.status import STOPS, Status
+from droreg._util.status import LIMITS, STOPS, Status
 from droreg.errors import InputError
 from droreg.fitting.optimal_face import SolvedModel
 from droreg.formulations.edits import Edits
@@ -21,6 +21,7 @@ from droreg.solving.verification import Verification, verify
 
 ENDINGS = {
     Status.OPTIMAL: "every row holds and the gap to the bound is closed.",
+    Status.LOCALLY_OPTIMAL: "every row holds, and the solver found no better point nearby.",
     Status.INFEASIBLE: "no point meets all the constraints.",
     Status.UNBOUNDED: "the objective can be improved without end.",
 }
@@ -90,7 +91,8 @@ class Judge:
 
     def _verified(self, point: Point) -> Verification:
         loop = self._loop
-        return verify(loop.program, loop.scaling, point, self._search.dual_bound, self._settings.tolerance)
+        target = self._search.dual_bound or self._search.local_optimum
+        return verify(loop.program, loop.scaling, point, target, self._settings.tolerance)
 
     def _candidate(self, found: Point) -> Candidate:
         recovered, fits = recover(self._edits, found)
@@ -160,12 +162,14 @@ def recover(regressions: Iterable[Regression], point: Point) -> tuple[Point, dic
 
 def _ending(search: LoopResult, verification: Verification | None, deadline: Deadline) -> tuple[Status, str]:
     if verification and verification.is_optimal:
-        return Status.OPTIMAL, ENDINGS[Status.OPTIMAL]
-    if search.status is Status.TIME_LIMIT:
+        status = Status.LOCALLY_OPTIMAL if search.local_optimum else Status.OPTIMAL
+        return status, ENDINGS[status]
+    if search.status in LIMITS:
         has_fit = verification and verification.is_feasible
         found = "The fit is valid, but not proven best." if has_fit else "There is no fit."
-        status = Status.INTERRUPTED if deadline.was_interrupted else Status.TIME_LIMIT
-        return status, f"{STOPS[status]} {found}"
+        status = Status.INTERRUPTED if deadline.was_interrupted else search.status
+        which = f" {search.message}" * (status is Status.SOLVER_LIMIT)
+        return status, f"{STOPS[status]}{which} {found}"
     if verification is None:
         return search.status, ENDINGS.get(search.status, f"the solver failed. {search.message}")
     if not verification.is_feasible:
@@ -173,5 +177,6 @@ def _ending(search: LoopResult, verification: Verification | None, deadline: Dea
     elif verification.gap is None:
         fault = "the point found is feasible, but the solver's duals prove no bound."
     else:
-        fault = f"the point found is feasible, but {verification.gap:.1e} from the proven bound."
+        target = "solver's local optimum" if search.local_optimum else "proven bound"
+        fault = f"the point found is feasible, but {verification.gap:.1e} from the {target}."
     return Status.UNVERIFIED, fault

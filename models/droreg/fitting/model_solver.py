@@ -7,10 +7,10 @@ from time import perf_counter
 from droreg._util import progress
 from droreg._util.deadline import Deadline
 from droreg._util.memory import collector_paused
-from droreg._util.status import Status
+from droreg._util.status import LIMITS, SOLVED, Status
 from droreg._util.threads import thread_limit
 from droreg.aliases import Floats, Model
-from droreg.fitting.inspection import inspected
+from droreg.fitting.inspection import inspected, starts_for
 from droreg.fitting.judging import ENDINGS, Attempt, Judge, recover
 from droreg.lazy.component import lazy_components
 from droreg.lazy.expressions import Point
@@ -22,10 +22,11 @@ from droreg.solving.compiling import with_current_objective
 from droreg.solving.conflicts import diagnose
 from droreg.solving.duals import Duals
 from droreg.solving.initial_estimate import initial_estimate
+from droreg.solving.local_search import LocalSearch
 from droreg.solving.loop import CuttingPlaneLoop
 from droreg.solving.planning import plan
 
-_FINAL = Status.OPTIMAL, Status.TIME_LIMIT, Status.INTERRUPTED
+_FINAL = *SOLVED, *LIMITS, Status.INTERRUPTED
 _DENIALS = {Status.INFEASIBLE: "feasible point", Status.UNBOUNDED: "finite optimum"}
 
 
@@ -94,6 +95,10 @@ class ModelSolver:
         return recover(self.edits, point)[0]
 
     def _each_loop(self, deadline: Deadline) -> Iterator[CuttingPlaneLoop]:
+        if self.program.definitions:
+            starts = starts_for(self.program, self.edits, self.settings.threads, deadline)
+            yield from (LocalSearch(starts, options) for options in self._plan)
+            return
         needs_estimate = not any(block.is_listed for block in lazy_components(self.program.model))
         for number, options in enumerate(self._plan):
             if number == len(self._loops):
@@ -119,9 +124,33 @@ def _explained(attempt: Attempt, deadline: Deadline) -> Attempt:
     diagnosis = diagnose(attempt.loop, deadline)
     if diagnosis.status is Status.INFEASIBLE:
         return attempt.as_infeasible(diagnosis.conflict)
+    if attempt.loop.program.definitions:
+        return _with_advice(attempt)
     if diagnosis.status is Status.UNBOUNDED:
         return replace(attempt, status=Status.UNBOUNDED, message=ENDINGS[Status.UNBOUNDED])
     if diagnosis.status is Status.OPTIMAL and attempt.status in _DENIALS:
         message = f"{attempt.loop.options.solver} found no {_DENIALS[attempt.status]}, but HiGHS finds one."
         return replace(attempt, status=Status.ERROR, message=message)
     return attempt
+
+
+def _with_advice(attempt: Attempt) -> Attempt:
+    """A local solver that finds no point has not shown that there is none."""
+    loop = attempt.loop
+    assert loop.program.definitions is not None
+    if attempt.status is Status.UNBOUNDED or loop.relaxation.backend.capabilities.is_global:
+        return attempt
+    message = attempt.message
+    if attempt.status is Status.INFEASIBLE:
+        message = (
+            f"{loop.options.solver} found no point that meets the nonlinear constraints. There may be one."
+        )
+    advice = (
+        "Give the variables other starting values or tighter bounds, or name a global solver such as scip."
+    )
+    if kinked := loop.program.definitions.owners_of("abs"):
+        advice = (
+            f"{kinked[0]} holds abs, which has a kink. Write |v| as a variable t, with t >= v and t >= -v."
+        )
+    status = Status.ERROR if attempt.status is Status.INFEASIBLE else attempt.status
+    return replace(attempt, status=status, message=f"{message} {advice}")

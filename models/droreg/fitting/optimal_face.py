@@ -30,7 +30,7 @@ class SolvedModel:
         program = loop.program
         self.lower, self.upper = program.lower, program.upper
         self.rows = program.rows
-        self.is_pinned: Mask = (program.cost != 0) | program.integer
+        self.is_pinned: Mask = (program.cost != 0) | program.integer | program.in_formulas
 
     @property
     def is_out_of_time(self) -> bool:
@@ -63,7 +63,8 @@ class SolvedModel:
         loop = self._loop
         program = self._loop.program
         column = program.columns.of([variable])
-        if abs(program.cost * loop.scaling.unit)[column].item() > _FREE * loop.scaling.objective_unit:
+        cost = abs(program.cost * loop.scaling.unit)[column].item()
+        if cost > _FREE * loop.scaling.objective_unit or program.in_formulas[column].item():
             return point
         is_held = self.is_pinned.copy()
         theirs = (own for each in self._others for own in each.variables(each.formulation.fit_variables))
@@ -81,9 +82,10 @@ class SolvedModel:
         loop = self._loop
         capabilities = loop.relaxation.backend.capabilities
         options = replace(loop.options, relaxes=False, tolerance=min(loop.options.tolerance, TIGHT))
-        if capabilities.warm_starts:
+        if capabilities.warm_starts and not loop.program.definitions:
             yield loop
             return
         if capabilities.row_callback and not loop.program.curved_orders:
             yield CuttingPlaneLoop(loop.program.continuous(), options)
-        yield CuttingPlaneLoop(loop.program.continuous(), replace(options, solver="highs", cone="cuts"))
+        convex = loop.program.convex_part().continuous()
+        yield CuttingPlaneLoop(convex, replace(options, solver="highs", cone="cuts"))

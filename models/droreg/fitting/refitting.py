@@ -26,6 +26,7 @@ class Measurements:
     build_seconds: float
     handover_seconds: float
     solve_seconds: float
+    bound_seconds: float
     cleanup_seconds: float
     rows: int
     columns: int
@@ -65,11 +66,17 @@ class Refitter:
         attempt = solver.run(deadline)
         result = report(attempt, solver.settings, deadline, with_tables=False)
 
-        relaxation = attempt.loop.relaxation
+        loop = attempt.loop
+        relaxation = loop.relaxation
         self.measurements = Measurements(
             build_seconds=built - start,
-            handover_seconds=compiled - built + solver.search_seconds - attempt.loop.solver_seconds,
-            solve_seconds=attempt.loop.solver_seconds,
+            handover_seconds=compiled
+            - built
+            + solver.search_seconds
+            - loop.solver_seconds
+            - loop.second_solve_seconds,
+            solve_seconds=loop.solver_seconds,
+            bound_seconds=loop.second_solve_seconds,
             cleanup_seconds=perf_counter() - compiled - solver.search_seconds,
             rows=len(relaxation.problem.rows),
             columns=relaxation.problem.width,

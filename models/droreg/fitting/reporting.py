@@ -8,7 +8,7 @@ import pyomo.core as pyo
 
 from droreg._util.deadline import Deadline
 from droreg._util.memory import collector_paused
-from droreg._util.status import Status
+from droreg._util.status import SOLVED
 from droreg.aliases import Model
 from droreg.fitting.judging import Attempt
 from droreg.fitting.level_results import level_fields
@@ -35,6 +35,7 @@ def report(attempt: Attempt, settings: SolveSettings, deadline: Deadline, with_t
     load_values(program.columns, accepted.point if accepted else None)
     for lazy in lazy_components(model):
         lazy.load_auxiliary_values()
+    _load_booleans(model)
     shared: dict[str, Any] = {
         "status": attempt.status,
         "message": attempt.message,
@@ -71,16 +72,22 @@ def report(attempt: Attempt, settings: SolveSettings, deadline: Deadline, with_t
     return Result(**whole, parts=parts, seconds=deadline.elapsed)
 
 
+def _load_booleans(model: Model) -> None:
+    for boolean in model.component_data_objects(pyo.BooleanVar):
+        if (binary := boolean.get_associated_binary()) is not None and not boolean.fixed:
+            boolean.value = None if binary.value is None else bool(round(binary.value))
+
+
 def _tables(attempt: Attempt) -> Tables | None:
-    """Duals reach the result, and the model's suffixes, only once they have proved the optimum."""
+    """Duals reach the result, and the model's suffixes, only at an optimum."""
     program = attempt.loop.program
     search = attempt.search
     accepted = attempt.accepted
-    duals = search.duals if attempt.status is Status.OPTIMAL else None
+    duals = search.duals if attempt.status in SOLVED else None
     held = search.last_dual[1] if search.last_dual else attempt.loop.relaxation.now
     found = sensitivity(program, accepted.point.values, held, duals) if accepted else None
     fill_suffixes(program.model, found if duals else None)
-    return Tables(found, UnitNames(attempt.edits)) if found else None
+    return Tables(found, UnitNames(attempt.edits), has_duals=duals is not None) if found else None
 
 
 def _evidence(attempt: Attempt) -> dict[str, Any]:
@@ -96,7 +103,7 @@ def _evidence(attempt: Attempt) -> dict[str, Any]:
             lower_bounds.append(verification.objective)
         fields |= {
             "objective": verification.objective,
-            "gap": None if verification.gap is None else max(verification.gap, 0.0),
+            "gap": max(verification.gap or 0.0, 0.0) if dual_bound else None,
             "max_violation": verification.violation,
         }
     return fields | {"lower_bound": min(lower_bounds, default=None)}

@@ -49,6 +49,7 @@ class UnitNames:
 class Tables:
     found: Sensitivity
     units: UnitNames
+    has_duals: bool
 
     def slacks(self) -> pd.DataFrame:
         members = self.found.constraints

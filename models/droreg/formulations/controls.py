@@ -4,7 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 
 import pyomo.core as pyo
-from pyomo.core.expr import PowExpression, ProductExpression, identify_variables
+from pyomo.core.expr import (
+    DivisionExpression,
+    PowExpression,
+    ProductExpression,
+    UnaryFunctionExpression,
+    identify_variables,
+)
 
 from droreg.aliases import Expression, Model, Variable
 from droreg.formulations.regression import Regression
@@ -55,17 +61,26 @@ def find_controls(model: Model, regression: Regression) -> tuple[str, ...]:
 
 
 def _terms(expression: Expression) -> Iterator[Expression]:
-    """Yield the linear parts of an expression, and its squares and products of variables one by one."""
+    """Yield the linear parts of an expression, and its powers, products and functions one by one."""
     degree = expression.polynomial_degree() if hasattr(expression, "polynomial_degree") else 0
     if degree == 0:
         return
-    is_product = isinstance(expression, ProductExpression) and all(map(_is_variable, expression.args))
-    if degree == 1 or is_product or isinstance(expression, PowExpression):
+    if degree == 1:
         yield expression
         return
-    for argument in expression.args:
-        yield from _terms(argument)
+    parts = [term for argument in expression.args for term in _terms(argument)]
+    # The root of a sum of squares is a function too, but it holds many residuals.
+    is_one_residual = sum(part.polynomial_degree() != 1 for part in parts) <= _ROWS_OF_ONE_RESIDUAL
+    if _bends(expression) and is_one_residual:
+        yield expression
+    else:
+        yield from (part for part in parts if not _bends(expression) or part.polynomial_degree() != 1)
 
 
-def _is_variable(expression: Expression) -> bool:
-    return not pyo.is_fixed(expression)
+def _bends(expression: Expression) -> bool:
+    """Whether the outermost operation is nonlinear."""
+    if isinstance(expression, ProductExpression):
+        return not any(map(pyo.is_fixed, expression.args))
+    if isinstance(expression, DivisionExpression):
+        return not pyo.is_fixed(expression.args[1])
+    return isinstance(expression, PowExpression | UnaryFunctionExpression)

@@ -13,7 +13,7 @@ from droreg.lazy.fingerprint import Fingerprint
 
 _FIXED_ATTRIBUTES = ("location", "point_of")
 # Adding one of these changes nothing until a constraint or the objective uses it.
-_INERT = (pyo.Var, pyo.Param, pyo.Set, pyo.RangeSet, pyo.SetOf, pyo.Expression, pyo.Suffix)
+_INERT = (pyo.Var, pyo.BooleanVar, pyo.Param, pyo.Set, pyo.RangeSet, pyo.SetOf, pyo.Expression, pyo.Suffix)
 
 
 class Edits(BaseModel):

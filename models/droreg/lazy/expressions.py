@@ -15,7 +15,7 @@ from pyomo.repn import generate_standard_repn
 from scipy import sparse
 
 from droreg.aliases import Component, Expression, Floats, Ints, Variable
-from droreg.errors import InputError
+from droreg.errors import InputError, NotConvexError
 from droreg.lazy.batch import Rows
 from droreg.lazy.matrices import Affine
 
@@ -110,11 +110,15 @@ def variable_bounds(variable: Variable) -> tuple[float, float]:
 
 
 def to_affine(
-    expressions: Iterable[tuple[object, Expression]], columns: Columns, products: Products | None = None
+    expressions: Iterable[tuple[object, Expression]],
+    columns: Columns,
+    products: Products | None = None,
+    remainders: dict[int, Expression] | None = None,
 ) -> Affine:
     """Compile (owner, expression) pairs. An error names the owner. Fixed variables count as constants.
 
-    Quadratic terms are an error too, unless `products` is there to collect them by the expression's position.
+    Other terms than linear ones are an error, unless they are collected by the expression's position:
+    quadratic ones in `products`, or all in `remainders`.
     """
     coefficients: list[float] = []
     variables: list[Variable] = []
@@ -131,8 +135,11 @@ def to_affine(
             continue
         terms = generate_standard_repn(as_numeric(expression), quadratic=products is not None)
         if terms.nonlinear_expr is not None:
-            allowed = "linear" if products is None else "linear or quadratic"
-            raise InputError(f"{owner} is not {allowed} in the variables, so droreg cannot solve this model.")
+            if remainders is None:
+                raise NotConvexError(
+                    f"{owner} is not linear in the variables, so droreg cannot solve this model."
+                )
+            remainders[len(owners)] = terms.nonlinear_expr
         if products is not None and terms.quadratic_vars:
             products[len(owners)] = [
                 (coefficient, columns.position(first), columns.position(second))

@@ -33,7 +33,7 @@ class Record(BaseModel):
     objective: float | None = None
     lower_bound: float | None = None
     gap: float | None = None
-    bound_source: Literal["duals", "solver"] | None = None
+    bound_source: Literal["duals", "highs duals", "clarabel duals", "solver"] | None = None
     max_violation: float | None = None
     gaps: tuple[float, ...] = ()
     rounds: int = 0

@@ -10,7 +10,7 @@ from pydantic import Field, InstanceOf, ValidationError
 from pyomo.core.base.block import BlockData
 
 from drodata.columns import listed
-from droreg._util.status import Status
+from droreg._util.status import SOLVED, Status
 from droreg.aliases import Floats
 from droreg.errors import InputError
 from droreg.formulations.fits import AnyFit, LevelFits
@@ -25,6 +25,9 @@ _NEEDED_SETTINGS = ("radius", "norm", "scale")
 
 @runtime_checkable
 class SensitivityTables(Protocol):
+    @property
+    def has_duals(self) -> bool: ...
+
     def slacks(self) -> pd.DataFrame: ...
 
     def duals(self) -> pd.DataFrame: ...
@@ -57,13 +60,15 @@ class Result(Record):
         return self._tables(needs_duals=True).reduced_costs()
 
     def _tables(self, needs_duals: bool = False) -> SensitivityTables:
-        if self.objective is None or (needs_duals and self.status is not Status.OPTIMAL):
+        if self.objective is None or (needs_duals and self.status not in SOLVED):
             raise SolveError(self)
         if self.tables is None:
             raise InputError(
                 "A saved fit, or one part of a model, keeps no slacks or duals. Solve the model for them."
             )
-        if needs_duals and self.bound_source != "duals":
+        if needs_duals and not self.tables.has_duals:
+            if self.model_class == "NLP":
+                raise InputError(f"{self.solver} gives no duals for a nonlinear model. Use ipopt.")
             raise InputError("There are no duals with integer variables. Fix those, and solve again.")
         return self.tables
 

@@ -24,6 +24,13 @@ _MEANINGS = {
     "worst case": "the worst-case expected loss",
     "upper bound": "an upper bound on the worst-case expected loss",
 }
+_BOUND_SOURCES = {
+    "duals": "checked duals",
+    "highs duals": "the checked duals of a second solve, by highs",
+    "clarabel duals": "the checked duals of a second solve, by clarabel",
+    "solver": "the solver",
+    None: "the solver",
+}
 _FORMS = {
     "native": " with native cones",
     "cuts": " with cuts",
@@ -99,7 +106,9 @@ def _facts(result: Record) -> Iterator[tuple[str, str]]:
     if result.radius is not None:
         yield (
             "Loss",
-            _loss_name(
+            "as edited"
+            if result.edits and result.edits.replaces_loss
+            else _loss_name(
                 ModelOptions.among({name: settings[name] for name in _LOSS_OPTIONS if name in settings})
             ),
         )
@@ -124,7 +133,7 @@ def _facts(result: Record) -> Iterator[tuple[str, str]]:
     if result.variables:
         yield "Variables", _first_values(result.variables)
     if result.lower_bound is not None:
-        source = "checked duals" if result.bound_source == "duals" else "the solver"
+        source = _BOUND_SOURCES[result.bound_source]
         gap = "" if result.gap is None else f" (gap {result.gap:.1e})"
         yield "Lower bound", f"{result.lower_bound:.9g}, from {source}{gap}"
     if result.max_violation is not None:

@@ -22,9 +22,10 @@ SOLVER_TOLERANCE = 1e-9
 class SolverResult:
     """What a solver claims. None of it is trusted until it is verified.
 
-    `UNBOUNDED` includes "unbounded or infeasible". `duals` are ∂objective/∂bound for each row. With
-    integer columns there are none, and `bound` is the solver's own lower bound. If it `is_near_enough`, the
-    solver stopped because it had the `NeededBound`, and its values may still violate lazy rows.
+    `UNBOUNDED` includes "unbounded or infeasible". `duals` are ∂objective/∂bound for each row, if the solver
+    has any. With integer columns there are none, and `bound` is the solver's own lower bound. If it
+    `is_near_enough`, the solver stopped because it had the `NeededBound`, and its values may still violate
+    lazy rows.
     """
 
     status: Status
@@ -49,7 +50,8 @@ class Capabilities:
     """What a solver can take.
 
     With `warm_starts` it goes on from its last basis. With a `row_callback` it takes rows while it iterates.
-    If it `relaxes_integers`, `set_integers` switches their integrality off and on.
+    If it `relaxes_integers`, `set_integers` switches their integrality off and on. A `nonlinear` solver
+    takes defined columns. If it `is_global`, it also proves that such a problem is infeasible.
     """
 
     integers: bool = False
@@ -59,6 +61,8 @@ class Capabilities:
     row_callback: bool = False
     needs_chain: bool = False
     relaxes_integers: bool = False
+    nonlinear: bool = False
+    is_global: bool = False
 
     def takes_cone(self, order: float) -> bool:
         return self.second_order_cones if order == 2 else self.power_cones
@@ -82,7 +86,7 @@ class Backend(ABC):
 
     @abstractmethod
     def version(self) -> str | None:
-        """Return the solver's version, or None if it is not installed."""
+        """Return the solver's version, or None if it is not installed. A broken one raises `InputError`."""
 
     def remark(self) -> str:
         """Say what limits this installation has, if any."""
@@ -96,6 +100,8 @@ class Backend(ABC):
         """Give an empty backend the columns, rows and costs of a problem."""
         self.add_columns(problem.lower, problem.upper, problem.integer)
         self.add_rows(problem.rows)
+        if problem.definitions:
+            self.add_definitions(problem)
         self.set_cost(problem.cost)
 
     def add_columns(self, lower: Floats, upper: Floats, integer: Mask) -> None:
@@ -105,6 +111,9 @@ class Backend(ABC):
         return
 
     def add_cones(self, cones: Cones) -> None:
+        return
+
+    def add_definitions(self, problem: Problem) -> None:
         return
 
     def remove_rows(self, positions: Ints) -> None:

@@ -7,11 +7,14 @@ import numpy as np
 from pyomo.common.tempfiles import TempfileManager
 from pyomo.solvers.plugins.solvers.CBCplugin import CBCSHELL
 
+from droreg.solvers.backend import Capabilities
 from droreg.solvers.pyomo_backend import PyomoBackend
 
 
 class Cbc(PyomoBackend):
+    capabilities = Capabilities(integers=True)
     how_to_install = "apt install coinor-cbc, brew install cbc, or conda install -c conda-forge coincbc"
+    _program = "cbc"
 
     def _interface(self) -> Any:
         return _WithEveryDigit()

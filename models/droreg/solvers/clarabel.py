@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from droreg._util.deadline import Deadline
-from droreg._util.status import Status
+from droreg._util.status import LIMITS, Status
 from droreg.aliases import Floats
 from droreg.lazy.batch import Cones
 from droreg.lazy.matrices import Matrix, fixed_width_matrix, stacked
@@ -22,6 +22,7 @@ _STATUSES = {
     "AlmostDualInfeasible": Status.UNBOUNDED,
     "MaxTime": Status.TIME_LIMIT,
     "CallbackTerminated": Status.TIME_LIMIT,
+    "MaxIterations": Status.SOLVER_LIMIT,
     "Solved": Status.OPTIMAL,
     # A near solution is passed on, and droreg's own verification accepts or rejects it.
     "AlmostSolved": Status.OPTIMAL,
@@ -77,7 +78,7 @@ class Clarabel(Backend):
             duals = np.zeros(len(lower))
             np.add.at(duals, rows, signs * solution.z[: len(rows)])
             duals = duals[: len(problem.rows)]
-        if status in (Status.OPTIMAL, Status.TIME_LIMIT):
+        if status in (Status.OPTIMAL, *LIMITS):
             values = np.clip(solution.x[: problem.width], problem.lower, problem.upper)
         return SolverResult(
             status, values, duals, None, solution.iterations, f"Clarabel reported: {solution.status}."

@@ -3,26 +3,24 @@
 import signal
 from dataclasses import replace
 from functools import cached_property
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
 from droreg._util.deadline import Deadline
-from droreg._util.status import Status
+from droreg._util.status import LIMITS, Status
 from droreg.aliases import Floats, Ints, Mask
-from droreg.errors import InputError, LicenceError
+from droreg.errors import LicenceError
 from droreg.lazy import Rows
 from droreg.lazy.batch import Cones
 from droreg.lazy.matrices import widened
-from droreg.solvers.backend import SOLVER_TOLERANCE, Backend, Capabilities, SolverResult
+from droreg.solvers.backend import SOLVER_TOLERANCE, Capabilities, SolverResult
+from droreg.solvers.library_backend import LibraryBackend
 from droreg.solvers.options import SolverOptions
 from droreg.solvers.problem import Problem
 
 _SIZE_LIMIT_EXCEEDED = 10010
 _FREE_VARIABLES = 2000
-_LIMITS = "size-limited licence, which stops at 2,000 variables or rows, or at 200 variables with a cone"
 _OPTIONS = {
     "FeasibilityTol": SOLVER_TOLERANCE,
     "OptimalityTol": SOLVER_TOLERANCE,
@@ -39,21 +37,25 @@ _STATUSES = {
     9: Status.TIME_LIMIT,
     _INTERRUPTED: Status.TIME_LIMIT,
     13: Status.OPTIMAL,  # Gurobi missed a tolerance. droreg's own verification accepts or rejects the point.
+    # Iterations, nodes, solutions, a target objective, work and memory.
+    **dict.fromkeys((7, 8, 10, 15, 16, 17), Status.SOLVER_LIMIT),
 }
 
 
-class Gurobi(Backend):
-    capabilities = Capabilities(integers=True, second_order_cones=True, warm_starts=True)
+class Gurobi(LibraryBackend):
+    capabilities = Capabilities(
+        integers=True, second_order_cones=True, warm_starts=True, nonlinear=True, is_global=True
+    )
     how_to_install = "pip install gurobipy"
+    library = "gurobipy"
+    _free_licence = (
+        "size-limited licence, which stops at 2,000 variables or rows, or at 200 unless it is linear"
+    )
 
     def __init__(self, options: SolverOptions) -> None:
         super().__init__(options)
         self._columns: list[Any] = []
         self._rows: list[list[Any]] = []  # Gurobi's constraints have one side, so a row may take two.
-
-    @cached_property
-    def _api(self) -> Any:
-        return import_module("gurobipy")
 
     @cached_property
     def _model(self) -> Any:
@@ -75,17 +77,11 @@ class Gurobi(Backend):
         except self._api.GurobiError as error:
             raise LicenceError(f"Gurobi is installed, but cannot start: {error}") from None
 
-    def version(self) -> str | None:
-        return ".".join(map(str, self._api.gurobi.version())) if find_spec("gurobipy") else None
+    def _version(self) -> str:
+        return ".".join(map(str, self._api.gurobi.version()))
 
     def remark(self) -> str:
-        """No call says which licence is in use, so this tries one variable more than the free one allows."""
-        try:
-            self._model.addMVar(_FREE_VARIABLES + 1)
-            self._model.optimize()
-        except (self._api.GurobiError, InputError) as error:
-            return f"has the {_LIMITS}" if _is_size_limit(error) else f"does not work. {error}"
-        return ""
+        return self._licence_remark(_FREE_VARIABLES)
 
     def add_columns(self, lower: Floats, upper: Floats, integer: Mask) -> None:
         self._columns += self._model.addMVar(
@@ -114,6 +110,12 @@ class Gurobi(Backend):
             squares.addTerms([-1.0] + [1.0] * len(tail), members, members)
             self._model.addQConstr(squares, "<", 0.0)
 
+    def add_definitions(self, problem: Problem) -> None:
+        assert problem.definitions is not None
+        self._model.setParam("QCPDual", 0)  # With it, Gurobi refuses a model that is not convex.
+        for column, expression in problem.definitions.stated_in(self._columns, self._api.nlfunc).items():
+            self._model.addGenConstrNL(self._columns[column], expression)
+
     def remove_rows(self, positions: Ints) -> None:
         gone = set(positions.tolist())
         self._model.remove([constraint for row in gone for constraint in self._rows[row]])
@@ -131,24 +133,21 @@ class Gurobi(Backend):
 
     def solve(self, problem: Problem, deadline: Deadline) -> SolverResult:
         model = self._model
-        if "timelimit" not in map(str.lower, self.options.native_options):
+        if not self._has_native_option("timelimit"):
             model.setParam("TimeLimit", deadline.remaining)
         try:
             model.optimize()
         except self._api.GurobiError as error:
-            if not _is_size_limit(error):
-                return SolverResult(Status.ERROR, message=f"Gurobi reported: {error}")
-            advice = (
-                f"The model is too large for Gurobi's {_LIMITS}. Get a full one, or choose another solver."
-            )
-            return SolverResult(Status.ERROR, message=advice, is_licence_error=True)
+            if error.errno == _SIZE_LIMIT_EXCEEDED:
+                return self._too_large()
+            return SolverResult(Status.ERROR, message=f"Gurobi reported: {error}")
         if model.Status == _INTERRUPTED:  # Gurobi takes Ctrl-C for itself.
             signal.raise_signal(signal.SIGINT)
         status = _STATUSES.get(model.Status, Status.ERROR)
         answer = SolverResult(
             status, iterations=int(model.IterCount), message=f"Gurobi reported status {model.Status}."
         )
-        if not model.SolCount or status not in (Status.OPTIMAL, Status.TIME_LIMIT):
+        if not model.SolCount or status not in (Status.OPTIMAL, *LIMITS):
             return replace(answer, status=Status.ERROR) if status is Status.OPTIMAL else answer
         answer = replace(answer, values=np.array(model.getAttr("X", self._columns)))
         return replace(answer, bound=model.ObjBound) if model.IsMIP else replace(answer, duals=self._duals())
@@ -160,7 +159,3 @@ class Gurobi(Backend):
             return None
         rows = np.repeat(np.arange(len(self._rows)), list(map(len, self._rows)))
         return np.bincount(rows, duals, len(self._rows)).astype(np.float64)
-
-
-def _is_size_limit(error: Exception) -> bool:
-    return getattr(error, "errno", None) == _SIZE_LIMIT_EXCEEDED

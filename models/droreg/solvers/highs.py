@@ -8,7 +8,7 @@ import numpy as np
 from highspy import HighsModelStatus
 
 from droreg._util.deadline import Deadline
-from droreg._util.status import Status
+from droreg._util.status import LIMITS, Status
 from droreg.aliases import Floats, Ints, Mask
 from droreg.errors import InputError
 from droreg.lazy import Rows
@@ -41,6 +41,14 @@ _STATUSES = {
     HighsModelStatus.kTimeLimit: Status.TIME_LIMIT,
     HighsModelStatus.kInterrupt: Status.TIME_LIMIT,
 }
+# It reports a limit on nodes, leaves or improving solutions as one on solutions.
+_LIMITS = (
+    HighsModelStatus.kIterationLimit,
+    HighsModelStatus.kSolutionLimit,
+    HighsModelStatus.kMemoryLimit,
+    HighsModelStatus.kObjectiveBound,
+    HighsModelStatus.kObjectiveTarget,
+)
 
 
 class Highs(Backend):
@@ -99,7 +107,8 @@ class Highs(Backend):
 
     def solve(self, problem: Problem, deadline: Deadline) -> SolverResult:
         highs = self._highs
-        if self.options.threads:  # The pool of an earlier solve may have another size, which is an error.
+        # The pool of an earlier solve may have another size, which is an error.
+        if self.options.threads or "threads" in self.options.native_options:
             highspy.Highs.resetGlobalScheduler(True)
         checks = (highs.cbSimplexInterrupt, highs.cbIpmInterrupt, highs.cbMipInterrupt)
         for check in checks:
@@ -157,11 +166,11 @@ class Highs(Backend):
         model_status = self._highs.getModelStatus()
         info = self._highs.getInfo()
         solution = self._highs.getSolution()
-        status = _STATUSES.get(model_status, Status.ERROR)
+        status = _STATUSES.get(model_status, Status.SOLVER_LIMIT if model_status in _LIMITS else Status.ERROR)
         if model_status == HighsModelStatus.kUnknown and solution.value_valid:
             status = Status.OPTIMAL  # The solution misses one of HiGHS's tolerances. Verification decides.
         is_feasible = info.primal_solution_status == highspy.SolutionStatus.kSolutionStatusFeasible
-        has_point = status is Status.OPTIMAL or (status is Status.TIME_LIMIT and is_feasible)
+        has_point = status is Status.OPTIMAL or (status in LIMITS and is_feasible)
         return SolverResult(
             status,
             values=np.array(solution.col_value) if has_point else None,

@@ -1,69 +1,55 @@
-"""Ipopt, through idaes-pse where that is installed, since it knows where its own build of Ipopt is."""
+"""Ipopt. The build that idaes-pse installs comes first, since it has the faster linear solvers."""
 
 import math
-import os
-from importlib.util import find_spec
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 import pyomo.environ as pyo
 
 from droreg._util.deadline import Deadline
-from droreg.lazy.batch import Cones
 from droreg.solvers.backend import SOLVER_TOLERANCE, Capabilities, SolverResult
 from droreg.solvers.problem import Problem
+from droreg.solvers.programs import idaes_setup
 from droreg.solvers.pyomo_backend import PyomoBackend
-
-_THREADS = "OMP_NUM_THREADS"
 
 
 class Ipopt(PyomoBackend):
-    capabilities = Capabilities(second_order_cones=True)
+    capabilities = Capabilities(second_order_cones=True, nonlinear=True)
     how_to_install = (
         "pip install idaes-pse and then idaes get-extensions, or conda install -c conda-forge ipopt"
     )
+    _program = "ipopt"
+    _prefers_idaes = True
     _stretch = 1.0
 
-    def _interface(self) -> Any:
-        if find_spec("idaes") is None:
-            return super()._interface()
-        from idaes.core.solvers import get_solver  # slow to import
-
-        return get_solver("ipopt")
+    def _environment(self) -> Mapping[str, str]:
+        """Only its linear algebra has threads. With more than one, a rerun differs in the last digits."""
+        return {**super()._environment(), "OMP_NUM_THREADS": str(self.options.threads or 1)}
 
     def _options(self, seconds: float) -> dict[str, object]:
         # The time of all its threads is added up. Pyomo stops it by the clock.
         limit = {"max_cpu_time": seconds * (self.options.threads or 1)} if math.isfinite(seconds) else {}
         return {
+            **idaes_setup().ipopt_options,
             "tol": SOLVER_TOLERANCE,
             "bound_relax_factor": 0,
             "mu_strategy": "adaptive",
             "max_iter": 1000,
+            # At its defaults MUMPS delays so many pivots that a convex fit takes several times as long.
+            "mumps_pivtol": 1e-10,
+            "mumps_pivot_order": 2,
             **limit,
         }
 
-    def _run(self, seconds: float) -> Any:
-        """Only its linear algebra has threads. With more than one, a rerun differs in the last digits."""
-        before = os.environ.get(_THREADS)
-        os.environ[_THREADS] = str(self.options.threads or 1)
-        try:
-            return super()._run(seconds)
-        finally:
-            del os.environ[_THREADS]
-            os.environ.update({} if before is None else {_THREADS: before})
-
-    def add_cones(self, cones: Cones) -> None:
-        """x'x / t ≤ t is convex where t is positive, and behaves best near the apex."""
-        for head, tail in zip(cones.heads.tolist(), cones.tails.tolist(), strict=True):
-            t = self._columns[head]
-            t.value = 1.0
-            self._model.row.add(sum(self._columns[entry] ** 2 for entry in tail) / t <= t)
-
     def solve(self, problem: Problem, deadline: Deadline) -> SolverResult:
         """Ipopt refuses more equations than variables, even consistent ones, so dummy variables are added."""
+        model = self._plain.model
         is_used = (abs(problem.matrix).sum(axis=0) > 0) & (problem.lower < problem.upper)
-        shortfall = np.count_nonzero(problem.rows.lower == problem.rows.upper) + 1 - np.count_nonzero(is_used)
-        if shortfall > 0 and self._model.component("spare") is None:
-            self._model.spare = pyo.Var(range(shortfall), bounds=(-1, 1))
-            self._model.row.add(sum(self._model.spare.values()) <= 1)
+        equations = np.count_nonzero(problem.rows.lower == problem.rows.upper)
+        if problem.definitions:
+            equations += len(problem.definitions.columns)
+        shortfall = equations + 1 - np.count_nonzero(is_used)
+        if shortfall > 0 and model.component("spare") is None:
+            model.spare = pyo.Var(range(shortfall), bounds=(-1, 1))
+            model.row.add(sum(model.spare.values()) <= 1)
         return super().solve(problem, deadline)

@@ -10,6 +10,7 @@ from droreg.aliases import Floats, Ints, Mask
 from droreg.lazy import Rows
 from droreg.lazy.batch import Cones
 from droreg.lazy.chain import Joints
+from droreg.lazy.formulas import Definitions
 from droreg.lazy.matrices import Matrix, widened
 
 
@@ -17,7 +18,10 @@ from droreg.lazy.matrices import Matrix, widened
 class Problem:
     """Minimise `cost @ x` within bounds, rows and cones. No two cones share a column.
 
-    `hessian` adds ½ x'Hx, for Clarabel alone. Three fields only hint at structure: `linking` lists the
+    `hessian` adds ½ x'Hx, for Clarabel alone. In a nonlinear problem, `definitions` tie some columns to the
+    others, and a local solver begins at `start`.
+
+    Three fields only hint at structure: `linking` lists the
     columns that tie separate parts together, the rows after the first `n_stated` come from lazy families,
     and `joints` are those of any chains among them.
     """
@@ -32,6 +36,8 @@ class Problem:
     n_stated: int = 0
     joints: Joints | None = None
     hessian: "Matrix | None" = None
+    definitions: Definitions | None = None
+    start: Floats | None = None
 
     @property
     def width(self) -> int:

@@ -1,138 +1,160 @@
 """Any solver that Pyomo knows. It is given a plain model of the problem, which is edited in step with it."""
 
-import io
-import logging
 import math
 import re
 import subprocess
-import sys
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any, TextIO
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pyomo.environ as pyo
-from pyomo.common.log import LoggingIntercept
-from pyomo.common.tee import capture_output
-from pyomo.common.tempfiles import TempfileManager
 from pyomo.contrib.solver.common.base import SolverBase
 from pyomo.opt import TerminationCondition as Ending
+from pyomo.solvers.plugins.solvers.direct_or_persistent_solver import DirectOrPersistentSolver
 from pyomo.solvers.plugins.solvers.persistent_solver import PersistentSolver
 
 from droreg._util.deadline import Deadline
-from droreg._util.memory import collector_paused
-from droreg._util.status import Status
-from droreg.aliases import Component, Floats, Ints, Mask, Variable
+from droreg._util.status import LIMITS, Status
+from droreg.aliases import Floats, Ints, Mask
 from droreg.lazy import Rows
-from droreg.lazy.expressions import dot, to_relations
-from droreg.lazy.matrices import scale_columns
+from droreg.lazy.batch import Cones
 from droreg.solvers.backend import SOLVER_TOLERANCE, Backend, Capabilities, SolverResult
 from droreg.solvers.options import SolverOptions
+from droreg.solvers.plain_model import PlainModel
 from droreg.solvers.problem import Problem
+from droreg.solvers.programs import Executable, find_executable
+from droreg.solvers.pyomo_session import pyomo_alone
 
-# Pyomo's temporary files and its capture of output are global, and two solves at once can hang.
-_ONE_AT_A_TIME = threading.RLock()
 _COMPLAINT = re.compile("unknown|invalid|not a valid|no match|unrecogni|illegal", re.IGNORECASE)
 _STATUSES = {
     Ending.optimal: Status.OPTIMAL,
     Ending.locallyOptimal: Status.OPTIMAL,
     Ending.globallyOptimal: Status.OPTIMAL,
-    Ending.feasible: Status.OPTIMAL,  # droreg's own verification accepts or rejects the point.
     Ending.infeasible: Status.INFEASIBLE,
     Ending.unbounded: Status.UNBOUNDED,
     Ending.infeasibleOrUnbounded: Status.UNBOUNDED,
     Ending.maxTimeLimit: Status.TIME_LIMIT,
+    Ending.maxIterations: Status.SOLVER_LIMIT,
+    Ending.maxEvaluations: Status.SOLVER_LIMIT,
+}
+# Pyomo has no one word for the other limits. Each of these stands for one, if a solution comes with it.
+_VAGUE_ENDINGS = (Ending.feasible, Ending.other, Ending.unknown, Ending.minFunctionValue, Ending.error)
+
+
+class _OptionNames(NamedTuple):
+    time_limit: str
+    threads: str
+    gap: str
+
+
+# Pyomo's older direct and persistent interfaces take `timelimit`, and never read it.
+_OPTION_NAMES = {
+    "cplex": _OptionNames("timelimit", "threads", "mip_tolerances_mipgap"),
+    "gurobi": _OptionNames("TimeLimit", "Threads", "MIPGap"),
+    "mosek": _OptionNames("dparam.optimizer_max_time", "iparam.num_threads", "dparam.mio_tol_rel_gap"),
+    "xpress": _OptionNames("timelimit", "threads", "miprelstop"),
 }
 
 
 class PyomoBackend(Backend):
     """Drives the solver that the options name. A subclass adds the option names of one solver."""
 
-    capabilities = Capabilities(integers=True)
+    capabilities = Capabilities(integers=True, nonlinear=True)
     how_to_install = "install it so that Pyomo's SolverFactory finds it"
+    _program: ClassVar[str | None] = None  # where that is not the solver's name
+    _prefers_idaes: ClassVar[bool] = False
     # Solvers meet rows to about 1e-7 by default. Scaling the values up by this makes that tight enough.
-    _stretch = 128.0
+    _stretch: ClassVar[float] = 128.0
 
     def __init__(self, options: SolverOptions) -> None:
         super().__init__(options)
-        self._model = model = pyo.ConcreteModel()
-        model.x = pyo.VarList()
-        model.row = pyo.ConstraintList()
-        model.objective = pyo.Objective(expr=0)
-        self._columns: list[Variable] = []
-        self._rows: list[Component | None] = []
-        self._stretches = np.zeros(0)
-        with _pyomo_alone(tee=False):
-            self._solver = self._interface()
+        self._plain = PlainModel(self._stretch)
+        self._gives_duals = True
+
+    @cached_property
+    def _executable(self) -> Executable | None:
+        return find_executable(self._program or self.options.solver, self._prefers_idaes)
+
+    @cached_property
+    def _solver(self) -> Any:
+        solver = self._interface()
+        # Pyomo remembers that a program was missing, and knows nothing of IDAES's.
+        if self._executable and hasattr(solver, "set_executable"):
+            solver.set_executable(self._executable.path, validate=False)
+        return solver
 
     def _interface(self) -> Any:
         return pyo.SolverFactory(self.options.solver)
 
+    def _environment(self) -> Mapping[str, str]:
+        return self._executable.environment if self._executable else {}
+
     def _options(self, seconds: float) -> dict[str, object]:
-        """Return the solver's own options for the threads and the tolerance."""
-        if self.options.threads and isinstance(self._solver, SolverBase):
-            self._solver.config.threads = self.options.threads
+        """Return the solver's own options for the time, the threads and the tolerance."""
+        threads = self.options.threads
+        names = _OPTION_NAMES.get(self.options.solver.partition("_")[0])
+        if names and isinstance(self._solver, DirectOrPersistentSolver):
+            own = {names.time_limit: seconds, names.threads: threads, names.gap: self.options.accuracy}
+            return {name: value for name, value in own.items() if value not in (None, math.inf)}
+        if isinstance(self._solver, SolverBase):
+            self._solver.config.threads = threads
+            if "rel_gap" in self._solver.config:
+                self._solver.config.rel_gap = self.options.accuracy
+            return {}
         # Nearly every solver has an option of this name, and the others report an error.
-        elif self.options.threads:
-            return {"threads": self.options.threads}
-        return {}
+        return {"threads": threads} if threads else {}
 
     def version(self) -> str | None:
-        with _pyomo_alone(tee=False):
+        if self._executable:
+            self._executable.check_starts()
+        elif self._program:
+            return None
+        with pyomo_alone(self._environment()):
             if not self._solver.available(exception_flag=False):
                 return None
             return ".".join(map(str, (self._solver.version() or ("?",))[:3]))
 
     def add_columns(self, lower: Floats, upper: Floats, integer: Mask) -> None:
-        stretches = np.where(integer, 1.0, self._stretch)
-        self._stretches = np.append(self._stretches, stretches)
-        for low, high, is_integer in zip(lower * stretches, upper * stretches, integer, strict=True):
-            self._columns.append(column := self._model.x.add())
-            column.bounds = (float(low), float(high))
-            column.domain = pyo.Integers if is_integer else pyo.Reals
+        self._plain.add_columns(lower, upper, integer)
 
-    @collector_paused()
     def add_rows(self, rows: Rows) -> None:
-        # Pyomo's interfaces treat empty and free rows differently, so those are left out.
-        is_stated = (abs(rows.matrix).sum(axis=1) > 0) & (np.isfinite(rows.lower) | np.isfinite(rows.upper))
-        matrix = scale_columns(rows.matrix, self._stretch / self._stretches)
-        stretched = Rows(matrix, rows.lower * self._stretch, rows.upper * self._stretch)
-        relations = to_relations(stretched.take(is_stated), self._columns)
-        self._rows += [self._model.row.add(next(relations)) if stated else None for stated in is_stated]
+        self._plain.add_rows(rows)
+
+    def add_cones(self, cones: Cones) -> None:
+        self._plain.add_cones(cones)
+
+    def add_definitions(self, problem: Problem) -> None:
+        self._plain.add_definitions(problem)
 
     def remove_rows(self, positions: Ints) -> None:
-        for position in positions[::-1].tolist():
-            if (row := self._rows.pop(position)) is not None:
-                del self._model.row[row.index()]
+        self._plain.remove_rows(positions)
 
     def set_cost(self, cost: Floats) -> None:
-        used = np.flatnonzero(cost).tolist()
-        cost = cost * self._stretch / self._stretches
-        self._model.objective.expr = dot(cost[used].tolist(), [self._columns[column] for column in used])
+        self._plain.set_cost(cost)
 
     def set_bounds(self, lower: Floats, upper: Floats) -> None:
-        for column, low, high, stretch in zip(self._columns, lower, upper, self._stretches, strict=False):
-            column.bounds = float(low * stretch), float(high * stretch)
+        self._plain.set_bounds(lower, upper)
 
     def solve(self, problem: Problem, deadline: Deadline) -> SolverResult:
         if _is_plainly_infeasible(problem):
             return SolverResult(Status.INFEASIBLE)
-        self._model.del_component("dual")
-        if not problem.integer.any():
-            self._model.dual = pyo.Suffix(direction=pyo.Suffix.IMPORT)
         answer = SolverResult(Status.TIME_LIMIT)
-        with _pyomo_alone(self.options.tee) as log:
+        with pyomo_alone(self._environment(), self.options.tee) as log:
             try:
                 with deadline.deferring_ctrl_c(by_raising=True):
-                    if seconds := deadline.remaining:
-                        answer = self._answer(problem, self._run(seconds))
+                    if not deadline.has_passed:
+                        answer = self._answer(problem, self._results(problem, deadline))
             except subprocess.TimeoutExpired:
                 pass
             except Exception as error:  # Each interface has its own errors.
                 message = f"{self.options.solver}: {error}".strip()
                 answer = SolverResult(Status.ERROR, message=message, is_licence_error=self._lacks_licence())
         self._heed_complaints(log.getvalue() + answer.message)
+        return self._with_log(answer, log.getvalue())
+
+    def _with_log(self, answer: SolverResult, log: str) -> SolverResult:
+        """Add what the solver's log says and Pyomo leaves out."""
         return answer
 
     def _lacks_licence(self) -> bool:
@@ -141,38 +163,50 @@ class PyomoBackend(Backend):
         except Exception:  # Some interfaces do not report it.
             return False
 
+    def _results(self, problem: Problem, deadline: Deadline) -> Any:
+        asks_for_duals = self._gives_duals and not problem.integer.any()
+        self._plain.ask_for_duals(asks_for_duals)
+        try:
+            return self._run(deadline.remaining)
+        except NotImplementedError:  # An interface shows that it has no duals only once it is asked.
+            if not asks_for_duals:
+                raise
+            self._gives_duals = False
+            return self._results(problem, deadline)
+
     def _run(self, seconds: float) -> Any:
+        model = self._plain.model
         if isinstance(self._solver, PersistentSolver):
-            self._solver.set_instance(self._model)
+            self._solver.set_instance(model)
         options = self._options(seconds) | {
             name: int(value) if isinstance(value, bool) else value
             for name, value in self.options.native_options.items()
         }
         limit = {"timelimit": math.ceil(seconds)} if math.isfinite(seconds) else {}  # GLPK wants an integer.
-        return self._solver.solve(self._model, options=options, tee=True, load_solutions=False, **limit)
+        return self._solver.solve(model, options=options, tee=True, load_solutions=False, **limit)
 
     def _answer(self, problem: Problem, results: Any) -> SolverResult:
-        if (ending := results.solver.termination_condition) == Ending.userInterrupt:
+        if (ending := results.solver.termination_condition) in (
+            Ending.userInterrupt,
+            Ending.resourceInterrupt,
+        ):
             raise KeyboardInterrupt
-        status = _STATUSES.get(ending, Status.ERROR)
+        has_solution = bool(len(results.solution))
+        status = Status.SOLVER_LIMIT if ending in _VAGUE_ENDINGS and has_solution else _STATUSES.get(ending)
         message = f"{self.options.solver} reported: {ending}."
-        has_integers = bool(problem.integer.any())
-        if not (status is Status.OPTIMAL or (status is Status.TIME_LIMIT and has_integers)):
-            return SolverResult(status, message=message)
-        if not len(results.solution):
-            lack = f"{self.options.solver} ended without a solution."
-            return SolverResult(Status.ERROR if status is Status.OPTIMAL else status, message=lack)
+        if status is Status.OPTIMAL and not has_solution:
+            return SolverResult(Status.ERROR, message=f"{self.options.solver} ended without a solution.")
+        if status not in (Status.OPTIMAL, *LIMITS) or not has_solution:
+            return SolverResult(status or Status.ERROR, message=message)
 
-        self._model.solutions.load_from(results)
-        # A variable that is in no row comes back without a value.
-        values = np.nan_to_num(np.array([column.value for column in self._columns], dtype=np.float64))
-        values = np.clip(values / self._stretches, problem.lower, problem.upper)
-        if has_integers:
+        results.solver.status = pyo.SolverStatus.ok  # Pyomo loads no incumbent that comes with a complaint.
+        self._plain.model.solutions.load_from(results)
+        values = np.clip(self._plain.values(), problem.lower, problem.upper)
+        if problem.integer.any():
             bound = results.problem.lower_bound
-            return SolverResult(
-                status, values, bound=None if bound is None else float(bound) / self._stretch, message=message
-            )
-        duals = np.array([0.0 if row is None else self._model.dual.get(row, 0.0) for row in self._rows])
+            bound = None if bound is None else float(bound) / self._stretch
+            return SolverResult(status, values, bound=bound, message=message)
+        duals = self._plain.duals() if status is Status.OPTIMAL else None
         return SolverResult(status, values, duals, message=message)
 
     def _heed_complaints(self, log: str) -> None:
@@ -189,28 +223,3 @@ def _is_plainly_infeasible(problem: Problem) -> bool:
     is_empty = abs(problem.rows.matrix).sum(axis=1) == 0
     is_unmet = np.maximum(rows.lower, -rows.upper) > SOLVER_TOLERANCE
     return problem.has_crossed_bounds or bool((is_empty & is_unmet).any())
-
-
-class _Log(io.StringIO):
-    def __init__(self, echo: TextIO | None) -> None:
-        super().__init__()
-        self._echo = echo
-
-    def write(self, text: str) -> int:
-        if self._echo:
-            self._echo.write(text)
-        return super().write(text)
-
-
-@contextmanager
-def _pyomo_alone(tee: bool) -> Iterator[io.StringIO]:
-    """Collect what Pyomo and the solver print, and remove their temporary files however they end."""
-    with _ONE_AT_A_TIME:
-        log = _Log(sys.stdout if tee else None)
-        files = TempfileManager.push()
-        try:
-            with LoggingIntercept(log, "pyomo", logging.ERROR), capture_output(log):
-                yield log
-        finally:
-            while TempfileManager.pop() is not files:
-                pass

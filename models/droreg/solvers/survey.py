@@ -2,17 +2,15 @@
 
 from dataclasses import dataclass
 
+from droreg.errors import InputError
 from droreg.solvers.backend import Capabilities
 from droreg.solvers.options import SolverOptions
 from droreg.solvers.table import SOLVERS, backend_for
 
-# These have no entry of their own, and are listed only where they are found.
-_OTHERS = ("scip", "cplex", "xpress", "mosek")
-
 
 @dataclass(frozen=True)
 class Installation:
-    """`version` is None for a solver that is missing, and `remark` then says how to get it."""
+    """`version` is None for a solver that is missing or broken, and `remark` then says what to do."""
 
     name: str
     version: str | None
@@ -21,13 +19,14 @@ class Installation:
 
 
 def survey() -> list[Installation]:
-    """Return droreg's own solvers, and any common ones that Pyomo finds."""
-    found = [_look_for(name) for name in (*SOLVERS, *_OTHERS)]
-    return [solver for solver in found if solver.version or solver.name in SOLVERS]
+    return list(map(_look_for, SOLVERS))
 
 
 def _look_for(name: str) -> Installation:
     backend = backend_for(name)(SolverOptions(name))
-    version = backend.version()
+    try:
+        version = backend.version()
+    except InputError as error:
+        return Installation(name, None, backend.capabilities, f"does not work. {error}")
     remark = backend.remark() if version else f"is missing. To get it: {backend.how_to_install}"
     return Installation(name, version, backend.capabilities, remark)

@@ -1,19 +1,21 @@
 """Read a Pyomo model into a `Program`."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pyomo.core as pyo
 
 from droreg._util.memory import collector_paused
 from droreg.aliases import Component, Expression, Floats, Mask, Model, Variable
-from droreg.errors import InputError
+from droreg.errors import InputError, NotConvexError
 from droreg.lazy import Family, Rows
 from droreg.lazy.component import Lazy, lazy_components, stated_components
 from droreg.lazy.expressions import Columns, Products, to_affine, unfixed, variable_bounds
+from droreg.lazy.formulas import Definer
 from droreg.lazy.matrices import Affine, fixed_width_matrix, widened
 from droreg.solving.program import CompiledFamily, Program, identify, stated_objective_unit, suffix_values
 from droreg.solving.quadratic import Quadratic, QuadraticBound, QuadraticBounds, at_most_zero, squares_at_most
@@ -21,14 +23,22 @@ from droreg.solving.quadratic import Quadratic, QuadraticBound, QuadraticBounds,
 _UNDERSTOOD = {
     *(pyo.Block, pyo.Constraint, pyo.Objective, pyo.Var, pyo.Param, pyo.Expression),
     *(pyo.Set, pyo.RangeSet, pyo.SetOf, pyo.Suffix, pyo.BuildAction, pyo.BuildCheck),
+    pyo.BooleanVar,  # What is left of logical constraints, once they are transformed.
 }
+_TRANSFORMATIONS = {
+    "LogicalConstraint": "Pyomo's transformation core.logical_to_linear",
+    **dict.fromkeys(["Disjunct", "Disjunction"], "Pyomo's transformation gdp.bigm"),
+}
+_NEARLY_WHOLE = 1e-9
 
 
 @collector_paused()
 def compile_model(model: Model) -> Program:
     """Read the model as it is now."""
     if unknown := set(model.collect_ctypes(active=True)) - _UNDERSTOOD:
-        raise InputError(f"droreg cannot solve a model with {unknown.pop().__name__} components.")
+        name = unknown.pop().__name__
+        advice = f" Apply {_TRANSFORMATIONS[name]} first." if name in _TRANSFORMATIONS else ""
+        raise InputError(f"droreg cannot solve a model with {name} components.{advice}")
     families = [block for block in lazy_components(model) if not block.is_ordinary]
     program = _read(model, families)
     # If an analyst's row uses a listed family's auxiliary variables, the listed rows must be read as they
@@ -50,7 +60,10 @@ def _read(model: Model, families: Sequence[Lazy]) -> Program:
     if fixed := [variable for variable in variables if variable.fixed]:
         with suppress(InputError):
             return _compile(model, families, variables, as_columns=fixed)
-    return _compile(model, families, variables, as_columns=[])
+    try:
+        return _compile(model, families, variables, as_columns=[])
+    except NotConvexError:
+        return _compile(model, families, variables, as_columns=[], is_nonlinear=True)
 
 
 def with_current_objective(program: Program) -> Program:
@@ -60,20 +73,30 @@ def with_current_objective(program: Program) -> Program:
 
 
 def _compile(
-    model: Model, blocks: Sequence[Lazy], variables: Sequence[Variable], as_columns: Sequence[Variable]
+    model: Model,
+    blocks: Sequence[Lazy],
+    variables: Sequence[Variable],
+    as_columns: Sequence[Variable],
+    is_nonlinear: bool = False,
 ) -> Program:
+    """Quadratic terms become norms. If the model `is_nonlinear`, they stay as written, like the others."""
     objective = _only_objective(model)
     columns = Columns({id(v): v for v in variables}.values())
     constraints = list(stated_components(model, pyo.Constraint, blocks))
     products: Products = {}
     goal_products: Products = {}
+    definer = Definer(columns)
+
+    def read(expressions: Sequence[tuple[Component, Expression]], products: Products) -> Affine:
+        return definer.to_affine(expressions) if is_nonlinear else to_affine(expressions, columns, products)
+
     with unfixed(as_columns):
-        rows = _rows(constraints, columns, products)
+        rows = _rows(constraints, partial(read, products=products))
         lazy = [(block, block.family()) for block in blocks]
         families = [
             CompiledFamily(block.name, family, columns.of(family.variables), block) for block, family in lazy
         ]
-        goal = to_affine([(objective, objective.expr)], columns, goal_products)
+        goal = read([(objective, objective.expr)], goal_products)
         is_folded = [variable.fixed for variable in columns.variables]
 
     lower, upper, integer = _domains(columns.variables)
@@ -96,6 +119,7 @@ def _compile(
         rows=rows.take(is_linear),
         families=families,
         epigraph=None,
+        definitions=definer.definitions(),
     )
     if goal_products:
         return _with_epigraph(program, _quadratic(objective, goal_products[0], goal, program.sense))
@@ -113,9 +137,11 @@ def _only_objective(model: Model) -> Component:
     return objectives[0]
 
 
-def _rows(constraints: Sequence[Component], columns: Columns, products: Products) -> Rows:
+def _rows(
+    constraints: Sequence[Component], read: Callable[[list[tuple[Component, Expression]]], Affine]
+) -> Rows:
     relations = [_relation(constraint) for constraint in constraints]
-    bodies = to_affine(zip(constraints, (body for _, body, _ in relations), strict=True), columns, products)
+    bodies = read(list(zip(constraints, (body for _, body, _ in relations), strict=True)))
     lower = np.array([-np.inf if side is None else side for side, _, _ in relations], dtype=np.float64)
     upper = np.array([np.inf if side is None else side for _, _, side in relations], dtype=np.float64)
     if (faulty := np.isnan(lower) | np.isnan(upper)).any():
@@ -141,6 +167,9 @@ def _domains(variables: Sequence[Variable]) -> tuple[Floats, Floats, Mask]:
         if variable.fixed or id(variable.domain) not in plain:
             bounds[at] = variable_bounds(variable)
             integer[at] = variable.is_integer() and not variable.fixed
+    # GLPK takes only whole bounds on an integer.
+    bounds[integer, 0] = np.ceil(bounds[integer, 0] - _NEARLY_WHOLE) + 0.0
+    bounds[integer, 1] = np.floor(bounds[integer, 1] + _NEARLY_WHOLE)
     return bounds[:, 0], bounds[:, 1], integer
 
 

@@ -35,9 +35,14 @@ class _Undecided(Exception):
 
 
 def diagnose(loop: CuttingPlaneLoop, deadline: Deadline) -> Diagnosis:
-    """Solve the feasibility problem of a program for which the loop found no point."""
+    """Solve the feasibility problem of a program for which the loop found no point.
+
+    Of a nonlinear program, this solves the convex part. If that is infeasible, so is the whole.
+    """
     deadline = Deadline(min(deadline.remaining, max(_SECONDS, deadline.elapsed)))
-    if (loop.options.solver, loop.options.cone) != (_REFEREE.solver, _REFEREE.cone):
+    if loop.program.definitions:
+        loop = CuttingPlaneLoop(loop.program.convex_part(), _REFEREE, loop.estimate)
+    elif (loop.options.solver, loop.options.cone) != (_REFEREE.solver, _REFEREE.cone):
         loop = CuttingPlaneLoop(loop.program, _REFEREE, loop.estimate)
     if (status := loop.search(deadline).status) is not Status.INFEASIBLE:
         return Diagnosis(status)

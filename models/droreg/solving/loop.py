@@ -7,7 +7,7 @@ import numpy as np
 
 from droreg._util import progress
 from droreg._util.deadline import Deadline
-from droreg._util.status import Status
+from droreg._util.status import LIMITS, Status
 from droreg.aliases import Floats, Ints, Mask
 from droreg.lazy.expressions import Point
 from droreg.solvers.backend import SolverResult
@@ -20,6 +20,7 @@ from droreg.solving.near_enough import NearEnough, Repair
 from droreg.solving.program import Program
 from droreg.solving.relaxation import Relaxation, Snapshot
 from droreg.solving.scaling import scaling_of
+from droreg.solving.second_solve import duals_at, second_solver
 from droreg.solving.separation import Separator
 from droreg.solving.stand_ins import StandIns
 from droreg.solving.verification import is_closed
@@ -38,7 +39,8 @@ _LARGEST_REPAIR = 2000
 class LoopResult:
     """Where the loop stopped. `OPTIMAL` here only means that it found no more to do.
 
-    `last_dual` is the last solver result that has duals or a bound, with the problem that it solved.
+    `last_dual` is the last solver result that can give a bound, with the problem that it solved. A nonlinear
+    program has no bound. Its fit is held to the objective at the solver's `local_optimum` instead.
     """
 
     status: Status
@@ -51,6 +53,7 @@ class LoopResult:
     dual_bound: DualBound | None = None
     duals: Duals | None = None
     gaps: tuple[float, ...] = ()
+    local_optimum: DualBound | None = None
 
 
 class CuttingPlaneLoop:
@@ -66,6 +69,9 @@ class CuttingPlaneLoop:
         problem = Problem(np.zeros(len(lower)), lower, upper, program.integer, program.rows.scaled(scaling))
         self._stand_ins = StandIns(program, options.relaxes)
         problem = replace(problem, linking=self._stand_ins.linking, n_stated=len(program.rows))
+        if program.definitions and program.start is not None:
+            start = scaling.to_solver(program.start)
+            problem = replace(problem, definitions=program.definitions.scaled(scaling), start=start)
         backend = backend_for(options.solver)(options)
         self.relaxation = Relaxation(backend, problem, 1 / program.rows.sizes(scaling))
         self.separator = Separator(self._stand_ins.families, scaling, self.relaxation, options, estimate)
@@ -75,7 +81,7 @@ class CuttingPlaneLoop:
         self._repair: Repair | None = None
         self._keeps_gaps = False
         self._cost_unit = 1.0
-        self.solver_seconds = 0.0
+        self.solver_seconds = self.second_solve_seconds = 0.0
         backend.report_gap = lambda gap: self._note_gap(gap * self._cost_unit)
         backend.needed_bound = self._needed_bound
 
@@ -89,7 +95,7 @@ class CuttingPlaneLoop:
         self._gaps = []
         self._repair = repair
         self._keeps_gaps = keeps_gaps
-        self.solver_seconds = 0.0
+        self.solver_seconds = self.second_solve_seconds = 0.0
         search = self._search(deadline)
         if not (self._is_closed(search) or deadline.has_passed) and self.relaxation.release_bounds():
             search = self._search(deadline)
@@ -163,7 +169,7 @@ class CuttingPlaneLoop:
     @property
     def _ordinary_cost(self) -> float:
         """Return the cost that the solver sees as 1: that of one term in an objective of ordinary size."""
-        return self.scaling.objective_unit / max(int(np.count_nonzero(self.program.cost)), 1)
+        return self.scaling.objective_unit / max(self.program.n_objective_terms, 1)
 
     def _set_cost(self, cost: Floats, cost_unit: float) -> None:
         self._cost_unit = cost_unit
@@ -195,12 +201,7 @@ class CuttingPlaneLoop:
         if gathers:
             self._gather_rows(None, deadline)
         while not deadline.has_passed:
-            start = perf_counter()
-            answer = relaxation.solve(deadline)
-            self.solver_seconds += perf_counter() - start
-            # The deadline passed, or Ctrl-C was pressed.
-            if deadline.has_passed and answer.status is Status.ERROR:
-                answer = replace(answer, status=Status.TIME_LIMIT)
+            answer = self._round(deadline)
             search = self._after(search, answer)
             if answer.status is not Status.OPTIMAL or answer.values is None:
                 break
@@ -218,6 +219,19 @@ class CuttingPlaneLoop:
                     float(self.program.cost @ (self._repair(search.point).values - search.point.values))
                 )
         return replace(search, status=Status.TIME_LIMIT) if deadline.has_passed else search
+
+    def _round(self, deadline: Deadline) -> SolverResult:
+        start = perf_counter()
+        answer = self.relaxation.solve(deadline)
+        self.solver_seconds += perf_counter() - start
+        # The deadline passed, or Ctrl-C was pressed.
+        if deadline.has_passed and answer.status in (Status.ERROR, Status.SOLVER_LIMIT):
+            return replace(answer, status=Status.TIME_LIMIT)
+        # droreg's own limits on iterations only guard against cycling, so to reach one is to fail.
+        is_analysts_limit = self.options.native_options or self.program.integer.any()
+        if answer.status is Status.SOLVER_LIMIT and not is_analysts_limit:
+            return SolverResult(Status.ERROR, iterations=answer.iterations, message=answer.message)
+        return answer
 
     def _gather_rows(self, held: Floats | None, deadline: Deadline) -> None:
         """Add the rows that the continuous problem needs, with the integers free or else `held`.
@@ -237,12 +251,10 @@ class CuttingPlaneLoop:
         self.solver_seconds += perf_counter() - start
 
     def _after(self, search: LoopResult, answer: SolverResult) -> LoopResult:
-        point, last_dual = (
-            (search.point, search.last_dual) if answer.status is Status.TIME_LIMIT else (None, None)
-        )
+        point, last_dual = (search.point, search.last_dual) if answer.status in LIMITS else (None, None)
         if answer.values is not None:
             point = self._point(answer.values)
-        if answer.duals is not None or answer.bound is not None:
+        if answer.status is Status.OPTIMAL or answer.duals is not None or answer.bound is not None:
             last_dual = answer, self.relaxation.now
         rounds = search.rounds + 1
         iterations = search.iterations + answer.iterations
@@ -251,39 +263,52 @@ class CuttingPlaneLoop:
         )
 
     def _with_fallbacks(self, search: LoopResult) -> LoopResult:
-        """On timeout, fall back on the initial estimate, and on the bound that zero duals give."""
-        if search.status is not Status.TIME_LIMIT:
-            return search
-        if search.point is None and self.estimate is not None:
-            search = replace(search, point=Point(self.program.columns, self.estimate.copy()))
-        if search.last_dual is None:
-            problem = self.relaxation.problem
-            nothing = SolverResult(search.status, np.zeros(problem.width), np.zeros(len(problem.rows)))
-            search = replace(search, last_dual=(nothing, self.relaxation.now))
+        """At a limit, fall back on the initial estimate if the solver has no point."""
+        if search.status in LIMITS and search.point is None and self.estimate is not None:
+            return replace(search, point=Point(self.program.columns, self.estimate.copy()))
         return search
 
     def _with_dual_bound(self, search: LoopResult, deadline: Deadline) -> LoopResult:
-        """Add the lower bound that the last duals prove, if any."""
-        if search.last_dual is None:
-            return search
-        (answer, snapshot) = search.last_dual
+        """Add the lower bound that the last solve proves. At a limit, zero duals may still prove one."""
+        proofs = [search.last_dual] if search.last_dual else []
+        if search.status in LIMITS:
+            problem = self.relaxation.problem
+            nothing = SolverResult(search.status, np.zeros(problem.width), np.zeros(len(problem.rows)))
+            proofs.append((nothing, self.relaxation.now))
+        proven = (self._proven(replace(search, last_dual=proof), deadline) for proof in proofs)
+        bounded = [each for each in proven if each.dual_bound and np.isfinite(each.dual_bound.bound)]
+        return max(bounded, key=lambda each: each.dual_bound.bound if each.dual_bound else 0, default=search)
+
+    def _proven(self, search: LoopResult, deadline: Deadline) -> LoopResult:
+        assert search.last_dual is not None
+        answer, snapshot = search.last_dual
+        problem = snapshot.problem
         scaling = self.scaling
         unit = self._cost_unit
         at_origin = float(self.program.cost @ scaling.origin) + self.program.offset
         if answer.bound is not None:
-            dual_bound = DualBound(at_origin + answer.bound * unit, "solver")
-            duals = None
-        else:
-            assert answer.values is not None
-            assert answer.duals is not None
-            found = DualCertificate(snapshot.problem, answer.values, answer.duals, self._ordinary_cost / unit)
-            if search.status is Status.OPTIMAL and len(snapshot.problem.linking) <= _LARGEST_REPAIR:
-                found = found.repaired(self.options.accuracy * scaling.objective_unit / unit, deadline)
-            rounding = found.rounding(scaling.origin / scaling.unit)
-            dual_bound = DualBound(at_origin + found.bound * unit, "duals", rounding * unit)
-            reduced = found.reduced[: len(scaling.unit)] / scaling.unit
-            per_unit = self.program.sense * unit
-            duals = Duals(snapshot.sources, per_unit * found.duals * snapshot.shifts, per_unit * reduced)
-        return (
-            replace(search, dual_bound=dual_bound, duals=duals) if np.isfinite(dual_bound.bound) else search
+            return replace(search, dual_bound=DualBound(at_origin + answer.bound * unit, "solver"))
+        assert answer.values is not None
+        duals, source = answer.duals, "duals"
+        if duals is None and not problem.integer.any():
+            start = perf_counter()
+            duals = duals_at(problem, answer.values, self.options.threads, deadline)
+            source = f"{second_solver(problem)} duals"
+            self.second_solve_seconds += perf_counter() - start
+        if duals is None:
+            return search
+        found = DualCertificate(problem, answer.values, duals, self._ordinary_cost / unit)
+        if search.status is Status.OPTIMAL and len(problem.linking) <= _LARGEST_REPAIR:
+            found = found.repaired(self.options.accuracy * scaling.objective_unit / unit, deadline)
+        rounding = found.rounding(scaling.origin / scaling.unit)
+        dual_bound = DualBound(at_origin + found.bound * unit, source, rounding * unit)
+        return replace(
+            search, dual_bound=dual_bound, duals=self._in_model_units(snapshot, found.duals, found.reduced)
+        )
+
+    def _in_model_units(self, snapshot: Snapshot, duals: Floats, reduced: Floats) -> Duals:
+        per_unit = self.program.sense * self._cost_unit
+        unit = self.scaling.unit
+        return Duals(
+            snapshot.sources, per_unit * duals * snapshot.shifts, per_unit * reduced[: len(unit)] / unit
         )

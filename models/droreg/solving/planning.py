@@ -12,6 +12,7 @@ from droreg.lazy.norms.batch import Norms
 from droreg.lazy.sums.batch import AbsoluteSums
 from droreg.lazy.sums.one_sided import OneSidedNorms
 from droreg.lazy.sums.screening import is_worth_screening
+from droreg.solvers.backend import Capabilities
 from droreg.solvers.options import SolverOptions
 from droreg.solvers.table import SOLVERS, backend_for
 from droreg.solving.program import CompiledFamily, Program
@@ -33,6 +34,8 @@ def plan(program: Program, requested: SolverOptions) -> list[SolverOptions]:
         backend_for(name)
     if requested.cone == "lifted" and program.curved_orders - {2}:
         raise InputError("Only the ℓ2 norm has a lifted form. Use cuts for this norm.")
+    if requested.solver == "auto" and program.definitions:
+        requested = replace(requested, solver="ipopt")
     if requested.solver == "auto":
         return _automatic(program, requested)
 
@@ -126,13 +129,25 @@ def _takes_cones(solver: str, program: Program) -> bool:
     return all(map(backend_for(solver).capabilities.takes_cone, program.curved_orders))
 
 
+def _takes_class(can: Capabilities, program: Program) -> bool:
+    return (can.integers or not program.integer.any()) and (can.nonlinear or not program.definitions)
+
+
 def _refuse_if_unsuitable(program: Program, options: SolverOptions) -> None:
     name = options.solver
     backend = backend_for(options.solver)
+    able = ", ".join(other for other, entry in SOLVERS.items() if _takes_class(entry.capabilities, program))
+    nonlinear = (
+        f"{program.definitions.owners[0]} is neither linear nor a convex quadratic"
+        if program.definitions
+        else ""
+    )
+    if nonlinear and not backend.capabilities.nonlinear:
+        raise InputError(f"{nonlinear}, which {name} cannot take. These can: {able}.")
     if program.integer.any() and not backend.capabilities.integers:
-        able = ", ".join(other for other, entry in SOLVERS.items() if entry.capabilities.integers)
         example = program.columns.variables[program.integer.argmax()]
-        raise InputError(f"{name} cannot take integer variables, such as {example}. These can: {able}.")
+        also = f", and {nonlinear}" * bool(nonlinear)
+        raise InputError(f"{name} cannot take integer variables, such as {example}{also}. These can: {able}.")
     if backend.capabilities.needs_chain and not _chain_length(program):
         raise InputError(
             f"{name} is for convex fits of one predictor, with several points and generated rows."
@@ -143,4 +158,7 @@ def _refuse_if_unsuitable(program: Program, options: SolverOptions) -> None:
             f"{name} cannot take this model's cones in native form. Use cuts, or one of: {able}."
         )
     if backend(options).version() is None:
-        raise SolverMissingError(f"The solver {name} is not installed. To get it: {backend.how_to_install}.")
+        missing = f"{nonlinear}, and the" if nonlinear else "The"
+        raise SolverMissingError(
+            f"{missing} solver {name} is not installed. To get it: {backend.how_to_install}."
+        )

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import groupby
+from itertools import compress, groupby
 from operator import is_
 from typing import Self, TypeAlias
 
@@ -15,6 +15,7 @@ from droreg.errors import InputError
 from droreg.lazy import Batch, Family, Rows
 from droreg.lazy.component import Lazy
 from droreg.lazy.expressions import Columns, Point
+from droreg.lazy.formulas import Definitions
 from droreg.lazy.keys import distinct
 
 # A component's name, and an index in it.
@@ -72,7 +73,8 @@ class Program:
     """Minimise `cost @ x + offset` over bounds, rows and families. `sense` is −1 if the model maximises.
 
     `is_folded` marks fixed variables that had to be read as constants, and so are missing from the rows.
-    `epigraph` is the column that stands for the squares in a quadratic objective.
+    `epigraph` is the column that stands for the squares in a quadratic objective. A nonlinear program has
+    `definitions` of some of its columns, and a `start` for a local solver.
     """
 
     model: Model
@@ -89,6 +91,8 @@ class Program:
     rows: Rows
     families: Sequence[CompiledFamily]
     epigraph: int | None
+    definitions: Definitions | None = None
+    start: Floats | None = None
 
     @property
     def curved_orders(self) -> set[float]:
@@ -97,9 +101,27 @@ class Program:
 
     @property
     def model_class(self) -> str:
-        """LP, SOCP or POW (which has power cones), after MI if some variables are integer."""
+        """LP, SOCP, POW (which has power cones) or NLP, after MI if some variables are integer."""
         orders = self.curved_orders
-        return "MI" * bool(self.integer.any()) + ("POW" if orders - {2} else "SOCP" if orders else "LP")
+        convex = "POW" if orders - {2} else "SOCP" if orders else "LP"
+        return "MI" * bool(self.integer.any()) + ("NLP" if self.definitions else convex)
+
+    @property
+    def n_objective_terms(self) -> int:
+        """The number of variables in the objective, those inside a nonlinear part included."""
+        count = int(np.count_nonzero(self.cost))
+        if self.definitions:
+            costs = self.cost[self.definitions.columns]
+            count += sum(map(len, compress(self.definitions.arguments, costs)))
+        return count
+
+    @property
+    def in_formulas(self) -> Mask:
+        """Mark the columns that are defined by a formula, or that one holds."""
+        is_marked = np.zeros(len(self.cost), dtype=bool)
+        if self.definitions:
+            is_marked[self.definitions.columns] = is_marked[self.definitions.used_columns] = True
+        return is_marked
 
     @cached_property
     def linking(self) -> Ints:
@@ -137,8 +159,22 @@ class Program:
         """Return the program without integrality."""
         return replace(self, integer=np.zeros_like(self.integer))
 
-    def settle_epigraph(self, values: Floats) -> None:
-        """Set the epigraph column so that `cost @ values + offset` equals the objective as it is written."""
+    def convex_part(self, cost: Floats | None = None) -> Self:
+        """Return the program with its defined columns set free, and costing nothing."""
+        cost = (self.cost if cost is None else cost).copy()
+        if self.definitions:
+            cost[self.definitions.columns] = 0.0
+        return replace(self, cost=cost, definitions=None, start=None)
+
+    def starting_at(self, values: Floats) -> Self:
+        start = values.copy()
+        self.settle(start)
+        return replace(self, start=start)
+
+    def settle(self, values: Floats) -> None:
+        """Set the columns that stand for expressions, so that the rows and the objective are as written."""
+        if self.definitions:
+            values[self.definitions.columns] = self.definitions.at(values)
         if self.epigraph is not None:
             before = [variable.value for variable in self.columns.variables]
             _assign(self.columns, values.tolist())

@@ -15,7 +15,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from droreg.aliases import Floats, Ints, Variable
-from droreg.errors import InputError
+from droreg.errors import InputError, NotConvexError
 from droreg.lazy import Family
 from droreg.lazy.matrices import Affine, Matrix, fixed_width_matrix
 from droreg.lazy.norms.batch import Norms
@@ -67,9 +67,7 @@ class Quadratic:
             eigenvalues, vectors = np.linalg.eigh(block / np.outer(sizes, sizes))
             floor = _NEGLIGIBLE * np.abs(eigenvalues).max()
             if eigenvalues.min() < -floor:
-                raise InputError(
-                    f"{self.owner} is quadratic but not convex, so no optimum could be verified."
-                )
+                raise NotConvexError(f"{self.owner} is quadratic but not convex.")
             lengths = np.sqrt(eigenvalues[eigenvalues > floor, None])
             axes = vectors.T[eigenvalues > floor]
             roots.append(sparse.csr_array(lengths * axes * sizes))

@@ -43,8 +43,9 @@ class Relaxation:
         self._idle_rounds = np.zeros(len(shifts), dtype=np.intp)
         self._is_removable: Mask = np.zeros(len(shifts), dtype=bool)
         self._objective_at_last_prune = -np.inf
-        # Tighter bounds would invalidate a MILP's own dual bound, and simplex codes cope without them.
-        self._reach = np.inf if problem.integer.any() or backend.capabilities.warm_starts else _REACH
+        # Only checked duals can show that tighter bounds changed nothing, and simplex codes need none.
+        has_checked_duals = not (problem.integer.any() or problem.definitions)
+        self._reach = _REACH if has_checked_duals and not backend.capabilities.warm_starts else np.inf
         backend.load(self._with_near_bounds(problem))
 
     @property

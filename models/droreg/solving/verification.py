@@ -33,7 +33,7 @@ def verify(
 ) -> Verification:
     """Recompute the objective and the worst violation, and compare the objective with the bound."""
     values = point.values
-    program.settle_epigraph(values)
+    program.settle(values)
     objective = float(program.cost @ values) + program.offset
     violation, culprit = max(_violations(program, scaling, values), key=lambda found: found[0])
     is_feasible = violation <= tolerance
@@ -67,6 +67,9 @@ def allowed_gap(program: Program, scaling: Scaling, values: Floats, tolerance: f
 def _violations(program: Program, scaling: Scaling, values: Floats) -> Iterator[tuple[float, str]]:
     """Yield the worst violation of each kind of constraint, with its name."""
     yield 0.0, ""
+    if program.definitions and not (has_value := np.isfinite(values[program.definitions.columns])).all():
+        yield np.inf, f"the domain of {program.definitions.owners[has_value.argmin()]}"
+        return
     if not np.isfinite(values).all():
         yield np.inf, "a value that is not finite"
         return

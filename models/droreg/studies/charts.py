@@ -21,11 +21,11 @@ def charts(problems: pd.DataFrame, order: list[str]) -> bytes:
     profile, sizes = figure.subplots(1, 2)
     table = ratios(problems)
     lines = []
-    widest = 1.5 * max(float(table.replace(np.inf, 1).to_numpy().max()), 1.5)
+    widest = 1.5 * max(float(table.replace(np.inf, 1).fillna(1).to_numpy().max()), 1.5)
     for at, name in enumerate(order):
         style: dict[str, Any] = {"color": f"C{at % 10}", "linestyle": _DASHES[at // 10 % len(_DASHES)]}
         steps = np.sort(table[name][np.isfinite(table[name])])
-        shares = np.arange(len(steps) + 1) / len(table)
+        shares = np.arange(len(steps) + 1) / max(table[name].count(), 1)
         lines += profile.step([1, *steps, widest], [*shares, shares[-1]], where="post", **style)
         own = problems[problems["contender"] == name]
         # A line joins the sizes of one generator, and breaks at a failure.
@@ -34,7 +34,7 @@ def charts(problems: pd.DataFrame, order: list[str]) -> bytes:
             means = by_size["seconds"].agg(shifted_geometric_mean).where(by_size["success"].all())
             sizes.plot(means.index, means, marker=_MARKERS[at % len(_MARKERS)], markersize=4, **style)
     profile.set(xscale="log", xlim=(1, widest), ylim=(-0.02, 1.02), title="Dolan–Moré profile")
-    profile.set(xlabel="Within this factor of the fastest", ylabel="Share of problems")
+    profile.set(xlabel="Within this factor of the fastest", ylabel="Share of the problems tried")
     sizes.set(title="Time against size, where all were solved", xlabel="Rows of data", ylabel="Seconds")
     if any(np.isfinite(line.get_ydata()).any() for line in sizes.lines):
         sizes.set(xscale="log", yscale="log")

@@ -2,14 +2,13 @@
 
 import json
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from joblib import Parallel, delayed, parallel_config
+from joblib import Parallel, delayed
 
 from droreg._util.deadline import Deadline
 from droreg._util.files import replacing, write_atomically
@@ -45,15 +44,14 @@ def conduct(
     table = publish()
     waiting = [run for run in runs if run.key not in done]
     # Radii are all settled first, since finding one beside a run would disturb its time.
-    tasks = [delayed(isolated)(run, radius_of(run.problem, folder)) for run in waiting]
-    with _workers(jobs, dask):
-        for row, log in Parallel(return_as="generator_unordered", batch_size=1)(tasks):
-            with replacing(folder / "logs" / f"{row['run']}.log") as file:
-                file.write(log)
-            _keep(folder, row["run"], row)
-            done[row["run"]] = row
-            table = publish()
-            tell(row, len(done))
+    tasks = [(run, radius_of(run.problem, folder)) for run in waiting]
+    for row, log in _on_cluster(tasks, dask) if dask else _here(tasks, jobs):
+        with replacing(folder / "logs" / f"{row['run']}.log") as file:
+            file.write(log)
+        _keep(folder, row["run"], row)
+        done[row["run"]] = row
+        table = publish()
+        tell(row, len(done))
     return table
 
 
@@ -84,18 +82,25 @@ def _keep(folder: Path, key: str, record: Row) -> None:
     write_atomically(folder / "records" / f"{key}.json", json.dumps(record))
 
 
-@contextmanager
-def _workers(jobs: int, dask: str | None) -> Iterator[None]:
+def _here(tasks: list[tuple[Run, float]], jobs: int) -> Iterator[tuple[Row, bytes]]:
     """Threads will do, since each only waits for a process."""
-    if dask is None:
-        with parallel_config("threading", n_jobs=jobs):
-            yield
-        return
+    pool = Parallel(jobs, backend="threading", return_as="generator_unordered", batch_size=1)
+    yield from pool(delayed(isolated)(*task) for task in tasks)
+
+
+def _on_cluster(tasks: list[tuple[Run, float]], address: str) -> Iterator[tuple[Row, bytes]]:
+    """Dask is used directly, since joblib would make the runs here if the cluster had one thread."""
     if not find_spec("distributed"):
         raise InputError('A cluster needs Dask. To get it: pip install "dask[distributed]".')
+    distributed = import_module("distributed")
     try:
-        client = import_module("distributed").Client(dask, timeout=_CONNECT_SECONDS)
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS)
     except (OSError, ValueError) as error:
-        raise InputError(f"No Dask scheduler answers at {dask}: {error}") from None
-    with client, parallel_config("dask", n_jobs=-1):
-        yield
+        raise InputError(f"No Dask scheduler answers at {address}: {error}") from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
+        except TimeoutError:
+            raise InputError(f"The Dask cluster at {address} has no workers.") from None
+        futures = [client.submit(isolated, *task, pure=False) for task in tasks]
+        yield from (future.result() for future in distributed.as_completed(futures))

@@ -35,11 +35,11 @@ def isolated(run: Run, radius: float) -> tuple[dict[str, Any], bytes]:
         with (
             (folder / "log").open("wb") as log,
             subprocess.Popen(
-                [sys.executable, "-u", "-P", "-m", "droreg.studies.worker", name],
-                stdin=subprocess.PIPE,
+                [sys.executable, "-u", "-P", "-m", "droreg.studies.worker", name, str(os.getpid())],
+                stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=subprocess.STDOUT,
-                env=os.environ | threads | {"TMPDIR": name},
+                env=os.environ | threads | {"TMPDIR": name, "PYTHONIOENCODING": "utf-8"},
                 start_new_session=True,  # Ctrl-C is for the study, and must not be recorded as a crash.
             ) as process,
         ):

@@ -8,6 +8,9 @@ import pandas as pd
 from droreg.formulations.table import MODELS
 
 SHIFT_SECONDS = 0.1
+# A solver that declined a problem has shown nothing about how well it solves it.
+REFUSALS = ("refused", "missing", "licence")
+_LINEAR_CLASSES = ("LP", "MILP")
 
 
 def classes(runs: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -18,32 +21,33 @@ def classes(runs: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     """
     seconds = (runs["handover_seconds"] + runs["solve_seconds"]).where(runs["success"], runs["time_limit"])
     family = runs["model"].map(lambda name: MODELS[name].family.capitalize() if name in MODELS else "Other")
-    kinds = family + np.where(runs["cone"] == "", " models, LP", " models, curved norm")
-    for kind, part in runs.assign(seconds=seconds).groupby(kinds):
+    kinds = family + " models, " + runs["model_class"].replace("", "class unknown")
+    # Only a run shows that an extension brings no cone. Its runs under each form are then repetitions.
+    cones = runs["cone"].mask(runs["model_class"].isin(_LINEAR_CLASSES), "")
+    charged = runs.assign(seconds=seconds, cone=cones, refused=runs["outcome"].isin(REFUSALS))
+    for kind, part in charged.groupby(kinds):
         varied = [name for name in ("rows_built", "cone") if part[name].nunique() > 1]
         part = part.assign(contender=part[["solver", *varied]].agg(", ".join, axis="columns"))
-        # A solver that was missing or refused in every run is left out of the ranking.
-        has_entered = (
-            (~part["outcome"].isin(["refused", "missing"])).groupby(part["contender"]).transform("any")
-        )
+        has_entered = (~part["refused"]).groupby(part["contender"]).transform("any")
         if has_entered.any():
             yield str(kind), part[has_entered]
 
 
 def by_problem(runs: pd.DataFrame) -> pd.DataFrame:
-    """Take the median of repetitions. ProblemGrid that some contender has not run yet are left out."""
+    """Take the median of repetitions. Problems that some contender has not run yet are left out."""
     merged = (
         runs.groupby(["problem", "contender"], sort=False)
         .agg(
             seconds=("seconds", "median"),
             success=("success", "all"),
+            refused=("refused", "all"),
             n_samples=("n_samples", "first"),
             instance=("instance", "first"),
             limit=("time_limit", "first"),
         )
         .reset_index()
     )
-    merged["seconds"] = merged["seconds"].where(merged["success"], merged["limit"])
+    merged["seconds"] = merged["seconds"].where(merged["success"], merged["limit"]).mask(merged["refused"])
     counts = merged.groupby("problem")["contender"].transform("size")
     return pd.DataFrame(merged[counts == counts.max()])
 
@@ -53,14 +57,33 @@ def shifted_geometric_mean(seconds: "pd.Series[float]") -> float:
 
 
 def ranking(problems: pd.DataFrame) -> pd.DataFrame:
+    """Rank by mean time, over the problems that each contender tried.
+
+    One that refused the large problems would look quick. So `relative` compares it with the leader on the
+    same problems, where the leader is the quickest of those that tried the most.
+    """
     table = problems.groupby("contender").agg(
-        solved=("success", "sum"), problems=("success", "size"), mean=("seconds", shifted_geometric_mean)
+        solved=("success", "sum"),
+        tried=("seconds", "count"),
+        refused=("refused", "sum"),
+        mean=("seconds", shifted_geometric_mean),
     )
-    return table.assign(relative=table["mean"] / table["mean"].min()).sort_values("mean")
+    seconds = problems.pivot(index="problem", columns="contender", values="seconds")
+    leader = seconds[table.sort_values(["tried", "mean"], ascending=[False, True]).index[0]]
+
+    def relative(own: "pd.Series[float]") -> float:
+        both = own.notna() & leader.notna()
+        return shifted_geometric_mean(own[both]) / shifted_geometric_mean(leader[both])
+
+    return table.assign(relative=seconds.apply(relative)).sort_values("relative")
 
 
 def ratios(problems: pd.DataFrame) -> pd.DataFrame:
-    """Return each time over the best for its problem (down), by contender (across). A failure is infinite."""
+    """Return each time over the best for its problem (down), by contender (across).
+
+    A failure is infinite, and a refusal is NaN.
+    """
     times = problems.assign(seconds=problems["seconds"].where(problems["success"]))
     table = times.pivot(index="problem", columns="contender", values="seconds")
-    return table.div(table.min(axis="columns"), axis="index").fillna(np.inf)
+    is_refused = problems.pivot(index="problem", columns="contender", values="refused")
+    return table.div(table.min(axis="columns"), axis="index").fillna(np.inf).mask(is_refused)

@@ -13,7 +13,8 @@ from droreg.studies.measures import SHIFT_SECONDS, by_problem, classes, ranking
 _HEADINGS = {
     "contender": "Solver",
     "solved": "Solved",
-    "problems": "Of",
+    "tried": "Tried",
+    "refused": "Refused",
     "mean": "Mean, s",
     "relative": "Relative",
 }
@@ -24,7 +25,19 @@ _MACHINE_HEADINGS = {
     "memory_limit": "Memory limit, MiB",
     "threads": "Threads",
 }
-_FAILURE_COLUMNS = ["outcome", "solver", "instance", "model", "norm", "rows_built", "cone", "message", "run"]
+_FAILURE_COLUMNS = [
+    "outcome",
+    "solver",
+    "instance",
+    "model",
+    "norm",
+    "radius",
+    "extension",
+    "rows_built",
+    "cone",
+    "message",
+    "run",
+]
 _WRONG_ANSWERS = ("failed check", "disagrees")
 
 
@@ -63,9 +76,16 @@ def _section(title: str, runs: pd.DataFrame) -> dict[str, object]:
         "title": title,
         "rows": ", ".join(runs["rows_built"].unique()),
         "cones": ", ".join(runs["cone"].unique()) or "none",
+        "second_solves": _second_solves(runs),
         "ranking": table.reset_index().rename(columns=_HEADINGS),
         "picture": b64encode(charts(problems, list(table.index))).decode() if find_spec("matplotlib") else "",
     }
+
+
+def _second_solves(runs: pd.DataFrame) -> dict[object, str]:
+    """Return the median seconds of the solves that proved a bound for a solver that gave no duals."""
+    medians = runs[runs["bound_seconds"] > 0].groupby("solver")["bound_seconds"].median()
+    return {solver: _figure(seconds) for solver, seconds in medians.items()}
 
 
 def _table(table: pd.DataFrame, style: str | None = None) -> Markup:

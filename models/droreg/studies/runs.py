@@ -10,14 +10,35 @@ import pandas as pd
 from droreg.errors import InputError
 
 COLUMNS = (
-    *("instance", "model", "norm", "radius", "extension", "rows_built", "cone", "solver", "repetition"),
-    *("outcome", "success", "solver_status", "objective", "lower_bound", "violation"),
-    *("build_seconds", "handover_seconds", "solve_seconds", "cleanup_seconds", "peak_mib"),
+    *(
+        "instance",
+        "model",
+        "norm",
+        "radius",
+        "extension",
+        "model_class",
+        "rows_built",
+        "cone",
+        "solver",
+        "repetition",
+    ),
+    *("outcome", "success", "solver_status", "objective", "lower_bound", "bound_source", "violation"),
+    *("build_seconds", "handover_seconds", "solve_seconds", "bound_seconds", "cleanup_seconds", "peak_mib"),
     *("n_samples", "rows", "columns", "nonzeros", "rounds", "iterations", "warm_started", "message"),
     *("time_limit", "memory_limit", "threads", "solver_version", "versions", "machine", "problem", "run"),
 )
 _COUNTS = ("repetition", "n_samples", "rows", "columns", "nonzeros", "rounds", "iterations", "threads")
-_TEXTS = ("instance", "extension", "cone", "solver", "solver_version", "message", "problem", "run")
+_TEXTS = (
+    "instance",
+    "extension",
+    "model_class",
+    "cone",
+    "solver",
+    "solver_version",
+    "message",
+    "problem",
+    "run",
+)
 # Two verified optima can differ by twice the tolerance. This leaves room beyond that.
 _RELATIVE = 1e-5
 _ABSOLUTE = 1e-7
@@ -28,14 +49,17 @@ def table_of(rows: Sequence[dict[str, Any]]) -> pd.DataFrame:
     table = pd.DataFrame(rows, columns=list(COLUMNS)).astype(
         {"objective": float, **dict.fromkeys(_COUNTS, "Int64")}
     )
+    # A run that was refused or killed takes its problem's class from the others.
+    table["model_class"] = table.groupby("problem")["model_class"].transform("first")
     best = table.groupby("problem")["objective"].transform("min")
-    is_worse = ~np.isclose(table["objective"], best, _RELATIVE, _ABSOLUTE) & (table["outcome"] == "optimal")
+    is_best = np.isclose(table["objective"], best, _RELATIVE, _ABSOLUTE)
+    is_worse = ~is_best & (table["outcome"] == "optimal")
     is_denied = (table["outcome"] == "infeasible") & best.notna()
     has_optimum = (table["outcome"] == "optimal").groupby(table["problem"]).transform("any")
     table.loc[is_worse | is_denied | ((table["outcome"] == "unbounded") & has_optimum), "outcome"] = (
         "disagrees"
     )
-    return table.assign(success=table["outcome"] == "optimal")
+    return table.assign(success=is_best & table["outcome"].isin(["optimal", "locally optimal"]))
 
 
 def read_runs(path: str | os.PathLike[str]) -> pd.DataFrame:

@@ -1,11 +1,12 @@
-"""The process of one run: `python -m droreg.studies.worker FOLDER`. What it prints is the run's log."""
+"""The process of one run: `python -m droreg.studies.worker FOLDER STUDY_PID`. It prints the run's log."""
 
 import json
-import os
 import pickle
 import sys
 import threading
+import time
 import traceback
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -21,11 +22,14 @@ from droreg.studies.grid import Run
 from droreg.studies.isolation import ANSWER, TASK, kill_tree
 
 _REFUSALS: dict[type, str] = {SolverMissingError: "missing", LicenceError: "licence"}
+_FROM_RESULT = {"model_class", "rounds", "iterations", "objective", "lower_bound", "bound_source"}
+_POLL_SECONDS = 0.1
 
 
 def measured(run: Run, radius: float) -> dict[str, Any]:
     """Build and solve. Canonical slopes are left out, since they are no work of the solver's."""
     name = run.solver.name.lower()
+    solver_version(name)  # Finds and imports the solver, which is no part of its time.
     deadline = Deadline(run.limits.time_limit)
     settings = run.problem.settings(
         radius=radius,
@@ -45,19 +49,22 @@ def measured(run: Run, radius: float) -> dict[str, Any]:
         "outcome": "licence" if figures.pop("is_licence_error") else outcome,
         "message": " ".join([result.message, *result.notes]),
         "solver_version": solver_version(result.solver),
-        **result.model_dump(include={"rounds", "iterations", "objective", "lower_bound"}),
+        **result.model_dump(include=_FROM_RESULT),
         **figures,
     }
 
 
-def _end_with_the_study() -> None:
-    """Stop when standard input closes. The study holds its other end, so a killed study stops it too."""
-    os.read(sys.stdin.fileno(), 1)
+def _end_with(study: int) -> None:
+    """Stop if the study is killed. This polls, since on Windows a thread that waits on a pipe blocks DLLs."""
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(study)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(_POLL_SECONDS)
     kill_tree(psutil.Process())
 
 
-def main(folder: Path) -> None:
-    threading.Thread(target=_end_with_the_study, daemon=True).start()
+def main(folder: Path, study: int) -> None:
+    threading.Thread(target=_end_with, args=[study], daemon=True).start()
     try:
         row = measured(*pickle.loads((folder / TASK).read_bytes()))
     except InputError as error:
@@ -70,4 +77,4 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), int(sys.argv[2]))

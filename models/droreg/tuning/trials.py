@@ -6,7 +6,7 @@ import numpy as np
 
 from droreg._util import progress
 from droreg._util.deadline import Deadline
-from droreg._util.status import Status
+from droreg._util.status import SOLVED, Status
 from droreg.aliases import Floats
 from droreg.errors import InputError
 from droreg.fitting.refitting import Refitter
@@ -52,9 +52,9 @@ class FoldSolver:
         progress.begin(f"Cross-validating {self._name} at radius {radius:.2g}")
         result = self._refitter.fit(radius, deadline)
         _refuse_what_cannot_be_tuned(result, radius, self._fold.settings)
-        if result.status in (Status.UNVERIFIED, Status.ERROR):
+        if result.status in (Status.UNVERIFIED, Status.ERROR, Status.SOLVER_LIMIT):
             return result
-        if result.status is not Status.OPTIMAL:
+        if result.status not in SOLVED:
             raise SolveError(result)
         fit = result.required_fit
         predictions = fit.evaluate(self._fold.test.matrix)

@@ -117,9 +117,10 @@ class InteriorPointSolve:
             except LinAlgError:
                 break
         if best.error > _USABLE:
-            return SolverResult(
-                Status.ERROR, iterations=count, message=f"structured did not converge in {count} steps."
-            )
+            message = f"structured did not converge in {count} steps."
+            if count == max_iterations:
+                return replace(self._stopped(count, None), status=Status.SOLVER_LIMIT, message=message)
+            return SolverResult(Status.ERROR, iterations=count, message=message)
         duals = self._duals(best.z)
         return SolverResult(Status.OPTIMAL, self._reduction.values(best.u), duals, iterations=count)
 

@@ -1,0 +1,170 @@
+"""Nonlinear expressions, in a form that can be evaluated with NumPy or handed to any solver.
+
+A nonlinear constraint  a'x + f(x) ≤ b  is read as the linear row  a'x + u ≤ b,  where a new column u is
+*defined* as f(x). Slacks, duals, scaling and export then treat it as they treat any other row.
+"""
+
+import operator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self, TypeAlias
+
+import numpy as np
+from pyomo.core import Var
+from pyomo.core import expr as nodes
+from pyomo.core.expr.numvalue import is_fixed, value
+from scipy import sparse
+
+from droreg.aliases import Expression, Floats, Ints
+from droreg.errors import InputError
+from droreg.lazy.expressions import Columns, to_affine
+from droreg.lazy.matrices import Affine, widened
+from droreg.lazy.scaling import Scaling
+
+_OPERATORS = {
+    nodes.SumExpression: "+",
+    nodes.ProductExpression: "*",
+    nodes.DivisionExpression: "/",
+    nodes.PowExpression: "**",
+    nodes.NegationExpression: "-",
+}
+_ARITHMETIC: dict[str, Callable[..., Any]] = {
+    "+": lambda *terms: sum(terms),
+    "*": operator.mul,
+    "/": operator.truediv,
+    "**": operator.pow,
+    "-": operator.neg,
+    "abs": abs,
+}
+_STEP_FUNCTIONS = ("floor", "ceil")
+
+
+class Call(NamedTuple):
+    """An operator, or a function such as "log", with its arguments."""
+
+    name: str
+    arguments: "tuple[Formula, ...]"
+
+
+# An int is a column, and a float a constant.
+Formula: TypeAlias = Call | int | float
+
+
+def to_formula(owner: object, expression: Expression, columns: Columns) -> Formula:
+    """Compile an expression. Parameters and fixed variables count as constants. An error names the owner."""
+    if is_fixed(expression):
+        if not np.isfinite(constant := float(value(expression))):
+            raise InputError(f"{owner} holds a number that is NaN or infinite.")
+        return constant
+    if expression.is_variable_type():
+        return columns.position(expression)
+    if expression.is_named_expression_type():
+        return to_formula(owner, expression.expr, columns)
+    name = next((name for kind, name in _OPERATORS.items() if isinstance(expression, kind)), None)
+    if name is None:
+        name = expression.getname()
+        if not isinstance(expression, nodes.UnaryFunctionExpression) or name in _STEP_FUNCTIONS:
+            raise InputError(
+                f"{owner} holds {name}, which droreg cannot give to a solver. "
+                "State it with more variables and constraints, and integer ones if it jumps."
+            )
+    return Call(name, tuple(to_formula(owner, argument, columns) for argument in expression.args))
+
+
+def _applied(formula: Formula, x: Mapping[int, Any], library: Any) -> Any:
+    if isinstance(formula, Call):
+        arguments = [_applied(argument, x, library) for argument in formula.arguments]
+        try:
+            return (_ARITHMETIC.get(formula.name) or getattr(library, formula.name))(*arguments)
+        except (AttributeError, TypeError, NotImplementedError):
+            raise InputError(
+                f"This solver cannot take the model's use of {formula.name}. Try another."
+            ) from None
+    return x[formula] if isinstance(formula, int) else formula
+
+
+def _parts(formula: Formula) -> Iterator[Formula]:
+    yield formula
+    for argument in formula.arguments if isinstance(formula, Call) else ():
+        yield from _parts(argument)
+
+
+@dataclass(frozen=True, eq=False)
+class Definitions:
+    """Column `columns[k]` equals `formulas[k]`, which is the nonlinear part of the component `owners[k]`."""
+
+    columns: Ints
+    formulas: Sequence[Formula]
+    owners: Sequence[str]
+    scaling: Scaling | None = None
+
+    @cached_property
+    def arguments(self) -> list[list[int]]:
+        """The columns that each formula holds."""
+        return [sorted({part for part in _parts(each) if isinstance(part, int)}) for each in self.formulas]
+
+    @cached_property
+    def used_columns(self) -> Ints:
+        return np.unique([column for own in self.arguments for column in own]).astype(np.intp)
+
+    def owners_of(self, function: str) -> list[str]:
+        """Return the components that call this function."""
+        return [
+            owner
+            for owner, formula in zip(self.owners, self.formulas, strict=True)
+            if any(isinstance(part, Call) and part.name == function for part in _parts(formula))
+        ]
+
+    def scaled(self, scaling: Scaling) -> Self:
+        """Return the definitions in a solver's units."""
+        return replace(self, scaling=scaling)
+
+    def at(self, values: Floats) -> Floats:
+        """Evaluate the formulas at one point, or at each column of points. Outside a domain they are NaN."""
+        with np.errstate(all="ignore"):
+            return np.array(list(self.stated_in(values, np).values()), dtype=np.float64)
+
+    def stated_in(self, variables: Any, library: Any) -> dict[int, Any]:
+        """Return each defined column's expression in a solver's `variables`. `library` has its `log`, etc."""
+        x = {column: variables[column] for column in self.used_columns.tolist()}
+        if self.scaling:
+            origin, unit = self.scaling.origin.tolist(), self.scaling.unit.tolist()
+            x = {column: origin[column] + unit[column] * variable for column, variable in x.items()}
+        expressions = {}
+        for column, formula in zip(self.columns.tolist(), self.formulas, strict=True):
+            expression = _applied(formula, x, library)
+            expressions[column] = (expression - origin[column]) / unit[column] if self.scaling else expression
+        return expressions
+
+
+class Definer:
+    """Compiles expressions of any kind, and gives the nonlinear part of each a new column."""
+
+    def __init__(self, columns: Columns) -> None:
+        self._columns = columns
+        self._defined: list[int] = []
+        self._formulas: list[Formula] = []
+        self._owners: list[str] = []
+
+    def to_affine(self, expressions: Sequence[tuple[object, Expression]]) -> Affine:
+        remainders: dict[int, Expression] = {}
+        linear = to_affine(expressions, self._columns, remainders=remainders)
+        for row, remainder in remainders.items():
+            self._owners.append(owner := str(expressions[row][0]))
+            self._formulas.append(to_formula(owner, remainder, self._columns))
+        new = [self._new_column() for _ in remainders]
+        shape = len(expressions), len(self._columns)
+        defined = sparse.csr_array(
+            (np.ones(len(new)), np.array([list(remainders), new], dtype=np.intp)), shape
+        )
+        return Affine(widened(linear.matrix, shape[1]) + defined, linear.constant)
+
+    def definitions(self) -> Definitions | None:
+        return Definitions(np.array(self._defined), self._formulas, self._owners) if self._defined else None
+
+    def _new_column(self) -> int:
+        variable = Var(name=f"_nonlinear_{len(self._defined)}")
+        variable.construct()
+        self._defined.append(self._columns.position(variable))
+        return self._defined[-1]

@@ -1,0 +1,135 @@
+"""CPLEX, through IBM's `cplex` package. It keeps its basis from one solve to the next."""
+
+import re
+import signal
+import sys
+from dataclasses import replace
+from functools import cached_property, reduce
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from droreg._util.deadline import Deadline
+from droreg._util.status import LIMITS, Status
+from droreg.aliases import Floats, Ints, Mask
+from droreg.lazy import Rows
+from droreg.lazy.batch import Cones
+from droreg.solvers.backend import SOLVER_TOLERANCE, Capabilities, SolverResult
+from droreg.solvers.library_backend import LibraryBackend
+from droreg.solvers.problem import Problem
+from droreg.solvers.ranges import INFINITY, as_ranges
+
+_SIZE_LIMIT_EXCEEDED = 1016
+_FREE_VARIABLES = 1000
+_OPTIONS = {
+    "simplex.tolerances.feasibility": SOLVER_TOLERANCE,
+    "simplex.tolerances.optimality": SOLVER_TOLERANCE,
+    "mip.tolerances.integrality": SOLVER_TOLERANCE,
+    "mip.tolerances.absmipgap": SOLVER_TOLERANCE,
+    "barrier.qcpconvergetol": SOLVER_TOLERANCE / 10,
+    "preprocessing.qcpduals": 2,
+    "read.datacheck": 0,
+}
+_INTERRUPTED = (13, 113, 114)
+_STATUSES = {
+    # 5, 6 and 115 miss a tolerance. droreg's own verification accepts or rejects the point.
+    **dict.fromkeys((1, 5, 6, 101, 102, 115), Status.OPTIMAL),
+    **dict.fromkeys((3, 103), Status.INFEASIBLE),
+    **dict.fromkeys((2, 4, 118, 119), Status.UNBOUNDED),  # or infeasible
+    **dict.fromkeys((11, 107, 108, *_INTERRUPTED), Status.TIME_LIMIT),
+    **dict.fromkeys((10, 12, 21, 22, 25, 104, 105, 106, 111, 112, 131, 132), Status.SOLVER_LIMIT),
+}
+
+
+class Cplex(LibraryBackend):
+    capabilities = Capabilities(integers=True, second_order_cones=True, warm_starts=True)
+    how_to_install = "pip install cplex"
+    library = "cplex"
+    _free_licence = "Community Edition's licence, which stops at 1,000 variables or rows"
+
+    @cached_property
+    def _model(self) -> Any:
+        options = self.options
+        model = self._api.Cplex()
+        log = sys.stdout if options.tee else None
+        for stream in ("log", "results", "warning", "error"):
+            getattr(model, f"set_{stream}_stream")(log)
+        self.log(f"CPLEX {model.get_version()}")
+        common = {"threads": options.threads or 0, "mip.tolerances.mipgap": options.accuracy}
+        for name, value in (common | _OPTIONS | dict(options.native_options)).items():
+            try:
+                # The interactive optimiser puts spaces in a name, and Pyomo underscores.
+                reduce(getattr, re.split(r"[ ._]", name.lower()), model.parameters).set(value)
+            except (self._api.exceptions.CplexError, AttributeError, TypeError, ValueError):
+                raise self._refusal(name) from None
+        return model
+
+    def _version(self) -> str:
+        return str(self._api.__version__)
+
+    def remark(self) -> str:
+        return self._licence_remark(_FREE_VARIABLES)
+
+    def add_columns(self, lower: Floats, upper: Floats, integer: Mask) -> None:
+        # Any types at all would make it a MIP, which has no duals.
+        types = "".join(np.where(integer, "I", "C")) if integer.any() else ""
+        self._model.variables.add(lb=_finite(lower), ub=_finite(upper), types=types)
+
+    def add_rows(self, rows: Rows) -> None:
+        senses, sides, ranges = as_ranges(rows)
+        matrix = rows.matrix.copy()
+        matrix.sum_duplicates()
+        columns, entries = matrix.indices.tolist(), matrix.data.tolist()
+        bodies = [[columns[start:end], entries[start:end]] for start, end in pairwise(matrix.indptr.tolist())]
+        self._model.linear_constraints.add(bodies, senses, sides, [-width for width in ranges])
+
+    def add_cones(self, cones: Cones) -> None:
+        for head, tail in zip(cones.heads.tolist(), cones.tails.tolist(), strict=True):
+            members = [head, *tail]
+            self._model.quadratic_constraints.add(quad_expr=[members, members, [-1.0] + [1.0] * len(tail)])
+
+    def remove_rows(self, positions: Ints) -> None:
+        self._model.linear_constraints.delete(positions.tolist())
+
+    def set_cost(self, cost: Floats) -> None:
+        self._model.objective.set_linear(list(enumerate(cost.tolist())))
+
+    def set_bounds(self, lower: Floats, upper: Floats) -> None:
+        self._model.variables.set_lower_bounds(list(enumerate(_finite(lower))))
+        self._model.variables.set_upper_bounds(list(enumerate(_finite(upper))))
+
+    def solve(self, problem: Problem, deadline: Deadline) -> SolverResult:
+        if problem.has_crossed_bounds:
+            return SolverResult(Status.INFEASIBLE)
+        model = self._model
+        if not self._has_native_option("timelimit"):
+            model.parameters.timelimit.set(min(deadline.remaining, model.parameters.timelimit.max()))
+        try:
+            model.solve()
+        except self._api.exceptions.CplexSolverError as error:
+            if error.args[2] == _SIZE_LIMIT_EXCEEDED:
+                return self._too_large()
+            return SolverResult(Status.ERROR, message=str(error).strip())
+        solution = model.solution
+        if solution.get_status() in _INTERRUPTED:  # CPLEX takes Ctrl-C for itself.
+            signal.raise_signal(signal.SIGINT)
+        status = _STATUSES.get(solution.get_status(), Status.ERROR)
+        answer = SolverResult(
+            status,
+            iterations=solution.progress.get_num_iterations(),
+            message=f"CPLEX reported: {solution.get_status_string()}.",
+        )
+        if status not in (Status.OPTIMAL, *LIMITS):
+            return answer
+        if solution.get_solution_type() == solution.type.none:
+            return replace(answer, status=Status.ERROR) if status is Status.OPTIMAL else answer
+        answer = replace(answer, values=np.array(solution.get_values()))
+        if problem.integer.any():
+            return replace(answer, bound=solution.MIP.get_best_objective())
+        has_duals = status is Status.OPTIMAL and solution.get_solution_type() != solution.type.primal
+        return replace(answer, duals=np.array(solution.get_dual_values())) if has_duals else answer
+
+
+def _finite(bounds: Floats) -> list[float]:
+    return list(bounds.clip(-INFINITY, INFINITY).tolist())

@@ -1,0 +1,101 @@
+"""SCIP, through PySCIPOpt. It keeps no basis and gives no duals, so each solve starts from a new model."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from droreg._util.deadline import Deadline
+from droreg._util.status import LIMITS, Status
+from droreg.solvers.backend import SOLVER_TOLERANCE, Capabilities, SolverResult
+from droreg.solvers.library_backend import LibraryBackend
+from droreg.solvers.problem import Problem
+from droreg.solvers.ranges import INFINITY
+
+_OPTIONS = dict.fromkeys(["numerics/feastol", "numerics/dualfeastol", "limits/absgap"], SOLVER_TOLERANCE)
+_STATUSES = {
+    "optimal": Status.OPTIMAL,
+    "gaplimit": Status.OPTIMAL,
+    "infeasible": Status.INFEASIBLE,
+    "unbounded": Status.UNBOUNDED,
+    "inforunbd": Status.UNBOUNDED,
+    "timelimit": Status.TIME_LIMIT,
+    "userinterrupt": Status.TIME_LIMIT,
+}
+
+
+class Scip(LibraryBackend):
+    capabilities = Capabilities(integers=True, nonlinear=True, is_global=True)
+    how_to_install = "pip install pyscipopt"
+    library = "pyscipopt"
+
+    def _version(self) -> str:
+        model = self._api.Model(createscip=True, defaultPlugins=False)
+        return f"{model.getMajorVersion()}.{model.getMinorVersion()}.{model.getTechVersion()}"
+
+    def solve(self, problem: Problem, deadline: Deadline) -> SolverResult:
+        if problem.has_crossed_bounds:
+            return SolverResult(Status.INFEASIBLE)
+        model = self._configured_model()
+        x = self._state(problem, model)
+        if not self._has_native_option("limits/time"):
+            model.setParam("limits/time", min(deadline.remaining, INFINITY))
+        try:
+            # Its log reaches Python only while it holds the interpreter's lock.
+            optimize = model.optimize if self.options.tee else model.optimizeNogil
+            self._run_interruptibly(optimize, model.interruptSolve, deadline)
+        except Exception as error:  # PySCIPOpt has no class of its own.
+            return SolverResult(Status.ERROR, message=str(error))
+        ending = model.getStatus()
+        status = _STATUSES.get(ending, Status.SOLVER_LIMIT if ending.endswith("limit") else Status.ERROR)
+        values = bound = None
+        if status in (Status.OPTIMAL, *LIMITS) and model.getNSols():
+            best = model.getBestSol()
+            values = np.clip([model.getSolVal(best, column) for column in x], problem.lower, problem.upper)
+            bound = model.getDualbound() if problem.integer.any() else None
+        return SolverResult(
+            status, values, None, bound, model.getNLPIterations(), f"SCIP reported: {ending}."
+        )
+
+    def _configured_model(self) -> Any:
+        options = self.options
+        model = self._api.Model()
+        if options.tee:
+            model.redirectOutput()
+        model.hideOutput(not options.tee)
+        common = {
+            "lp/threads": options.threads or 0,
+            "limits/gap": options.accuracy,
+            "misc/catchctrlc": False,  # Its own handler prints to standard output.
+        }
+        for name, value in (common | _OPTIONS | dict(options.native_options)).items():
+            try:
+                model.setParam(name, value)
+            except (KeyError, LookupError, TypeError, ValueError):
+                raise self._refusal(name) from None
+        return model
+
+    def _state(self, problem: Problem, model: Any) -> list[Any]:
+        """Give the model the problem, and return its variables."""
+        api = self._api
+        lower, upper = (side.clip(-INFINITY, INFINITY).tolist() for side in (problem.lower, problem.upper))
+        columns = zip(
+            np.where(problem.integer, "I", "C").tolist(), lower, upper, problem.cost.tolist(), strict=True
+        )
+        x = [model.addVar("", *column) for column in columns]
+
+        matrix = problem.matrix.copy()
+        matrix.sum_duplicates()
+        monomials = [api.scip.Term(variable) for variable in x]
+        terms = [monomials[column] for column in matrix.indices.tolist()]
+        entries = matrix.data.tolist()
+        lower, upper = (
+            side.clip(-INFINITY, INFINITY).tolist() for side in (problem.rows.lower, problem.rows.upper)
+        )
+        for (start, end), low, high in zip(pairwise(matrix.indptr.tolist()), lower, upper, strict=True):
+            body = api.Expr(dict(zip(terms[start:end], entries[start:end], strict=True)))
+            model.addCons(api.ExprCons(body, low, high))
+        if problem.definitions:
+            for column, expression in problem.definitions.stated_in(x, api).items():
+                model.addCons(x[column] == expression)
+        return x

@@ -1,0 +1,149 @@
+"""Xpress, through FICO's `xpress` package. It keeps its basis from one solve to the next."""
+
+import warnings
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from droreg._util.deadline import Deadline
+from droreg._util.status import LIMITS, Status
+from droreg.aliases import Floats, Ints, Mask
+from droreg.errors import LicenceError
+from droreg.lazy import Rows
+from droreg.lazy.batch import Cones
+from droreg.solvers.backend import SOLVER_TOLERANCE, Capabilities, SolverResult
+from droreg.solvers.library_backend import LibraryBackend
+from droreg.solvers.options import SolverOptions
+from droreg.solvers.problem import Problem
+from droreg.solvers.ranges import INFINITY, as_ranges
+
+_SIZE_LIMIT_EXCEEDED = "too many rows and columns"
+_FREE_VARIABLES = 5000
+_OPTIONS = {
+    **dict.fromkeys(["feastol", "optimalitytol", "miptol", "mipabsstop"], SOLVER_TOLERANCE),
+    **dict.fromkeys(["bargapstop", "barprimalstop", "bardualstop"], SOLVER_TOLERANCE),
+    **dict.fromkeys(["xslp_validationtarget_r", "xslp_validationtarget_k"], SOLVER_TOLERANCE),
+    "matrixtol": 1e-12,
+    # By default, each new incumbent must be better than the last by 1e-4 of its value.
+    "miprelcutoff": 0.0,
+    "mipaddcutoff": -SOLVER_TOLERANCE,
+}
+_SOLUTIONS = {"OPTIMAL": Status.OPTIMAL, "INFEASIBLE": Status.INFEASIBLE, "UNBOUNDED": Status.UNBOUNDED}
+_STOPS = {
+    **dict.fromkeys(["TIMELIMIT", "CTRLC", "USER"], Status.TIME_LIMIT),
+    **dict.fromkeys(["NODELIMIT", "ITERLIMIT", "SOLLIMIT", "WORKLIMIT", "MEMORYERROR"], Status.SOLVER_LIMIT),
+}
+
+
+class Xpress(LibraryBackend):
+    capabilities = Capabilities(integers=True, second_order_cones=True, warm_starts=True, nonlinear=True)
+    how_to_install = "pip install xpress"
+    library = "xpress"
+    _free_licence = (
+        "Community licence, which stops at 5,000 variables and rows together, or 200 unless it is linear"
+    )
+
+    def __init__(self, options: SolverOptions) -> None:
+        super().__init__(options)
+        self._is_linear: Mask = np.zeros(0, dtype=bool)  # Its cones and formulas are rows too.
+
+    @cached_property
+    def _model(self) -> Any:
+        api, options = self._api, self.options
+        try:
+            with warnings.catch_warnings(action="ignore", category=api.LicenseWarning):
+                model = api.problem()
+        except (api.ModelError, api.InterfaceError) as error:
+            raise LicenceError(f"Xpress is installed, but cannot start: {error}") from None
+        model.setOutputEnabled(options.tee)
+        common = {"threads": options.threads or -1, "miprelstop": options.accuracy}
+        for name, value in (common | _OPTIONS | dict(options.native_options)).items():
+            try:
+                model.setControl(name.lower(), value)
+            except (api.InterfaceError, api.ModelError, api.SolverError, TypeError, ValueError):
+                raise self._refusal(name) from None
+        return model
+
+    def _version(self) -> str:
+        return str(self._api.__version__)
+
+    def remark(self) -> str:
+        return self._licence_remark(_FREE_VARIABLES)
+
+    def add_columns(self, lower: Floats, upper: Floats, integer: Mask) -> None:
+        integers = self._model.attributes.cols + np.flatnonzero(integer)
+        self._model.addCols(np.zeros(len(lower)), lb=lower.clip(min=-INFINITY), ub=upper.clip(max=INFINITY))
+        if integers.size:
+            self._model.chgColType(integers, ["I"] * len(integers))
+
+    def add_rows(self, rows: Rows) -> None:
+        matrix = rows.matrix.copy()
+        matrix.sum_duplicates()
+        self._model.addRows(*as_ranges(rows), matrix.indptr, matrix.indices, matrix.data)
+        self._is_linear = np.append(self._is_linear, np.ones(len(rows), dtype=bool))
+
+    def add_cones(self, cones: Cones) -> None:
+        x = self._model.getVariable()
+        members = zip(cones.heads.tolist(), cones.tails.tolist(), strict=True)
+        self._add_curved([self._api.Sum(x[at] ** 2 for at in tail) <= x[head] ** 2 for head, tail in members])
+
+    def add_definitions(self, problem: Problem) -> None:
+        assert problem.definitions is not None
+        assert problem.start is not None
+        x = self._model.getVariable()
+        self._add_curved([x[at] == f for at, f in problem.definitions.stated_in(x, self._api).items()])
+        self._model.nlpSetInitVal(np.arange(len(problem.start)), problem.start)
+
+    def _add_curved(self, constraints: list[Any]) -> None:
+        self._model.addConstraint(constraints)
+        self._is_linear = np.append(self._is_linear, np.zeros(len(constraints), dtype=bool))
+
+    def remove_rows(self, positions: Ints) -> None:
+        own = np.flatnonzero(self._is_linear)[positions]
+        self._model.delRows(own)
+        self._is_linear = np.delete(self._is_linear, own)
+
+    def set_cost(self, cost: Floats) -> None:
+        self._model.chgObj(np.arange(len(cost)), cost)
+
+    def set_bounds(self, lower: Floats, upper: Floats) -> None:
+        for side, bounds in (("L", lower), ("U", upper)):
+            self._model.chgBounds(
+                np.arange(len(bounds)), [side] * len(bounds), bounds.clip(-INFINITY, INFINITY)
+            )
+
+    def solve(self, problem: Problem, deadline: Deadline) -> SolverResult:
+        if problem.has_crossed_bounds:
+            return SolverResult(Status.INFEASIBLE)
+        model = self._model
+        if not self._has_native_option("timelimit"):
+            model.setControl("timelimit", min(deadline.remaining, INFINITY))
+        try:
+            self._run_interruptibly(model.optimize, model.interrupt, deadline)
+        except (self._api.SolverError, self._api.ModelError) as error:
+            if _SIZE_LIMIT_EXCEEDED in str(error):
+                return self._too_large()
+            return SolverResult(Status.ERROR, message=f"Xpress reported: {error}")
+        answer = self._answer(problem)
+        model.postSolve()  # A stopped solve leaves the presolved problem in place.
+        return answer
+
+    def _answer(self, problem: Problem) -> SolverResult:
+        model = self._model
+        found = model.attributes
+        solution, stop = found.solstatus.name, self._api.StopType(found.stopstatus).name
+        status = _STOPS.get(stop) or _SOLUTIONS.get(solution, Status.ERROR)
+        if (found.solvestatus.name, solution) == ("COMPLETED", "FEASIBLE"):  # a local optimum
+            status = Status.OPTIMAL
+        message = f"Xpress reported: solution {solution}, stop {stop}."
+        answer = SolverResult(status, iterations=found.simplexiter, message=message)
+        if status not in (Status.OPTIMAL, *LIMITS) or solution not in ("OPTIMAL", "FEASIBLE"):
+            return answer
+        answer = replace(answer, values=np.array(model.getSolution()))
+        if problem.integer.any():
+            return replace(answer, bound=found.bestbound)
+        if status is Status.OPTIMAL and not problem.definitions:
+            return replace(answer, duals=np.array(model.getDuals())[self._is_linear])
+        return answer

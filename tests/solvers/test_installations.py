@@ -1,0 +1,57 @@
+"""Solvers' programs where IDAES puts them, and broken ones. Each test has a process with its own path."""
+
+import os
+import subprocess
+import sys
+from importlib.util import find_spec
+
+import pytest
+
+from droreg.solvers.programs import find_executable
+
+FIT = """
+import logging, sys
+import drodata, droreg
+logging.basicConfig(filename="mine.log", filemode="w", force=True)
+print(droreg.fit("mlr", drodata.example("stackloss"), radius=0.1, solver=sys.argv[1]).status)
+logging.warning("still open")
+import idaes.logger
+idaes.logger.getLogger("mine").warning("IDAES still warns")
+"""
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Run Python with only an empty folder on the path, and with IDAES's programs in `idaes/bin`."""
+    for folder in ("idaes/bin", "path"):
+        (tmp_path / folder).mkdir(parents=True)
+    usual = os.environ | {"PATH": str(tmp_path / "path"), "IDAES_DATA": str(tmp_path / "idaes")}
+
+    def run(*arguments, without=()):
+        environment = {name: value for name, value in usual.items() if name not in without}
+        command = [sys.executable, *arguments]
+        return subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True)
+
+    return run
+
+
+@pytest.mark.parametrize("name", ["ipopt", "cbc"])
+def test_a_solver_that_only_idaes_has_is_used_and_logging_goes_on(need, run, name, tmp_path):
+    if not find_spec("idaes"):
+        pytest.skip("idaes-pse is not installed")
+    (tmp_path / "idaes/bin" / name).symlink_to(find_executable(need(name)).path)
+    done = run("-c", "import pyomo.environ as pyo; pyo.SolverFactory('ipopt').available(False)" + FIT, name)
+    assert (done.returncode, done.stdout.split("\n")[0]) == (0, "optimal"), done.stderr
+    assert "still open" in (tmp_path / "mine.log").read_text()
+    assert "IDAES still warns" in done.stdout
+
+
+def test_solvers_are_listed_with_no_home_folder_and_with_a_broken_program(run, tmp_path):
+    complaint = "ipopt: error while loading shared libraries: libgfortran.so.5"
+    (broken := tmp_path / "path/ipopt").write_text(f"#!/bin/sh\necho '{complaint}' >&2\nexit 127\n")
+    broken.chmod(0o755)
+    listed = run("-m", "droreg", "solvers", without=["HOME", "IDAES_DATA"])
+    assert listed.returncode == 0, listed.stderr
+    assert (complaint in listed.stdout, "cbc is missing" in listed.stdout) == (True, True)
+    fit = run("-m", "droreg", "fit", "mlr", "example:stackloss", "--radius", "0.1", "--solver", "ipopt")
+    assert (fit.returncode, fit.stderr) == (1, f"Error: {broken} cannot start: {complaint}.\n")
