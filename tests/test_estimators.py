@@ -3,6 +3,7 @@ import itertools
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 from sklearn.exceptions import ConvergenceWarning

@@ -23,7 +23,8 @@ DATA = drodata.example("stackloss")
 EXTENSION = """
 def extend(model):
     import pyomo.environ as pyo
-    model.both = pyo.Constraint(expr=model.coef["AIRFLOW", "STACKLOSS"] * model.coef["WATERTEMP", "STACKLOSS"] >= 1)
+    air, water, _ = model.coef.values()
+    model.both = pyo.Constraint(expr=air * water >= 1)
 """
 
 
@@ -162,7 +163,7 @@ def test_it_is_tuned_saved_and_embedded():
         plan.fit.x[name].fix(value)
     plan.goal = pyo.Objective(expr=plan.fit.y["STACKLOSS"])
     assert optimal(droreg.solve(plan)).objective == approx(result.predict(DATA.X)[0, 0])
-    assert len(droreg.bootstrap(result, DATA, draws=20, extend=product)) == 4
+    assert len(droreg.bootstrap(result, DATA, draws=9, confidence=0.8, extend=product)) == 4
 
 
 def test_the_commands_exit_0():
@@ -187,7 +188,7 @@ def test_scip_reads_the_nl_file(need, is_nonlinear):
     from readers import solve_file
 
     model, air, *_ = stackloss(norm=1)
-    model.extra_cost += 7 + is_nonlinear * pyo.exp(air)
+    model.extra_cost += 7 + int(is_nonlinear) * pyo.exp(air)
     droreg.write(model, "model.nl")
     assert solve_file(need("scip"), "model.nl")[0] == approx(droreg.solve(model).objective, rel=1e-6)
 

@@ -24,7 +24,7 @@ _FREE_VARIABLES = 5000
 _OPTIONS = {
     **dict.fromkeys(["feastol", "optimalitytol", "miptol", "mipabsstop"], SOLVER_TOLERANCE),
     **dict.fromkeys(["bargapstop", "barprimalstop", "bardualstop"], SOLVER_TOLERANCE),
-    **dict.fromkeys(["xslp_validationtarget_r", "xslp_validationtarget_k"], SOLVER_TOLERANCE),
+    **dict.fromkeys(["nlpvalidationtol_a", "nlpvalidationtol_r", "nlpvalidationtarget_r"], SOLVER_TOLERANCE),
     "matrixtol": 1e-12,
     # By default, each new incumbent must be better than the last by 1e-4 of its value.
     "miprelcutoff": 0.0,

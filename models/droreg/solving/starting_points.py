@@ -5,12 +5,14 @@ It also shows which lazy rows are likely to bind, and so saves the local solver 
 """
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
 from droreg._util.deadline import Deadline
 from droreg.aliases import Floats
 from droreg.errors import InputError
+from droreg.lazy.formulas import Definitions
 from droreg.solvers.options import SolverOptions
 from droreg.solving.initial_estimate import initial_estimate
 from droreg.solving.loop import CuttingPlaneLoop, LoopResult
@@ -25,21 +27,24 @@ _MARGIN = 0.01
 def started(program: Program, guide: Floats, threads: int | None, deadline: Deadline) -> list[Program]:
     """Return the program with each start to try, the best first. The convex part minimises `guide`.
 
-    A variable that has a value on the model starts there, unless no such start can be evaluated.
+    A variable that has a value on the model starts there, unless that fails.
     """
     assert program.definitions is not None
     convex = program.convex_part(guide).continuous()
     found = _optimum(convex, threads, deadline)
     scaling = scaling_of(convex)
-    guesses = [found.point.values] if found.point else []
-    # Ratios and logarithms have no value at zero, and products no slope.
-    guesses += [scaling.origin + shift * scaling.unit for shift in (0, 1, -1)]
-    given = np.array([variable.value for variable in program.columns.variables], dtype=np.float64)
-    guesses = [*(np.where(np.isfinite(given), given, guess) for guess in guesses), *guesses]
-
     margin = _MARGIN * np.minimum(scaling.unit, program.upper - program.lower).clip(min=0)
-    inside = (np.clip(guess, program.lower + margin, program.upper - margin) for guess in guesses)
-    starts = list({start.tobytes(): start for start in inside}.values())
+    given = np.array([variable.value for variable in program.columns.variables], dtype=np.float64)
+    fitted = found.point.values if found.point else scaling.origin
+    # Ratios and logarithms have no value at zero, and products no slope.
+    plain = [scaling.origin + shift * scaling.unit for shift in (1, 0, -1)]
+    best, fitted, *plain = (
+        np.clip(guess, program.lower + margin, program.upper - margin)
+        for guess in (np.where(np.isfinite(given), given, fitted), fitted, *plain)
+    )
+    mended = [_mended(best, guess, program.definitions) for guess in plain]
+    moved = [np.where(program.in_formulas & ~np.isfinite(given), guess, best) for guess in plain]
+    starts = list({start.tobytes(): start for start in (*mended, *moved, fitted, *plain)}.values())
     has_value = [np.isfinite(program.definitions.at(start)) for start in starts]
     if not any(each.all() for each in has_value):
         owner = program.definitions.owners[int(max(has_value, key=np.sum).argmin())]
@@ -49,6 +54,14 @@ def started(program: Program, guide: Floats, threads: int | None, deadline: Dead
         )
     program = found.duals.seed(program) if found.duals else program
     return [program.starting_at(start) for start, each in zip(starts, has_value, strict=True) if each.all()]
+
+
+def _mended(start: Floats, other: Floats, definitions: Definitions) -> Floats:
+    """Where a formula has no value at the start, take its variables from the other point."""
+    mended = start.copy()
+    for columns in compress(definitions.arguments, ~np.isfinite(definitions.at(start))):
+        mended[columns] = other[columns]
+    return mended
 
 
 def _optimum(convex: Program, threads: int | None, deadline: Deadline) -> LoopResult:
