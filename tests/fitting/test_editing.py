@@ -100,12 +100,12 @@ def test_components_are_documented(name):
 @pytest.mark.parametrize(
     ("component", "message"),
     [
-        (lambda m: pyo.Constraint(expr=m.intercept["y0"] ** 3 <= 1), "mine is not linear or quadratic"),
-        (lambda m: pyo.Constraint(expr=m.intercept["y0"] ** 2 >= 1), "mine is quadratic but not convex"),
-        (lambda m: pyo.Constraint(expr=m.intercept["y0"] ** 2 == 1), "mine is quadratic but not convex"),
+        (lambda m: pyo.Constraint(expr=m.intercept["y0"] ** 3 <= 1), "mine is neither linear nor"),
+        (lambda m: pyo.Constraint(expr=m.intercept["y0"] ** 2 >= 1), "mine is neither linear nor"),
+        (lambda m: pyo.Constraint(expr=m.intercept["y0"] ** 2 == 1), "mine is neither linear nor"),
         (
             lambda m: pyo.Constraint(expr=m.level["y0"] * m.level["y1"] <= 1),
-            "mine is quadratic but not convex",
+            "mine is neither linear nor",
         ),
         (lambda m: pyo.Constraint(expr=(m.level["y0"], m.level["y1"], 1)), "mine"),
         (
@@ -120,4 +120,4 @@ def test_what_cannot_be_honoured_is_refused(component, message):
     model = droreg.build("mlr", *linear_data(), radius=0.1)
     model.mine = component(model)
     with pytest.raises(droreg.InputError, match=message):
-        droreg.solve(model)
+        droreg.solve(model, "highs")

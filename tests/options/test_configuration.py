@@ -66,7 +66,7 @@ def test_flags_override_the_file_and_native_options_stay_with_their_solver():
 
 def test_solve_inherits_from_build_but_not_another_solvers_words():
     model = droreg.build("mlr", *linear_data(), radius=0.1, solver="clarabel", solver_options={"max_iter": 1})
-    assert droreg.solve(model).status == "error"
+    assert droreg.solve(model).status == "solver_limit"
     optimal(droreg.solve(model, "highs"))
 
 

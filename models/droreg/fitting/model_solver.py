@@ -79,7 +79,9 @@ class ModelSolver:
             self._duals = search.duals
             self.search_seconds = perf_counter() - start
             attempts.append(Judge(loop, search, self.edits, self.settings).attempt(deadline))
-            if attempts[-1].status in _FINAL:
+            # A limit in one solver's own words does not bind the others that `auto` may try.
+            is_passed_over = attempts[-1].status is Status.SOLVER_LIMIT and self.settings.solver == "auto"
+            if attempts[-1].status in _FINAL and not is_passed_over:
                 break
         usable = [each for each in attempts if each.accepted or each.status in _FINAL]
         chosen = (usable or attempts)[-1]
@@ -119,7 +121,7 @@ def _note(when: str, attempt: Attempt) -> str:
 
 def _explained(attempt: Attempt, deadline: Deadline) -> Attempt:
     """If an attempt found no point, have HiGHS say whether the model is infeasible or unbounded."""
-    if attempt.accepted or attempt.status in _FINAL:
+    if attempt.accepted or attempt.status in _FINAL or attempt.search.is_licence_error:
         return attempt
     diagnosis = diagnose(attempt.loop, deadline)
     if diagnosis.status is Status.INFEASIBLE:

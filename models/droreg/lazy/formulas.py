@@ -158,7 +158,7 @@ class Definer:
         defined = sparse.csr_array(
             (np.ones(len(new)), np.array([list(remainders), new], dtype=np.intp)), shape
         )
-        return Affine(widened(linear.matrix, shape[1]) + defined, linear.constant)
+        return Affine(sparse.csr_array(widened(linear.matrix, shape[1]) + defined), linear.constant)
 
     def definitions(self) -> Definitions | None:
         return Definitions(np.array(self._defined), self._formulas, self._owners) if self._defined else None

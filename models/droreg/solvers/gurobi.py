@@ -114,7 +114,7 @@ class Gurobi(LibraryBackend):
         assert problem.definitions is not None
         self._model.setParam("QCPDual", 0)  # With it, Gurobi refuses a model that is not convex.
         for column, expression in problem.definitions.stated_in(self._columns, self._api.nlfunc).items():
-            self._model.addGenConstrNL(self._columns[column], expression)
+            self._model.addConstr(self._columns[column] == expression)
 
     def remove_rows(self, positions: Ints) -> None:
         gone = set(positions.tolist())

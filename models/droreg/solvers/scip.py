@@ -12,7 +12,7 @@ from droreg.solvers.library_backend import LibraryBackend
 from droreg.solvers.problem import Problem
 from droreg.solvers.ranges import INFINITY
 
-_OPTIONS = dict.fromkeys(["numerics/feastol", "numerics/dualfeastol", "limits/absgap"], SOLVER_TOLERANCE)
+_OPTIONS = dict.fromkeys(["numerics/feastol", "limits/absgap"], SOLVER_TOLERANCE)
 _STATUSES = {
     "optimal": Status.OPTIMAL,
     "gaplimit": Status.OPTIMAL,

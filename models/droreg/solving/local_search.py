@@ -63,14 +63,14 @@ class LocalSearch(CuttingPlaneLoop):
             self._seconds += self.solver_seconds
             if found.point is None:
                 return replace(found, last_dual=None)
-            program = program.starting_at(found.point.values)
+            program = program.starting_at(ended := found.point.values)
             found = self._as_local_optimum(found, program)
             # The answer is verified in the units that suit it, and not in those of the start.
             before, self.scaling = self.scaling, scaling_of(program)
             is_flatter = before.unit[defined] > _FLATTER * self.scaling.unit[defined]
             if found.status is not Status.OPTIMAL or not is_flatter.any():
                 return found
-            if np.abs(before.to_solver(found.point.values)[used]).max() > _FAR:
+            if np.abs(before.to_solver(ended)[used]).max() > _FAR:
                 break
             program = found.duals.seed(program) if found.duals else program
         message = (

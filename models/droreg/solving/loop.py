@@ -33,6 +33,7 @@ _COST_FACTORS = (1.0, 1e3, 1e6)
 _LARGEST_COST = 1e6
 # With more linking columns than this, repairing duals would take longer than solving again.
 _LARGEST_REPAIR = 2000
+_NEARLY_FEASIBLE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -252,7 +253,7 @@ class CuttingPlaneLoop:
 
     def _after(self, search: LoopResult, answer: SolverResult) -> LoopResult:
         point, last_dual = (search.point, search.last_dual) if answer.status in LIMITS else (None, None)
-        if answer.values is not None:
+        if answer.values is not None and (point is None or self._is_incumbent(answer.values)):
             point = self._point(answer.values)
         if answer.status is Status.OPTIMAL or answer.duals is not None or answer.bound is not None:
             last_dual = answer, self.relaxation.now
@@ -261,6 +262,12 @@ class CuttingPlaneLoop:
         return LoopResult(
             answer.status, point, last_dual, rounds, iterations, answer.message, answer.is_licence_error
         )
+
+    def _is_incumbent(self, values: Floats) -> bool:
+        """A stopped simplex code can be far outside its rows. The last round's point is then better."""
+        relaxation = self.relaxation
+        is_near = relaxation.problem.rows.excess(values).max(initial=0.0) <= _NEARLY_FEASIBLE
+        return bool(is_near) or relaxation.backend.capabilities.row_callback
 
     def _with_fallbacks(self, search: LoopResult) -> LoopResult:
         """At a limit, fall back on the initial estimate if the solver has no point."""

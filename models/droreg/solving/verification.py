@@ -68,7 +68,7 @@ def _violations(program: Program, scaling: Scaling, values: Floats) -> Iterator[
     """Yield the worst violation of each kind of constraint, with its name."""
     yield 0.0, ""
     if program.definitions and not (has_value := np.isfinite(values[program.definitions.columns])).all():
-        yield np.inf, f"the domain of {program.definitions.owners[has_value.argmin()]}"
+        yield np.inf, f"the domain of {program.definitions.owners[int(has_value.argmin())]}"
         return
     if not np.isfinite(values).all():
         yield np.inf, "a value that is not finite"
