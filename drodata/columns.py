@@ -30,7 +30,13 @@ class CellError(DataError):
 
 
 def find_column(name: str, columns: Iterable[str], among: str = "columns") -> str:
-    """Return the column called `name`, overlooking letter case and stray spaces if that leaves just one."""
+    """Return a column's exact name, overlooking letter case and stray spaces if that leaves just one.
+
+    Args:
+        name: The name as someone typed it.
+        columns: The names to choose from.
+        among: What an error should call them.
+    """
     names = list(columns)
     if name in names:
         return name
@@ -122,7 +128,12 @@ def require_distinct(names: Sequence[str]) -> None:
 
 
 def numeric_columns(data: pd.DataFrame | ArrayLike, names: Sequence[str]) -> NDArray[np.float64]:
-    """Return the columns `names` as finite floats: by name if `data` names its columns, else by position."""
+    """Return some columns as an array of finite numbers.
+
+    Args:
+        data: A table, whose columns are matched by name, or an array, whose columns are taken in order.
+        names: The columns that are wanted.
+    """
     matrix = numeric_matrix(data, names)
     return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 

@@ -27,14 +27,22 @@ from drodata.sparse_columns import take_rows
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Rows to fit. Make one with `from_table` or `from_arrays`, which check the data.
+    """A table with the roles of its columns. Make one with `from_table` or `from_arrays`, which check the
+    data.
 
-    `table` has one distinct label per row, and keeps the columns that the fit does not use. A categorical
-    column stands in `predictors` as one column for each of its `categories`. Cross-validation keeps the rows
-    of one of the `groups` together. `notes` say what was left out or retyped.
-
-    New rows must be read in the same way. The predictors in `dates` count in days, and with `exact_codes`
-    case tells levels such as AA and Aa apart. `decimal_marks` and `subheader` are those of the file.
+    Attributes:
+        table: The rows, each under a label of its own. It keeps the columns that the fit does not use.
+        predictors: The predictors' names. A categorical column has one for each level.
+        responses: The responses' names.
+        weights: A weight for each row.
+        credit: Where the data is from.
+        categories: The levels of each categorical column.
+        groups: A group for each row, which cross-validation keeps together.
+        notes: What was left out, or read in an unusual way.
+        dates: The predictors that are dates, which count in days.
+        exact_codes: Whether letter case tells levels such as AA and Aa apart.
+        decimal_marks: The decimal mark of each column of the file, so that new rows are read alike.
+        subheader: The file's row of units, if it had one, for the same purpose.
     """
 
     table: pd.DataFrame
@@ -64,7 +72,11 @@ class Dataset:
         return self.table[list(self.responses)]
 
     def take(self, keep: NDArray[np.bool_]) -> Self:
-        """Return the rows where `keep` is true, with their labels."""
+        """Return some of the rows, with their labels.
+
+        Args:
+            keep: True for each row to keep.
+        """
         groups = None if self.groups is None else self.groups[keep]
         return replace(self, table=take_rows(self.table, keep), weights=self.weights[keep], groups=groups)
 
@@ -84,13 +96,24 @@ class Dataset:
         exact_codes: bool = True,
         check_size: Callable[[int, int], None] | None = None,
     ) -> Self:
-        """Pick columns by name. Without `predictors`, they are the others, less dates and identifiers.
+        """Pick a table's columns by name.
 
-        `weights` and `groups` are each a column's name or one entry per row. Text predictors are categorical,
-        and so are those named in `categorical`. Named predictors that hold dates count in days, unless
-        `dates` says which do. `check_size` gets the numbers of predictors and responses before any category
-        is spelt out, and may raise. Rows keep their labels, unless the index repeats a label or has several
-        levels: then they are numbered from 0.
+        Rows keep their labels. If the index repeats a label or has several levels, they are numbered from 0.
+
+        Args:
+            table: The rows, such as `read_table` returns.
+            responses: The columns to predict.
+            predictors: The columns to predict from. By default they are the others, less dates and
+                identifiers.
+            weights: A weight for each row, or the name of a column of them.
+            groups: A group for each row, or the name of a column of them.
+            categorical: Columns of numbers that are categories. Text is categorical without being named.
+            drop_missing: Whether to leave out a row that misses a value, instead of raising `DataError`.
+            credit: Where the data is from.
+            dates: The predictors to count in days. By default they are the named predictors that hold dates.
+            exact_codes: Whether letter case tells levels such as AA and Aa apart.
+            check_size: A function that gets the numbers of predictors and responses before any category is
+                spelt out, and may raise.
         """
         attrs = getattr(table, "attrs", {})
         notes = list(attrs.get("notes", ()))
@@ -169,7 +192,15 @@ class Dataset:
         table: pd.DataFrame | None = None,
         groups: str | ArrayLike | None = None,
     ) -> Self:
-        """Pair the rows of `X`, `Y` and the further columns in `table` by position. `X` gives the labels."""
+        """Pair rows by position, as scikit-learn does.
+
+        Args:
+            X: The predictors. Its index, if it has one, labels the rows.
+            Y: The responses.
+            weights: A weight for each row, or the name of a column of `table` that holds them.
+            table: Further columns to keep.
+            groups: A group for each row, or the name of a column of `table` that holds them.
+        """
         parts = {"X": named_table(X, "x"), "Y": named_table(Y, "y")}
         if parts["Y"].columns.isin(parts["X"].columns).any():
             parts["Y"] = named_table(Y, "response")  # This changes only names that were made up.

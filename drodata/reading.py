@@ -30,14 +30,22 @@ def read_table(
     last_row: int | None = None,
     separator: str | None = None,
 ) -> pd.DataFrame:
-    """Read delimited text, an Excel workbook, Parquet or Stata. The path "-" is standard input.
+    """Read delimited text, an Excel workbook, Parquet or Stata, as people really save them.
 
-    The tokens in `missing` stand for empty cells. The other arguments settle what a file leaves open:
-    `decimal` is "point" or "comma", `header_row` is a row's number or "none", `last_row` is the last row of
-    data, and `separator` is a character, "tab" or "space".
+    The keyword arguments are needed only where a file could be read in two ways.
 
-    Each row is labelled with the number that a spreadsheet shows beside it. `attrs["notes"]` says what was
-    left out or read in an unusual way, and a `Dataset` passes that on to its fits.
+    Args:
+        path: The file, or `"-"` for standard input.
+        missing: Further values that stand for a missing one, such as `"-999"`.
+        sheet: A workbook's sheet, by name or by number from 1.
+        decimal: `"point"` or `"comma"`, for any column whose own cells do not show its decimal mark.
+        header_row: The number of the row of names, or `"none"`.
+        last_row: The number of the last row of data.
+        separator: A character, `"tab"`, or `"space"` for any run of spaces and tabs.
+
+    Returns:
+        A table whose rows have the numbers that a spreadsheet shows. `attrs["notes"]` says what was left out
+        or read in an unusual way, and a `Dataset` passes that on to its fits.
     """
     return read_file(path, FileOptions(missing, sheet, decimal, header_row, last_row, separator)).table
 

@@ -11,7 +11,14 @@ from drodata.dataset import Dataset
 
 @dataclass(frozen=True, eq=False)
 class LinearExperiment:
-    """Training rows, the first `n_outliers` of them outliers; clean test rows; and the true B."""
+    """What `linear_experiment` returns.
+
+    Attributes:
+        train: The training rows, which start with the outliers.
+        test: Clean test rows.
+        coef: The true B.
+        n_outliers: The number of outliers.
+    """
 
     train: Dataset
     test: Dataset
@@ -21,7 +28,12 @@ class LinearExperiment:
 
 @dataclass(frozen=True, eq=False)
 class ConvexExperiment:
-    """Noisy rows, and the true function at each of them."""
+    """What `convex_experiment` returns.
+
+    Attributes:
+        data: The noisy rows.
+        truth: The true function at each of them.
+    """
 
     data: Dataset
     truth: NDArray[np.float64]
@@ -38,9 +50,17 @@ def linear_experiment(
     outlier_size: float = 1.0,
     seed: int = 0,
 ) -> LinearExperiment:
-    """Draw Chen and Paschalidis's data: y = B'x + N(0, I), where x has covariance 0.7^|i−j|.
+    """Draw Chen and Paschalidis's data: y = B'x + N(0, I), where x has covariance `0.7**abs(i - j)`.
 
-    An outlier also gets `outlier_size` times a normal vector with covariance `outlier_correlation`^|i−j|.
+    Args:
+        n_train: The number of training rows.
+        n_test: The number of test rows.
+        n_predictors: The length of x.
+        n_responses: The length of y.
+        outlier_share: The share of the training rows whose y gets a further normal error.
+        outlier_correlation: That error has covariance `outlier_correlation**abs(i - j)`.
+        outlier_size: A factor on that error.
+        seed: Seeds the draw.
     """
     if not 0 <= outlier_share <= 1:
         raise DataError(f"outlier_share must be between 0 and 1, not {outlier_share}.")
@@ -62,9 +82,14 @@ def convex_experiment(
     degrees_of_freedom: float | None = None,
     seed: int = 0,
 ) -> ConvexExperiment:
-    """Draw Blanchet, Glynn, Yan and Zhou's data: y = Σ|x_k| + N(0, noise²).
+    """Draw Blanchet, Glynn, Yan and Zhou's data: y is the ℓ1 norm of x, plus normal noise.
 
-    The entries of x are standard normal, or Student's t if `degrees_of_freedom` is given.
+    Args:
+        n: The number of rows.
+        n_predictors: The length of x.
+        noise: The noise's standard deviation.
+        degrees_of_freedom: If it is given, the entries of x are Student's t instead of standard normal.
+        seed: Seeds the draw.
     """
     rng = np.random.default_rng(seed)
     shape = (n, n_predictors)

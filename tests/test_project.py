@@ -2,21 +2,20 @@
 
 import ast
 import configparser
+import inspect
 import re
-import shlex
 import subprocess
 import sys
 from collections import Counter
 
 import pytest
-from click.testing import CliRunner
+from pytest import approx
 
+import drodata
 import droreg
-from droreg.cli import main
-from droreg.cli.options import flag
+import droreg.lazy
 from paths import ROOT
-
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+from support.pages import PAGES, with_outputs
 
 
 def modules_after(statement):
@@ -52,31 +51,47 @@ def test_every_public_name_resolves():
     assert [name for name in droreg.__all__ if getattr(droreg, name).__name__ != name] == []
 
 
-def test_reference_lists_every_option():
-    page = (ROOT / "docs" / "reference.md").read_text()
-    assert [
-        name for name in droreg.Settings.model_fields if name != "model" and f"`{name}=" not in page
-    ] == []
-    assert [
-        name
-        for name in filter(droreg.Settings.has_flag, droreg.Settings.model_fields)
-        if f"`{flag(name)}" not in page
-    ] == []
+@pytest.mark.parametrize("module", [droreg, drodata, droreg.lazy], ids=lambda module: module.__name__)
+def test_every_public_name_is_in_the_reference_with_its_parameters(module):
+    page = (ROOT / "docs" / "reference" / "api.md").read_text()
+    lacking = []
+    for name in set(module.__all__) - {"EXAMPLES"}:
+        public = getattr(module, name)
+        assert re.search(rf":: {module.__name__}\.{name}\b", page), name
+        assert public.__doc__, name
+        if inspect.isfunction(public):
+            lacking += [
+                (name, each)
+                for each in inspect.signature(public).parameters
+                if f"{each}: " not in public.__doc__
+            ]
+    assert lacking == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_code_in_the_docs_runs(page, tmp_path, monkeypatch):
+def test_every_option_is_described():
+    assert [name for name, field in droreg.Settings.model_fields.items() if not field.description] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_code_in_the_docs_runs_and_prints_what_they_show(page, tmp_path, monkeypatch, need):
     monkeypatch.chdir(tmp_path)
-    namespace = {}
-    for language, code in re.findall(r"```(\w+)\n(.*?)```", page.read_text(), re.DOTALL):
-        if language == "python":
-            exec(code, namespace)
-        for line in re.findall(r"^droreg (.*)", code, re.MULTILINE) if language == "sh" else ():
-            run = CliRunner().invoke(main, shlex.split(line, comments=True))
-            assert run.exit_code == 0, run.output
+    shown = page.read_text()
+    if "ipopt (picked" in shown:
+        need("ipopt")
+    (words, numbers), (printed_words, printed_numbers) = map(words_and_numbers, (shown, with_outputs(shown)))
+    assert words == printed_words
+    assert numbers == approx(printed_numbers, rel=2e-3, abs=2e-3)
 
 
-@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def words_and_numbers(text):
+    """Times and counts of rounds depend on the machine, and the layout of a table on its digits."""
+    parts = re.split(r"(-?\d+\.?\d*(?:e[+-]\d+)?)", re.sub(r"\d+ rounds?, [\d.]+ s", "", text))
+    return "".join(parts[::2]).split(), list(map(float, parts[1::2]))
+
+
+@pytest.mark.parametrize(
+    "page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: str(page.relative_to(ROOT))
+)
 def test_links_in_the_docs_lead_somewhere(page):
     for name, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / name if name else page

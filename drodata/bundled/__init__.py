@@ -73,6 +73,10 @@ def read_source(
 
 
 def example(name: str) -> Dataset:
-    """Load one of `EXAMPLES`."""
+    """Load a small public data set.
+
+    Args:
+        name: `"cobb_douglas"`, `"engel"`, `"linnerud"` or `"stackloss"`. `EXAMPLES` lists them.
+    """
     entry = EXAMPLES[find_column(name, EXAMPLES, among="examples")]
     return Dataset.from_table(entry.load(), entry.responses, credit=entry.credit)

@@ -30,11 +30,22 @@ def build(
     groups: str | ArrayLike | None = None,
     **options: Any,
 ) -> Model:
-    """Return `decomp`, `mlr`, `exact`, `convex` or `concave` as a Pyomo `ConcreteModel`, to edit and solve.
+    """Return a regression as a Pyomo `ConcreteModel`, to edit and then to `solve` or `write`.
 
-    Give predictors `X` and responses `Y`, or a `Dataset` alone. `table` holds further columns, which become
-    part of `model.table`. Cross-validation keeps the rows of one of the `groups` together. The options
-    are the fields of `Settings`.
+    Args:
+        model: `"decomp"`, `"mlr"` or `"exact"` for a linear fit, or `"convex"` or `"concave"`.
+        X: The predictors, as a table or an array. Or a `drodata.Dataset`, which stands for all the data.
+        Y: The responses, with a row for each row of `X`.
+        radius: The Wasserstein radius in scaled units, `"cv"` to cross-validate it, or `"rule"`.
+        weights: A weight for each row, or the name of a column of `table` that holds them.
+        table: Further columns, which an edit can read from `model.table`.
+        groups: A group for each row, or the name of a column of them. Cross-validation keeps a group
+            together.
+        **options: Fields of `Settings`.
+
+    Raises:
+        InputError: An option or an edit cannot be used.
+        drodata.DataError: The data cannot be used.
     """
     settings = Settings.checked({"model": model, "radius": radius, **options})
     data = as_dataset(X, Y, weights, table, groups)
@@ -47,9 +58,19 @@ def build(
 def solve(model: Model, solver: str | None = None, **options: Any) -> Result:
     """Solve a model as it is now, verify the answer, and leave its values on the model's variables.
 
-    The options are the fields of `SolveSettings`. Those not given are the ones given to `build`.
-    Infeasibility and a time limit are outcomes, not errors: look at `status`. A model may hold several
-    fits as blocks, under one objective. Each then has its own result in `parts`.
+    Infeasibility and a time limit are outcomes, not errors, so look at the result's `status`.
+
+    Args:
+        model: A model from `build`, with any edits, or a Pyomo model that holds some as blocks.
+        solver: A solver's name. By default it is the one that was given to `build`, or else `"auto"`.
+        **options: The fields of `Settings` that concern solving, such as `time_limit`. Those that are not
+            given keep the values that `build` had.
+
+    Returns:
+        How the solve ended, with the fit. If the model holds several fits, each is in `parts`.
+
+    Raises:
+        InputError: An edit cannot be honoured, or the solver is missing or cannot take this model.
     """
     settings = solve_settings(model, options | ({"solver": solver} if solver else {}))
     with progress_shown(not settings.tee):
@@ -66,7 +87,25 @@ def fit(
     groups: str | ArrayLike | None = None,
     **options: Any,
 ) -> Result:
-    """Choose the radius, build and solve, under one time limit. The radius is cross-validated by default."""
+    """Choose the radius, build the model and solve it, all under one time limit.
+
+    Args:
+        model: `"decomp"`, `"mlr"` or `"exact"` for a linear fit, or `"convex"` or `"concave"`.
+        X: The predictors, as a table or an array. Or a `drodata.Dataset`, which stands for all the data.
+        Y: The responses, with a row for each row of `X`.
+        weights: A weight for each row, or the name of a column of `table` that holds them.
+        table: Further columns, which an edit can read from `model.table`.
+        groups: A group for each row, or the name of a column of them. Cross-validation keeps a group
+            together.
+        **options: Fields of `Settings`. Without a `radius`, it is cross-validated.
+
+    Returns:
+        How the solve ended, with the fit and the `path` of radii that were tried.
+
+    Raises:
+        InputError: An option or an edit cannot be used.
+        drodata.DataError: The data cannot be used.
+    """
     settings = Settings.checked({"model": model, **options})
     deadline = Deadline(settings.time_limit)
     data = as_dataset(X, Y, weights, table, groups)

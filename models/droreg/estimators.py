@@ -54,7 +54,18 @@ class _DRORegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         table: pd.DataFrame | None = None,
         groups: ArrayLike | None = None,
     ) -> Self:
-        """Fit. `table` holds further columns for `extend` to read from `model.table`. `cv` gets `groups`."""
+        """Choose the radius if none was given, and fit.
+
+        Args:
+            X: The predictors, as a table, an array or a sparse matrix.
+            y: The responses.
+            sample_weight: A weight for each row.
+            table: Further columns, which `extend` can read from `model.table`.
+            groups: A group for each row. Cross-validation keeps a group together.
+
+        Raises:
+            SolveError: The solve found no optimum. A limit that left a valid fit only warns.
+        """
         options = {name: value for name, value in self.get_params(deep=False).items() if value is not None}
         model = options.pop(self._model_parameter, None)
         models = models_in(self._family)
@@ -89,7 +100,12 @@ class _DRORegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def predict(self, X: Table) -> Floats:
-        """Predict. Columns are matched by name where both tables name them, and otherwise by position."""
+        """Return the fit at each row, in the data's units.
+
+        Args:
+            X: Rows of predictors. Columns are matched by name where both tables name them, and otherwise by
+                position.
+        """
         X = self._new_rows(X)
         predictions = self.result_.predict(X)
         is_flat = self._has_flat_response and not isinstance(self.result_.fit, LevelFits)
@@ -121,8 +137,24 @@ class _DRORegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 class DROLinearRegressor(_DRORegressor):
     """Wasserstein distributionally robust linear regression, of one response or several.
 
-    `formulation` is "mlr", "decomp" or "exact". The other parameters are fields of `droreg.Settings`.
-    After `fit` it has `coef_` (a row per response), `intercept_`, `radius_` and the whole `result_`.
+    Args:
+        formulation: `"mlr"`, `"decomp"` or `"exact"`.
+        radius: The Wasserstein radius in scaled units, or `"cv"` to cross-validate it.
+        norm: The p of the ℓp transport norm.
+        scale: `"standard"` divides each column by its standard deviation, and `"none"` does not.
+        solver: A solver's name, or `"auto"`.
+        cv: The number of folds, `"time"`, `"clusters"`, or a scikit-learn splitter.
+        extend: A function that edits each model that is built, or a Python file that defines one.
+        **options: The other keyword arguments are the fields of `Settings` that have the same names.
+
+    Attributes:
+        coef_: The coefficients, with a row for each response if there are several. A category has one for
+            each level.
+        intercept_: The intercept of each response.
+        feature_importances_: How far the fit moves for an ordinary change in each input column. A category
+            counts as one column.
+        radius_: The radius that was used.
+        result_: The whole `Result`.
     """
 
     _model_parameter = "formulation"
@@ -152,9 +184,25 @@ class DROLinearRegressor(_DRORegressor):
 class DROConvexRegressor(_DRORegressor):
     """Wasserstein distributionally robust convex or concave regression.
 
-    `shape` is "convex" or "concave". The other parameters are fields of `droreg.Settings`. After `fit` it
-    has the distinct `points_`, the `values_` and `slopes_` there, the `coef_` of any linear predictors,
-    `radius_` and the whole `result_`.
+    Args:
+        shape: `"convex"` or `"concave"`.
+        radius: The Wasserstein radius in scaled units, or `"cv"` to cross-validate it.
+        norm: The p of the ℓp transport norm.
+        scale: `"standard"` divides each column by its standard deviation, and `"none"` does not.
+        solver: A solver's name, or `"auto"`.
+        cv: The number of folds, `"time"`, `"clusters"`, or a scikit-learn splitter.
+        extend: A function that edits each model that is built, or a Python file that defines one.
+        **options: The other keyword arguments are the fields of `Settings` that have the same names.
+
+    Attributes:
+        points_: The distinct rows of the curved predictors.
+        values_: The fit at each of those points.
+        slopes_: Its slopes there.
+        coef_: The coefficients of any predictors that enter linearly.
+        feature_importances_: How far the fit moves for an ordinary change in each input column. A category
+            counts as one column.
+        radius_: The radius that was used.
+        result_: The whole `Result`.
     """
 
     _model_parameter = "shape"
@@ -176,7 +224,11 @@ class DROConvexRegressor(_DRORegressor):
     slopes: str = "canonical"
 
     def subgradients(self, X: Table) -> Floats:
-        """Return the slope in each predictor at each row: marginal products, or prices."""
+        """Return the slope in each predictor at each row: marginal products, or prices.
+
+        Args:
+            X: Rows of predictors, as for `predict`.
+        """
         X = self._new_rows(X)
         return self.result_.subgradients(X)
 

@@ -127,3 +127,9 @@ def test_the_coverage_benchmark_finds_the_populations_coefficients():
     rows = printed("benchmark_coverage.py", "--only", "groups", "--samples", "2", "--draws", "39")
     assert rows[1][1:3] == ["`coef[x0,y]`", approx(2, abs=0.05)]
     assert {row[3] for row in rows} <= {"50.0%", "100.0%"}
+
+
+def test_the_frontier_benchmark_times_both_sides(need):
+    need("ipopt")
+    [[rows, ours, theirs, ratio]] = printed("benchmark_frontier.py", "20")
+    assert (rows, is_ratio(ratio, theirs, ours, rounding=0.05)) == (20, True)

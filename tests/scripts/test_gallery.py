@@ -117,4 +117,4 @@ def test_script_runs_and_is_shown_in_the_docs(path, capsys, need):
         need("ipopt")
     names = runpy.run_path(str(path), run_name="__main__")
     assert "optimal" in capsys.readouterr().out
-    assert inspect.getsource(names["extend"]) in (ROOT / "docs" / "gallery.md").read_text()
+    assert inspect.getsource(names["extend"]) in (ROOT / "docs" / "guides" / "gallery.md").read_text()

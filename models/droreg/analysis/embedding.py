@@ -8,10 +8,18 @@ from droreg.results.result import Fitted, result_of
 
 
 def embed(result: Fitted, *, within_hull: bool = True) -> Component:
-    """Return a block with `x[predictor]` and `y[response]`, in the data's units, to add to any model.
+    """Return a fit as a Pyomo block of linear constraints, to add to a model of your own.
 
     A linear fit gives equations. A convex fit gives y ≥ fit(x), which is tight where y is minimised, and a
-    concave one y ≤ fit(x). Those say little away from the data, so x is kept `within_hull` of its points.
+    concave one gives y ≤ fit(x).
+
+    Args:
+        result: A `Result`, or a fitted estimator.
+        within_hull: Whether to keep x in the convex hull of a convex or concave fit's points, since such a
+            fit says little away from its data.
+
+    Returns:
+        A block with the variables `x[predictor]` and `y[response]`, in the data's units.
     """
     fit = result_of(result).whole_fit
     block = pyo.Block(concrete=True)

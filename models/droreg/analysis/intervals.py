@@ -45,11 +45,24 @@ def bootstrap(
     at: Table | None = None,
     **options: Any,
 ) -> pd.DataFrame:
-    """Return the `estimate`, `lower` and `upper` of a fit's coefficients or mean slopes, given its data.
+    """Return confidence intervals for a fit's coefficients, or for a convex fit's mean slopes.
 
-    The radius is held fixed, so the intervals are for the population's optimum at that radius. The rows of
-    one of the `groups` are drawn together. A linear fit's predictions are added for the rows `at`. The
-    options are those of `fit`, such as `seed`, `n_jobs`, and `extend`, which an edited fit needs again.
+    The radius is held fixed, so the intervals are for the population's optimum at that radius.
+
+    Args:
+        result: A `Result`, or a fitted estimator.
+        X: The predictors that it was fitted to, or their `drodata.Dataset`. Other data is refused.
+        Y: The responses that it was fitted to.
+        weights: The weights that it was fitted with, if any.
+        table: Further columns, if an extension reads them.
+        groups: A group for each row, or the name of a column of them. A group's rows are drawn together.
+        draws: How many reweighted samples to fit.
+        confidence: The probability that an interval should hold the true value.
+        at: Rows of predictors at which to add intervals for a linear fit's predictions.
+        **options: Fields of `Settings`, such as `seed` and `n_jobs`. An edited fit needs its `extend` again.
+
+    Returns:
+        The columns `estimate`, `lower` and `upper`, by names such as `coef[income,foodexp]`.
     """
     _check_tails(draws, confidence)
     if isinstance(X, Dataset) and groups is not None:

@@ -35,10 +35,17 @@ def plot(
     stress: pd.DataFrame | None = None,
     path: str | os.PathLike[str] | None = None,
 ) -> "Figure":
-    """Return a matplotlib figure of a fit and its data, and save it at `path` if there is one.
+    """Return a matplotlib figure of a fit and its data.
 
-    `kinds` are among "shape", "fitted", "coefficients", "path", "coefficient_path", "stress" and "gap". The
-    default is all that the result has. `stress` is a table from `droreg.stress`.
+    Args:
+        result: A `Result`, or a fitted estimator.
+        X: The predictors that it was fitted to, or their `drodata.Dataset`. Other data is refused.
+        Y: The responses that it was fitted to.
+        weights: The weights that it was fitted with, if any.
+        kinds: The panels to draw, among `"shape"`, `"fitted"`, `"coefficients"`, `"path"`,
+            `"coefficient_path"`, `"stress"` and `"gap"`. The default is all that the result has.
+        stress: A table from `stress`, for the panel of that name.
+        path: Where to save the figure, as `.png`, `.svg`, `.pdf` or `.jpg`.
     """
     result = result_of(result)
     fits = levels_of(result)

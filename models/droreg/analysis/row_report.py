@@ -24,13 +24,18 @@ _BY_PREDICTOR = ("slope", "slope_low", "slope_high", "elasticity")
 def by_row(
     result: Fitted, X: Table | Dataset, Y: Table | None = None, *, training: Table | Dataset | None = None
 ) -> pd.DataFrame:
-    """Return a table with a row for each of X's, under the same label, in the data's units.
+    """Report a fit at each row: its value, residual, efficiency, slopes and elasticities.
 
-    The rows may be new. The responses are `Y`, or else any that `X` holds by name. Without them there is no
-    `residual` or `efficiency`. `slope_low` and `slope_high` are NaN for a convex fit that was edited.
+    Args:
+        result: A `Result`, or a fitted estimator.
+        X: Rows of predictors, which may be new, or a `drodata.Dataset`.
+        Y: Their responses, unless `X` holds them by name. Without any, there is no residual or efficiency.
+        training: The predictors that a linear fit was fitted to. It keeps no rows, so it needs them to say
+            whether new ones are `in_hull`.
 
-    A linear fit keeps no rows, so for new ones its `in_hull` needs the `training` predictors. With several
-    levels, each column's name starts with its level's, as in `quantile[0.9].fitted`.
+    Returns:
+        A table in the data's units, with the row labels of `X`. With several quantiles, each column's name
+        starts with its quantile's, as in `quantile[0.9].fitted`.
     """
     reports = [
         _report(each, X, Y, training).add_prefix(name and f"{name}.")

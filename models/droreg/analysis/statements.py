@@ -20,7 +20,15 @@ def worst_case(
     weights: str | ArrayLike | None = None,
     radius: float | None = None,
 ) -> WorstCase:
-    """Return the worst distribution within `radius` of the fitted data, by default the fit's own radius."""
+    """Return the distribution near the data under which a fit has its largest loss.
+
+    Args:
+        result: A `Result`, or a fitted estimator.
+        X: The predictors that it was fitted to, or their `drodata.Dataset`. Other data is refused.
+        Y: The responses that it was fitted to.
+        weights: The weights that it was fitted with, if any.
+        radius: How far the distribution may be from the data. By default it is the fit's own radius.
+    """
     pairing = Pairing.of(result, X, Y, weights)
     pairing.require_declared_loss("The worst-case distribution is")
     radius = (pairing.result.radius or 0.0) if radius is None else radius
@@ -45,10 +53,17 @@ def bounds(
     data_bound: float | None = None,
     penalty_bound: float | None = None,
 ) -> Bounds:
-    """Bound a linear fit's loss on new rows, given the data that it was fitted to.
+    """Bound a linear fit's loss on new rows, by Chen and Paschalidis's theorems.
 
-    `data_bound` bounds the transport norm of z = (x, y), and `penalty_bound` the model's penalty. With an
-    intercept, z gains a 1 and the penalty a column. Either that is not given is read off the sample.
+    Args:
+        result: A `Result`, or a fitted estimator.
+        X: The predictors that it was fitted to, or their `drodata.Dataset`. Other data is refused.
+        Y: The responses that it was fitted to.
+        weights: The weights that it was fitted with, if any.
+        confidence: The probability with which the bounds hold.
+        data_bound: A known bound on the transport norm of any row (x, y), with a 1 added for an intercept. By
+            default it is read off the sample, and the bounds are then estimates.
+        penalty_bound: Likewise, a bound on the model's penalty, with a column added for an intercept.
     """
     check_confidence(confidence)
     pairing = Pairing.of(result, X, Y, weights)

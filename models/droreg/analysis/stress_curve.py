@@ -31,12 +31,23 @@ def stress(
     baseline: Fitted | None = None,
     **options: Any,
 ) -> pd.DataFrame:
-    """Return the worst-case loss of `fit` and of `radius_0`, by the Wasserstein distance of the shift.
+    """Return a fit's worst-case loss as the data shifts, beside that of a fit with no robustness.
 
-    The `baseline` is by default a new fit at radius 0, with the result's options and any given here. A result
-    keeps no extension, so give `extend` again, with any `table` that it reads. An estimator brings its own.
-    The fit is the better from the shift `attrs["break_even"]`, up to `attrs["better_until"]` if that is set.
-    If `attrs["is_upper_bound"]`, the figures only bound the worst cases. Several levels are summed.
+    Args:
+        result: A `Result`, or a fitted estimator.
+        X: The predictors that it was fitted to, or their `drodata.Dataset`. Other data is refused.
+        Y: The responses that it was fitted to.
+        weights: The weights that it was fitted with, if any.
+        table: Further columns, if an extension reads them.
+        shifts: The Wasserstein distances to report, in scaled units. By default they suit the fit's radius.
+        baseline: The fit to compare with. By default it is a new one at radius 0.
+        **options: Fields of `Settings` for that new fit. A result keeps no extension, so give `extend` again.
+            An estimator brings its own.
+
+    Returns:
+        The columns `fit` and `radius_0`, by shift. The fit is the better from the shift
+        `attrs["break_even"]`, up to `attrs["better_until"]` if that is set. If `attrs["is_upper_bound"]`, the
+        figures only bound the worst cases.
     """
     levels = Pairing.of_levels(result, X, Y, weights, table)
     for level in levels:

@@ -46,7 +46,7 @@ def compare(
         runs = grid.runs_of(study, problems)
         if dry_run:
             click.echo(pd.DataFrame([run.description for run in runs]).to_string(index=False))
-            click.echo(f"{len(runs):,} runs of {len(problems):,} problems.")
+            click.echo(f"{len(runs):,} runs of {len(problems):,} problem{'s' * (len(problems) > 1)}.")
             return
         inputs = [study_file.parent / instance.data for instance in study.instances if instance.data]
         folder.mkdir(parents=True, exist_ok=True)

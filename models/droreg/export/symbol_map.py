@@ -66,6 +66,8 @@ class SymbolMap(_Frozen):
     def __repr__(self) -> str:
         return f"SymbolMap(kind={self.kind!r}, n_rows={self.n_rows}, n_columns={self.n_columns})"
 
+    __str__ = __repr__
+
 
 def side_file_path(export: str | os.PathLike[str]) -> Path:
     return Path(f"{os.fspath(export)}.json")

@@ -30,10 +30,19 @@ def verify(
     solution: str | os.PathLike[str] | Mapping[str, float],
     **options: Any,
 ) -> Result:
-    """Load a solution of the file that `write` made of this model, and judge it as `solve` judges its own.
+    """Check another tool's solution of an exported file, and make a fit of it.
 
-    `solution` is a file, or the values by their names in the export. Names that it leaves out are zero.
-    The model is also solved here, with these options, for the bound that shows whether the point is optimal.
+    The model is also solved here, for the bound that shows whether that solution is optimal.
+
+    Args:
+        model: The model that was given to `write`.
+        export: The path of the file that `write` made.
+        solution: The other tool's solution file, or a dictionary of values by their names in the export. A
+            name that is left out is zero.
+        **options: As for `solve`.
+
+    Returns:
+        A result like that of `solve`. A point that is feasible but not the best is `unverified`.
     """
     symbol_map = SymbolMap.read(export)
     settings = solve_settings(model, options)

@@ -45,11 +45,20 @@ _AnyFormat = Format | Literal["nl"]
 
 
 def write(model: Model, path: str | os.PathLike[str], *, rows: str = "all", **options: Any) -> SymbolMap:
-    """Write a model as it is now to a .lp or .mps file, or either with .gz, and its side file to `path`.json.
+    """Write a model as it is now to a file that other tools can solve.
 
-    The file is the whole problem, and nothing is solved. With `rows="generated"` the model is solved, and
-    the file is a relaxation with the same optimal value. The options are those of `solve`.
-    The file holds the training data, both predictors and responses.
+    A side file, named like the first with `.json` added, explains its names and units. The file holds the
+    training data, both predictors and responses.
+
+    Args:
+        model: A model from `build`, with any edits.
+        path: A name that ends in `.lp`, `.mps` or `.nl`, perhaps with `.gz`. Nonlinear edits need `.nl`.
+        rows: `"all"` writes the whole problem. `"generated"` solves it, and writes only the rows that the
+            solve needed, which is a relaxation with the same optimal value.
+        **options: As for `solve`. `cone` chooses the form of an ℓ2 norm.
+
+    Returns:
+        What the side file holds.
     """
     return export(model, path, rows, options)
 

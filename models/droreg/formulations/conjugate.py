@@ -29,7 +29,15 @@ class ConjugateProblem:
 
 
 def conjugate(B: ArrayLike, theta: ArrayLike, form: Literal["dual", "primal"] = "dual") -> Model:
-    """Return one of the LPs, for a p×K matrix B and a vector θ with p + K entries."""
+    """Return one of the two LPs in Chen and Paschalidis's Theorem II.3, as a model to `solve`.
+
+    Its result also has the value `conjugate`, and for a feasible dual a `certificate`.
+
+    Args:
+        B: A p × K matrix of coefficients.
+        theta: The point at which to take the loss's conjugate, with p + K entries.
+        form: `"dual"` or `"primal"`.
+    """
     B_tilde = augmented(finite_matrix(B, "B"))
     theta = np.asarray(theta, dtype=np.float64)
     if theta.shape != B_tilde.shape[1:] or not np.isfinite(theta).all():

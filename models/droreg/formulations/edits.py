@@ -19,9 +19,11 @@ _INERT = (pyo.Var, pyo.BooleanVar, pyo.Param, pyo.Set, pyo.RangeSet, pyo.SetOf, 
 class Edits(BaseModel):
     """How a solved model differed from the one that its options describe.
 
-    `components` were added, changed or removed. If that `replaces_loss`, the objective no longer minimises
-    the declared loss. `controls` are the analyst's own variables that such a loss adds to the fit, and that
-    the fit's predictions therefore lack.
+    Attributes:
+        had_extension: Whether it was built with `extend`.
+        components: The names of the components that were added, changed or removed.
+        replaces_loss: Whether the objective no longer minimises the declared loss.
+        controls: Variables of your own that such a loss adds to the fit. Predictions cannot include them.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid")

@@ -39,6 +39,16 @@ Panel: TypeAlias = Callable[[Any, FittedData], None]
 
 
 class Fit(BaseModel, ABC):
+    """A fitted function, in the data's units.
+
+    Attributes:
+        predictors: Its inputs. A category has one for each level, named `column=level`.
+        responses: Its outputs.
+        categories: The levels of each categorical column.
+        dates: The predictors that are dates, which count in days.
+        exact_codes: Whether letter case tells levels such as AA and Aa apart.
+    """
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     slopes_title: ClassVar[str]

@@ -20,9 +20,12 @@ OneFit: TypeAlias = Annotated[LinearFit | ConvexFit, Field(discriminator="kind")
 
 
 class LevelFits(Fit):
-    """The `fits` of several quantiles or expectiles, at rising `levels`.
+    """Several quantiles or expectiles. They can cross away from the data, so predictions are sorted.
 
-    Away from the training rows they can cross, so each row's predictions are sorted.
+    Attributes:
+        kind: `"quantile"` or `"expectile"`.
+        levels: The levels, in rising order.
+        fits: The fit at each level.
     """
 
     slopes_title = "Mean slopes"

@@ -22,10 +22,14 @@ _SHORTFALL = 1e-6  # The share of a supremum that may be missed, where it is not
 
 @dataclass(frozen=True, eq=False)
 class WorstCase:
-    """`table` is in the data's units. Its index has each row's label, its probability and how far it moved.
+    """What `worst_case` returns.
 
-    `loss` is the fit's mean loss under it. That is the `supremum` if it `is_attained`, and otherwise within a
-    millionth of it. Both are in scaled units.
+    Attributes:
+        table: The distribution, in the data's units. Its index has each row's label, its probability and how
+            far it moved.
+        loss: The fit's mean loss under it, in scaled units.
+        supremum: The least upper bound on that loss over all distributions within the radius.
+        is_attained: Whether `loss` is the supremum. If not, it is within a millionth of it.
     """
 
     table: pd.DataFrame

@@ -110,6 +110,8 @@ class Refiner(ABC):
 
 
 class Batch(ABC):
+    """Some constraints of one kind, held as arrays. `Rows` is the linear kind."""
+
     row_name: ClassVar[str]
     """The name of the Pyomo constraint that lists it."""
 
@@ -166,7 +168,13 @@ class Batch(ABC):
 
 @dataclass(frozen=True, eq=False)
 class Rows(Batch):
-    """The constraints `lower ≤ matrix @ x ≤ upper`. The matrix may leave out the last columns of x."""
+    """The linear constraints `lower <= matrix @ x <= upper`.
+
+    Args:
+        matrix: A SciPy CSR array. It may leave out the last columns of x.
+        lower: Each row's lower side, or minus infinity.
+        upper: Each row's upper side, or infinity.
+    """
 
     row_name = "row"
 
@@ -178,7 +186,14 @@ class Rows(Batch):
     def of(
         cls, columns: Ints, coefficients: ArrayLike, lower: ArrayLike = -np.inf, upper: ArrayLike = np.inf
     ) -> Self:
-        """Make rows with equally many terms. Row r has `coefficients[r]` in `columns[r]`; all broadcast."""
+        """Make rows that have equally many terms. The arguments are broadcast against each other.
+
+        Args:
+            columns: For each row, the positions of its variables among the family's `variables`.
+            coefficients: For each row, the coefficients of those variables.
+            lower: Each row's lower side.
+            upper: Each row's upper side.
+        """
         lower, upper = (np.full(len(columns), side, dtype=np.float64) for side in (lower, upper))
         return cls(fixed_width_matrix(columns, coefficients), lower, upper)
 

@@ -23,13 +23,17 @@ _ROWS_SHOWN = 3
 
 
 class Lazy(ScalarBlock):  # type: ignore[misc]
-    """Adds a family to a model: `model.name = Lazy(MyFamily)`, where `MyFamily(model)` is a `Family`.
+    """A Pyomo component whose constraints are generated only as a solve needs them.
 
-    `rule(model, *index)` states one of its constraints in Pyomo, and `pprint` shows it. The family is the
-    fast implementation of that rule.
+    The block holds *stand-ins* for its family: a guard that stops other solver interfaces, or with
+    `rows="all"` all of its rows. A solve reads the family in their place unless they were edited. The rows
+    that it generates never appear on the model.
 
-    The block holds *stand-ins* for the family: a guard, or after `list_rows` all of its rows. A solve reads
-    the family in their place unless they were edited. The rows that it generates never appear on the model.
+    Args:
+        family: A subclass of `Family`, or any function that makes one from the model.
+        doc: A description, which `pprint` shows.
+        rule: `rule(model, *index)` states one of the constraints in Pyomo, for `pprint` to show. The family
+            is the fast implementation of that rule.
     """
 
     def __init__(

@@ -39,7 +39,11 @@ class Family(ABC):
 
     @abstractmethod
     def batch(self, keys: Ints) -> Batch:
-        """State the constraints with these keys, in order."""
+        """Return some of the constraints, usually as `Rows`.
+
+        Args:
+            keys: Which ones, in order.
+        """
 
     def every(self) -> Ints:
         """Return all the keys."""
@@ -55,14 +59,23 @@ class Family(ABC):
         return np.arange(0)
 
     def find(self, values: Floats, threshold: float) -> Ints:
-        """Return keys whose slack at `values` is below `threshold`: any of them, and always the worst."""
+        """Return keys of constraints that are violated or nearly so: any of them, and always the worst.
+
+        Args:
+            values: A value for each of `variables`.
+            threshold: The slack below which a constraint counts.
+        """
         keys = self.every()
         return keys[self.batch(keys).excess(values) > -threshold]
 
     def nearest(self, values: Floats, held: Ints) -> Ints:
-        """Return keys that are not `held` and have little slack at `values`, the worst violated among them.
+        """Return keys of constraints that have little slack, the worst violated among them.
 
         An interior-point solver needs rows before they are violated, and is quicker if this is overridden.
+
+        Args:
+            values: A value for each of `variables`.
+            held: The keys that the solver has already, which are to be left out.
         """
         keys = distinct(self.find(values, 0.0))
         return keys[~is_among(keys, held)]

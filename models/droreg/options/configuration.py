@@ -19,7 +19,11 @@ def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 
 def read_config(path: str | os.PathLike[str]) -> dict[str, Any]:
-    """Return a file's options as keyword arguments. Its keys are the fields of `Settings`, with - or _."""
+    """Return the options in a TOML file, as keyword arguments for `fit` or `build`.
+
+    Args:
+        path: The file. Its keys are the fields of `Settings`, spelt with hyphens or underscores.
+    """
     options = read_toml(path)
     known = [name for name in Settings.model_fields if Settings.has_flag(name)]
     for name in options:

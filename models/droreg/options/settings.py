@@ -210,11 +210,15 @@ class SolveSettings(_Options):
     cone: Annotated[
         Literal["auto", "native", "cuts", "lifted"],
         Option("'auto', 'native', 'cuts' or 'lifted'", "native|cuts|lifted"),
-    ] = Field("auto", description="The form of a curved norm.")
-    threads: Annotated[int | None, Option("a whole number of at least 1", "N")] = Field(
-        None, ge=1, le=1024, description="The most threads that the solver may use."
+    ] = Field(
+        "auto", description="How a curved norm reaches the solver: as a cone, as tangents or as a polyhedron."
     )
-    tee: Annotated[bool, Option("true or false")] = Field(False, description="Show the solver's own log.")
+    threads: Annotated[int | None, Option("a whole number of at least 1", "N")] = Field(
+        None, ge=1, le=1024, description="The most threads that the solver may use. By default it chooses."
+    )
+    tee: Annotated[bool, Option("true or false")] = Field(
+        False, description="Show the solver's own log. The command puts it on standard error."
+    )
     time_limit: Annotated[float | None, Option("a positive number of seconds", "SECONDS")] = Field(
         None, gt=0, description="A limit on the whole call, cross-validation included."
     )
@@ -241,13 +245,18 @@ class SolveSettings(_Options):
 
 
 class Settings(ModelOptions, SolveSettings):
-    """The options that `build` and `fit` take."""
+    """The options of `build`, `fit`, the estimators, TOML files and the command."""
 
-    model: Annotated[str, Option("the name of a model")]
+    model: Annotated[str, Option("the name of a model")] = Field(
+        description="decomp, mlr, exact, convex or concave."
+    )
     radius: Annotated[
         Annotated[_Finite, Field(ge=0)] | Literal["cv", "rule"],
         Option("a finite number of at least 0, 'cv' or 'rule'", "NUMBER|cv|rule"),
-    ] = Field("cv", description="The Wasserstein radius, in scaled units. 'rule' is for the convex models.")
+    ] = Field(
+        "cv",
+        description="The Wasserstein radius, in scaled units. 'rule' is for the convex models.",
+    )
     rows: Annotated[Literal["generated", "all"], Option("'generated' or 'all'", "generated|all")] = Field(
         "generated", description="Generate rows as they are needed, or build all of them."
     )

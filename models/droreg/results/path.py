@@ -7,12 +7,22 @@ from pydantic import BaseModel, ConfigDict, model_validator
 
 
 class RadiusPath(BaseModel):
-    """The radii that cross-validation tried, largest first, and the held-out error of each.
+    """The radii that cross-validation tried. Each tuple but `skipped` has an entry for each radius.
 
-    `losses`, `penalties` and `coefficients` are means over the folds' own fits. Coefficients are in the
-    data's units, and for a convex fit are its mean slopes. `subsample` is the rows in a fold's fit, if it was
-    thinned. `skipped` are the radii at which the solver gave some fold no fit, and `n_outliers` counts
-    the held-out rows that the score left out.
+    Attributes:
+        radii: The radii, largest first.
+        errors: The score on held-out rows.
+        standard_errors: Its standard error over the folds.
+        losses: The mean loss of the folds' own fits.
+        penalties: Their mean penalty.
+        coefficients: Their mean coefficients, by predictor and response, in the data's units. For a convex
+            fit these are its mean slopes.
+        measure: The name of the score.
+        skipped: Further radii, at which the solver gave some fold no fit.
+        n_outliers: How many held-out rows the score left out.
+        folds: The number of folds.
+        repeats: How often the rows were split into folds.
+        subsample: The rows in a fold's fit, if it was fitted to a subsample.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid")

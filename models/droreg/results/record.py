@@ -12,13 +12,44 @@ from droreg.results.reading import Reading
 
 
 class Record(BaseModel):
-    """How a solve ended. `objective`, `loss`, `penalty` and `fit` are None unless a point met every row.
+    """The figures of a result. Those of the fit are None unless a point met every row.
 
-    Unless it was edited, objective = loss + radius × penalty + extra_cost, in scaled units. `gap` is its
-    distance from the proven bound, which `bound_source` says was computed from checked "duals" or taken from
-    a MILP "solver". `empirical_loss` is the fit's declared loss on its data, which is `loss` unless an
-    edit made that something else. `edits` is None for a fit that was saved before they were recorded.
-    `objective_meaning` says how loss + radius × penalty stands to the worst-case expected loss.
+    Attributes:
+        status: How the solve ended.
+        message: The same, in a sentence.
+        notes: Anything else to know, such as rows that were left out or a solver that was passed over.
+        fit: The fitted function: a `LinearFit`, a `ConvexFit`, or for several quantiles `LevelFits`.
+        objective: `loss` + `radius` × `penalty` + `extra_cost`, in scaled units, unless you replaced it.
+        objective_meaning: Whether that is the worst-case expected loss, or an upper bound on it.
+        loss: The model's loss at the fit.
+        empirical_loss: The declared loss on the data. It differs from `loss` only if you edited that.
+        penalty: How fast the loss can grow as the data moves.
+        extra_cost: The value of your own objective terms.
+        radius: The Wasserstein radius, in scaled units.
+        path: The radii that cross-validation tried, and their held-out errors.
+        variables: The values of your own variables, by name. Those that start with `_` are left out.
+        edits: How the model was edited. It is None in a fit that was saved in format 1 or 2.
+        lower_bound: What the objective was proved to be no less than.
+        bound_source: `"duals"` if droreg computed that bound from the solver's duals. `"highs duals"` or
+            `"clarabel duals"` if the solver gave none, and a second solve did. `"solver"` if it is from a
+            search over integers.
+        gap: The distance from the objective to the proven bound.
+        gaps: The gap after each round or step. The last is `gap`, and the others are estimates.
+        max_violation: The worst violation of any constraint, in units that suit the data.
+        conflict: For an infeasible model, constraints that cannot hold together.
+        model: The model's name.
+        model_class: `LP`, `SOCP`, `POW` (a general ℓp norm) or `NLP`, after `MI` if it has integers.
+        solver: The solver that ran.
+        cone: The form that a curved norm was given.
+        settings: The options that the model was built and solved with.
+        rounds: How often the solver ran, with lazy rows added in between.
+        iterations: Its iterations in all those rounds, or 0 if it reports none.
+        seconds: The time of the whole call.
+        n_samples: The number of rows that have weight.
+        scales: Each column's data units per scaled unit.
+        spreads: An ordinary change in each column. The summary shows 0 for a coefficient below 1e-8 in those
+            units.
+        reading: How the data was read, so that `droreg predict` reads new rows in the same way.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", protected_namespaces=())

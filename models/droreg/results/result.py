@@ -36,9 +36,10 @@ class SensitivityTables(Protocol):
 
 
 class Result(Record):
-    """How a solve ended, with its fit. `Record` describes the figures.
+    """How a solve ended, with its fit. `print` gives a summary, and so does a notebook.
 
-    For a model that holds several fits, `parts` has each one's own result under the name of its block.
+    Attributes:
+        parts: For a model that holds several fits, each one's own result, by the name of its block.
     """
 
     parts: dict[str, "Result"] = Field(default_factory=dict)
@@ -105,17 +106,29 @@ class Result(Record):
         return self.reading
 
     def predict(self, X: pd.DataFrame | ArrayLike) -> Floats:
-        """Return a row for each row of X and a column per response, in the data's units."""
+        """Return a row for each row of X and a column per response, in the data's units.
+
+        Args:
+            X: Rows of predictors. The columns of a pandas, Polars or Arrow table are matched by name, and
+                those of an array by position.
+        """
         return self.whole_fit.predict(X)
 
     def subgradients(self, X: pd.DataFrame | ArrayLike) -> Floats:
-        """Return a convex or concave fit's slope in each predictor, at each row of X, in the data's units."""
+        """Return a convex or concave fit's slope in each predictor, in the data's units.
+
+        Args:
+            X: Rows of predictors, as for `predict`.
+        """
         return self.required_fit.subgradients(X)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the result as JSON, for `droreg.load`.
+        """Write the result as JSON, for `load`. The file is replaced whole or not at all.
 
         A convex or concave fit holds the training predictors, and most of the responses.
+
+        Args:
+            path: The file to write.
         """
         if not self._with_fits():
             raise SolveError(self)
@@ -141,7 +154,11 @@ class Result(Record):
 
 
 class SolveError(RuntimeError):
-    """A fit was needed and the solve gave none that can be trusted. `result` says how it ended."""
+    """A fit was needed, and the solve gave none that can be trusted.
+
+    Args:
+        result: How the solve ended. It is kept as the attribute `result`.
+    """
 
     def __init__(self, result: Result) -> None:
         super().__init__(result)
@@ -152,7 +169,11 @@ class SolveError(RuntimeError):
 
 
 def load(path: str | os.PathLike[str]) -> Result:
-    """Read a result that `Result.save` or `droreg fit -o` wrote."""
+    """Read a result that `Result.save` or `droreg fit -o` wrote. Loading runs no code.
+
+    Args:
+        path: The JSON file, from this release or any earlier one.
+    """
     try:
         result = Result.model_validate(read_saved_fit(path))
     except ValidationError as invalid:

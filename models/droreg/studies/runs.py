@@ -27,6 +27,7 @@ COLUMNS = (
     *("n_samples", "rows", "columns", "nonzeros", "rounds", "iterations", "warm_started", "message"),
     *("time_limit", "memory_limit", "threads", "solver_version", "versions", "machine", "problem", "run"),
 )
+_IN_EVERY_RUN = ("instance", "model", "solver", "outcome", "success", "time_limit", "problem", "run")
 _COUNTS = ("repetition", "n_samples", "rows", "columns", "nonzeros", "rounds", "iterations", "threads")
 _TEXTS = (
     "instance",
@@ -67,8 +68,8 @@ def read_runs(path: str | os.PathLike[str]) -> pd.DataFrame:
         table = pd.read_csv(path, dtype=dict.fromkeys(_TEXTS, str), keep_default_na=False, na_values=[""])
     except ValueError as error:
         raise InputError(f"{path} is not a study's runs.csv: {error}") from None
-    if lacking := [name for name in COLUMNS if name not in table]:
+    if lacking := [name for name in _IN_EVERY_RUN if name not in table]:
         raise InputError(f"{path} is not a study's runs.csv: it has no column {lacking[0]!r}.")
     if table.empty:
         raise InputError(f"{path} has no runs yet.")
-    return table.fillna(dict.fromkeys(_TEXTS, ""))
+    return table.reindex(columns=list(COLUMNS)).fillna(dict.fromkeys(_TEXTS, ""))

@@ -24,9 +24,15 @@ from droreg.lazy.norms.lp import vector_norms
 
 
 class ConvexFit(Fit):
-    """(x, z) ↦ g(x) + coef'z, where z holds the predictors that are `linear`.
+    """The function g(x) + coef'z, where g is the largest of some planes, or for a concave fit the smallest.
 
-    g is the largest of values[i] + ⟨slopes[i], x − points[i]⟩, or the smallest for a concave fit.
+    Attributes:
+        kind: `"convex"` or `"concave"`.
+        points: The distinct rows of x, each of which has a plane.
+        values: Each plane's height at its point.
+        slopes: Each plane's slope in each column of x.
+        linear: The predictors z, which enter linearly.
+        coef: Their coefficients, as a column.
     """
 
     slopes_title = "Mean slopes"

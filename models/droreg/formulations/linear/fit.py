@@ -20,7 +20,12 @@ from droreg.lazy.matrices import AnyMatrix
 
 
 class LinearFit(Fit):
-    """x ↦ intercept + coef'x. `coef` has a row per predictor and a column per response."""
+    """The function intercept + coef'x.
+
+    Attributes:
+        coef: A row for each predictor, and a column for each response.
+        intercept: An entry for each response.
+    """
 
     slopes_title = "Coefficients"
 

@@ -19,11 +19,18 @@ from droreg.lazy.norms.lp import vector_norms
 
 @dataclass(frozen=True)
 class Bounds:
-    """What the loss on new rows can be, with probability `confidence`, in scaled units.
+    """What `bounds` returns. Losses are in scaled units.
 
-    `data_bound` is the paper's R and `penalty_bound` its B̄. Unless both were stated and nothing was scaled,
-    something was read off the sample, and the figures are estimates: `is_guarantee` is then false.
-    `factor` is what Lemma III.1's 2B̄R/√N has to be multiplied by to hold.
+    Attributes:
+        loss: The loss on the training rows.
+        n_samples: Their number.
+        confidence: The probability with which the bounds hold.
+        data_bound: The paper's R, which bounds the norm of a row.
+        penalty_bound: Its B̄, which bounds the penalty.
+        factor: What Lemma III.1's 2B̄R/√N has to be multiplied by to hold.
+        is_guarantee: Whether R and B̄ were stated and nothing was scaled. Otherwise something was read off
+            the sample, and the figures are estimates.
+        assumptions: What the bounds rest on, in words.
     """
 
     loss: float
@@ -52,7 +59,11 @@ class Bounds:
         return self.loss + self.margin
 
     def tail(self, excess: float) -> float:
-        """Return a bound on the chance that a new row's loss is `excess` or more above the training loss."""
+        """Return a bound on the chance that a new row's loss is well above the training loss.
+
+        Args:
+            excess: How far above. It must be more than `margin`.
+        """
         return self.expected_loss / (self.loss + excess) if excess > self.margin else 1.0
 
     def __str__(self) -> str:

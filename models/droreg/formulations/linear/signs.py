@@ -27,7 +27,13 @@ _SIGNS_PER_ROUND = 4
 
 
 class Kappa(NamedTuple):
-    """κ(B), a sign vector that attains it, and the paper's expression ‖v‖_*, which is never smaller."""
+    """What `kappa` returns.
+
+    Attributes:
+        value: κ(B).
+        signs: A vector of signs that attains it.
+        bound: The paper's expression for κ, which is the `mlr` penalty and is never smaller.
+    """
 
     value: float
     signs: Ints
@@ -35,7 +41,12 @@ class Kappa(NamedTuple):
 
 
 def kappa(B: ArrayLike, norm: float | str = 2) -> Kappa:
-    """Return κ for a p×K matrix B under the transport norm ℓ`norm`."""
+    """Return κ(B), the rate at which a linear fit's worst-case loss grows with the radius.
+
+    Args:
+        B: A p × K matrix of coefficients.
+        norm: The p of the ℓp transport norm.
+    """
     B_tilde = augmented(finite_matrix(B, "B"))
     order = dual_order(checked_order(norm))
     norms = corner_norms(B_tilde, order)

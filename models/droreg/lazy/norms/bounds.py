@@ -91,10 +91,15 @@ def norm_bound(
     start: Sequence[Hashable] | None = None,
     doc: str = "",
 ) -> Lazy:
-    """Return a component that demands `‖entries‖ ≤ bound` in the ℓp norm with p = `order`.
+    """Return a component that demands ‖entries‖ ≤ bound, to add to a model.
 
-    `rule(model, member)` returns `(entries, bound)` for each member of the model's set `index`. With no
-    index there is one bound, from `rule(model)`. `start` limits the first round to some members.
+    Args:
+        index: A set of the model, with one such constraint for each member. Without it there is just one.
+        rule: `rule(model, member)`, or `rule(model)` if there is no index. It returns a list of linear
+            expressions for the entries, and one for the bound.
+        order: The p of the ℓp norm.
+        start: The members to state from the first round, if not all.
+        doc: A description, which `pprint` shows.
     """
     order = checked_order(order)
     family = partial(NormBounds, index=index, rule=rule, order=order, start=start)

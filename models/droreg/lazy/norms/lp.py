@@ -48,6 +48,10 @@ def column_norm(matrix: ArrayLike, order: float = 2) -> float:
     """Return the ℓp norm of a matrix's absolute column sums (Chen and Paschalidis, Definition 1).
 
     The `mlr` penalty (7) is this norm of (−B', I), with the order dual to the transport norm's.
+
+    Args:
+        matrix: Any two-dimensional array.
+        order: The p of the norm.
     """
     return float(vector_norms(np.abs(finite_matrix(matrix, "The matrix")).sum(axis=0), checked_order(order)))
 
