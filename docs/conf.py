@@ -15,7 +15,7 @@ html_theme = "furo"
 html_title = "droreg"
 html_show_copyright = False
 default_role = "code"
-myst_enable_extensions = ["dollarmath"]
+myst_enable_extensions = ["deflist", "dollarmath"]
 myst_heading_anchors = 3
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"
@@ -30,21 +30,21 @@ _GROUPS["tuning"] = [
 ]
 
 
-class OptionTable(SphinxDirective):
+class OptionList(SphinxDirective):
     """Lists one group of the fields of `Settings`."""
 
     required_arguments = 1
 
     def run(self) -> list[Any]:
-        lines = ["| In Python | Flag | Default | Meaning | Takes |", "|---|---|---|---|---|"]
+        lines = []
         for name in _GROUPS[self.arguments[0]]:
             field, option = Settings.model_fields[name], Settings.option(name)
-            spelling = f"`{flag(name)} {option.metavar}".strip() + "`" if Settings.has_flag(name) else ""
-            default = "" if field.default in (None, (), {}) else f"`{field.default!r}`"
-            cells = [f"`{name}`", spelling, default, str(field.description), option.takes]
-            lines.append("|" + "|".join(cell.replace("|", r"\|") for cell in cells) + "|")
+            spelling = f"{flag(name)} {option.metavar}".strip()
+            default = "" if field.default in (None, (), {}) else f" The default is `{field.default!r}`."
+            lines.append(f"`{name}`" + f", `{spelling}`" * Settings.has_flag(name))
+            lines.append(f": {field.description} It takes {option.takes}.{default}\n")
         return list(self.parse_text_to_nodes("\n".join(lines)))
 
 
 def setup(app: Any) -> None:
-    app.add_directive("option-table", OptionTable)
+    app.add_directive("option-list", OptionList)

@@ -17,7 +17,6 @@ import pyomo.environ as pyo
 import droreg
 import reference
 from droreg.solvers.survey import survey
-from droreg.solvers.table import SOLVERS
 from samples import LINEAR, MODELS, NORMS, awkward_predictors
 
 FINE = ("agrees", "both infeasible", "beats the reference")
@@ -302,9 +301,8 @@ def verdict(seed, solvers, **method):
 
 
 def installed():
-    return {
-        solver.name: solver.capabilities for solver in survey() if solver.version and solver.name in SOLVERS
-    }
+    """Sorted, so that a seed always draws the same solver."""
+    return dict(sorted((solver.name, solver.capabilities) for solver in survey() if solver.version))
 
 
 if __name__ == "__main__":

@@ -4,9 +4,6 @@ import pytest
 
 import campaign
 
-# A solver that was asked for by name fails on these, and says so. The default solver must not.
-KNOWN_FAILURES = {65: "structured did not converge", 88: "cbc found no feasible point"}
-
 
 @pytest.fixture(scope="module")
 def solvers():
@@ -16,9 +13,16 @@ def solvers():
 @pytest.mark.parametrize("seed", range(90))
 def test_no_wrong_optimum_and_no_refusal(seed, solvers):
     word, details = campaign.verdict(seed, solvers)
-    if word == "error" and seed in KNOWN_FAILURES:
-        assert KNOWN_FAILURES[seed] in details
+    if word == "error" and "licence, which stops at" in details:
         word, details = campaign.verdict(seed, solvers, solver="auto")
+    assert word in campaign.FINE, details
+
+
+@pytest.mark.parametrize(("seed", "name"), [(65, "structured"), (88, "cbc")])
+def test_a_named_solver_that_fails_says_so_and_the_default_does_not_fail(seed, name, solvers, need):
+    word, details = campaign.verdict(seed, solvers, solver=need(name))
+    assert word in campaign.FINE or (word == "error" and name in details.rpartition("}")[2]), details
+    word, details = campaign.verdict(seed, solvers, solver="auto")
     assert word in campaign.FINE, details
 
 

@@ -111,7 +111,7 @@ def test_cost_frontier_against_pystoned(need):
     assert result.predict(X).ravel() == approx(peer.get_frontier(), rel=1e-3)
 
 
-@pytest.mark.parametrize("path", sorted(GALLERY.glob("*.py")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", sorted(GALLERY.glob("[a-z]*.py")), ids=lambda path: path.stem)
 def test_script_runs_and_is_shown_in_the_docs(path, capsys, need):
     if path.stem == "cost_frontier":
         need("ipopt")

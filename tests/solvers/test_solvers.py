@@ -11,6 +11,7 @@ import numpy as np
 import pyomo.environ as pyo
 import pytest
 from pyomo.common import Executable
+from pyomo.gdp import Disjunction
 from pytest import approx
 
 import droreg
@@ -361,6 +362,22 @@ def test_an_integer_with_fractional_bounds(lp_solver):
     model.count = pyo.Var(domain=pyo.Integers, bounds=(0.5, 3.5))
     model.extra_cost -= model.count
     assert optimal(droreg.solve(model, lp_solver)).variables == {"count": 3}
+
+
+def test_a_disjunction_once_it_is_transformed():
+    def optimum(low, high):
+        model = small(norm=1)
+        model.coef["x0", "y0"].bounds = low, high
+        return model, optimal(droreg.solve(model)).objective
+
+    model, free = optimum(-9, 9)
+    coef = model.coef["x0", "y0"]
+    low, high = coef.value - 1, coef.value + 1
+    model.apart = Disjunction(expr=[[coef <= low], [coef >= high]])
+    pyo.TransformationFactory("gdp.bigm").apply_to(model)
+    assert (
+        free < optimal(droreg.solve(model)).objective == approx(min(optimum(-9, low)[1], optimum(high, 9)[1]))
+    )
 
 
 def test_logical_constraints_once_they_are_transformed():

@@ -140,6 +140,14 @@ def test_a_steep_start_does_not_loosen_the_tolerance():
     assert local(droreg.solve(model)).fit.coef[0, 0] == approx(0.2, abs=1e-6)
 
 
+def test_with_no_time_the_start_is_kept_only_if_it_meets_every_row():
+    for floor, has_fit in ((-9, True), (2, False)):
+        model, air, *_ = stackloss()
+        model.floor = pyo.Constraint(expr=pyo.exp(air) >= np.exp(floor))
+        result = droreg.solve(model, time_limit=1e-9)
+        assert (result.status, result.fit is not None, result.gap) == ("time_limit", has_fit, None)
+
+
 def test_integers_need_a_solver_that_takes_both(need):
     model, air, *_ = stackloss(norm=1, extend=product)
     air.domain = pyo.Integers

@@ -57,12 +57,12 @@ class Cplex(LibraryBackend):
             getattr(model, f"set_{stream}_stream")(log)
         self.log(f"CPLEX {model.get_version()}")
         common = {"threads": options.threads or 0, "mip.tolerances.mipgap": options.accuracy}
-        for name, value in (common | _OPTIONS | dict(options.native_options)).items():
-            try:
-                # The interactive optimiser puts spaces in a name, and Pyomo underscores.
-                reduce(getattr, re.split(r"[ ._]", name.lower()), model.parameters).set(value)
-            except (self._api.exceptions.CplexError, AttributeError, TypeError, ValueError):
-                raise self._refusal(name) from None
+
+        def set_parameter(name: str, value: object) -> None:
+            # The interactive optimiser puts spaces in a name, and Pyomo underscores.
+            reduce(getattr, re.split(r"[ ._]", name.lower()), model.parameters).set(value)
+
+        self._set_options(set_parameter, common | _OPTIONS)
         return model
 
     def _version(self) -> str:

@@ -67,11 +67,7 @@ class Gurobi(LibraryBackend):
             "MIPGap": options.accuracy,
         }
         # Licence options only take effect before the environment starts.
-        for name, value in (common | _OPTIONS | dict(options.native_options)).items():
-            try:
-                environment.setParam(name, value)
-            except (self._api.GurobiError, TypeError, ValueError, AttributeError):
-                raise self._refusal(name) from None
+        self._set_options(environment.setParam, common | _OPTIONS)
         try:
             return self._api.Model(env=environment.start())
         except self._api.GurobiError as error:

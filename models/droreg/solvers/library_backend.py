@@ -1,7 +1,7 @@
 """What the optional solvers that are Python packages have in common."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cached_property
 from importlib import import_module
@@ -42,6 +42,16 @@ class LibraryBackend(Backend):
 
     @abstractmethod
     def _version(self) -> str: ...
+
+    def _set_options(self, set_one: Callable[[str, Any], object], own: Mapping[str, object]) -> None:
+        """Set droreg's `own` options, and then the analyst's. One that the solver refuses is an error."""
+        for name, value in own.items():
+            set_one(name, value)
+        for name, value in self.options.native_options.items():
+            try:
+                set_one(name, value)
+            except Exception:  # Each library has its own errors.
+                raise self._refusal(name) from None
 
     def _has_native_option(self, name: str) -> bool:
         return name in map(str.lower, self.options.native_options)

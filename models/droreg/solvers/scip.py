@@ -68,11 +68,7 @@ class Scip(LibraryBackend):
             "limits/gap": options.accuracy,
             "misc/catchctrlc": False,  # Its own handler prints to standard output.
         }
-        for name, value in (common | _OPTIONS | dict(options.native_options)).items():
-            try:
-                model.setParam(name, value)
-            except (KeyError, LookupError, TypeError, ValueError):
-                raise self._refusal(name) from None
+        self._set_options(model.setParam, common | _OPTIONS)
         return model
 
     def _state(self, problem: Problem, model: Any) -> list[Any]:

@@ -59,11 +59,7 @@ class Xpress(LibraryBackend):
             raise LicenceError(f"Xpress is installed, but cannot start: {error}") from None
         model.setOutputEnabled(options.tee)
         common = {"threads": options.threads or -1, "miprelstop": options.accuracy}
-        for name, value in (common | _OPTIONS | dict(options.native_options)).items():
-            try:
-                model.setControl(name.lower(), value)
-            except (api.InterfaceError, api.ModelError, api.SolverError, TypeError, ValueError):
-                raise self._refusal(name) from None
+        self._set_options(lambda name, value: model.setControl(name.lower(), value), common | _OPTIONS)
         return model
 
     def _version(self) -> str:

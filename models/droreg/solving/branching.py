@@ -42,13 +42,15 @@ class BranchAndBound(CuttingPlaneLoop):
         self.program = program
         self._integers = np.flatnonzero(program.integer)
         self._tolerance = options.tolerance
+        self._rising, self._falling = program.rows.matrix.maximum(0), program.rows.matrix.minimum(0)
+        self._row_sizes = program.rows.sizes(self.scaling)
 
     def search(
         self, deadline: Deadline, repair: Repair | None = None, keeps_gaps: bool = False
     ) -> LoopResult:
         program = self.program
         at = self._integers
-        nodes = [_Node(-math.inf, np.ceil(program.lower[at]), np.floor(program.upper[at]))]
+        nodes = [_Node(-math.inf, program.lower[at], program.upper[at])]
         best = LoopResult(Status.INFEASIBLE)
         closed = math.inf  # the least bound of the nodes that are done with
         rounds = iterations = 0
@@ -102,11 +104,11 @@ class BranchAndBound(CuttingPlaneLoop):
         """Whether the bounds alone break a row, as when too many of some binaries are 1."""
         lower, upper = (side.clip(-_HUGE, _HUGE) for side in self._bounds(node))
         rows = self.program.rows
-        rising, falling = rows.matrix.maximum(0), rows.matrix.minimum(0)
+        rising, falling = self._rising, self._falling
         width = rows.matrix.shape[1]
         least = rising @ lower[:width] + falling @ upper[:width]
         most = rising @ upper[:width] + falling @ lower[:width]
-        excess = np.maximum(least - rows.upper, rows.lower - most) / rows.sizes(self.scaling)
+        excess = np.maximum(least - rows.upper, rows.lower - most) / self._row_sizes
         return bool((node.lower > node.upper).any() or (excess > TIGHT).any())
 
     def _bounds(self, node: _Node) -> tuple[Floats, Floats]:

@@ -27,16 +27,15 @@ class LocalSearch(CuttingPlaneLoop):
 
     def __init__(self, starts: Sequence[Program], options: SolverOptions) -> None:
         self._starts = starts[:_MOST_STARTS]
+        self._descents: list[tuple[LoopResult, float]] = []  # with the solver's seconds in each
         self._load(starts[0], options)
 
     def _load(self, program: Program, options: SolverOptions) -> None:
-        super().__init__(program, options, program.start if options.screens else None)
+        super().__init__(program, options, estimate=program.start)
 
     def search(
         self, deadline: Deadline, repair: Repair | None = None, keeps_gaps: bool = False
     ) -> LoopResult:
-        self._earlier = LoopResult(Status.OPTIMAL)
-        self._seconds = 0.0
         failures = []
         for start in self._starts:
             found = self._descend(start, deadline)
@@ -48,8 +47,9 @@ class LocalSearch(CuttingPlaneLoop):
                 break
         else:
             found = failures[0]
-        self.solver_seconds = self._seconds
-        return replace(found, rounds=self._earlier.rounds, iterations=self._earlier.iterations)
+        self.solver_seconds = sum(seconds for _, seconds in self._descents)
+        rounds = sum(each.rounds for each, _ in self._descents)
+        return replace(found, rounds=rounds, iterations=sum(each.iterations for each, _ in self._descents))
 
     def _descend(self, program: Program, deadline: Deadline) -> LoopResult:
         """Solve, and solve again from the answer for as long as that calls for other units."""
@@ -59,8 +59,8 @@ class LocalSearch(CuttingPlaneLoop):
             if program is not self.program:
                 self._load(program, self.options)
             self._set_cost(program.cost, self._ordinary_cost)
-            self._earlier = found = self._converge_in_boxes(deadline, replace(self._earlier, point=None))
-            self._seconds += self.solver_seconds
+            found = self._with_fallbacks(self._converge_in_boxes(deadline, LoopResult(Status.OPTIMAL)))
+            self._descents.append((found, self.solver_seconds))
             if found.point is None:
                 return replace(found, last_dual=None)
             program = program.starting_at(ended := found.point.values)
@@ -95,4 +95,4 @@ class LocalSearch(CuttingPlaneLoop):
         duals, snapshot = found.last_dual[0].duals, found.last_dual[1]
         reduced = snapshot.problem.cost - snapshot.problem.matrix.T @ duals
         reduced[self.program.definitions.used_columns] = np.nan
-        return self._in_model_units(snapshot, duals, reduced)
+        return self._prover().in_model_units(snapshot, duals, reduced)

@@ -14,13 +14,13 @@ from droreg.solvers.backend import SolverResult
 from droreg.solvers.options import SolverOptions
 from droreg.solvers.problem import Problem
 from droreg.solvers.table import backend_for
-from droreg.solving.dual_bound import DualBound, DualCertificate
+from droreg.solving.dual_bound import DualBound
 from droreg.solving.duals import Duals
 from droreg.solving.near_enough import NearEnough, Repair
 from droreg.solving.program import Program
+from droreg.solving.proving import Prover
 from droreg.solving.relaxation import Relaxation, Snapshot
 from droreg.solving.scaling import scaling_of
-from droreg.solving.second_solve import duals_at, second_solver
 from droreg.solving.separation import Separator
 from droreg.solving.stand_ins import StandIns
 from droreg.solving.verification import is_closed
@@ -31,8 +31,6 @@ _BOXES = (1e2, 1e4, 1e6, 1e8)
 _COST_FACTORS = (1.0, 1e3, 1e6)
 # On the first try no cost is larger than this, since simplex codes lose accuracy beyond it.
 _LARGEST_COST = 1e6
-# With more linking columns than this, repairing duals would take longer than solving again.
-_LARGEST_REPAIR = 2000
 _NEARLY_FEASIBLE = 1e-3
 
 
@@ -277,45 +275,20 @@ class CuttingPlaneLoop:
 
     def _with_dual_bound(self, search: LoopResult, deadline: Deadline) -> LoopResult:
         """Add the lower bound that the last solve proves. At a limit, zero duals may still prove one."""
-        proofs = [search.last_dual] if search.last_dual else []
+        solves = [search.last_dual] if search.last_dual else []
         if search.status in LIMITS:
             problem = self.relaxation.problem
             nothing = SolverResult(search.status, np.zeros(problem.width), np.zeros(len(problem.rows)))
-            proofs.append((nothing, self.relaxation.now))
-        proven = (self._proven(replace(search, last_dual=proof), deadline) for proof in proofs)
-        bounded = [each for each in proven if each.dual_bound and np.isfinite(each.dual_bound.bound)]
-        return max(bounded, key=lambda each: each.dual_bound.bound if each.dual_bound else 0, default=search)
+            solves.append((nothing, self.relaxation.now))
+        prover = self._prover()
+        best = -np.inf
+        for solve in solves:
+            dual_bound, duals = prover.prove(*solve, search.status is Status.OPTIMAL, deadline)
+            if best < dual_bound.bound < np.inf:
+                best = dual_bound.bound
+                search = replace(search, last_dual=solve, dual_bound=dual_bound, duals=duals)
+        self.second_solve_seconds += prover.second_solve_seconds
+        return search
 
-    def _proven(self, search: LoopResult, deadline: Deadline) -> LoopResult:
-        assert search.last_dual is not None
-        answer, snapshot = search.last_dual
-        problem = snapshot.problem
-        scaling = self.scaling
-        unit = self._cost_unit
-        at_origin = float(self.program.cost @ scaling.origin) + self.program.offset
-        if answer.bound is not None:
-            return replace(search, dual_bound=DualBound(at_origin + answer.bound * unit, "solver"))
-        assert answer.values is not None
-        duals, source = answer.duals, "duals"
-        if duals is None and not problem.integer.any():
-            start = perf_counter()
-            duals = duals_at(problem, answer.values, self.options.threads, deadline)
-            source = f"{second_solver(problem)} duals"
-            self.second_solve_seconds += perf_counter() - start
-        if duals is None:
-            return search
-        found = DualCertificate(problem, answer.values, duals, self._ordinary_cost / unit)
-        if search.status is Status.OPTIMAL and len(problem.linking) <= _LARGEST_REPAIR:
-            found = found.repaired(self.options.accuracy * scaling.objective_unit / unit, deadline)
-        rounding = found.rounding(scaling.origin / scaling.unit)
-        dual_bound = DualBound(at_origin + found.bound * unit, source, rounding * unit)
-        return replace(
-            search, dual_bound=dual_bound, duals=self._in_model_units(snapshot, found.duals, found.reduced)
-        )
-
-    def _in_model_units(self, snapshot: Snapshot, duals: Floats, reduced: Floats) -> Duals:
-        per_unit = self.program.sense * self._cost_unit
-        unit = self.scaling.unit
-        return Duals(
-            snapshot.sources, per_unit * duals * snapshot.shifts, per_unit * reduced[: len(unit)] / unit
-        )
+    def _prover(self) -> Prover:
+        return Prover(self.program, self.scaling, self.options, self._cost_unit, self._ordinary_cost)

@@ -12,7 +12,7 @@ from droreg.aliases import Floats, Mask
 from droreg.solvers.interior import cones
 from droreg.solvers.interior.blocks import Ellipsoids
 from droreg.solvers.interior.linking import Preconditioner
-from droreg.solvers.interior.newton import Constraints, Direction, NewtonEquations
+from droreg.solvers.interior.newton import TINY, Constraints, Direction, NewtonEquations
 from droreg.solvers.interior.reduction import Reduction, Sides
 from droreg.solvers.interior.rows import SplitRows
 from droreg.solvers.interior.steering import JAMMED, Steering
@@ -37,7 +37,6 @@ _STRAGGLERS_UNTIL_MU = 3e-6
 _REFINE_BELOW_MU = 1e-4
 _FEASIBLE = 1e-9
 _FINEST = 1e-11
-_TINY = 1e-300
 
 
 class Iterate:
@@ -146,7 +145,7 @@ class Iterate:
     def _onwards(self, steering: Steering) -> Direction:
         # A smaller gap than is needed would only cost accuracy. So would one that runs ahead of the rows.
         violations = float(np.maximum(-self._primal - self.s, 0)[self._n_first_rows :].sum())
-        needed = max(self.least_gap, _GAP_PER_VIOLATION * violations) / max(self.gap, _TINY)
+        needed = max(self.least_gap, _GAP_PER_VIOLATION * violations) / max(self.gap, TINY)
         boldest = _BOLDEST_AS_ROWS_JOIN if len(self.s) > self._n_first_rows else _BOLDEST
         if (direction := steering.to_the_optimum(max(needed, boldest))).room >= JAMMED:
             return direction
@@ -193,7 +192,7 @@ class Iterate:
             s[run.heads] = np.maximum(2 * np.linalg.norm(run.of(h), axis=1), np.sqrt(run.length))
             # The heads' multipliers will have to pay for their columns, such as a penalty at a large radius.
             heads: Floats = np.asarray(matrix[:: run.length].sum(axis=0))
-            price = -float(heads @ self._cost) / max(float(heads @ heads), _TINY)
+            price = -float(heads @ self._cost) / max(float(heads @ heads), TINY)
             z[run.heads] = np.maximum(product * run.length / s[run.heads], price)
         return s, z
 

@@ -22,7 +22,7 @@ _REFINEMENTS = 4
 _GIVE = 1e-12
 _EQUATION_WEIGHT = 1e5
 _LARGEST_EQUATION_WEIGHT = 1e10
-_TINY = 1e-300
+TINY = 1e-300
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +79,7 @@ class NewtonEquations:
         primal, self._dual_residual = residuals
         self._inverse = np.divide(1, s + _GIVE * z, out=np.zeros(len(s)), where=s > 0)
         weights = z * self._inverse
-        mu = max(float(s @ z) / max(len(s), 1), _TINY)
+        mu = max(float(s @ z) / max(len(s), 1), TINY)
         weights[: constraints.n_equations] = min(_EQUATION_WEIGHT / mu, _LARGEST_EQUATION_WEIGHT)
         self.products = s * z
         self._scalings = [(run, ConeScaling(run.of(s), run.of(z))) for run in constraints.cones]

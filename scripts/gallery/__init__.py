@@ -1,0 +1,1 @@
+"""Extensions to copy, each with data to try it on."""
