@@ -17,7 +17,7 @@ from gallery.cost_frontier import data, extend
 from support.timing import timed
 
 ROWS = (50, 100, 200, 400)
-PATIENCE = 120  # seconds
+PATIENCE = 150  # seconds
 
 
 def ours(X: Floats, y: Floats, radius: float) -> float:

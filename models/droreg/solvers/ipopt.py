@@ -12,6 +12,9 @@ from droreg.solvers.problem import Problem
 from droreg.solvers.programs import idaes_setup
 from droreg.solvers.pyomo_backend import PyomoBackend
 
+# The start is good, so the barrier may not lead far from it, nor push a variable that costs nothing far out.
+_IF_NONLINEAR = {"mu_max": 1e-2, "kappa_d": 0.1}
+
 
 class Ipopt(PyomoBackend):
     capabilities = Capabilities(second_order_cones=True, nonlinear=True)
@@ -21,6 +24,7 @@ class Ipopt(PyomoBackend):
     _program = "ipopt"
     _prefers_idaes = True
     _stretch = 1.0
+    _is_nonlinear = False
 
     def _environment(self) -> Mapping[str, str]:
         """Only its linear algebra has threads. With more than one, a rerun differs in the last digits."""
@@ -38,12 +42,14 @@ class Ipopt(PyomoBackend):
             # At its defaults MUMPS delays so many pivots that a convex fit takes several times as long.
             "mumps_pivtol": 1e-10,
             "mumps_pivot_order": 2,
+            **(_IF_NONLINEAR if self._is_nonlinear else {}),
             **limit,
         }
 
     def solve(self, problem: Problem, deadline: Deadline) -> SolverResult:
         """Ipopt refuses more equations than variables, even consistent ones, so dummy variables are added."""
         model = self._plain.model
+        self._is_nonlinear = problem.definitions is not None
         is_used = (abs(problem.matrix).sum(axis=0) > 0) & (problem.lower < problem.upper)
         equations = np.count_nonzero(problem.rows.lower == problem.rows.upper)
         if problem.definitions:

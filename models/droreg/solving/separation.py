@@ -15,6 +15,8 @@ from droreg.solving.program import CompiledFamily
 from droreg.solving.relaxation import Relaxation
 from droreg.solving.sources import Sources
 
+_LOOKS_AHEAD = 3
+
 
 class _RelaxationSink:
     """Passes the rows of one batch to the relaxation, each with the constraint that it came from."""
@@ -87,7 +89,17 @@ class Separator:
                 ):
                     self._add(number, keys[violated], batch.take(violated))
                     added += len(violated)
+        if added and self._relaxation.problem.definitions:
+            self._add_tightest(in_model_units)
         return added
+
+    def _add_tightest(self, in_model_units: Floats) -> None:
+        """A round of a nonlinear solver is dear, so it also gets the rows that may be violated next."""
+        for number, compiled in self._incomplete_families():
+            for _ in range(_LOOKS_AHEAD if compiled.is_linear else 0):
+                held = self._relaxation.now.sources.keys_by_row(number)
+                if len(keys := compiled.family.nearest(in_model_units[compiled.columns], held)):
+                    self._add(number, keys, compiled.batch(keys))
 
     def add_nearby(self, values: Floats, choose: Callable[[Rows], Mask]) -> list[Rows]:
         """Offer rows that are nearly violated, then add and return the chosen. No columns can be added."""
