@@ -9,7 +9,7 @@ demo: .venv/installed
 	$(BIN)/droreg fit concave example:engel --increasing income
 
 test: .venv/installed-test
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check

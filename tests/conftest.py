@@ -34,6 +34,11 @@ def need(request):
     return check
 
 
+@pytest.fixture
+def installed_solvers():
+    return [solver.name for solver in survey() if solver.version and solver.name in SOLVERS]
+
+
 @pytest.fixture(params=SOLVERS)
 def solver(request, need):
     return need(request.param)

@@ -98,11 +98,22 @@ def test_credentials_reach_no_saved_file():
         assert ("hunter2" in text, "Method" in text) == (False, True)
 
 
-def test_the_log_stays_out_of_the_json(solver):
-    command = [sys.executable, "-m", "droreg", *f"{FIT} --radius 0.1 --solver {solver} --tee --json".split()]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert json.loads(done.stdout)["status"] == "optimal"
-    assert solver in done.stderr.lower()
+def test_the_log_stays_out_of_the_json(installed_solvers):
+    """In a process of its own, so that what a library prints from C is seen too."""
+    script = f"""
+import sys
+from droreg.cli import main
+for solver in {installed_solvers}:
+    main([*"{FIT} --radius 0.1 --tee --json --solver".split(), solver], standalone_mode=False)
+    print("END OF LOG", file=sys.stderr)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    results = [json.loads(line) for line in done.stdout.splitlines()]
+    assert [(each["solver"], each["status"]) for each in results] == [
+        (name, "optimal") for name in installed_solvers
+    ]
+    logs = done.stderr.lower().split("end of log")
+    assert [name for name, log in zip(installed_solvers, logs, strict=False) if name not in log] == []
 
 
 def test_solvers_command(solver):

@@ -21,6 +21,7 @@ import reference
 from droreg.cli import main
 from droreg.studies import conduct, measures
 from droreg.studies.runs import read_runs
+from droreg.studies.worker import measured
 from paths import SCRIPTS
 from readers import solve_file
 from samples import convex_data, fit, real_optimum
@@ -237,10 +238,15 @@ def test_a_dry_run_lists_the_grid_and_writes_nothing():
     assert list(Path().iterdir()) == []
 
 
-def test_the_quick_study_succeeds_throughout():
-    assert (
-        "24 of 24 runs succeeded" in command(["compare", str(STUDIES / "quick.toml"), "--jobs", "2"]).stdout
-    )
+def test_the_quick_study_succeeds_throughout(monkeypatch):
+    """Its runs are made in this process, since starting one for each would take most of the time."""
+
+    def in_this_process(run, radius):
+        names = {"run": run.key, "problem": run.problem.key, "n_samples": len(run.problem.data)}
+        return names | run.description | dict(run.limits) | measured(run, radius), b""
+
+    monkeypatch.setattr(conduct, "isolated", in_this_process)
+    assert "24 of 24 runs succeeded" in command(["compare", str(STUDIES / "quick.toml")]).stdout
 
 
 @pytest.mark.parametrize(
