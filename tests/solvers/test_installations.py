@@ -8,6 +8,7 @@ from importlib.util import find_spec
 import pytest
 
 from droreg.solvers.programs import find_executable
+from paths import SCRIPTS
 
 FIT = """
 import logging, sys
@@ -55,3 +56,20 @@ def test_solvers_are_listed_with_no_home_folder_and_with_a_broken_program(run, t
     assert (complaint in listed.stdout, "cbc is missing" in listed.stdout) == (True, True)
     fit = run("-m", "droreg", "fit", "mlr", "example:stackloss", "--radius", "0.1", "--solver", "ipopt")
     assert (fit.returncode, fit.stderr) == (1, f"Error: {broken} cannot start: {complaint}.\n")
+
+
+def test_an_ipopt_that_takes_few_options_on_its_command_line(need, run, tmp_path):
+    """Like Ipopt 3.13, this one lists and takes only those that Pyomo knows to be safe there."""
+    from pyomo.contrib.solver.solvers.ipopt import ipopt_command_line_options as known
+
+    (program := tmp_path / "path/ipopt").write_text(f"""#!{sys.executable}
+import os, sys
+if sys.argv[1:] == ["-="]:
+    sys.exit(print(*{known}, sep="\\n"))
+if unknown := {{word.split("=")[0] for word in sys.argv if "=" in word}} - {known}:
+    sys.exit(f"Unknown keyword {{unknown}}")
+os.execv({find_executable(need("ipopt")).path!r}, sys.argv)
+""")
+    program.chmod(0o755)
+    frontier = run(SCRIPTS / "gallery" / "cost_frontier.py")
+    assert "locally_optimal" in frontier.stdout, frontier.stdout + frontier.stderr

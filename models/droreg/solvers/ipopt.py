@@ -1,7 +1,8 @@
-"""Ipopt. The build that idaes-pse installs comes first, since it has the faster linear solvers."""
+"""Ipopt. The build that idaes-pse installs comes first, if there is one."""
 
 import math
 from collections.abc import Mapping
+from functools import cached_property
 
 import numpy as np
 import pyomo.environ as pyo
@@ -12,6 +13,8 @@ from droreg.solvers.problem import Problem
 from droreg.solvers.programs import idaes_setup
 from droreg.solvers.pyomo_backend import PyomoBackend
 
+# At its defaults MUMPS delays so many pivots that a convex fit takes several times as long.
+_FOR_MUMPS = {"mumps_pivtol": 1e-10, "mumps_pivot_order": 2}
 # The start is good, so the barrier may not lead far from it, nor push a variable that costs nothing far out.
 _IF_NONLINEAR = {"mu_max": 1e-2, "kappa_d": 0.1}
 
@@ -30,19 +33,22 @@ class Ipopt(PyomoBackend):
         """Only its linear algebra has threads. With more than one, a rerun differs in the last digits."""
         return {**super()._environment(), "OMP_NUM_THREADS": str(self.options.threads or 1)}
 
+    @cached_property
+    def _known_options(self) -> set[str]:
+        """Before 3.14, as in IDAES's build, its command line takes only some of its options."""
+        return self._executable.ampl_options() if self._executable else set()
+
     def _options(self, seconds: float) -> dict[str, object]:
         # The time of all its threads is added up. Pyomo stops it by the clock.
         limit = {"max_cpu_time": seconds * (self.options.threads or 1)} if math.isfinite(seconds) else {}
+        tuning = _FOR_MUMPS | (_IF_NONLINEAR if self._is_nonlinear else {})
         return {
             **idaes_setup().ipopt_options,
             "tol": SOLVER_TOLERANCE,
             "bound_relax_factor": 0,
             "mu_strategy": "adaptive",
             "max_iter": 1000,
-            # At its defaults MUMPS delays so many pivots that a convex fit takes several times as long.
-            "mumps_pivtol": 1e-10,
-            "mumps_pivot_order": 2,
-            **(_IF_NONLINEAR if self._is_nonlinear else {}),
+            **{name: value for name, value in tuning.items() if name in self._known_options},
             **limit,
         }
 

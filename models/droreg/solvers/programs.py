@@ -43,6 +43,11 @@ class Executable:
             reason = run.stderr.strip() or f"it ended with code {run.returncode}"
             raise SolverMissingError(f"{self.path} cannot start: {reason.removesuffix('.')}.")
 
+    def ampl_options(self) -> set[str]:
+        """Return the options that an AMPL solver takes on its command line, which depend on its build."""
+        lines = _run([self.path, "-="], os.environ | self.environment).stdout.splitlines()
+        return {line.partition(" ")[0] for line in lines}
+
 
 def find_executable(name: str, prefers_idaes: bool = False) -> Executable | None:
     on_path = shutil.which(name)
