@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from functools import cached_property
 
 import numpy as np
 import pyomo.environ as pyo
@@ -10,13 +9,14 @@ import pyomo.environ as pyo
 from droreg._util.deadline import Deadline
 from droreg.solvers.backend import SOLVER_TOLERANCE, Capabilities, SolverResult
 from droreg.solvers.problem import Problem
-from droreg.solvers.programs import idaes_setup
+from droreg.solvers.programs import ampl_options, idaes_setup
 from droreg.solvers.pyomo_backend import PyomoBackend
 
 # At its defaults MUMPS delays so many pivots that a convex fit takes several times as long.
 _FOR_MUMPS = {"mumps_pivtol": 1e-10, "mumps_pivot_order": 2}
-# The start is good, so the barrier may not lead far from it, nor push a variable that costs nothing far out.
-_IF_NONLINEAR = {"mu_max": 1e-2, "kappa_d": 0.1}
+# The adaptive barrier can diverge where a problem is not convex. The start is good, so the barrier begins
+# low, and may not push a variable that costs nothing far out.
+_IF_NONLINEAR = {"mu_strategy": "monotone", "mu_init": 1e-2, "kappa_d": 0.1}
 
 
 class Ipopt(PyomoBackend):
@@ -33,10 +33,15 @@ class Ipopt(PyomoBackend):
         """Only its linear algebra has threads. With more than one, a rerun differs in the last digits."""
         return {**super()._environment(), "OMP_NUM_THREADS": str(self.options.threads or 1)}
 
-    @cached_property
-    def _known_options(self) -> set[str]:
+    def version(self) -> str | None:
+        """This also learns its options, so that a study does not time that as part of a solve."""
+        if version := super().version():
+            self._known_options()
+        return version
+
+    def _known_options(self) -> frozenset[str]:
         """Before 3.14, as in IDAES's build, its command line takes only some of its options."""
-        return self._executable.ampl_options() if self._executable else set()
+        return ampl_options(self._executable) if self._executable else frozenset()
 
     def _options(self, seconds: float) -> dict[str, object]:
         # The time of all its threads is added up. Pyomo stops it by the clock.
@@ -48,7 +53,7 @@ class Ipopt(PyomoBackend):
             "bound_relax_factor": 0,
             "mu_strategy": "adaptive",
             "max_iter": 1000,
-            **{name: value for name, value in tuning.items() if name in self._known_options},
+            **{name: value for name, value in tuning.items() if name in self._known_options()},
             **limit,
         }
 

@@ -31,7 +31,7 @@ class Executable:
     """A program, and the environment variables that it needs."""
 
     path: str
-    environment: dict[str, str] = field(default_factory=dict)
+    environment: dict[str, str] = field(default_factory=dict, hash=False)
 
     def check_starts(self) -> None:
         """Raise the loader's own message, if the program lacks a shared library or is for another machine."""
@@ -43,10 +43,12 @@ class Executable:
             reason = run.stderr.strip() or f"it ended with code {run.returncode}"
             raise SolverMissingError(f"{self.path} cannot start: {reason.removesuffix('.')}.")
 
-    def ampl_options(self) -> set[str]:
-        """Return the options that an AMPL solver takes on its command line, which depend on its build."""
-        lines = _run([self.path, "-="], os.environ | self.environment).stdout.splitlines()
-        return {line.partition(" ")[0] for line in lines}
+
+@cache
+def ampl_options(executable: Executable) -> frozenset[str]:
+    """Return the options that an AMPL solver takes on its command line, which depend on its build."""
+    lines = _run([executable.path, "-="], os.environ | executable.environment).stdout.splitlines()
+    return frozenset(line.partition(" ")[0] for line in lines)
 
 
 def find_executable(name: str, prefers_idaes: bool = False) -> Executable | None:
