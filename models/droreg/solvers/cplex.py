@@ -21,7 +21,6 @@ from droreg.solvers.problem import Problem
 from droreg.solvers.ranges import INFINITY, as_ranges
 
 _SIZE_LIMIT_EXCEEDED = 1016
-_FREE_VARIABLES = 1000
 _OPTIONS = {
     "simplex.tolerances.feasibility": SOLVER_TOLERANCE,
     "simplex.tolerances.optimality": SOLVER_TOLERANCE,
@@ -46,6 +45,7 @@ class Cplex(LibraryBackend):
     capabilities = Capabilities(integers=True, second_order_cones=True, warm_starts=True)
     how_to_install = "pip install cplex"
     library = "cplex"
+    _most_free_variables = 1000
     _free_licence = "Community Edition's licence, which stops at 1,000 variables or rows"
 
     @cached_property
@@ -64,12 +64,6 @@ class Cplex(LibraryBackend):
 
         self._set_options(set_parameter, common | _OPTIONS)
         return model
-
-    def _version(self) -> str:
-        return str(self._api.__version__)
-
-    def remark(self) -> str:
-        return self._licence_remark(_FREE_VARIABLES)
 
     def add_columns(self, lower: Floats, upper: Floats, integer: Mask) -> None:
         # Any types at all would make it a MIP, which has no duals.

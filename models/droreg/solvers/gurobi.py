@@ -20,7 +20,6 @@ from droreg.solvers.options import SolverOptions
 from droreg.solvers.problem import Problem
 
 _SIZE_LIMIT_EXCEEDED = 10010
-_FREE_VARIABLES = 2000
 _OPTIONS = {
     "FeasibilityTol": SOLVER_TOLERANCE,
     "OptimalityTol": SOLVER_TOLERANCE,
@@ -48,6 +47,7 @@ class Gurobi(LibraryBackend):
     )
     how_to_install = "pip install gurobipy"
     library = "gurobipy"
+    _most_free_variables = 2000
     _free_licence = (
         "size-limited licence, which stops at 2,000 variables or rows, or at 200 unless it is linear"
     )
@@ -75,9 +75,6 @@ class Gurobi(LibraryBackend):
 
     def _version(self) -> str:
         return ".".join(map(str, self._api.gurobi.version()))
-
-    def remark(self) -> str:
-        return self._licence_remark(_FREE_VARIABLES)
 
     def add_columns(self, lower: Floats, upper: Floats, integer: Mask) -> None:
         self._columns += self._model.addMVar(

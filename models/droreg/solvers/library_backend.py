@@ -1,6 +1,5 @@
 """What the optional solvers that are Python packages have in common."""
 
-from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cached_property
@@ -25,6 +24,7 @@ class LibraryBackend(Backend):
 
     library: ClassVar[str]
     _free_licence: ClassVar[str]
+    _most_free_variables: ClassVar[int | None] = None
 
     @classmethod
     def has_library(cls) -> bool:
@@ -40,8 +40,8 @@ class LibraryBackend(Backend):
     def version(self) -> str | None:
         return self._version() if self.has_library() else None
 
-    @abstractmethod
-    def _version(self) -> str: ...
+    def _version(self) -> str:
+        return str(self._api.__version__)
 
     def _set_options(self, set_one: Callable[[str, Any], object], own: Mapping[str, object]) -> None:
         """Set droreg's `own` options, and then the analyst's. One that the solver refuses is an error."""
@@ -73,9 +73,11 @@ class LibraryBackend(Backend):
         message = f"The model is too large for {self.options.solver}'s {self._free_licence}. {advice}"
         return SolverResult(Status.ERROR, message=message, is_licence_error=True)
 
-    def _licence_remark(self, most_free_variables: int) -> str:
+    def remark(self) -> str:
         """No call says which licence is in use, so this tries one variable more than the free one allows."""
-        zeros = np.zeros(most_free_variables + 1)
+        if self._most_free_variables is None:
+            return ""
+        zeros = np.zeros(self._most_free_variables + 1)
         problem = Problem(zeros, zeros, zeros, zeros > 0, Rows.of(np.zeros((1, 1), dtype=np.intp), 1.0, 0.0))
         try:
             self.load(problem)

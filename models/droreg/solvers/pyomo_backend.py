@@ -24,7 +24,7 @@ from droreg.solvers.options import SolverOptions
 from droreg.solvers.plain_model import PlainModel
 from droreg.solvers.problem import Problem
 from droreg.solvers.programs import Executable, find_executable
-from droreg.solvers.pyomo_session import pyomo_alone
+from droreg.solvers.pyomo_isolation import pyomo_alone
 
 _COMPLAINT = re.compile("unknown|invalid|not a valid|no match|unrecogni|illegal", re.IGNORECASE)
 _STATUSES = {

@@ -20,7 +20,6 @@ from droreg.solvers.problem import Problem
 from droreg.solvers.ranges import INFINITY, as_ranges
 
 _SIZE_LIMIT_EXCEEDED = "too many rows and columns"
-_FREE_VARIABLES = 5000
 _OPTIONS = {
     **dict.fromkeys(["feastol", "optimalitytol", "miptol", "mipabsstop"], SOLVER_TOLERANCE),
     **dict.fromkeys(["bargapstop", "barprimalstop", "bardualstop"], SOLVER_TOLERANCE),
@@ -41,6 +40,7 @@ class Xpress(LibraryBackend):
     capabilities = Capabilities(integers=True, second_order_cones=True, warm_starts=True, nonlinear=True)
     how_to_install = "pip install xpress"
     library = "xpress"
+    _most_free_variables = 5000
     _free_licence = (
         "Community licence, which stops at 5,000 variables and rows together, or 200 unless it is linear"
     )
@@ -61,12 +61,6 @@ class Xpress(LibraryBackend):
         common = {"threads": options.threads or -1, "miprelstop": options.accuracy}
         self._set_options(lambda name, value: model.setControl(name.lower(), value), common | _OPTIONS)
         return model
-
-    def _version(self) -> str:
-        return str(self._api.__version__)
-
-    def remark(self) -> str:
-        return self._licence_remark(_FREE_VARIABLES)
 
     def add_columns(self, lower: Floats, upper: Floats, integer: Mask) -> None:
         integers = self._model.attributes.cols + np.flatnonzero(integer)
