@@ -12,7 +12,6 @@ from droreg.lazy.batch import Rows, Style
 from droreg.lazy.listing import MAX_LISTED
 from droreg.lazy.scaling import Scaling
 from droreg.lazy.statement import Statement, column_indices
-from droreg.solvers.problem import Problem
 from droreg.solving.program import CompiledFamily, Program
 from droreg.solving.relaxation import Snapshot
 
@@ -49,12 +48,8 @@ class NamedProblem:
             for name in self.names.of(component, (index for _, index in group))
         ]
         self.cone_names: list[str] = []
-        rows = [program.rows.scaled(scaling)]
-        lower, upper = scaling.to_solver(program.lower), scaling.to_solver(program.upper)
-        self.problem = Problem(program.cost * scaling.unit, lower, upper, program.integer, rows[0])
-        if program.definitions and program.start is not None:
-            start = scaling.to_solver(program.start)
-            self.problem = replace(self.problem, definitions=program.definitions.scaled(scaling), start=start)
+        self.problem = program.stated_problem(scaling)
+        rows = [self.problem.rows]
         for number, compiled in enumerate(program.families):
             if not len(compiled.family):
                 continue

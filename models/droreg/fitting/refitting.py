@@ -68,13 +68,10 @@ class Refitter:
 
         loop = attempt.loop
         relaxation = loop.relaxation
+        outside_solvers = solver.search_seconds - loop.solver_seconds - loop.second_solve_seconds
         self.measurements = Measurements(
             build_seconds=built - start,
-            handover_seconds=compiled
-            - built
-            + solver.search_seconds
-            - loop.solver_seconds
-            - loop.second_solve_seconds,
+            handover_seconds=compiled - built + outside_solvers,
             solve_seconds=loop.solver_seconds,
             bound_seconds=loop.second_solve_seconds,
             cleanup_seconds=perf_counter() - compiled - solver.search_seconds,

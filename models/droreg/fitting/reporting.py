@@ -99,9 +99,8 @@ def _evidence(attempt: Attempt) -> dict[str, Any]:
     fields: dict[str, Any] = {"bound_source": dual_bound.source if dual_bound else None}
     if accepted:
         verification = accepted.verification
-        if dual_bound or (
-            maximises and not attempt.loop.program.definitions
-        ):  # Rounding can put a bound a hair above the objective.
+        # Rounding can put a bound a hair above the objective.
+        if dual_bound or (maximises and not attempt.loop.program.definitions):
             lower_bounds.append(verification.objective)
         fields |= {
             "objective": verification.objective,

@@ -15,10 +15,10 @@ from droreg._util.status import LIMITS, Status
 from droreg.aliases import Floats, Ints, Mask
 from droreg.lazy import Rows
 from droreg.lazy.batch import Cones
+from droreg.solvers.arrays import as_ranges, finite, without_repeats
 from droreg.solvers.backend import SOLVER_TOLERANCE, Capabilities, SolverResult
 from droreg.solvers.library_backend import LibraryBackend
 from droreg.solvers.problem import Problem
-from droreg.solvers.ranges import INFINITY, as_ranges
 
 _SIZE_LIMIT_EXCEEDED = 1016
 _OPTIONS = {
@@ -68,12 +68,11 @@ class Cplex(LibraryBackend):
     def add_columns(self, lower: Floats, upper: Floats, integer: Mask) -> None:
         # Any types at all would make it a MIP, which has no duals.
         types = "".join(np.where(integer, "I", "C")) if integer.any() else ""
-        self._model.variables.add(lb=_finite(lower), ub=_finite(upper), types=types)
+        self._model.variables.add(lb=finite(lower), ub=finite(upper), types=types)
 
     def add_rows(self, rows: Rows) -> None:
         senses, sides, ranges = as_ranges(rows)
-        matrix = rows.matrix.copy()
-        matrix.sum_duplicates()
+        matrix = without_repeats(rows.matrix)
         columns, entries = matrix.indices.tolist(), matrix.data.tolist()
         bodies = [[columns[start:end], entries[start:end]] for start, end in pairwise(matrix.indptr.tolist())]
         self._model.linear_constraints.add(bodies, senses, sides, [-width for width in ranges])
@@ -90,8 +89,8 @@ class Cplex(LibraryBackend):
         self._model.objective.set_linear(list(enumerate(cost.tolist())))
 
     def set_bounds(self, lower: Floats, upper: Floats) -> None:
-        self._model.variables.set_lower_bounds(list(enumerate(_finite(lower))))
-        self._model.variables.set_upper_bounds(list(enumerate(_finite(upper))))
+        self._model.variables.set_lower_bounds(list(enumerate(finite(lower))))
+        self._model.variables.set_upper_bounds(list(enumerate(finite(upper))))
 
     def solve(self, problem: Problem, deadline: Deadline) -> SolverResult:
         if problem.has_crossed_bounds:
@@ -123,7 +122,3 @@ class Cplex(LibraryBackend):
             return replace(answer, bound=solution.MIP.get_best_objective())
         has_duals = status is Status.OPTIMAL and solution.get_solution_type() != solution.type.primal
         return replace(answer, duals=np.array(solution.get_dual_values())) if has_duals else answer
-
-
-def _finite(bounds: Floats) -> list[float]:
-    return list(bounds.clip(-INFINITY, INFINITY).tolist())

@@ -7,10 +7,10 @@ import numpy as np
 
 from droreg._util.deadline import Deadline
 from droreg._util.status import LIMITS, Status
+from droreg.solvers.arrays import INFINITY, finite, without_repeats
 from droreg.solvers.backend import SOLVER_TOLERANCE, Capabilities, SolverResult
 from droreg.solvers.library_backend import LibraryBackend
 from droreg.solvers.problem import Problem
-from droreg.solvers.ranges import INFINITY
 
 _OPTIONS = dict.fromkeys(["numerics/feastol", "limits/absgap"], SOLVER_TOLERANCE)
 _STATUSES = {
@@ -74,20 +74,17 @@ class Scip(LibraryBackend):
     def _state(self, problem: Problem, model: Any) -> list[Any]:
         """Give the model the problem, and return its variables."""
         api = self._api
-        lower, upper = (side.clip(-INFINITY, INFINITY).tolist() for side in (problem.lower, problem.upper))
+        lower, upper = finite(problem.lower), finite(problem.upper)
         columns = zip(
             np.where(problem.integer, "I", "C").tolist(), lower, upper, problem.cost.tolist(), strict=True
         )
         x = [model.addVar("", *column) for column in columns]
 
-        matrix = problem.matrix.copy()
-        matrix.sum_duplicates()
+        matrix = without_repeats(problem.matrix)
         monomials = [api.scip.Term(variable) for variable in x]
         terms = [monomials[column] for column in matrix.indices.tolist()]
         entries = matrix.data.tolist()
-        lower, upper = (
-            side.clip(-INFINITY, INFINITY).tolist() for side in (problem.rows.lower, problem.rows.upper)
-        )
+        lower, upper = finite(problem.rows.lower), finite(problem.rows.upper)
         for (start, end), low, high in zip(pairwise(matrix.indptr.tolist()), lower, upper, strict=True):
             body = api.Expr(dict(zip(terms[start:end], entries[start:end], strict=True)))
             model.addCons(api.ExprCons(body, low, high))

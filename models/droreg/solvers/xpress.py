@@ -13,11 +13,11 @@ from droreg.aliases import Floats, Ints, Mask
 from droreg.errors import LicenceError
 from droreg.lazy import Rows
 from droreg.lazy.batch import Cones
+from droreg.solvers.arrays import INFINITY, as_ranges, finite, without_repeats
 from droreg.solvers.backend import SOLVER_TOLERANCE, Capabilities, SolverResult
 from droreg.solvers.library_backend import LibraryBackend
 from droreg.solvers.options import SolverOptions
 from droreg.solvers.problem import Problem
-from droreg.solvers.ranges import INFINITY, as_ranges
 
 _SIZE_LIMIT_EXCEEDED = "too many rows and columns"
 _OPTIONS = {
@@ -64,13 +64,12 @@ class Xpress(LibraryBackend):
 
     def add_columns(self, lower: Floats, upper: Floats, integer: Mask) -> None:
         integers = self._model.attributes.cols + np.flatnonzero(integer)
-        self._model.addCols(np.zeros(len(lower)), lb=lower.clip(min=-INFINITY), ub=upper.clip(max=INFINITY))
+        self._model.addCols(np.zeros(len(lower)), lb=finite(lower), ub=finite(upper))
         if integers.size:
             self._model.chgColType(integers, ["I"] * len(integers))
 
     def add_rows(self, rows: Rows) -> None:
-        matrix = rows.matrix.copy()
-        matrix.sum_duplicates()
+        matrix = without_repeats(rows.matrix)
         self._model.addRows(*as_ranges(rows), matrix.indptr, matrix.indices, matrix.data)
         self._is_linear = np.append(self._is_linear, np.ones(len(rows), dtype=bool))
 
@@ -100,9 +99,7 @@ class Xpress(LibraryBackend):
 
     def set_bounds(self, lower: Floats, upper: Floats) -> None:
         for side, bounds in (("L", lower), ("U", upper)):
-            self._model.chgBounds(
-                np.arange(len(bounds)), [side] * len(bounds), bounds.clip(-INFINITY, INFINITY)
-            )
+            self._model.chgBounds(np.arange(len(bounds)), [side] * len(bounds), finite(bounds))
 
     def solve(self, problem: Problem, deadline: Deadline) -> SolverResult:
         if problem.has_crossed_bounds:

@@ -59,7 +59,7 @@ class LocalSearch(CuttingPlaneLoop):
             if program is not self.program:
                 self._load(program, self.options)
             self._set_cost(program.cost, self._ordinary_cost)
-            found = self._with_fallbacks(self._converge_in_boxes(deadline, LoopResult(Status.OPTIMAL)))
+            found = self._with_estimate(self._converge_in_boxes(deadline, LoopResult(Status.OPTIMAL)))
             self._descents.append((found, self.solver_seconds))
             if found.point is None:
                 return replace(found, last_dual=None)

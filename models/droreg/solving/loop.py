@@ -12,7 +12,6 @@ from droreg.aliases import Floats, Ints, Mask
 from droreg.lazy.expressions import Point
 from droreg.solvers.backend import SolverResult
 from droreg.solvers.options import SolverOptions
-from droreg.solvers.problem import Problem
 from droreg.solvers.table import backend_for
 from droreg.solving.dual_bound import DualBound
 from droreg.solving.duals import Duals
@@ -64,13 +63,13 @@ class CuttingPlaneLoop:
         self.options = options
         self.estimate = estimate
         self.scaling = scaling = scaling_of(program)
-        lower, upper = scaling.to_solver(program.lower), scaling.to_solver(program.upper)
-        problem = Problem(np.zeros(len(lower)), lower, upper, program.integer, program.rows.scaled(scaling))
         self._stand_ins = StandIns(program, options.relaxes)
-        problem = replace(problem, linking=self._stand_ins.linking, n_stated=len(program.rows))
-        if program.definitions and program.start is not None:
-            start = scaling.to_solver(program.start)
-            problem = replace(problem, definitions=program.definitions.scaled(scaling), start=start)
+        problem = replace(
+            program.stated_problem(scaling),
+            cost=np.zeros(len(program.cost)),  # Each search sets it.
+            linking=self._stand_ins.linking,
+            n_stated=len(program.rows),
+        )
         backend = backend_for(options.solver)(options)
         self.relaxation = Relaxation(backend, problem, 1 / program.rows.sizes(scaling))
         self.separator = Separator(self._stand_ins.families, scaling, self.relaxation, options, estimate)
@@ -108,7 +107,7 @@ class CuttingPlaneLoop:
         for factor in _COST_FACTORS:
             self._set_cost(cost, max(self._ordinary_cost, largest / _LARGEST_COST) / factor)
             search = self._with_dual_bound(
-                self._with_fallbacks(self._converge_in_boxes(deadline, search)), deadline
+                self._with_estimate(self._converge_in_boxes(deadline, search)), deadline
             )
             if self._is_closed(search):
                 return search
@@ -267,7 +266,7 @@ class CuttingPlaneLoop:
         is_near = relaxation.problem.rows.excess(values).max(initial=0.0) <= _NEARLY_FEASIBLE
         return bool(is_near) or relaxation.backend.capabilities.row_callback
 
-    def _with_fallbacks(self, search: LoopResult) -> LoopResult:
+    def _with_estimate(self, search: LoopResult) -> LoopResult:
         """At a limit, fall back on the initial estimate if the solver has no point."""
         if search.status in LIMITS and search.point is None and self.estimate is not None:
             return replace(search, point=Point(self.program.columns, self.estimate.copy()))

@@ -17,6 +17,8 @@ from droreg.lazy.component import Lazy
 from droreg.lazy.expressions import Columns, Point
 from droreg.lazy.formulas import Definitions
 from droreg.lazy.keys import distinct
+from droreg.lazy.scaling import Scaling
+from droreg.solvers.problem import Problem
 
 # A component's name, and an index in it.
 Identity: TypeAlias = tuple[str, tuple[Hashable, ...]]
@@ -154,6 +156,16 @@ class Program:
     def private_rows(self) -> Mask:
         """Mark the rows of the constraints whose names start with an underscore."""
         return np.array([is_private(name) for name, _ in self.row_identities], dtype=bool)
+
+    def stated_problem(self, scaling: Scaling) -> Problem:
+        """Return all but the families, in a scaling's units."""
+        lower, upper = scaling.to_solver(self.lower), scaling.to_solver(self.upper)
+        problem = Problem(self.cost * scaling.unit, lower, upper, self.integer, self.rows.scaled(scaling))
+        if self.definitions is None or self.start is None:
+            return problem
+        return replace(
+            problem, definitions=self.definitions.scaled(scaling), start=scaling.to_solver(self.start)
+        )
 
     def continuous(self) -> Self:
         """Return the program without integrality."""
