@@ -49,7 +49,16 @@ def levels_of(column: "pd.Series[Any]", exact_codes: bool = True) -> dict[str, l
             f"Column {column.name!r} has {len(levels):,} categories, and the limit is {MAX_LEVELS:,}. "
             "Group them, or leave it out."
         )
-    return levels
+    return {level: levels[level] for level in _in_order(list(levels), column)}
+
+
+def _in_order(levels: list[str], column: "pd.Series[Any]") -> list[str]:
+    """An ordered column has its own order, and numbers have theirs. Other levels stay alphabetical."""
+    if isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered:
+        own = {_composed(_spelt(level)): place for place, level in enumerate(column.dtype.categories)}
+        return sorted(levels, key=lambda level: own[_composed(level)])
+    numbers = {level: number for level in levels if (number := number_in(level)) is not None}
+    return sorted(levels, key=numbers.__getitem__) if len(numbers) == len(levels) else levels
 
 
 def notes_on_spellings(name: str, levels: Mapping[str, Sequence[str]]) -> list[str]:
@@ -65,21 +74,34 @@ def indicator_names(name: str, levels: Sequence[str]) -> list[str]:
     return [f"{name}={level}" for level in levels]
 
 
-def indicators(column: "pd.Series[Any]", name: str, levels: Sequence[str], exact_codes: bool) -> pd.DataFrame:
-    """Return the 0 and 1 columns. A cell that is missing, or is none of the levels, is an error."""
+def indicators(
+    column: "pd.Series[Any]",
+    name: str,
+    levels: Sequence[str],
+    exact_codes: bool,
+    unknown_levels: str = "error",
+) -> pd.DataFrame:
+    """Return the 0 and 1 columns. A cell that is missing, or is none of the levels, is an error.
+
+    If `unknown_levels` is "average", a new level has an equal share of each column instead.
+    """
     codes, cells = pd.factorize(column)
     found = np.array([*_places(list(map(_spelt, cells)), levels, exact_codes), -1])[codes]
-    if (found < 0).any():
-        at = int(np.argmax(found < 0))
+    if (is_faulty := codes < 0 if unknown_levels == "average" else found < 0).any():
+        at = int(is_faulty.argmax())
         where = f"Column {name!r}, row {column.index[at]}"
         if codes[at] < 0:
             raise CellError(f"{where}: the value is missing.", is_missing=True)
         raise DataError(
-            f"{where}: the fit has no category {_spelt(column.iloc[at])!r}, only {listed(levels)}."
+            f"{where}: the fit has no category {_spelt(column.iloc[at])!r}, only {listed(levels)}. "
+            "To predict at the mean of their effects, give --unknown-levels average, or in Python fit with "
+            "unknown_levels='average'."
         )
-    ones = sparse.csr_array(
-        (np.ones(len(found)), found, np.arange(len(found) + 1)), (len(found), len(levels))
-    )
+    # The last row, which −1 picks, is the average.
+    count = len(levels)
+    ones = sparse.vstack([sparse.eye_array(count), sparse.csr_array(np.full((1, count), 1 / count))], "csr")[
+        found
+    ]
     names = indicator_names(name, levels)
     if len(levels) >= _FEWEST_SPARSE_LEVELS:
         return sparse_table(ones, column.index, names)
@@ -92,10 +114,14 @@ def input_names(predictors: Sequence[str], categories: Categories) -> list[str]:
     return list(dict.fromkeys(sources.get(predictor, predictor) for predictor in predictors))
 
 
-def with_indicators(table: pd.DataFrame, categories: Categories, exact_codes: bool) -> pd.DataFrame:
+def with_indicators(
+    table: pd.DataFrame, categories: Categories, exact_codes: bool, unknown_levels: str
+) -> pd.DataFrame:
     """Add the 0 and 1 columns that a table does not have yet."""
     made = [
-        indicators(table.iloc[:, find_positions([name], table.columns)[0]], name, levels, exact_codes)
+        indicators(
+            table.iloc[:, find_positions([name], table.columns)[0]], name, levels, exact_codes, unknown_levels
+        )
         for name, levels in categories.items()
         if not set(indicator_names(name, levels)) <= set(table.columns)
     ]

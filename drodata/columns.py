@@ -1,8 +1,9 @@
 """Named columns of finite numbers, or an error that says which cell is not one."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
+from itertools import combinations
 from typing import Any
 from unicodedata import normalize
 
@@ -74,8 +75,40 @@ def as_pandas(data: Any) -> Any:
     if isinstance(wrapped, nw.LazyFrame):
         wrapped = wrapped.collect()
     if isinstance(wrapped, nw.Series):
-        return wrapped.to_pandas().rename(wrapped.name or None)
-    return wrapped.to_pandas() if isinstance(wrapped, nw.DataFrame) else data
+        return _as_series(wrapped).rename(wrapped.name or None)
+    if isinstance(wrapped, nw.DataFrame):
+        return pd.DataFrame({column.name: _as_series(column) for column in wrapped.iter_columns()})
+    return data
+
+
+def _as_series(column: nw.Series[Any]) -> "pd.Series[Any]":
+    try:
+        return column.to_pandas()
+    except ValueError:  # That goes through Arrow, which lacks some types, such as integers of 128 bits.
+        return pd.Series(column.to_list())
+
+
+def require_same_order(parts: Mapping[str, object]) -> None:
+    """Rows are paired by position. So refuse pandas objects whose labels say that they pair otherwise."""
+    labelled = [
+        (name, part.index) for name, part in parts.items() if isinstance(part, pd.DataFrame | pd.Series)
+    ]
+    for (first, labels), (name, others) in combinations(labelled, 2):
+        if len(labels) != len(others) or labels.equals(others):
+            continue
+        own, theirs = labels.tolist(), others.tolist()
+        if own != theirs and Counter(own) == Counter(theirs):
+            raise DataError(
+                f"{first} and {name} have the same row labels in different orders. Give "
+                f"{name}.loc[{first}.index] to pair the rows by label, or {name}.to_numpy() to pair them "
+                "by position."
+            )
+
+
+def relabelled(part: Any, labels: "pd.Index[Any]") -> Any:
+    """Give a pandas object the labels of the rows that it is paired with, once its own have been checked."""
+    is_labelled = isinstance(part, pd.DataFrame | pd.Series)
+    return part.set_axis(labels) if is_labelled and len(part) == len(labels) else part
 
 
 def has_names(data: object) -> bool:

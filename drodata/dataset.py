@@ -18,7 +18,9 @@ from drodata.columns import (
     named_table,
     number_table,
     numbers,
+    relabelled,
     require_distinct,
+    require_same_order,
 )
 from drodata.dates import EPOCH, with_days
 from drodata.marks import DecimalMarks, with_marks_settled
@@ -115,6 +117,7 @@ class Dataset:
             check_size: A function that gets the numbers of predictors and responses before any category is
                 spelt out, and may raise.
         """
+        require_same_order({"table": table, "weights": weights, "groups": groups})
         attrs = getattr(table, "attrs", {})
         notes = list(attrs.get("notes", ()))
         marks = DecimalMarks.of(table)
@@ -194,6 +197,8 @@ class Dataset:
     ) -> Self:
         """Pair rows by position, as scikit-learn does.
 
+        pandas objects that have the same row labels in different orders are refused.
+
         Args:
             X: The predictors. Its index, if it has one, labels the rows.
             Y: The responses.
@@ -201,6 +206,7 @@ class Dataset:
             table: Further columns to keep.
             groups: A group for each row, or the name of a column of `table` that holds them.
         """
+        require_same_order({"X": X, "y": Y, "weights": weights, "table": table, "groups": groups})
         parts = {"X": named_table(X, "x"), "Y": named_table(Y, "y")}
         if parts["Y"].columns.isin(parts["X"].columns).any():
             parts["Y"] = named_table(Y, "response")  # This changes only names that were made up.
@@ -215,6 +221,7 @@ class Dataset:
                 raise DataError(f"X has {len(labels)} rows, but {name} has {len(part)}.")
         joined = pd.concat([part.reset_index(drop=True) for part in parts.values()], axis="columns")
         joined.attrs = {}
+        weights, groups = relabelled(weights, labels), relabelled(groups, labels)
         return cls.from_table(joined.set_axis(labels), responses, predictors, weights=weights, groups=groups)
 
 

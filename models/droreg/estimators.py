@@ -1,5 +1,6 @@
 """scikit-learn estimators: thin layers on `droreg.fit`."""
 
+import sys
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -10,18 +11,34 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
+from sklearn.metrics import r2_score
+from sklearn.utils.validation import (
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
 
 from drodata.categories import input_names
-from drodata.columns import as_pandas, has_names, matched_table
+from drodata.columns import (
+    as_pandas,
+    has_names,
+    matched_table,
+    numeric_columns,
+    relabelled,
+    require_same_order,
+)
 from droreg import api
 from droreg._util.status import LIMITS, SOLVED
 from droreg.aliases import Floats, Model
 from droreg.analysis.importances import input_importances
 from droreg.errors import OptionError
 from droreg.formulations.fits import LevelFits
+from droreg.formulations.losses.table import losses_for
 from droreg.formulations.sample import Table
 from droreg.formulations.table import models_in
+from droreg.options.settings import ModelOptions
 from droreg.results.result import SolveError
 
 
@@ -34,6 +51,7 @@ class _DRORegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     quantile: float | Sequence[float] | None = None
     expectile: float | Sequence[float] | None = None
     cost: Mapping[str, float] | None = None
+    unknown_levels: str = "error"
     rows: str = "generated"
     time_limit: float | None = None
     tolerance: float = 1e-6
@@ -71,9 +89,14 @@ class _DRORegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         models = models_in(self._family)
         if model not in models:
             raise OptionError(self._model_parameter, f"must be one of {', '.join(models)}, not {model!r}.")
+        require_same_order({"X": X, "y": y, "sample_weight": sample_weight, "table": table, "groups": groups})
         X = _table(X)
         validate_data(self, X, y, skip_check_array=True)
         y = self._responses(y)
+        labels = getattr(X, "index", pd.RangeIndex(X.shape[0]))
+        y, sample_weight, table, groups = (
+            relabelled(each, labels) for each in (y, sample_weight, table, groups)
+        )
 
         result = api.fit(model, X, y, weights=sample_weight, table=table, groups=groups, **options)
         if result.status in LIMITS and result.fit is not None:
@@ -90,9 +113,23 @@ class _DRORegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             attributes = {name: np.array([each[name] for each in by_level]) for name in by_level[0]}
         else:
             attributes = self._attributes(result.fit)
-        for name, value in attributes.items():
-            setattr(self, name, value)
+        vars(self).update(attributes)
         return self
+
+    @property
+    def coef_(self) -> Floats:
+        """scikit-learn's feature selectors take this to have an entry for each input column, if it exists.
+
+        Where it does not have those, it is hidden from them, and they read `feature_importances_`.
+        """
+        if "coef_" not in vars(self):
+            raise AttributeError("There is no coef_ before fit is called.")
+        coef: Floats = vars(self)["coef_"]
+        is_by_input = coef.ndim <= 2 and coef.shape[-1] == self.n_features_in_
+        is_selector = sys._getframe(1).f_globals.get("__name__", "").startswith("sklearn.feature_selection")
+        if is_selector and (self.result_.required_fit.categories or not is_by_input):
+            raise AttributeError("coef_ has no entry for each input column. Use feature_importances_.")
+        return coef
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -110,6 +147,32 @@ class _DRORegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         predictions = self.result_.predict(X)
         is_flat = self._has_flat_response and not isinstance(self.result_.fit, LevelFits)
         return predictions[:, 0] if is_flat else predictions
+
+    def score(self, X: Table, y: Table, sample_weight: ArrayLike | None = None) -> float:
+        """Return R², or under a `quantile` or an `expectile`, minus the model's own loss in scaled units.
+
+        Args:
+            X: Rows of predictors, as for `predict`.
+            y: Their responses. Several are matched by name where they have the fit's names.
+            sample_weight: A weight for each row.
+        """
+        require_same_order({"X": X, "y": y, "sample_weight": sample_weight})
+        predictions = self.predict(X)
+        responses = self.result_.required_fit.responses
+        y = as_pandas(y)
+        is_named = isinstance(y, pd.DataFrame) and set(map(str, y.columns)) == set(responses)
+        observed = numeric_columns(y if is_named else np.asarray(y), responses)
+        options = ModelOptions.among(self.result_.settings)
+        if not (options.quantile or options.expectile):
+            return float(r2_score(observed, predictions, sample_weight=sample_weight))
+        check_consistent_length(observed, predictions, sample_weight)
+        weights = np.ones(len(observed)) if sample_weight is None else np.asarray(sample_weight, dtype=float)
+        scales = [self.result_.scales[name] for name in responses]
+        by_level = predictions.reshape(*observed.shape, -1)
+        return -sum(
+            loss.mean((observed - by_level[..., at]) / scales, weights / weights.sum())
+            for at, loss in enumerate(losses_for(options))
+        )
 
     def _new_rows(self, X: Table) -> Any:
         check_is_fitted(self, "result_")

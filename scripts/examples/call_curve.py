@@ -31,7 +31,10 @@ def quotes() -> pd.DataFrame:
 
 
 def never_negative(model: Model) -> None:
-    model.value.setlb(0)
+    """The curve is the largest of its planes, so one that is flat at 0 holds it up at every strike."""
+    worthless = model.point_at([10 * STRIKES.max()])
+    model.value[worthless].fix(0)
+    model.slope[worthless, "strike"].fix(0)
 
 
 def cheapest_butterfly(prices: Floats) -> float:

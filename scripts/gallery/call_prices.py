@@ -9,9 +9,12 @@ import droreg
 
 
 def extend(model: pyo.ConcreteModel) -> None:
+    # A bound on `value` would hold only at the points. A flat plane at 0 is under the curve at every strike.
+    strike = model.predictors.first()
+    worthless = model.point_at([10 * model.table[strike].max()])
+    model.value[worthless].fix(0)
+    model.slope[worthless, strike].fix(0)
     model.slope.setlb(-1)
-    model.slope.setub(0)
-    model.value.setlb(0)
 
 
 def data() -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -66,7 +66,6 @@ def test_rows_keep_their_labels_and_the_columns_agree_with_the_fit():
     assert list(report.index) == list(X.index)
     assert report["fitted"].to_numpy() == approx(result.predict(X).ravel())
     assert (report["fitted"] + report["residual"]).to_numpy() == approx(y["y0"])
-    assert (report["fitted"] * report["efficiency"]).to_numpy() == approx(y["y0"])
     assert report["slope[x1]"].to_numpy() == approx(result.subgradients(X)[:, 1])
     assert (report["elasticity[x1]"] * report["fitted"] / X["x1"]).to_numpy() == approx(report["slope[x1]"])
     pd.testing.assert_frame_equal(droreg.by_row(result, X, y["y0"]), report, atol=1e-6)

@@ -399,6 +399,7 @@ def test_explain_refuses_an_extended_fit_without_its_extension(command, version)
         "components": ["coef"],
         "replaces_loss": False,
         "controls": [],
+        "sees_predictions": True,
     }
     if version == 2:
         older = {name: value for name, value in saved.items() if name not in ("edits", "empirical_loss")}

@@ -108,7 +108,7 @@ def test_a_version_2_file_with_categories_opens():
         (lambda d: json.dumps(d | {"path": d["path"] | {"errors": []}}), "one entry for each radius"),
         (lambda d: json.dumps(d | {"fit": d["fit"] | {"categories": {"a": ["b"]}}}), "categories of 'a'"),
         (lambda d: "[]", "not a saved fit"),
-        (lambda d: json.dumps(d | {"version": 4}), "version 4.*upgrade"),
+        (lambda d: json.dumps(d | {"version": 5}), "version 5.*upgrade"),
         (lambda d: json.dumps(d | {"fit": None}), "holds no fit"),
         (lambda d: json.dumps(d | {"fit": d["fit"] | {"coef": [[1]]}}), r"coef must have shape \(1, 2\)"),
         (lambda d: json.dumps(d | {"fit": d["fit"] | {"intercept": [None, 1]}}), "intercept.*finite"),

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import cvxpy as cp
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 
@@ -76,10 +77,21 @@ def test_parity_in_the_fit_and_in_every_fold():
 def test_call_prices():
     example = script("call_prices")
     (X, y), result = example.data(), example.example()
-    constrained = reference.convex("convex", X, y, 0.001, extra=lambda g, xi: [xi >= -1, xi <= 0, g >= 0])
+    to_far_strike = 10 * X.to_numpy().max() - X.to_numpy().ravel()
+
+    def bounds(g, xi):
+        return [xi >= -1, g >= 0, g + cp.multiply(xi[:, 0], to_far_strike) <= 0]
+
+    constrained = reference.convex("convex", X, y, 0.001, extra=bounds)
     assert_bites(result, constrained, reference.convex("convex", X, y, 0.001))
     steps = np.diff(result.predict(np.arange(50.0, 161)).ravel())
     assert (steps.min() >= -1 - 1e-9, steps.max() <= 1e-9, np.diff(steps).min() >= -1e-9) == (True,) * 3
+
+
+def test_call_prices_are_never_negative_past_the_quotes():
+    quotes = pd.DataFrame({"strike": [90, 100, 110]})
+    result = droreg.fit("convex", quotes, [12, 5, 1], radius=0.001, extend=script("call_prices").extend)
+    assert result.predict([90, 100, 110, 130, 1e6]).ravel() == approx([12, 5, 1, 0, 0], abs=1e-9)
 
 
 def test_through_origin():

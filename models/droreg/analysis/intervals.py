@@ -24,6 +24,7 @@ from droreg.analysis.rebuilding import rebuilt_settings, solved
 from droreg.analysis.statements import check_confidence
 from droreg.errors import InputError
 from droreg.formulations.base import formulation_for
+from droreg.formulations.predictors import predictor_matrix
 from droreg.formulations.sample import Table
 from droreg.options.settings import Settings
 from droreg.results.result import Fitted, result_of
@@ -77,7 +78,7 @@ def bootstrap(
     given = {"extend": getattr(result, "extend", None)} | options
     settings, deadline = rebuilt_settings(pairing, given, _ADVICE)
     new_rows = None if at is None else pairing.fit.numbers(at)
-    estimates = pairing.fit.estimates(data.X.to_numpy(), pairing.fitted.weights, new_rows)
+    estimates = pairing.fit.estimates(predictor_matrix(data.X, None), pairing.fitted.weights, new_rows)
 
     from joblib import Parallel, delayed  # slow to import
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from drodata import Dataset
 from drodata.categories import input_names
-from drodata.columns import as_pandas, has_names, matched_table
+from drodata.columns import as_pandas, has_names, matched_table, relabelled, require_same_order
 from droreg.errors import InputError
 from droreg.formulations.base import Formulation, formulation_named
 from droreg.formulations.fit import Fit
@@ -44,11 +44,15 @@ class Pairing:
         if isinstance(fit, LevelFits):
             fit.refuse("This analysis is")
         if not isinstance(X, Dataset) and Y is not None:
+            require_same_order({"X": X, "y": Y, "weights": weights, "table": table, "groups": groups})
             X, Y = _named_as_in(fit, X, Y)
+            Y, weights, table, groups = (relabelled(each, X.index) for each in (Y, weights, table, groups))
         data = as_dataset(X, Y, weights, table, groups)
         if (set(data.predictors), set(data.responses)) != (set(fit.predictors), set(fit.responses)):
             raise InputError("The data does not have the columns that the fit was made from.")
-        sample = Sample.of(replace(data, predictors=fit.predictors, responses=fit.responses))
+        # The columns' order and roles are the fit's, even if its categories came here already spelt out.
+        columns = {name: getattr(fit, name) for name in ("predictors", "responses", "categories")}
+        sample = Sample.of(replace(data, **columns), is_sparse=None)
         data = sample.data
 
         options = ModelOptions.among(result.settings)
@@ -61,7 +65,7 @@ class Pairing:
             units,
             formulation.loss,
             weights=data.weights / data.weights.sum(),
-            residuals=(data.Y.to_numpy() - fit.evaluate(data.X.to_numpy())) / units.y.scale,
+            residuals=(sample.Y - fit.evaluate(sample.matrix))[sample.observation_of] / units.y.scale,
         )
         if not units.is_same_loss(fitted.mean_loss, result.empirical_loss):
             raise InputError(

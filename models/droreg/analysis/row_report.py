@@ -1,28 +1,38 @@
 """The fit, its residual and its slopes at each row of a table."""
 
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from drodata import Dataset, numeric_columns
-from drodata.columns import as_pandas
+from drodata.columns import as_pandas, require_same_order
 from droreg._util.terminal import progress_shown
-from droreg.aliases import Floats
+from droreg.aliases import Floats, Mask
 from droreg.analysis.pairing import Pairing, levels_of
-from droreg.errors import InputError
+from droreg.errors import InputError, OptionError
 from droreg.formulations.base import formulation_named
 from droreg.formulations.convex.hull import in_hull
 from droreg.formulations.fit import Fit
+from droreg.formulations.limits import check_cells
 from droreg.formulations.sample import Table
+from droreg.lazy.matrices import dense
 from droreg.options.settings import ModelOptions
 from droreg.results.result import Fitted, Result, result_of
 
-_BY_PREDICTOR = ("slope", "slope_low", "slope_high", "elasticity")
+_SIDES = ("cost", "output")
+# Levels that cross by less than this share of the response's spread touch, and each keeps its own slopes.
+_TOUCHING = 2e-6
 
 
 def by_row(
-    result: Fitted, X: Table | Dataset, Y: Table | None = None, *, training: Table | Dataset | None = None
+    result: Fitted,
+    X: Table | Dataset,
+    Y: Table | None = None,
+    *,
+    training: Table | Dataset | None = None,
+    side: str | None = None,
 ) -> pd.DataFrame:
     """Report a fit at each row: its value, residual, efficiency, slopes and elasticities.
 
@@ -32,50 +42,101 @@ def by_row(
         Y: Their responses, unless `X` holds them by name. Without any, there is no residual or efficiency.
         training: The predictors that a linear fit was fitted to. It keeps no rows, so it needs them to say
             whether new ones are `in_hull`.
+        side: Whether the response is a `"cost"`, so that less is more efficient, or an `"output"`. By default
+            a level below ½ is a cost, and one above is an output. At ½, only a convex fit is a cost.
 
     Returns:
         A table in the data's units, with the row labels of `X`. With several quantiles, each column's name
         starts with its quantile's, as in `quantile[0.9].fitted`.
     """
-    reports = [
-        _report(each, X, Y, training).add_prefix(name and f"{name}.")
-        for name, each in levels_of(result_of(result)).items()
-    ]
-    return pd.concat(reports, axis="columns")
-
-
-def _report(
-    result: Result, X: Table | Dataset, Y: Table | None, training: Table | Dataset | None
-) -> pd.DataFrame:
+    if side not in (None, *_SIDES):
+        raise OptionError("side", f"must be 'cost' or 'output', not {side!r}.")
+    result = result_of(result)
     fit = result.whole_fit
-    options = ModelOptions.among(result.settings)
+    require_same_order({"X": X.table if isinstance(X, Dataset) else X, "y": Y})
     table = _table_of(X)
-    numbers = fit.numbers(table)
-    fitted = fit.evaluate(numbers)
+    rows = fit.matrix(table)
+    check_cells(rows.shape[0], 4 * len(fit.predictors) * len(fit.outputs), "A report by row")
+    numbers = dense(rows)
+    observed = _observed(fit, table, Y)
+    if observed is not None and len(observed) != len(numbers):
+        raise InputError(f"X has {len(numbers):,} rows, but Y has {len(observed):,}.")
 
-    columns = _by_response("fitted", fitted, fit)
-    if (observed := _observed(fit, table, Y)) is not None:
-        if len(observed) != len(fitted):
-            raise InputError(f"X has {len(fitted):,} rows, but Y has {len(observed):,}.")
-        columns |= _by_response("residual", observed - fitted, fit)
-        if options.quantile or options.expectile:
-            columns |= _by_response("efficiency", _ratio(observed, fitted), fit)
-    report = pd.DataFrame(columns, table.index if isinstance(table, pd.DataFrame | pd.Series) else None)
-    is_inside = fit.in_hull(numbers)
-    if is_inside is None and training is not None:
-        is_inside = in_hull(fit.numbers(_table_of(training)), numbers)
-    elif is_inside is None and observed is not None and _was_fitted(result, X, numbers, observed):
-        is_inside = np.ones(len(numbers), dtype=bool)
-    report["in_hull"] = pd.Series(is_inside, report.index, dtype="boolean")
+    levels = levels_of(result)
+    is_inside = _in_hull(next(iter(levels.values())), X, numbers, observed, training)
+    labels = table.index if isinstance(table, pd.DataFrame | pd.Series) else pd.RangeIndex(len(numbers))
+    columns: dict[str, Any] = {}
+    for (name, level), fitted, slopes in zip(levels.items(), *_uncrossed(result, numbers), strict=True):
+        own: dict[str, Any] = _by_response("fitted", fitted, fit)
+        if observed is not None:
+            own |= _by_response("residual", observed - fitted, fit)
+            own |= _efficiency_columns(level, observed, fitted, side)
+        own["in_hull"] = pd.array([None] * len(numbers) if is_inside is None else is_inside, dtype="boolean")
+        own |= _slope_columns(fit, numbers, fitted, slopes)
+        columns |= {f"{name}.{column}" if name else column: values for column, values in own.items()}
+    return pd.DataFrame(columns, labels)
 
-    slopes = fit.slopes_at(numbers)
-    low, high = _slope_ranges(result, options, numbers) if fit.free_slopes else (slopes, slopes)
-    elasticities = _ratio(slopes * numbers[..., None], fitted[:, None])
-    columns = {}
+
+def _uncrossed(result: Result, X: Floats) -> tuple[Floats, Floats]:
+    """Return each level's values and `_slopes`. Where levels cross they trade places, as in `predict`."""
+    levels = list(levels_of(result).values())
+    fitted = np.array([each.whole_fit.evaluate(X) for each in levels])
+    slopes = np.array([_slopes(each, X) for each in levels])
+    if len(levels) == 1:
+        return fitted, slopes
+    spreads = np.array([result.spreads[name] for name in result.whole_fit.responses])
+    order = np.argsort(fitted + _TOUCHING * spreads * np.arange(len(levels))[:, None, None], axis=0)
+    return np.sort(fitted, axis=0), np.take_along_axis(slopes, order[:, None, :, None, :], axis=0)
+
+
+def _slopes(result: Result, X: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return the fit's slopes by row, predictor and response, and the least and greatest that it allows."""
+    fit = result.required_fit
+    slopes = fit.slopes_at(X)
+    if not fit.free_slopes:
+        return slopes, slopes, slopes
+    # A result does not keep an analyst's rows, and a fit from an older file does not say if it had any.
+    if result.edits is None or result.edits:
+        return slopes, np.full(slopes.shape, np.nan), np.full(slopes.shape, np.nan)
+    formulation = formulation_named(result.model, ModelOptions.among(result.settings))
+    penalty = result.penalty if result.radius and result.penalty is not None else np.inf
+    with progress_shown(True):
+        return slopes, *formulation.slope_ranges(fit, X, result.scales, result.spreads, penalty)
+
+
+def _slope_columns(fit: Fit, X: Floats, fitted: Floats, slopes: Floats) -> dict[str, Floats]:
+    elasticities = slopes[0] * X[..., None] / np.where(fitted == 0, np.nan, fitted)[:, None]
+    kinds = dict(
+        zip(("slope", "slope_low", "slope_high", "elasticity"), (*slopes, elasticities), strict=True)
+    )
+    columns: dict[str, Floats] = {}
     for at, predictor in enumerate(fit.predictors):
-        for name, values in zip(_BY_PREDICTOR, (slopes, low, high, elasticities), strict=True):
+        for name, values in kinds.items():
             columns |= _by_response(name, values[:, at], fit, predictor)
-    return pd.concat([report, pd.DataFrame(columns, report.index)], axis="columns")
+    return columns
+
+
+def _efficiency_columns(result: Result, observed: Floats, fitted: Floats, side: str | None) -> dict[str, Any]:
+    """A score below 1 is worse than the frontier on either side. A ratio needs positive amounts."""
+    options = ModelOptions.among(result.settings)
+    if not (side or options.quantile or options.expectile):
+        return {}
+    [level] = options.levels
+    side = side or (result.required_fit.usual_side if level == 0.5 else "cost" if level < 0.5 else "output")
+    top, bottom = (fitted, observed) if side == "cost" else (observed, fitted)
+    scores = top / np.where((top > 0) & (bottom > 0), bottom, np.nan)
+    return {**_by_response("efficiency", scores, result.required_fit), "side": side}
+
+
+def _in_hull(
+    result: Result, given: Table | Dataset, X: Floats, Y: Floats | None, training: Table | Dataset | None
+) -> Mask | None:
+    fit = result.required_fit
+    if (is_inside := fit.in_hull(X)) is not None:
+        return is_inside
+    if training is not None:
+        return in_hull(fit.numbers(_table_of(training)), X)
+    return np.ones(len(X), dtype=bool) if Y is not None and _was_fitted(result, given, X, Y) else None
 
 
 def _table_of(data: Table | Dataset) -> Table:
@@ -94,20 +155,10 @@ def _was_fitted(result: Result, given: Table | Dataset, X: Floats, Y: Floats) ->
 
 def _observed(fit: Fit, table: Table, Y: Table | None) -> Floats | None:
     if Y is not None:
+        Y = as_pandas(Y)
         return numeric_columns(Y.to_frame(fit.responses[0]) if isinstance(Y, pd.Series) else Y, fit.responses)
     has_responses = isinstance(table, pd.DataFrame) and set(fit.responses) <= set(map(str, table.columns))
     return numeric_columns(table, fit.responses) if has_responses else None
-
-
-def _slope_ranges(result: Result, options: ModelOptions, X: Floats) -> tuple[Floats, Floats]:
-    """A result does not keep an analyst's rows, and a fit from an older file does not say if it had any."""
-    fit = result.required_fit
-    if result.edits is None or result.edits:
-        unknown = np.full((*X.shape, len(fit.responses)), np.nan)
-        return unknown, unknown
-    penalty = result.penalty if result.radius and result.penalty is not None else np.inf
-    with progress_shown(True):
-        return formulation_named(result.model, options).slope_ranges(fit, X, result.scales, penalty)
 
 
 def _by_response(name: str, values: Floats, fit: Fit, *index: str) -> dict[str, Floats]:
@@ -115,7 +166,3 @@ def _by_response(name: str, values: Floats, fit: Fit, *index: str) -> dict[str, 
     indices = [(*index, response) for response in fit.responses] if len(fit.responses) > 1 else [index]
     names = (f"{name}[{','.join(each)}]" if each else name for each in indices)
     return dict(zip(names, values.T, strict=True))
-
-
-def _ratio(top: Floats, bottom: Floats) -> Floats:
-    return top / np.where(bottom == 0, np.nan, bottom)

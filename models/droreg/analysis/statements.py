@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from drodata import Dataset
 from droreg.analysis.pairing import Pairing
 from droreg.errors import InputError, NotApplicableError
+from droreg.formulations.limits import check_cells
 from droreg.formulations.linear.guarantees import Bounds
 from droreg.formulations.sample import Table
 from droreg.formulations.worst_case import WorstCase, worst_distribution
@@ -31,6 +32,7 @@ def worst_case(
     """
     pairing = Pairing.of(result, X, Y, weights)
     pairing.require_declared_loss("The worst-case distribution is")
+    check_cells(*pairing.fitted.data.X.shape, "The worst-case distribution")
     radius = (pairing.result.radius or 0.0) if radius is None else radius
     if not 0 <= radius < np.inf:
         raise InputError(f"The radius must be a finite number of at least 0, not {radius}.")
@@ -68,6 +70,7 @@ def bounds(
     check_confidence(confidence)
     pairing = Pairing.of(result, X, Y, weights)
     pairing.require_declared_loss("The out-of-sample bounds are")
+    check_cells(*pairing.fitted.data.X.shape, "The data for the bounds")
     found: Bounds = pairing.formulation.bounds(
         pairing.fit, pairing.fitted, confidence, data_bound, penalty_bound
     )

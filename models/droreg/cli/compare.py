@@ -61,7 +61,7 @@ def compare(
         _write_report(folder / "runs.csv", folder / "report.html")
         for title, part in measures.classes(table):
             ranks = measures.ranking(measures.by_problem(part)).rename_axis(index=None)
-            click.echo(f"{title}\n{ranks.to_string(float_format='{:.3g}'.format)}\n")
+            click.echo(f"{title}\n{ranks.to_string(float_format='{:.3g}'.format, na_rep='-')}\n")
         click.echo(
             f"{table['success'].sum():,} of {len(table):,} runs succeeded. See {folder / 'report.html'}."
         )

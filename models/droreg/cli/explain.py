@@ -36,6 +36,11 @@ if TYPE_CHECKING:
 @click.option("--data-bound", type=float, metavar="R", help="A bound on the norm of a row, known in advance.")
 @click.option("--penalty-bound", type=float, metavar="B", help="A bound on the penalty, known in advance.")
 @click.option("--by-row", "rows", type=OUTPUT_FILE, help="Write the fit and its slopes at each row, as CSV.")
+@click.option(
+    "--side",
+    type=click.Choice(["cost", "output"], case_sensitive=False),
+    help="What the response is, for the efficiency in --by-row.",
+)
 @click.option("--bootstrap", "draws", type=int, metavar="N", help="Add intervals from N bootstrap draws.")
 @click.option("--worst-case", "worst", type=OUTPUT_FILE, help="Write the worst-case distribution as CSV.")
 @plot_option
@@ -54,6 +59,8 @@ def explain(
     DATA is what was fitted. It prints the stress curve, beside a new fit at radius 0, and for a linear fit
     the out-of-sample bounds. If the fit had an extension, give that again.
     """
+    if flags["side"] and not rows:
+        raise click.UsageError("--side is for the table of --by-row.")
     with reported(), redirect_stdout(sys.stderr):
         import droreg
 
@@ -72,7 +79,9 @@ def explain(
                 result, dataset, draws=flags["draws"], confidence=flags["confidence"], **options
             )
         if rows:
-            write_atomically(rows, as_csv(droreg.by_row(result, dataset, training=dataset)))
+            write_atomically(
+                rows, as_csv(droreg.by_row(result, dataset, training=dataset, side=flags["side"]))
+            )
         if worst and worst_case:
             write_atomically(worst, as_csv(worst_case.table))
         if plot:

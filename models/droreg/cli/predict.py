@@ -1,7 +1,7 @@
 """`droreg predict`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
@@ -11,6 +11,7 @@ from droreg._util.status import SOLVED
 from droreg.cli.data import file_flags, read_data
 from droreg.cli.failures import check_outputs, reported
 from droreg.cli.output import OUTPUT_FILE
+from droreg.options.settings import UnknownLevels
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -29,6 +30,11 @@ _IF_TEXT = "Mend the cell, declare it with --missing, or use --last-row if the d
     "--keep", multiple=True, metavar="COL", help="Copy this column to the output. Repeat for several."
 )
 @click.option("--skip-missing", is_flag=True, help="Leave a prediction empty where a predictor is missing.")
+@click.option(
+    "--unknown-levels",
+    type=click.Choice(get_args(UnknownLevels)),
+    help="What a new level of a category predicts.  [default: as when it was fitted]",
+)
 @click.option("--subgradients", is_flag=True, help="Convex fits: add the slope in each predictor.")
 @click.option("-o", "output", type=OUTPUT_FILE, help="Write the CSV here.")
 def predict(
@@ -36,6 +42,7 @@ def predict(
     data: str,
     keep: tuple[str, ...],
     skip_missing: bool,
+    unknown_levels: str | None,
     subgradients: bool,
     output: Path | None,
     **flags: Any,
@@ -53,6 +60,9 @@ def predict(
         check_outputs([output], saved_fit, data)
         result = load(saved_fit)
         reading = result.required_reading
+        if unknown_levels:
+            fit = result.required_fit.model_copy(update={"unknown_levels": unknown_levels})
+            result = result.model_copy(update={"fit": fit})
         if result.status not in SOLVED:
             click.echo(f"Warning: this fit's status is {result.status}: {result.message}", err=True)
         missing = result.missing + flags["missing"]

@@ -66,8 +66,9 @@ def verify(
     if solver.program.definitions:  # A local solver starts at the point, to see if it can be improved.
         load_values(solver.program.columns, point)
     own = solver.run(deadline)
-    attempt = Judge(own.loop, replace(own.search, point=point), solver.edits, settings).attempt(deadline)
-    return report(replace(attempt, notes=(_NOTE,)), settings, deadline)
+    # A file of few digits needs a loose tolerance on the rows too.
+    judge = Judge(own.loop, replace(own.search, point=point), solver.edits, settings, settings.tolerance)
+    return report(replace(judge.attempt(deadline), notes=(_NOTE,)), settings, deadline)
 
 
 def _point(program: Program, symbol_map: SymbolMap, solution: Mapping[str, float]) -> Point:

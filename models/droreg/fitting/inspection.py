@@ -5,13 +5,16 @@ import pyomo.core as pyo
 from pyomo.repn import generate_standard_repn
 
 from droreg._util.deadline import Deadline
-from droreg.aliases import Floats, Ints, Model
-from droreg.formulations.controls import find_controls
+from droreg.aliases import Component, Floats, Ints, Model
 from droreg.formulations.edits import Edits
 from droreg.formulations.levels import levels_in
 from droreg.formulations.regression import Regression, regressions_in
+from droreg.formulations.replaced_loss import ReplacedLoss
+from droreg.lazy.component import Lazy
+from droreg.lazy.expressions import Point, unfixed
 from droreg.solving.compiling import compile_model
 from droreg.solving.program import Program
+from droreg.solving.scaling import scaling_of
 from droreg.solving.starting_points import started
 
 
@@ -23,13 +26,12 @@ def inspected(model: Model) -> tuple[Program, dict[Regression, Edits]]:
     edits = {}
     for regression, components in zip(regressions, edited, strict=True):
         replaces_loss = bool(components) and not _minimises_declared_loss(program, regression)
-        may_have_controls = replaces_loss or "_residuals" in components
-        edits[regression] = Edits(
-            had_extension=regression.had_extension,
-            components=components,
-            replaces_loss=replaces_loss,
-            controls=find_controls(model, regression) if may_have_controls else (),
+        found = Edits(
+            had_extension=regression.had_extension, components=components, replaces_loss=replaces_loss
         )
+        if replaces_loss or {"loss", "_residuals"} & set(components):
+            found = found.model_copy(update=_read_loss(program, regression, regressions, edited))
+        edits[regression] = found
     return program, edits
 
 
@@ -42,6 +44,36 @@ def starts_for(
         columns, coefficients = _declared_loss(program, regression)
         guide[columns] = coefficients
     return started(program, guide, threads, deadline)
+
+
+def _read_loss(
+    program: Program, regression: Regression, every: list[Regression], edited: list[tuple[str, ...]]
+) -> dict[str, object]:
+    """Return the fields of `Edits` that say how an edited loss sees the fit."""
+    model = program.model
+    is_zero = (program.lower == 0) & (program.upper == 0)
+    draws = np.random.default_rng(0).standard_normal((2, len(is_zero)))
+    probes = [Point(program.columns, np.where(is_zero, 0, draw * scaling_of(program).unit)) for draw in draws]
+
+    declarations = [(each.declaration, names) for each, names in zip(every, edited, strict=True)]
+    declarations += [(each.declaration, ()) for each in levels_in(model)]
+
+    def is_untouched(component: Component) -> bool:
+        owner = component.parent_block() if isinstance(component.parent_block(), Lazy) else component
+        return any(
+            each and each.declares(owner) and owner.local_name not in names for each, names in declarations
+        )
+
+    constraints = model.component_objects(pyo.Constraint, active=True)
+    rows = [row for each in constraints if not is_untouched(each) for row in each.values() if row.active]
+    own = (
+        member
+        for each in regression.variables(regression.formulation.fit_variables)
+        for member in each.values()
+    )
+    with unfixed([member for member in own if member.fixed and member.value]):
+        loss = ReplacedLoss(regression, program.objective, rows, probes)
+        return {"controls": loss.controls(), "sees_predictions": loss.sees_predictions()}
 
 
 def _edited_components(model: Model, regression: Regression, every: list[Regression]) -> tuple[str, ...]:

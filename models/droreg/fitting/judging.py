@@ -17,7 +17,7 @@ from droreg.formulations.regression import Regression
 from droreg.lazy.expressions import Point
 from droreg.options.settings import SolveSettings
 from droreg.solving.loop import CuttingPlaneLoop, LoopResult
-from droreg.solving.verification import Verification, verify
+from droreg.solving.verification import Verification, allowed_gap, verify
 
 ENDINGS = {
     Status.OPTIMAL: "every row holds and the gap to the bound is closed.",
@@ -26,6 +26,9 @@ ENDINGS = {
     Status.UNBOUNDED: "the objective can be improved without end.",
 }
 _NAMES_SHOWN = 8
+# Coefficients below each of these shares of an ordinary one are tried at zero, in turn.
+_NEARLY_ZERO = (1e-5, 1e-7, 1e-9)
+_AS_GOOD = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +74,10 @@ class Judge:
         search: LoopResult,
         edits: dict[Regression, Edits],
         settings: SolveSettings,
+        row_tolerance: float | None = None,
     ) -> None:
+        """By default the rows are held to the tolerance that the loop worked to."""
+        self._row_tolerance = row_tolerance or loop.options.row_tolerance
         self._loop = loop
         self._search = search
         self._edits = edits
@@ -83,16 +89,25 @@ class Judge:
         candidate = self._candidate(point)
         if not candidate.verification.is_optimal:
             self._refuse_if_no_function(point)
-        candidate, notes = self._canonical(candidate, point, deadline)
+        candidate, point = self._with_exact_zeros(candidate, point)
+        faces = self._faces(deadline)
+        candidate, notes = self._canonical(candidate, point, faces)
         verification = candidate.verification
         status, message = _ending(self._search, verification, deadline)
+        if any(face.was_cut_short for face in faces.values()):
+            status = Status.INTERRUPTED if deadline.was_interrupted else Status.TIME_LIMIT
+            message = (
+                f"{STOPS[status]} The objective is optimal, but the slopes are not yet the canonical ones."
+            )
         attempt = Attempt(self._loop, self._search, self._edits, status, message, verification.violation)
         return replace(attempt, accepted=candidate, fit_notes=notes) if verification.is_feasible else attempt
 
     def _verified(self, point: Point) -> Verification:
         loop = self._loop
         target = self._search.dual_bound or self._search.local_optimum
-        return verify(loop.program, loop.scaling, point, target, self._settings.tolerance)
+        return verify(
+            loop.program, loop.scaling, point, target, self._settings.tolerance, self._row_tolerance
+        )
 
     def _candidate(self, found: Point) -> Candidate:
         recovered, fits = recover(self._edits, found)
@@ -133,25 +148,47 @@ class Judge:
                     f"{formulation.name} fit of the data. Restore it, or use droreg.write and another tool."
                 )
 
+    def _with_exact_zeros(self, candidate: Candidate, point: Point) -> tuple[Candidate, Point]:
+        """An interior-point method leaves 1e-10 where the optimum has 0. Take 0, if that is no worse."""
+        program, scaling = self._loop.program, self._loop.scaling
+        before = candidate.verification
+        coefs = [own for each in self._edits for own in each.variables(each.formulation.sparse_variables)]
+        if not (coefs and before.is_optimal):
+            return candidate, point
+        columns = np.concatenate(list(map(program.columns.of_component, coefs)))
+        columns = columns[(program.lower[columns] <= 0) & (program.upper[columns] >= 0)]
+        sizes = np.abs(point.values[columns]) / scaling.unit[columns]
+        allowed_rise = allowed_gap(program, scaling, candidate.point.values, _AS_GOOD)
+        for count in dict.fromkeys(np.count_nonzero(sizes <= small) for small in _NEARLY_ZERO):
+            if count == np.count_nonzero(sizes == 0):
+                break
+            rounded = point.copy()
+            rounded.values[columns[np.argsort(sizes)[:count]]] = 0.0
+            after = (other := self._candidate(rounded)).verification
+            is_as_good = program.sense * (after.objective - before.objective) <= allowed_rise
+            if after.is_optimal and is_as_good and after.violation <= before.violation + _AS_GOOD:
+                return other, rounded
+        return candidate, point
+
+    def _faces(self, deadline: Deadline) -> dict[Regression, SolvedModel]:
+        """Return the set of optima of each fit that is to be given its canonical one."""
+        return {
+            own: SolvedModel(self._loop, [each for each in self._edits if each is not own], deadline)
+            for own in self._edits
+            if own.formulation.tie_note and self._settings.slopes == "canonical"
+        }
+
     def _canonical(
-        self, plain: Candidate, point: Point, deadline: Deadline
+        self, plain: Candidate, point: Point, faces: dict[Regression, SolvedModel]
     ) -> tuple[Candidate, dict[Regression, tuple[str, ...]]]:
         """Let each formulation pick its canonical optimum. The result is verified like any other."""
-        fallback: dict[Regression, tuple[str, ...]] = {
-            each: (note,) for each in self._edits if (note := each.formulation.tie_note)
-        }
-        if not fallback or self._settings.slopes != "canonical":
-            return plain, {}
-        if plain.verification.is_optimal:
+        if faces and plain.verification.is_optimal:
             notes = {}
-            for regression in fallback:
-                face = SolvedModel(
-                    self._loop, [each for each in self._edits if each is not regression], deadline
-                )
+            for regression, face in faces.items():
                 point, notes[regression] = regression.formulation.canonical(regression.block, point, face)
             if (canonical := self._candidate(point)).verification.is_optimal:
                 return canonical, notes
-        return plain, fallback
+        return plain, {each: (note,) for each in faces if (note := each.formulation.tie_note)}
 
 
 def recover(regressions: Iterable[Regression], point: Point) -> tuple[Point, dict[Regression, Fit]]:

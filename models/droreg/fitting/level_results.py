@@ -16,9 +16,8 @@ def level_fields(
     levels: Levels, parts: list[Result], attempt: Attempt, settings: SolveSettings
 ) -> dict[str, Any]:
     """Return the figures of several quantiles or expectiles together. Each is the sum of the levels' own."""
-    fields: dict[str, Any] = {
-        name: getattr(parts[0], name) for name in ("model", "n_samples", "reading", "scales", "spreads")
-    }
+    shared = ("model", "n_samples", "reading", "scales", "centres", "spreads")
+    fields: dict[str, Any] = {name: getattr(parts[0], name) for name in shared}
     fields |= {
         "radius": pyo.value(levels.block.radius),
         "settings": levels.recorded_settings(settings),
@@ -57,4 +56,5 @@ def _joined_edits(levels: Levels, parts: list[Result]) -> Edits:
         components=(*shared, *own),
         replaces_loss=any(each.replaces_loss for each in edits),
         controls=tuple(dict.fromkeys(name for each in edits for name in each.controls)),
+        sees_predictions=all(each.sees_predictions for each in edits),
     )

@@ -13,7 +13,6 @@ from droreg.lazy.batch import Batch, Rows
 from droreg.lazy.component import Lazy
 from droreg.lazy.expressions import Point
 from droreg.lazy.matrices import scale_rows
-from droreg.solvers.options import TIGHT
 from droreg.solving.loop import CuttingPlaneLoop
 
 # A variable that costs less than this share of an ordinary objective is as good as free to a solver.
@@ -27,14 +26,15 @@ class SolvedModel:
         self._loop = loop
         self._others = others
         self._deadline = deadline
+        self.was_cut_short = False
         program = loop.program
         self.lower, self.upper = program.lower, program.upper
         self.rows = program.rows
         self.is_pinned: Mask = (program.cost != 0) | program.integer | program.in_formulas
 
-    @property
-    def is_out_of_time(self) -> bool:
-        return self._deadline.has_passed
+    def has_time(self) -> bool:
+        self.was_cut_short = self._deadline.has_passed
+        return not self.was_cut_short
 
     def normalised(self, rows: Rows) -> Rows:
         sizes = rows.sizes(self._loop.scaling)
@@ -46,20 +46,18 @@ class SolvedModel:
         )
 
     def broken(self, before: Point, after: Point, ignoring: Sequence[Lazy]) -> Iterator[Batch]:
-        scaling = self._loop.scaling
+        scaling, accuracy = self._loop.scaling, self._loop.options.row_accuracy
         for compiled in self._loop.program.families:
             is_ignored = compiled.component is not None and any(
                 compiled.component is each for each in ignoring
             )
             if not is_ignored and len(keys := compiled.find(after.values)):
                 batch = compiled.batch(keys)
-                allowed = (
-                    np.maximum(batch.violations(before.values, scaling), 0) + self._loop.options.accuracy
-                )
+                allowed = np.maximum(batch.violations(before.values, scaling), 0) + accuracy
                 if len(broken := np.flatnonzero(batch.violations(after.values, scaling) > allowed)):
                     yield batch.take(broken)
 
-    def minimised(self, variable: Variable, point: Point, held: Sequence[Component]) -> Point:
+    def minimised(self, variable: Variable, point: Point, held: Sequence[Component]) -> Point | None:
         loop = self._loop
         program = self._loop.program
         column = program.columns.of([variable])
@@ -75,13 +73,15 @@ class SolvedModel:
             found = each.minimise(column, point, is_held, self._deadline)
             if found.status is Status.OPTIMAL and found.point:
                 return found.point
-        return point
+            if not self.has_time():
+                break
+        return None
 
     def _loops_to_minimise_on(self) -> Iterator[CuttingPlaneLoop]:
         """With the values held, the problem has no interior. Only simplex codes and `structured` cope."""
         loop = self._loop
         capabilities = loop.relaxation.backend.capabilities
-        options = replace(loop.options, relaxes=False, tolerance=min(loop.options.tolerance, TIGHT))
+        options = replace(loop.options, relaxes=False, tolerance=loop.options.row_tolerance)
         if capabilities.warm_starts and not loop.program.definitions:
             yield loop
             return

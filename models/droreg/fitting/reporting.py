@@ -9,7 +9,7 @@ import pyomo.core as pyo
 from droreg._util.deadline import Deadline
 from droreg._util.memory import collector_paused
 from droreg._util.status import SOLVED
-from droreg.aliases import Model
+from droreg.aliases import Floats, Model
 from droreg.fitting.judging import Attempt
 from droreg.fitting.level_results import level_fields
 from droreg.fitting.tables import Tables, UnitNames
@@ -116,8 +116,10 @@ def _regression_fields(regression: Regression, attempt: Attempt, settings: Solve
     units = regression.units
     edits = attempt.edits[regression]
     recorded = regression.recorded_settings(settings)
-    scales = np.append(units.x.scale, units.y.scale).tolist()
-    spreads = np.append(units.x.spread, units.y.spread).tolist()
+
+    def by_column(x: Floats, y: Floats) -> dict[str, float]:
+        return dict(zip(data.predictors + data.responses, np.append(x, y).tolist(), strict=True))
+
     fields: dict[str, Any] = {
         "model": regression.formulation.name,
         "radius": pyo.value(block.radius),
@@ -126,8 +128,9 @@ def _regression_fields(regression: Regression, attempt: Attempt, settings: Solve
         "reading": Reading.of(data),
         "edits": edits,
         "objective_meaning": regression.formulation.objective_meaning(len(data.responses)),
-        "scales": dict(zip(data.predictors + data.responses, scales, strict=True)),
-        "spreads": dict(zip(data.predictors + data.responses, spreads, strict=True)),
+        "scales": by_column(units.x.scale, units.y.scale),
+        "centres": by_column(units.x.centre, units.y.centre),
+        "spreads": by_column(units.x.spread, units.y.spread),
         "notes": (*attempt.fit_notes.get(regression, ()), *data.notes),
     }
     if attempt.accepted is None:

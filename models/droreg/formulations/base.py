@@ -32,8 +32,8 @@ class OptimalFace(Protocol):
     is_pinned: Mask
     """The columns that are in the objective, or are integer."""
 
-    @property
-    def is_out_of_time(self) -> bool: ...
+    def has_time(self) -> bool:
+        """Whether to go on. Once it has said no, the solve ends at its time limit."""
 
     def normalised(self, rows: Rows) -> Rows:
         """Divide each row by its size, as the verification does."""
@@ -44,8 +44,11 @@ class OptimalFace(Protocol):
     def broken(self, before: Point, after: Point, ignoring: Sequence[Lazy]) -> Iterator[Batch]:
         """Yield the lazy constraints that `after` violates by more than `before` does."""
 
-    def minimised(self, variable: Variable, point: Point, held: Sequence[Component]) -> Point:
-        """If a variable costs nothing, return an optimum with its least value and the same `held` ones."""
+    def minimised(self, variable: Variable, point: Point, held: Sequence[Component]) -> Point | None:
+        """If a variable costs nothing, return an optimum with its least value and the same `held` ones.
+
+        It is None if that could not be found.
+        """
 
 
 class Formulation(ABC):
@@ -56,6 +59,8 @@ class Formulation(ABC):
     """The variables that a fit is read from."""
     height_variables: ClassVar[tuple[str, ...]]
     """Those among them that set the height of the fit, of which every residual holds one."""
+    sparse_variables: ClassVar[tuple[str, ...]] = ("coef",)
+    """Those among them that a penalty or a bound can hold at exactly zero."""
     defining_rows: ClassVar[str]
     """The constraint without which those variables describe no one function."""
 
@@ -95,6 +100,10 @@ class Formulation(ABC):
     def recover(self, block: Model, point: Point) -> Fit:
         """Read the fit off a solver's point, and set the point's loss and penalty to the fit's own."""
 
+    def tie_variables(self, block: Model, point: Point) -> None:
+        """If some of the `fit_variables` follow from the others, set them so."""
+        return
+
     @abstractmethod
     def unit_template(self, component: str, index: Index, n_predictors: int) -> str | None:
         """Return a component's unit. Fields are the index's entries, the first predictor x and response y."""
@@ -129,7 +138,7 @@ class Formulation(ABC):
         return None
 
     def slope_ranges(
-        self, fit: Any, X: Floats, scales: Mapping[str, float], penalty: float
+        self, fit: Any, X: Floats, scales: Mapping[str, float], spreads: Mapping[str, float], penalty: float
     ) -> tuple[Floats, Floats]:
         """Return the least and greatest `Fit.slopes_at` that the options and a `penalty` allow.
 

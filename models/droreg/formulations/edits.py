@@ -24,6 +24,7 @@ class Edits(BaseModel):
         components: The names of the components that were added, changed or removed.
         replaces_loss: Whether the objective no longer minimises the declared loss.
         controls: Variables of your own that such a loss adds to the fit. Predictions cannot include them.
+        sees_predictions: Whether that loss holds the fit's own variables only as `predict` combines them.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -32,6 +33,22 @@ class Edits(BaseModel):
     components: tuple[str, ...] = ()
     replaces_loss: bool = False
     controls: tuple[str, ...] = ()
+    sees_predictions: bool = True
+
+    @property
+    def obstacle(self) -> str:
+        """Why predictions would not be those of the loss, and what to do. It is empty if they would be."""
+        if self.controls:
+            return (
+                f"The edited loss adds {', '.join(self.controls)} to the fit, and predictions cannot include "
+                "that. Make those columns predictors, and take the whole fit from model.residual."
+            )
+        if not self.sees_predictions:
+            return (
+                "The edited loss does not take the fit as droreg predicts it, so predictions would be wrong. "
+                "Take the whole fit from model.residual, and transform columns before you build."
+            )
+        return ""
 
     def __bool__(self) -> bool:
         return self.had_extension or bool(self.components)
@@ -91,7 +108,8 @@ class Declaration:
             ["number", "bool"]
         )
         weights = [name for name, column in numeric.items() if (column == data.weights).all()]
-        for name in map(str, (*data.predictors, *data.responses, *data.categories, *weights)):
+        levels = [name for name in data.categories if name in data.table]
+        for name in map(str, (*data.predictors, *data.responses, *levels, *weights)):
             if name not in table or not data.table[name].equals(table[name]):
                 raise InputError(
                     f"Column {name!r} of model.table was changed, but the loss holds the old values. {advice}"

@@ -1,8 +1,8 @@
 """A fitted function, in the data's units. It holds plain numbers and no model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
-from typing import Annotated, Any, ClassVar, Self, TypeAlias
+from collections.abc import Callable, Iterable, Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ from droreg.aliases import Floats, Mask, Model
 from droreg.formulations.fitted_data import FittedData
 from droreg.formulations.units import Units
 from droreg.lazy.matrices import AnyMatrix, dense
+from droreg.options.settings import ModelOptions, UnknownLevels
 
 CONSTANT_SHARE = 0.02
 
@@ -47,6 +48,7 @@ class Fit(BaseModel, ABC):
         categories: The levels of each categorical column.
         dates: The predictors that are dates, which count in days.
         exact_codes: Whether letter case tells levels such as AA and Aa apart.
+        unknown_levels: Whether a new level is an `"error"`, or has the `"average"` of the levels' effects.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -62,6 +64,7 @@ class Fit(BaseModel, ABC):
     # As in `Dataset`. The defaults are those of fits that were saved without these fields.
     dates: tuple[str, ...] = ()
     exact_codes: bool = False
+    unknown_levels: UnknownLevels = "error"
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Fit) and self.model_dump() == other.model_dump()
@@ -80,11 +83,15 @@ class Fit(BaseModel, ABC):
 
     def predict(self, X: pd.DataFrame | ArrayLike) -> Floats:
         """Return one column per response. A table's columns are matched by name, an array's by position."""
-        return self.evaluate(as_matrix(X, self))
+        return self.evaluate(self.matrix(X))
 
     def numbers(self, X: pd.DataFrame | ArrayLike) -> Floats:
         """Return new rows as an array that `evaluate` takes."""
-        return dense(as_matrix(X, self))
+        return dense(self.matrix(X))
+
+    def matrix(self, X: pd.DataFrame | ArrayLike) -> AnyMatrix:
+        """As `numbers`, but sparse rows stay sparse."""
+        return as_matrix(X, self, self.unknown_levels)
 
     @abstractmethod
     def evaluate(self, X: AnyMatrix) -> Floats:
@@ -115,6 +122,11 @@ class Fit(BaseModel, ABC):
             slopes[rows] -= slopes[rows[0]]
         return slopes
 
+    @property
+    def usual_side(self) -> Literal["cost", "output"]:
+        """What a function of this shape most often stands for, where rows are benchmarked against it."""
+        return "output"
+
     def in_hull(self, X: Floats) -> Mask | None:
         """Mark the rows in the convex hull of the training rows, if the fit keeps those."""
         return None
@@ -133,12 +145,20 @@ class Fit(BaseModel, ABC):
         """Return the numbers that a summary shows, and an ordinary size for each."""
 
     @abstractmethod
+    def in_units(self, centre: Mapping[str, float], unit: Mapping[str, float]) -> Self:
+        """Return the same function, with each column measured from its centre and in its unit."""
+
+    @abstractmethod
     def embed(self, block: Model, within_hull: bool) -> None:
-        """Tie a block's `y[response]` to its `x[predictor]`."""
+        """Tie a block's `scaled_y[response]` to its `scaled_x[predictor]`, which are in this fit's units."""
 
     @abstractmethod
     def panels(self) -> dict[str, Panel]:
         """Return the plots that are particular to this kind of fit, by name."""
+
+    def _by_role(self, numbers: Mapping[str, float]) -> tuple[Floats, Floats]:
+        """Return the numbers of the predictors, and those of the responses."""
+        return np.array([numbers[j] for j in self.predictors]), np.array([numbers[k] for k in self.responses])
 
     def _require_shapes(self, **shapes: tuple[int, ...]) -> Self:
         for name, shape in shapes.items():
@@ -147,7 +167,9 @@ class Fit(BaseModel, ABC):
         return self
 
 
-def as_matrix(X: pd.DataFrame | ArrayLike, columns: Fit | Dataset) -> AnyMatrix:
+def as_matrix(
+    X: pd.DataFrame | ArrayLike, columns: Fit | Dataset, unknown_levels: UnknownLevels
+) -> AnyMatrix:
     """Return the predictors of new rows in order, with dates in days and categories spelt out."""
     X = as_pandas(X)
     inputs = input_names(columns.predictors, columns.categories)
@@ -156,7 +178,7 @@ def as_matrix(X: pd.DataFrame | ArrayLike, columns: Fit | Dataset) -> AnyMatrix:
     if columns.dates:
         X = with_days(matched_table(X, columns.predictors if is_spelt_out else inputs), columns.dates)
     if columns.categories and np.ndim(X) == 2 and not is_spelt_out:
-        X = with_indicators(matched_table(X, inputs), columns.categories, columns.exact_codes)
+        X = with_indicators(matched_table(X, inputs), columns.categories, columns.exact_codes, unknown_levels)
     return numeric_matrix(X, columns.predictors)
 
 
@@ -165,6 +187,6 @@ def are_constant(predictions: Floats, spreads: Floats) -> Mask:
     return np.asarray(np.ptp(predictions, axis=0) < CONSTANT_SHARE * spreads)
 
 
-def columns_of(data: Dataset) -> dict[str, Any]:
-    """Return the fields that every fit takes from its data."""
-    return {name: getattr(data, name) for name in Fit.model_fields}
+def columns_of(data: Dataset, options: ModelOptions) -> dict[str, Any]:
+    """Return the fields that every fit has, which say how it reads its columns."""
+    return {name: getattr(options if name == "unknown_levels" else data, name) for name in Fit.model_fields}

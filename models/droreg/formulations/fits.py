@@ -1,6 +1,6 @@
 """The kinds of fit that a result can hold, and so a saved file."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Literal, NoReturn, Self, TypeAlias
 
 import numpy as np
@@ -53,8 +53,13 @@ class LevelFits(Fit):
         return np.sort(by_level).reshape(X.shape[0], len(self.outputs))
 
     def estimates(self, X: AnyMatrix, weights: Floats, new_rows: Floats | None) -> "pd.Series[float]":
-        levels = zip(self.part_names, self.fits, strict=True)
-        return pd.concat([fit.estimates(X, weights, new_rows).add_prefix(f"{name}.") for name, fit in levels])
+        by_level = [fit.estimates(X, weights, new_rows) for fit in self.fits]
+        if new_rows is not None:
+            in_order = self.evaluate(new_rows)
+            for at, own in enumerate(by_level):
+                own.update(self._named("prediction", range(len(new_rows)), in_order[:, at :: len(by_level)]))
+        levels = zip(self.part_names, by_level, strict=True)
+        return pd.concat([own.add_prefix(f"{name}.") for name, own in levels])
 
     @property
     def mean_slopes(self) -> Floats:
@@ -73,6 +78,9 @@ class LevelFits(Fit):
 
     def lipschitz_constant(self, units: Units, order: float, slopes: tuple[float, float]) -> float:
         self.refuse("A Lipschitz constant is")
+
+    def in_units(self, centre: Mapping[str, float], unit: Mapping[str, float]) -> Self:
+        return self.model_copy(update={"fits": tuple(fit.in_units(centre, unit) for fit in self.fits)})
 
     def embed(self, block: Model, within_hull: bool) -> None:
         self.refuse("An embedding is")

@@ -102,7 +102,7 @@ def _measure(X: AnyMatrix, weights: Floats, options: ModelOptions, is_response: 
     centre, from_centre = (middle, shifted) if options.intercept else (np.zeros(len(middle)), X)
     scale = np.ones(len(middle))
     if options.scale == "standard":
-        scale = _root_mean_square(shifted, np.asarray(weights @ shifted), weights)
+        scale = standard_deviations(shifted, weights)
     # Only under a squared loss does an outlier in a response move the fit, and so set the size.
     if is_response and not options.is_squared:
         spread = np.array([quantile_or(sizes, 0.75, 0.0) for sizes in nonzero_sizes(from_centre)])
@@ -111,6 +111,10 @@ def _measure(X: AnyMatrix, weights: Floats, options: ModelOptions, is_response: 
             from_centre, np.zeros(len(middle)), np.full(len(weights), 1 / len(weights))
         )
     return np.array([scale, centre, spread])
+
+
+def standard_deviations(X: AnyMatrix, weights: Floats) -> Floats:
+    return _root_mean_square(X, np.asarray(weights @ X), weights)
 
 
 def _root_mean_square(X: AnyMatrix, means: Floats, weights: Floats) -> Floats:

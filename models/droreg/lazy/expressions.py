@@ -1,5 +1,6 @@
 """Between Pyomo's linear expressions and sparse arrays."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -21,6 +22,8 @@ from droreg.lazy.matrices import Affine
 
 # (coefficient, column, column) for each quadratic term of some expressions.
 Products: TypeAlias = dict[int, list[tuple[float, int, int]]]
+# A complex constant, such as (−1) ** 0.5, raises one of the last two.
+PYOMO_ERRORS = (ValueError, ArithmeticError, RecursionError, AttributeError, TypeError)
 
 
 class Columns:
@@ -133,7 +136,10 @@ def to_affine(
             constants.append(0.0)
             starts.append(len(variables))
             continue
-        terms = generate_standard_repn(as_numeric(expression), quadratic=products is not None)
+        try:
+            terms = generate_standard_repn(as_numeric(expression), quadratic=products is not None)
+        except PYOMO_ERRORS as error:
+            raise unreadable(owner, error) from None
         if terms.nonlinear_expr is not None:
             if remainders is None:
                 raise NotConvexError(
@@ -160,6 +166,23 @@ def to_affine(
         raise InputError(f"{owners[faulty.argmax()]} holds a number that is NaN or infinite.")
     indices = columns.of(variables)
     return Affine(sparse.csr_array((data, indices, starts), shape=(len(owners), len(columns))), constant)
+
+
+def unreadable(owner: object, error: Exception) -> InputError:
+    """Say which component Pyomo failed to read, and why."""
+    if isinstance(error, RecursionError):
+        return InputError(f"{owner} is nested too deeply. Give its parts variables of their own.")
+    if unknown := re.match(r"Unexpected expression \(type (\w+)\)", str(error)):
+        return unsupported(owner, unknown[1])
+    cause = "it is complex" if "complex" in str(error) else " ".join(str(error).split()) or "division by zero"
+    return InputError(f"{owner} holds a number that has no real value: {cause.removesuffix('.')}.")
+
+
+def unsupported(owner: object, operation: str) -> InputError:
+    return InputError(
+        f"{owner} holds {operation}, which droreg cannot give to a solver. "
+        "State it with more variables and constraints, and integer ones if it jumps."
+    )
 
 
 def _single_term(expression: Expression) -> tuple[float, Variable] | None:

@@ -13,12 +13,12 @@ from typing import Any, NamedTuple, Self, TypeAlias
 import numpy as np
 from pyomo.core import Var
 from pyomo.core import expr as nodes
-from pyomo.core.expr.numvalue import is_fixed, value
+from pyomo.core.expr.numvalue import is_potentially_variable, value
 from scipy import sparse
 
 from droreg.aliases import Expression, Floats, Ints
 from droreg.errors import InputError
-from droreg.lazy.expressions import Columns, to_affine
+from droreg.lazy.expressions import PYOMO_ERRORS, Columns, to_affine, unreadable, unsupported
 from droreg.lazy.matrices import Affine, widened
 from droreg.lazy.scaling import Scaling
 
@@ -38,6 +38,7 @@ _ARITHMETIC: dict[str, Callable[..., Any]] = {
     "abs": abs,
 }
 _STEP_FUNCTIONS = ("floor", "ceil")
+_DEEPEST = 300  # Formulas are walked by recursion.
 
 
 class Call(NamedTuple):
@@ -51,25 +52,45 @@ class Call(NamedTuple):
 Formula: TypeAlias = Call | int | float
 
 
-def to_formula(owner: object, expression: Expression, columns: Columns) -> Formula:
+def to_formula(owner: object, expression: Expression, columns: Columns, depth: int = 0) -> Formula:
     """Compile an expression. Parameters and fixed variables count as constants. An error names the owner."""
-    if is_fixed(expression):
-        if not np.isfinite(constant := float(value(expression))):
-            raise InputError(f"{owner} holds a number that is NaN or infinite.")
-        return constant
+    if depth > _DEEPEST:
+        raise unreadable(owner, RecursionError())
+    if not is_potentially_variable(expression):
+        return _constant(owner, value(expression))
     if expression.is_variable_type():
-        return columns.position(expression)
+        return _constant(owner, expression.value) if expression.fixed else columns.position(expression)
     if expression.is_named_expression_type():
-        return to_formula(owner, expression.expr, columns)
+        return to_formula(owner, expression.expr, columns, depth + 1)
+    if all(variable.fixed for variable in nodes.identify_variables(expression)):
+        return _constant(owner, value(expression))
     name = next((name for kind, name in _OPERATORS.items() if isinstance(expression, kind)), None)
     if name is None:
         name = expression.getname()
         if not isinstance(expression, nodes.UnaryFunctionExpression) or name in _STEP_FUNCTIONS:
-            raise InputError(
-                f"{owner} holds {name}, which droreg cannot give to a solver. "
-                "State it with more variables and constraints, and integer ones if it jumps."
-            )
-    return Call(name, tuple(to_formula(owner, argument, columns) for argument in expression.args))
+            raise unsupported(owner, name)
+    arguments = tuple(to_formula(owner, argument, columns, depth + 1) for argument in expression.args)
+    return _folded(owner, Call(name, arguments))
+
+
+def _folded(owner: object, call: Call) -> Formula:
+    """Work out 0 × f, f ** 0 and whatever then holds no column, since solvers differ on those."""
+    is_zero = [isinstance(argument, float) and argument == 0 for argument in call.arguments]
+    if call.name == "*" and any(is_zero):
+        return 0.0
+    if call.name == "**" and is_zero[1]:
+        return 1.0
+    if all(isinstance(argument, float) for argument in call.arguments):
+        with np.errstate(all="ignore"):
+            in_numpy = Call(call.name, tuple(np.array(call.arguments, dtype=np.float64)))
+            return _constant(owner, _applied(in_numpy, {}, np))
+    return call
+
+
+def _constant(owner: object, number: Any) -> float:
+    if isinstance(number, complex) or not np.isfinite(number):
+        raise InputError(f"{owner} holds a number that is NaN or infinite.")
+    return float(number)
 
 
 def _applied(formula: Formula, x: Mapping[int, Any], library: Any) -> Any:
@@ -152,7 +173,10 @@ class Definer:
         linear = to_affine(expressions, self._columns, remainders=remainders)
         for row, remainder in remainders.items():
             self._owners.append(owner := str(expressions[row][0]))
-            self._formulas.append(to_formula(owner, remainder, self._columns))
+            try:
+                self._formulas.append(to_formula(owner, remainder, self._columns))
+            except PYOMO_ERRORS as error:
+                raise (error if isinstance(error, InputError) else unreadable(owner, error)) from None
         new = [self._new_column() for _ in remainders]
         shape = len(expressions), len(self._columns)
         defined = sparse.csr_array(

@@ -23,6 +23,8 @@ from pydantic import (
 from droreg.errors import InputError, OptionError
 from droreg.options.extension import Extension
 
+UnknownLevels = Literal["error", "average"]
+
 _Finite = Annotated[float, Field(allow_inf_nan=False)]
 _Names = Annotated[
     tuple[str, ...], BeforeValidator(lambda names: (names,) if isinstance(names, str) else names)
@@ -135,7 +137,7 @@ _Part = TypeVar("_Part", bound=_Options)
 
 
 class ModelOptions(_Options):
-    """The options that, with the model, the data and the radius, say which problem it is."""
+    """The options that, with the model, the data and the radius, say which fit it is."""
 
     loss: Annotated[Literal["absolute", "squared"], Option("'absolute' or 'squared'", "absolute|squared")] = (
         Field("absolute", description="The loss: absolute fits the median, and squared the mean.")
@@ -169,6 +171,10 @@ class ModelOptions(_Options):
     )
     max_slope: Annotated[float | None, Option("a number of at least 0", "C")] = Field(
         None, ge=0, description="Convex models: a cap on the size of every slope, in scaled units."
+    )
+    unknown_levels: Annotated[UnknownLevels, Option("'error' or 'average'", "error|average")] = Field(
+        "error",
+        description="What a new level of a category predicts: nothing, or the mean of the levels' effects.",
     )
 
     @model_validator(mode="after")
@@ -223,7 +229,10 @@ class SolveSettings(_Options):
         None, gt=0, description="A limit on the whole call, cross-validation included."
     )
     tolerance: Annotated[float, Option("a number from 1e-8 to 0.01", "NUMBER")] = Field(
-        1e-6, ge=1e-8, le=0.01, description="The relative gap and violation that an optimum may have."
+        1e-6,
+        ge=1e-8,
+        le=0.01,
+        description="The relative gap that an optimum may have. Rows hold to 1e-6 or less.",
     )
     slopes: Annotated[
         Literal["canonical", "solver"], Option("'canonical' or 'solver'", "canonical|solver")

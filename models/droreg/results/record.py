@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, computed_field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, computed_field, model_validator
 
 from droreg._util.status import Status
 from droreg.formulations.edits import Edits
@@ -47,6 +47,7 @@ class Record(BaseModel):
         seconds: The time of the whole call.
         n_samples: The number of rows that have weight.
         scales: Each column's data units per scaled unit.
+        centres: The middle of each column, or 0 in a fit with no intercept.
         spreads: An ordinary change in each column. The summary shows 0 for a coefficient below 1e-8 in those
             units.
         reading: How the data was read, so that `droreg predict` reads new rows in the same way.
@@ -81,6 +82,7 @@ class Record(BaseModel):
     variables: dict[str, float] = {}
     edits: Edits | None = None
     scales: dict[str, Annotated[float, Field(gt=0)]] = {}  # Data units per scaled unit.
+    centres: dict[str, FiniteFloat] = {}
     spreads: dict[str, Annotated[float, Field(gt=0)]] = {}  # An ordinary change in each column.
     n_samples: int | None = None
     settings: dict[str, Any] = {}

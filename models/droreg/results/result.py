@@ -91,10 +91,9 @@ class Result(Record):
     def whole_fit(self) -> AnyFit:
         """`required_fit`, if its predictions are the model's. Otherwise an `InputError` says why not."""
         fit = self.required_fit
-        if self.edits and self.edits.controls:
+        if self.edits and self.edits.obstacle:
             raise InputError(
-                f"The edited loss adds {', '.join(self.edits.controls)} to the fit, and predictions cannot "
-                "include that. Make those columns predictors, or use result.fit.predict for the rest alone."
+                f"{self.edits.obstacle} Or work from the parts, in result.fit and result.variables."
             )
         return fit
 
@@ -120,7 +119,7 @@ class Result(Record):
         Args:
             X: Rows of predictors, as for `predict`.
         """
-        return self.required_fit.subgradients(X)
+        return self.whole_fit.subgradients(X)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the result as JSON, for `load`. The file is replaced whole or not at all.

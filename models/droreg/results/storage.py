@@ -6,15 +6,18 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from droreg._util.files import write_atomically
 from droreg.errors import InputError
-from droreg.formulations.fits import AnyFit
+from droreg.formulations.convex.fit import ConvexFit
+from droreg.formulations.fits import OneFit
+from droreg.formulations.linear.fit import LinearFit
 from droreg.results.reading import Reading
 
 FORMAT = "droreg-fit"
-VERSION = 3
+VERSION = 4
 
 Document: TypeAlias = dict[str, Any]
 
@@ -37,15 +40,46 @@ def read_saved_fit(path: str | os.PathLike[str]) -> Document:
             f"{path} has format version {version}, and this droreg reads up to {VERSION}. "
             "If a newer droreg wrote it, upgrade."
         )
-    return document if version == VERSION else _from_version_2(document)
+    if version <= 2:
+        document = _from_version_2(document)
+    return _from_version_3(document) if version <= 3 else document
 
 
 def _from_version_2(document: Document) -> Document:
     """Version 1 is version 2 without some fields that have defaults."""
     missing = document.pop("missing", ())
     document["empirical_loss"] = document.get("loss")
-    if document.get("reading") is None:
-        with suppress(ValidationError):  # A damaged fit is reported when the whole result is validated.
-            fit = TypeAdapter(AnyFit).validate_python(document.get("fit"))
+    if document.get("reading") is None and (fit := _fit_in(document)):
+        with suppress(ValidationError):
             document["reading"] = Reading.of(fit, missing=missing)
     return document
+
+
+def _from_version_3(document: Document) -> Document:
+    """It has no `centres`, and earlier versions no `spreads`. They are estimated from each fit."""
+    parts = document.get("parts")
+    for result in [document, *(parts.values() if isinstance(parts, dict) else ())]:
+        if isinstance(result, dict) and (fit := _fit_in(result)):
+            for name, sizes in zip(("centres", "spreads"), _sizes_of(fit), strict=True):
+                result.setdefault(name, dict(zip(fit.predictors + fit.responses, sizes, strict=True)))
+    return document
+
+
+def _fit_in(result: Document) -> LinearFit | ConvexFit | None:
+    """A damaged fit is reported when the whole result is validated."""
+    with suppress(ValidationError):
+        fit: LinearFit | ConvexFit = TypeAdapter(OneFit).validate_python(result.get("fit"))
+        return fit
+    return None
+
+
+def _sizes_of(fit: LinearFit | ConvexFit) -> tuple[list[float], list[float]]:
+    """Return centres and spreads. A predictor that has no points gets the spread that makes its slope 1."""
+    y_spread = float(np.ptp(fit.values)) or 1.0 if isinstance(fit, ConvexFit) else 1.0
+    slopes = np.abs(fit.mean_slopes).max(axis=1)
+    centres, spreads = np.zeros(len(slopes)), y_spread / np.where(slopes > 0, slopes, y_spread)
+    if isinstance(fit, ConvexFit):
+        centres[~fit.is_linear] = np.median(fit.points, axis=0)
+        spreads[~fit.is_linear] = np.where((spans := np.ptp(fit.points, axis=0)) > 0, spans, 1.0)
+    at_centre = fit.evaluate(centres[None]).ravel()
+    return [*centres, *at_centre], [*spreads, *[y_spread] * len(at_centre)]

@@ -123,6 +123,8 @@ def _facts(result: Record) -> Iterator[tuple[str, str]]:
         yield "Edited", ", ".join(result.edits.components)
     if result.edits and result.edits.controls:
         yield "Not shown", f"{', '.join(result.edits.controls)}, which the edited loss adds to the fit"
+    if result.edits and not result.edits.sees_predictions:
+        yield "Not shown", "how the edited loss combines the numbers below, so this fit cannot predict"
     if result.objective is not None:
         yield "Objective", f"{result.objective:.9g}{_objective_parts(result)}"
     if result.objective is not None and result.objective_meaning and result.radius:

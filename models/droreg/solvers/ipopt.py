@@ -1,6 +1,7 @@
 """Ipopt. The build that idaes-pse installs comes first, if there is one."""
 
 import math
+import os
 from collections.abc import Mapping
 
 import numpy as np
@@ -22,16 +23,22 @@ _IF_NONLINEAR = {"mu_strategy": "monotone", "mu_init": 1e-2, "kappa_d": 0.1}
 class Ipopt(PyomoBackend):
     capabilities = Capabilities(second_order_cones=True, nonlinear=True)
     how_to_install = (
-        "pip install idaes-pse and then idaes get-extensions, or conda install -c conda-forge ipopt"
+        "conda install -c conda-forge ipopt, or pip install idaes-pse and then idaes get-extensions, "
+        "which on Debian needs --distro ubuntu2204"
     )
     _program = "ipopt"
     _prefers_idaes = True
     _stretch = 1.0
     _is_nonlinear = False
 
+    @property
+    def _threads(self) -> int:
+        """Idle OpenMP threads spin, so with more of them than cores a small solve takes minutes."""
+        return min(self.options.threads or 1, os.cpu_count() or 1)
+
     def _environment(self) -> Mapping[str, str]:
         """Only its linear algebra has threads. With more than one, a rerun differs in the last digits."""
-        return {**super()._environment(), "OMP_NUM_THREADS": str(self.options.threads or 1)}
+        return {**super()._environment(), "OMP_NUM_THREADS": str(self._threads)}
 
     def version(self) -> str | None:
         """This also learns its options, so that a study does not time that as part of a solve."""
@@ -45,7 +52,7 @@ class Ipopt(PyomoBackend):
 
     def _options(self, seconds: float) -> dict[str, object]:
         # The time of all its threads is added up. Pyomo stops it by the clock.
-        limit = {"max_cpu_time": seconds * (self.options.threads or 1)} if math.isfinite(seconds) else {}
+        limit = {"max_cpu_time": seconds * self._threads} if math.isfinite(seconds) else {}
         tuning = _FOR_MUMPS | (_IF_NONLINEAR if self._is_nonlinear else {})
         return {
             **idaes_setup().ipopt_options,

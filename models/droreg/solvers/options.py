@@ -38,3 +38,13 @@ class SolverOptions:
     def accuracy(self) -> float:
         """The relative error that one step may make, such as a MILP's gap. The rest is left to the others."""
         return self.tolerance / 100
+
+    @property
+    def row_tolerance(self) -> float:
+        """The violation that an optimum may have. A loose tolerance widens only the gap."""
+        return min(self.tolerance, TIGHT)
+
+    @property
+    def row_accuracy(self) -> float:
+        """The violation that one step may leave."""
+        return self.row_tolerance / 100

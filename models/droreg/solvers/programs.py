@@ -6,12 +6,11 @@ import shutil
 import subprocess
 import sys
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from importlib.util import find_spec
 
-from droreg.errors import SolverMissingError
-
-_ASK_IDAES = "import idaes, json; print(json.dumps([idaes.bin_directory, idaes.cfg.ipopt.options.value()]))"
+_ASK_IDAES = """import idaes, json
+print(json.dumps([idaes.bin_directory, idaes.cfg.use_idaes_solvers, idaes.cfg.ipopt.options.value()]))"""
 _LIBRARY_PATHS = ("PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
 # The exit codes of a program that the loader gave up on: on Linux, macOS (SIGABRT) and Windows.
 _CANNOT_LOAD = (126, 127, -6, 0xC0000135)
@@ -20,9 +19,10 @@ _SECONDS = 60
 
 @dataclass(frozen=True)
 class IdaesSetup:
-    """Where `idaes get-extensions` puts its solvers, and the options for Ipopt in IDAES's configuration."""
+    """Where `idaes get-extensions` puts its solvers, and what IDAES's configuration says of them."""
 
     folder: str | None = None
+    comes_first: bool = True
     ipopt_options: dict[str, object] = field(default_factory=dict)
 
 
@@ -33,15 +33,16 @@ class Executable:
     path: str
     environment: dict[str, str] = field(default_factory=dict, hash=False)
 
-    def check_starts(self) -> None:
-        """Raise the loader's own message, if the program lacks a shared library or is for another machine."""
+    @cached_property
+    def fault(self) -> str:
+        """The loader's own message, if the program lacks a shared library or is for another machine."""
         try:
             run = _run([self.path, "--version"], os.environ | self.environment)
         except OSError as error:
-            raise SolverMissingError(f"{self.path} cannot start: {error.strerror}.") from None
+            return str(error.strerror)
         if run.returncode in _CANNOT_LOAD:
-            reason = run.stderr.strip() or f"it ended with code {run.returncode}"
-            raise SolverMissingError(f"{self.path} cannot start: {reason.removesuffix('.')}.")
+            return run.stderr.strip().removesuffix(".") or f"it ended with code {run.returncode}"
+        return ""
 
 
 @cache
@@ -52,13 +53,23 @@ def ampl_options(executable: Executable) -> frozenset[str]:
 
 
 def find_executable(name: str, prefers_idaes: bool = False) -> Executable | None:
-    on_path = shutil.which(name)
-    folder = idaes_setup().folder if prefers_idaes or not on_path else None
-    if folder and (path := shutil.which(name, path=folder)):
-        # Its shared libraries are beside it.
-        searched = {key: [os.environ.get(key), folder] for key in _LIBRARY_PATHS}
-        return Executable(path, {key: os.pathsep.join(filter(None, both)) for key, both in searched.items()})
-    return Executable(on_path) if on_path else None
+    """Return the first program of this name that starts. If none does, the first is left to say why."""
+    on_path = Executable(path) if (path := shutil.which(name)) else None
+    if on_path and not prefers_idaes and not on_path.fault:
+        return on_path
+    of_idaes = _in_idaes_folder(name)
+    in_order = (of_idaes, on_path) if idaes_setup().comes_first else (on_path, of_idaes)
+    found = [each for each in in_order if each]
+    return next((each for each in found if not each.fault), found[0] if found else None)
+
+
+def _in_idaes_folder(name: str) -> Executable | None:
+    folder = idaes_setup().folder
+    if not (folder and (path := shutil.which(name, path=folder))):
+        return None
+    # Its shared libraries are beside it.
+    searched = {key: [os.environ.get(key), folder] for key in _LIBRARY_PATHS}
+    return Executable(path, {key: os.pathsep.join(filter(None, both)) for key, both in searched.items()})
 
 
 @cache

@@ -17,6 +17,7 @@ from pyomo.solvers.plugins.solvers.persistent_solver import PersistentSolver
 from droreg._util.deadline import Deadline
 from droreg._util.status import LIMITS, Status
 from droreg.aliases import Floats, Ints, Mask
+from droreg.errors import SolverMissingError
 from droreg.lazy import Rows
 from droreg.lazy.batch import Cones
 from droreg.solvers.backend import SOLVER_TOLERANCE, Backend, Capabilities, SolverResult
@@ -106,9 +107,9 @@ class PyomoBackend(Backend):
         return {"threads": threads} if threads else {}
 
     def version(self) -> str | None:
-        if self._executable:
-            self._executable.check_starts()
-        elif self._program:
+        if self._executable and self._executable.fault:
+            raise SolverMissingError(f"{self._executable.path} cannot start: {self._executable.fault}.")
+        if self._program and not self._executable:
             return None
         with pyomo_alone(self._environment()):
             if not self._solver.available(exception_flag=False):

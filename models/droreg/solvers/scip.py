@@ -13,6 +13,7 @@ from droreg.solvers.library_backend import LibraryBackend
 from droreg.solvers.problem import Problem
 
 _OPTIONS = dict.fromkeys(["numerics/feastol", "limits/absgap"], SOLVER_TOLERANCE)
+_MOST_THREADS = 64
 _STATUSES = {
     "optimal": Status.OPTIMAL,
     "gaplimit": Status.OPTIMAL,
@@ -64,7 +65,7 @@ class Scip(LibraryBackend):
             model.redirectOutput()
         model.hideOutput(not options.tee)
         common = {
-            "lp/threads": options.threads or 0,
+            "lp/threads": min(options.threads or 0, _MOST_THREADS),
             "limits/gap": options.accuracy,
             "misc/catchctrlc": False,  # Its own handler prints to standard output.
         }

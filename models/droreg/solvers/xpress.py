@@ -24,6 +24,7 @@ _OPTIONS = {
     **dict.fromkeys(["feastol", "optimalitytol", "miptol", "mipabsstop"], SOLVER_TOLERANCE),
     **dict.fromkeys(["bargapstop", "barprimalstop", "bardualstop"], SOLVER_TOLERANCE),
     **dict.fromkeys(["nlpvalidationtol_a", "nlpvalidationtol_r", "nlpvalidationtarget_r"], SOLVER_TOLERANCE),
+    "nlpsolver": 1,  # the local one. A global search can run without end.
     "matrixtol": 1e-12,
     # By default, each new incumbent must be better than the last by 1e-4 of its value.
     "miprelcutoff": 0.0,

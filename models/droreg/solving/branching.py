@@ -37,7 +37,7 @@ class BranchAndBound(CuttingPlaneLoop):
     """The rows that one node generates stay for the others."""
 
     def __init__(self, program: Program, options: SolverOptions, estimate: Floats | None = None) -> None:
-        tight = replace(options, tolerance=min(options.tolerance, TIGHT))
+        tight = replace(options, tolerance=options.row_tolerance)
         super().__init__(program.continuous(), tight, estimate)
         self.program = program
         self._integers = np.flatnonzero(program.integer)

@@ -25,9 +25,10 @@ _UNDERSTOOD = {
     *(pyo.Set, pyo.RangeSet, pyo.SetOf, pyo.Suffix, pyo.BuildAction, pyo.BuildCheck),
     pyo.BooleanVar,  # What is left of logical constraints, once they are transformed.
 }
-_TRANSFORMATIONS = {
-    "LogicalConstraint": "Pyomo's transformation core.logical_to_linear",
-    **dict.fromkeys(["Disjunct", "Disjunction"], "Pyomo's transformation gdp.bigm"),
+_REMEDIES = {
+    "LogicalConstraint": "Apply Pyomo's transformation core.logical_to_linear first.",
+    **dict.fromkeys(["Disjunct", "Disjunction"], "Apply Pyomo's transformation gdp.bigm first."),
+    "SOSConstraint": 'State them with binary variables. For a Piecewise, give pw_repn="INC".',
 }
 _NEARLY_WHOLE = 1e-9
 
@@ -36,9 +37,10 @@ _NEARLY_WHOLE = 1e-9
 def compile_model(model: Model) -> Program:
     """Read the model as it is now."""
     if unknown := set(model.collect_ctypes(active=True)) - _UNDERSTOOD:
-        name = unknown.pop().__name__
-        advice = f" Apply {_TRANSFORMATIONS[name]} first." if name in _TRANSFORMATIONS else ""
-        raise InputError(f"droreg cannot solve a model with {name} components.{advice}")
+        kind = min(unknown, key=lambda each: each.__name__)
+        example = next(model.component_objects(kind, active=True))
+        fault = f"droreg cannot solve a model with {kind.__name__} components, such as {example.name}."
+        raise InputError(f"{fault} {_REMEDIES.get(kind.__name__, '')}".strip())
     families = [block for block in lazy_components(model) if not block.is_ordinary]
     program = _read(model, families)
     # If an analyst's row uses a listed family's auxiliary variables, the listed rows must be read as they

@@ -10,7 +10,7 @@ import numpy as np
 from droreg.aliases import Floats
 from droreg.lazy.expressions import Point
 from droreg.lazy.scaling import Scaling
-from droreg.solvers.options import TIGHT, SolverOptions
+from droreg.solvers.options import SolverOptions
 from droreg.solving.program import Program
 from droreg.solving.stand_ins import StandIns
 from droreg.solving.verification import allowed_gap, verify
@@ -44,7 +44,8 @@ class NearEnough:
         if self._bound_for(unrepaired) > at_best:
             return None
         point = self.repair(Point(self.program.columns, self.stand_ins.restored(unrepaired)))
-        checked = verify(self.program, self.scaling, point, None, min(self.options.tolerance, TIGHT))
+        options = self.options
+        checked = verify(self.program, self.scaling, point, None, options.tolerance, options.row_tolerance)
         return self._bound_for(point.values) if checked.is_feasible else math.inf
 
     @property

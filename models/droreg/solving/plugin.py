@@ -47,7 +47,7 @@ class ClarabelSolver(SolverBase):  # type: ignore[misc]
         loop = CuttingPlaneLoop(program, plan(program, wish)[0])
         search = loop.search(Deadline(config.time_limit))
         verification = search.point and verify(
-            program, loop.scaling, search.point, search.dual_bound, wish.tolerance
+            program, loop.scaling, search.point, search.dual_bound, wish.tolerance, wish.row_tolerance
         )
 
         results = Results()

@@ -51,8 +51,8 @@ class Separator:
         self._families = families
         self._scaling = scaling
         self._relaxation = relaxation
-        self._tolerance = options.tolerance
-        self._style = Style(options.cone, options.accuracy, estimate, is_shifted=True)
+        self._tolerance = options.row_tolerance
+        self._style = Style(options.cone, options.row_accuracy, estimate, is_shifted=True)
         self._capabilities = relaxation.backend.capabilities
         self._refiners: list[Refiner] = []
         # By family, the keys whose rows can never leave the relaxation.

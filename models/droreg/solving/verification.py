@@ -29,14 +29,19 @@ class Verification:
 
 
 def verify(
-    program: Program, scaling: Scaling, point: Point, dual_bound: DualBound | None, tolerance: float
+    program: Program,
+    scaling: Scaling,
+    point: Point,
+    dual_bound: DualBound | None,
+    tolerance: float,
+    row_tolerance: float,
 ) -> Verification:
     """Recompute the objective and the worst violation, and compare the objective with the bound."""
     values = point.values
     program.settle(values)
     objective = float(program.cost @ values) + program.offset
     violation, culprit = max(_violations(program, scaling, values), key=lambda found: found[0])
-    is_feasible = violation <= tolerance
+    is_feasible = violation <= row_tolerance
     if dual_bound is None:
         return Verification(
             program.sense * objective, violation, culprit, None, is_feasible, is_optimal=False

@@ -30,11 +30,13 @@ def conduct(
 ) -> pd.DataFrame:
     """Return every run's row. `tell` is given each new one, and how many are done.
 
-    A run is done once its record is in `records`. `runs.csv` is made from the records of these runs alone.
+    A run is done once its record is in `records`, unless it never started. `runs.csv` is made from the
+    records of these runs alone.
     """
     for name in ("records", "logs"):
         (folder / name).mkdir(parents=True, exist_ok=True)
-    done = {run.key: row for run in runs if (row := _record(folder, run.key))}
+    records = {run.key: _record(folder, run.key) for run in runs}
+    done = {key: row for key, row in records.items() if row and row["outcome"] != "no start"}
 
     def publish() -> pd.DataFrame:
         table = table_of([done[run.key] for run in runs if run.key in done])

@@ -76,7 +76,8 @@ class Run:
     @cached_property
     def key(self) -> str:
         solver = dict(self.solver), solver_version(self.solver.name)
-        return digest(self.problem.key, self.rows, self.cone, solver, self.repetition, dict(self.limits))
+        limits = self.limits.model_dump(exclude={"startup_limit"})  # It changes no figure of a run.
+        return digest(self.problem.key, self.rows, self.cone, solver, self.repetition, limits)
 
     @property
     def description(self) -> dict[str, object]:

@@ -19,6 +19,7 @@ from droreg.studies.machine import machine, versions
 from droreg.studies.study import Limits
 
 TASK = "task.pickle"
+STARTED = "started"
 ANSWER = "answer.json"
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS")
 _POLL_SECONDS = 0.02
@@ -43,12 +44,11 @@ def isolated(run: Run, radius: float) -> tuple[dict[str, Any], bytes]:
                 start_new_session=True,  # Ctrl-C is for the study, and must not be recorded as a crash.
             ) as process,
         ):
-            row = _watch(process, limits)
-        if "outcome" not in row:
-            try:
-                row |= json.loads((folder / ANSWER).read_text())
-            except (OSError, ValueError):
-                row |= {"outcome": "crash", "message": f"The process ended with code {process.returncode}."}
+            row = _watch(process, folder, limits)
+        try:
+            row |= json.loads((folder / ANSWER).read_text())
+        except (OSError, ValueError):
+            row = {"outcome": "crash", "message": f"The process ended with code {process.returncode}."} | row
         known = {
             "run": run.key,
             "problem": run.problem.key,
@@ -56,16 +56,20 @@ def isolated(run: Run, radius: float) -> tuple[dict[str, Any], bytes]:
             "radius": radius,
             "n_samples": len(run.problem.data),
             "solver_version": solver_version(run.solver.name),
-            **limits.model_dump(exclude={"grace"}),
+            **limits.model_dump(exclude={"grace", "startup_limit"}),
             "versions": versions(),
             "machine": machine(),
         }
         return known | row, (folder / "log").read_bytes()
 
 
-def _watch(process: "subprocess.Popen[bytes]", limits: Limits) -> dict[str, Any]:
-    """Wait for the process, and return its peak memory, with an outcome if it had to be killed."""
-    start = perf_counter()
+def _watch(process: "subprocess.Popen[bytes]", folder: Path, limits: Limits) -> dict[str, Any]:
+    """Wait for the process, and return its peak memory, with an outcome if it had to be killed.
+
+    The time limit runs from when the worker says that it has started, since imports are no part of a solve.
+    """
+    kill_at = perf_counter() + limits.startup_limit
+    has_started = False
     peak = 0.0
     polls = 0
     family = [psutil.Process(process.pid)]
@@ -77,8 +81,12 @@ def _watch(process: "subprocess.Popen[bytes]", limits: Limits) -> dict[str, Any]
                 peak = max(peak, sum(map(_resident_mib, family)))
             if peak > limits.memory_limit:
                 return {"peak_mib": peak, "outcome": "memory limit", "message": "It was killed."}
-            if perf_counter() - start > limits.time_limit + limits.grace:
-                return {"peak_mib": peak, "outcome": "hang", "message": "It was killed, past its time limit."}
+            if not has_started and (folder / STARTED).exists():
+                has_started = True
+                kill_at = perf_counter() + limits.time_limit + limits.grace
+            if perf_counter() > kill_at:
+                outcome, limit = ("hang", "time limit") if has_started else ("no start", "startup_limit")
+                return {"peak_mib": peak, "outcome": outcome, "message": f"It was killed, past its {limit}."}
             with suppress(subprocess.TimeoutExpired):
                 process.wait(_POLL_SECONDS)
             polls += 1

@@ -9,7 +9,7 @@ from droreg.formulations.table import MODELS
 
 SHIFT_SECONDS = 0.1
 # A solver that declined a problem has shown nothing about how well it solves it.
-REFUSALS = ("refused", "missing", "licence")
+REFUSALS = ("refused", "missing", "licence", "no start")
 _LINEAR_CLASSES = ("LP", "MILP")
 
 
@@ -60,7 +60,8 @@ def ranking(problems: pd.DataFrame) -> pd.DataFrame:
     """Rank by mean time, over the problems that each contender tried.
 
     One that refused the large problems would look quick. So `relative` compares it with the leader on the
-    same problems, where the leader is the quickest of those that tried the most.
+    same problems, where the leader is the quickest of those that tried the most. One that solved nothing
+    has no rank.
     """
     table = problems.groupby("contender").agg(
         solved=("success", "sum"),
@@ -69,13 +70,15 @@ def ranking(problems: pd.DataFrame) -> pd.DataFrame:
         mean=("seconds", shifted_geometric_mean),
     )
     seconds = problems.pivot(index="problem", columns="contender", values="seconds")
-    leader = seconds[table.sort_values(["tried", "mean"], ascending=[False, True]).index[0]]
+    table = table.sort_values(["tried", "mean"], ascending=[False, True])
+    has_solved = table["solved"] > 0
+    leader = seconds[has_solved.idxmax()]
 
     def relative(own: "pd.Series[float]") -> float:
         both = own.notna() & leader.notna()
         return shifted_geometric_mean(own[both]) / shifted_geometric_mean(leader[both])
 
-    return table.assign(relative=seconds.apply(relative)).sort_values("relative")
+    return table.assign(relative=seconds.apply(relative).where(has_solved)).sort_values("relative")
 
 
 def ratios(problems: pd.DataFrame) -> pd.DataFrame:

@@ -110,11 +110,13 @@ class Solver(_Table):
 class Limits(_Table):
     """For each run.
 
-    It is killed `grace` seconds after its time limit, or when it holds `memory_limit` MiB.
+    It is killed `grace` seconds after its time limit, or when it holds `memory_limit` MiB. Before that time
+    starts, its process has `startup_limit` seconds to load Python, droreg and the solver.
     """
 
     time_limit: float = Field(60, gt=0, allow_inf_nan=False)
     grace: float = Field(10, ge=0, allow_inf_nan=False)
+    startup_limit: float = Field(300, gt=0, allow_inf_nan=False)
     memory_limit: float = Field(4096, gt=0)
     threads: int = Field(1, ge=1)
 

@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 import traceback
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -19,18 +20,17 @@ from droreg.errors import InputError, LicenceError, SolverMissingError
 from droreg.fitting.refitting import Refitter, solver_version
 from droreg.formulations.base import formulation_for
 from droreg.studies.grid import Run
-from droreg.studies.isolation import ANSWER, TASK, kill_tree
+from droreg.studies.isolation import ANSWER, STARTED, TASK, kill_tree
 
 _REFUSALS: dict[type, str] = {SolverMissingError: "missing", LicenceError: "licence"}
 _FROM_RESULT = {"model_class", "rounds", "iterations", "objective", "lower_bound", "bound_source"}
 _POLL_SECONDS = 0.1
 
 
-def measured(run: Run, radius: float) -> dict[str, Any]:
+def measured(run: Run, radius: float, announce_start: Callable[[], object] = lambda: None) -> dict[str, Any]:
     """Build and solve. Canonical slopes are left out, since they are no work of the solver's."""
     name = run.solver.name.lower()
     solver_version(name)  # Finds and imports the solver, which is no part of its time.
-    deadline = Deadline(run.limits.time_limit)
     settings = run.problem.settings(
         radius=radius,
         rows=run.rows,
@@ -42,7 +42,8 @@ def measured(run: Run, radius: float) -> dict[str, Any]:
         tee=True,
     )
     refitter = Refitter(formulation_for(settings).checked_sample(run.problem.data), settings)
-    result = refitter.fit(radius, deadline)
+    announce_start()
+    result = refitter.fit(radius, Deadline(run.limits.time_limit))
     figures = asdict(refitter.measurements)
     outcome = "failed check" if result.status is Status.UNVERIFIED else result.status.replace("_", " ")
     return {
@@ -66,7 +67,7 @@ def _end_with(study: int) -> None:
 def main(folder: Path, study: int) -> None:
     threading.Thread(target=_end_with, args=[study], daemon=True).start()
     try:
-        row = measured(*pickle.loads((folder / TASK).read_bytes()))
+        row = measured(*pickle.loads((folder / TASK).read_bytes()), announce_start=(folder / STARTED).touch)
     except InputError as error:
         row = {"outcome": _REFUSALS.get(type(error), "refused"), "message": str(error)}
     except Exception as error:

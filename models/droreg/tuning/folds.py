@@ -49,7 +49,7 @@ def make_folds(
     splits: Iterable[tuple[Mask, Mask]]
     if settings.target is not None:
         data = sample.data
-        splits = [target_split(sample, _members(sample), settings.target)]
+        splits = [target_split(sample, _members(sample), settings)]
     elif isinstance(settings.cv, int):
         data = sample.data
         splits = _random_splits(sample, settings.cv, settings.seed)

@@ -6,15 +6,20 @@ A *member* is a distinct row, or a group, and is never split.
 import os
 import warnings
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from drodata import Dataset, read_table
 from droreg.aliases import Floats, Ints, Mask
 from droreg.errors import OptionError
 from droreg.formulations.fit import as_matrix
-from droreg.formulations.sample import Sample, Table
-from droreg.lazy.matrices import dense
+from droreg.formulations.predictors import centred, medians
+from droreg.formulations.sample import Sample
+from droreg.formulations.units import standard_deviations
+from droreg.lazy.matrices import AnyMatrix, scale_columns, stacked
+from droreg.options.settings import Settings
 
 _CLUSTERS = 5
 _HELD_OUT = 1 / 3
@@ -27,7 +32,7 @@ def cluster_splits(sample: Sample, members: Ints, seed: int) -> Iterator[tuple[M
 
     places, weights = _standardised_members(sample, members)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # Ties leave fewer clusters.
-        clusters = KMeans(min(_CLUSTERS, len(places)), n_init=3, random_state=seed).fit_predict(
+        clusters = KMeans(min(_CLUSTERS, len(weights)), n_init=3, random_state=seed).fit_predict(
             places, sample_weight=weights
         )
     if len(found := np.unique(clusters)) < 2:
@@ -37,29 +42,37 @@ def cluster_splits(sample: Sample, members: Ints, seed: int) -> Iterator[tuple[M
         yield ~is_test, is_test
 
 
-def target_split(sample: Sample, members: Ints, target: Table | str | os.PathLike[str]) -> tuple[Mask, Mask]:
+def target_split(sample: Sample, members: Ints, settings: Settings) -> tuple[Mask, Mask]:
     """Hold out the third of the weight that lies furthest towards the mean of the new rows."""
+    target = settings.target
     table = read_table(target) if isinstance(target, str | os.PathLike) else target
-    new_rows = dense(as_matrix(table.table if isinstance(table, Dataset) else table, sample.data))
-    if not len(new_rows):
+    table = table.table if isinstance(table, Dataset) else table
+    new_rows = as_matrix(table, sample.data, settings.unknown_levels)
+    if not new_rows.shape[0]:
         raise OptionError("target", "has no rows.")
     places, weights = _standardised_members(sample, members)
-    order = np.argsort(-places @ _standardised(sample, new_rows).mean(axis=0), kind="stable")
+    shift = (new_rows.mean(axis=0) - sample.weights @ sample.matrix) / _deviations(sample)
+    order = np.argsort(-(places @ shift), kind="stable")
     count = min(int(np.searchsorted(np.cumsum(weights[order]), _HELD_OUT)) + 1, len(order) - 1)
     is_test = np.isin(members, order[:count])
     return ~is_test, is_test
 
 
-def _standardised_members(sample: Sample, members: Ints) -> tuple[Floats, Floats]:
-    """Return each member's mean row, and its share of the weight."""
+def _standardised_members(sample: Sample, members: Ints) -> tuple[AnyMatrix, Floats]:
+    """Return each member's mean row, and its share of the weight. From the medians, sparse rows stay so."""
     shares = sample.data.weights / sample.data.weights.sum()
     weights = np.bincount(members, shares).astype(np.float64)
-    rows = _standardised(sample, sample.X)[sample.observation_of]
-    means = np.column_stack([np.bincount(members, shares * column) / weights for column in rows.T])
-    return means.round(9), weights  # Rounded, so that the order of the rows cannot break a tie.
+    averaging = sparse.csr_array((shares / weights[members], (members, sample.observation_of)))
+    means: Any = averaging @ centred(sample.matrix, medians(sample.matrix))
+    # They are rounded, so that the order of the rows cannot break a tie.
+    if isinstance(means, np.ndarray):
+        return (means / _deviations(sample)).round(9), weights
+    means = stacked([scale_columns(means, 1 / _deviations(sample))])  # k-means needs its 32-bit indices.
+    means.data = means.data.round(9)
+    return means, weights
 
 
-def _standardised(sample: Sample, X: Floats) -> Floats:
-    mean = sample.weights @ sample.X
-    deviation = np.sqrt(sample.weights @ np.square(sample.X - mean))
-    return np.asarray((X - mean) / np.where(np.ptp(sample.X, axis=0) > 0, deviation, np.inf))
+def _deviations(sample: Sample) -> Floats:
+    """Return each predictor's standard deviation, or infinity for a constant."""
+    deviations = standard_deviations(centred(sample.matrix, medians(sample.matrix)), sample.weights)
+    return np.where(deviations > 0, deviations, np.inf)

@@ -68,12 +68,8 @@ class FoldSolver:
 def _refuse_what_cannot_be_tuned(result: Result, radius: float, settings: Settings) -> None:
     if result.radius != radius:
         raise InputError("The extension sets the radius, so it cannot be cross-validated. Give a radius.")
-    if result.edits and result.edits.controls:
-        raise InputError(
-            f"The extension's loss adds {', '.join(result.edits.controls)} to the fit, "
-            "which cross-validation cannot carry over to held-out rows. Make those columns predictors, "
-            "or give a radius."
-        )
+    if result.edits and result.edits.obstacle:
+        raise InputError(f"{result.edits.obstacle} Or give a radius, since cross-validation has to predict.")
     if result.edits and result.edits.replaces_loss and settings.cv_loss is None:
         raise InputError(
             "The extension replaces the loss, or the objective that holds it, so cross-validation would "

@@ -23,10 +23,16 @@ def add_planes(
 ) -> None:
     kept = _distinct_planes(points, values, slopes)
     intercepts = (values - np.einsum("ij,ij->i", slopes, points))[kept]
+    # With x fixed, a row of one variable is a bound, and GLPK's presolver drops a bound that is within 1e-3
+    # of another. So each row holds the mean of two copies of y.
+    block.height = pyo.Var([0, 1], doc="The scaled y, less any linear terms")
+    block.height_definition = pyo.Constraint(
+        [0, 1], rule={at: copy == y for at, copy in block.height.items()}
+    )
     block.plane = pyo.Constraint(range(len(kept)))
     for i, (intercept, slope) in enumerate(zip(intercepts.tolist(), slopes[kept].tolist(), strict=True)):
-        height = y - dot(slope, x)
-        block.plane[i] = height >= intercept if curvature > 0 else height <= intercept
+        at_origin = dot([0.5, 0.5, *(-entry for entry in slope)], [*block.height.values(), *x])
+        block.plane[i] = at_origin >= intercept if curvature > 0 else at_origin <= intercept
 
 
 def _distinct_planes(points: Floats, values: Floats, slopes: Floats) -> Ints:

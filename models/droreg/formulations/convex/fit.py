@@ -1,5 +1,6 @@
 """A convex or concave fit: how it predicts, prints and embeds."""
 
+from collections.abc import Mapping
 from functools import partial
 from itertools import compress
 from typing import Literal, Self
@@ -65,6 +66,10 @@ class ConvexFit(Fit):
     @property
     def curvature(self) -> int:
         return 1 if self.kind == "convex" else -1
+
+    @property
+    def usual_side(self) -> Literal["cost", "output"]:
+        return "cost" if self.kind == "convex" else "output"
 
     @property
     def is_linear(self) -> Mask:
@@ -139,10 +144,22 @@ class ConvexFit(Fit):
             labels[indicators[0]] = f"{indicators[0]} (baseline)"
         return table.rename(index=labels), np.outer(1 / x_spreads, y_spreads)
 
+    def in_units(self, centre: Mapping[str, float], unit: Mapping[str, float]) -> Self:
+        (x_centre, y_centre), (x_unit, y_unit) = self._by_role(centre), self._by_role(unit)
+        is_curved = ~self.is_linear
+        scaled = {
+            "points": (self.points - x_centre[is_curved]) / x_unit[is_curved],
+            "values": (self.values + self.linear_part(x_centre[None]) - y_centre) / y_unit,
+            "slopes": self.slopes * x_unit[is_curved] / y_unit,
+            "coef": self.coef * x_unit[self.is_linear, None] / y_unit,
+        }
+        return self.model_copy(update=scaled)
+
     def embed(self, block: Model, within_hull: bool) -> None:
-        x = {name: block.x[name] for name in self.point_predictors}
-        y = block.y[self.responses[0]] - dot(self.coef.ravel().tolist(), [block.x[z] for z in self.linear])
-        add_planes(block, list(x.values()), y, self.points, self.values, self.slopes, self.curvature)
+        x = {name: block.scaled_x[name] for name in self.point_predictors}
+        z = [block.scaled_x[name] for name in self.linear]
+        g = block.scaled_y[self.responses[0]] - dot(self.coef.ravel().tolist(), z)
+        add_planes(block, list(x.values()), g, self.points, self.values, self.slopes, self.curvature)
         if within_hull:
             add_hull(block, x, self.points)
 

@@ -138,7 +138,7 @@ class Convex(Formulation):
         sample = regression.sample
         coef = point[block.coef] if sample.linear else np.zeros(0)
         shape = {"points": X, "values": values, "slopes": slopes, "linear": sample.linear, "coef": coef}
-        fit = ConvexFit.model_validate(columns_of(sample.data) | shape | {"kind": self.kind})
+        fit = ConvexFit.model_validate(columns_of(sample.data, self.options) | shape | {"kind": self.kind})
         fitted = envelope[sample.point_numbers] + fit.linear_part(sample.X)
         regression.loss_rows.recover(block, point, sample.Y - fitted[:, None])
         order = regression.dual_order
@@ -157,14 +157,19 @@ class Convex(Formulation):
         return "worst case" if self.is_attained(n_responses) else "upper bound"
 
     def slope_ranges(
-        self, fit: ConvexFit, X: Floats, scales: Mapping[str, float], penalty: float
+        self,
+        fit: ConvexFit,
+        X: Floats,
+        scales: Mapping[str, float],
+        spreads: Mapping[str, float],
+        penalty: float,
     ) -> tuple[Floats, Floats]:
         slope_scale = np.array([scales[j] for j in fit.predictors]) / scales[fit.responses[0]]
         costs = transport_costs(self.options, fit.predictors, fit.categories)
         prices = slope_scale / [costs.get(j, 1.0) for j in fit.predictors]
         ball = Ball(prices, dual_order(self.transport_norm), penalty / self.loss.lipschitz_factor)
         bounds = slope_bounds(self.options, fit.predictors, fit.linear, slope_scale)
-        low, high = slope_ranges(fit, X, np.array(list(bounds.values())), ball)
+        low, high = slope_ranges(fit, X, np.array(list(bounds.values())), ball, spreads[fit.responses[0]])
         return low[..., None], high[..., None]
 
     def steepest_ascent(self, fit: ConvexFit, fitted: FittedData) -> Ascent:
@@ -175,8 +180,7 @@ class Convex(Formulation):
         return "The slopes are the solver's, not the canonical ones."
 
     def canonical(self, block: Model, point: Point, face: OptimalFace) -> tuple[Point, tuple[str, ...]]:
-        point, kept = canonical_slopes(block, self.curvature, point, face)
-        return point, (f"{kept} of {len(block.points)} points keep the solver's slopes.",) if kept else ()
+        return canonical_slopes(block, self.curvature, point, face)
 
     def unit_template(self, component: str, index: Index, n_predictors: int) -> str | None:
         compares_slopes = component == "convexity" and n_predictors == 1 and index[0] in ("left", "right")

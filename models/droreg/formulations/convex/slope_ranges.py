@@ -24,12 +24,15 @@ _MOST_CUTS = 500
 _SETTLED = highspy.HighsModelStatus.kOptimal, highspy.HighsModelStatus.kUnbounded
 
 
-def slope_ranges(fit: ConvexFit, X: Floats, bounds: Floats, ball: Ball) -> tuple[Floats, Floats]:
+def slope_ranges(
+    fit: ConvexFit, X: Floats, bounds: Floats, ball: Ball, y_spread: float
+) -> tuple[Floats, Floats]:
     """`bounds` has a low and a high for each predictor. A linear predictor's range is its coefficient."""
     is_curved = ~fit.is_linear
     own = fit.slopes_at(X)[..., 0]
     x_span = np.where(np.ptp(fit.points, axis=0) > 0, np.ptp(fit.points, axis=0), 1)
-    y_span = fit.curvature * (float(np.ptp(fit.values)) or 1.0)
+    # The values are only accurate beside the response's spread. In a flat fit, their range is rounding.
+    y_span = fit.curvature * max(float(np.ptp(fit.values)), y_spread)
     unit = y_span / x_span
 
     distinct, row_of = np.unique(X[:, is_curved], axis=0, return_inverse=True)
@@ -76,6 +79,7 @@ class _SupportingPlanes:
     def __init__(self, points: Floats, values: Floats, lower: Floats, upper: Floats, ball: Ball) -> None:
         progress.begin("Finding the range of each slope")
         self._ball = ball
+        self._ball_tolerance = _BALL_TOLERANCE * ball.weights.sum()  # That is how well HiGHS meets a cut.
         self._columns = np.arange(len(lower) + 1, dtype=np.int32)
         self._highs = highspy.Highs()  # type: ignore[no-untyped-call]
         self._highs.setOptionValue("output_flag", False)
@@ -101,10 +105,11 @@ class _SupportingPlanes:
             if (status := self._solve()) != highspy.HighsModelStatus.kOptimal:
                 return -sign * np.inf if status == highspy.HighsModelStatus.kUnbounded else np.nan
             slope = np.array(self._highs.getSolution().col_value[:-1])
-            if vector_norms(ball.weights * slope, ball.order) <= ball.radius * (1 + _BALL_TOLERANCE):
+            if vector_norms(ball.weights * slope, ball.order) <= ball.radius + self._ball_tolerance:
                 break
-            normal = ball.weights * norm_gradient(ball.weights * slope, ball.order) / ball.radius
-            self._add_row(np.append(normal, 0), 1.0)
+            normal = ball.weights * norm_gradient(ball.weights * slope, ball.order)
+            size = np.abs(normal).max()
+            self._add_row(np.append(normal / size, 0), ball.radius / size)
         return float(slope[j])
 
     def _solve(self) -> highspy.HighsModelStatus:

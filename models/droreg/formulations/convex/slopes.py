@@ -29,11 +29,15 @@ _BATCH_ENTRIES = 2**20
 _TILE = 4096
 
 
-def canonical_slopes(block: Model, curvature: int, point: Point, face: OptimalFace) -> tuple[Point, int]:
-    """Return the point with canonical slopes, and how many points had to keep the solver's."""
+def canonical_slopes(
+    block: Model, curvature: int, point: Point, face: OptimalFace
+) -> tuple[Point, tuple[str, ...]]:
+    """Return the point with canonical slopes, and notes on any way in which they are not."""
     # At radius 0 the solver leaves the slope bound anywhere.
-    start = face.minimised(
-        block.penalty, point, held=[block.value, *regression_of(block).variables(["coef"])]
+    least = face.minimised(block.penalty, point, [block.value, *regression_of(block).variables(["coef"])])
+    start = least or point
+    notes = (
+        [] if least else ["The penalty is the solver's, and may not be the least that these values allow."]
     )
     own_families = [block.component("convexity"), block.component("penalty_bound")]
     rows = face.rows
@@ -49,7 +53,9 @@ def canonical_slopes(block: Model, curvature: int, point: Point, face: OptimalFa
                 is_pinned[batch.used_columns()] = True
             else:
                 rows = Rows.stack([rows, batch.linear_rows])
-    return point, kept
+    if kept:
+        notes.append(f"{kept} of {len(block.points)} points keep the solver's slopes.")
+    return point, tuple(notes)
 
 
 def _move_slopes(block: Model, point: Point, room: "_SlopeSets", face: OptimalFace) -> int:
@@ -58,7 +64,7 @@ def _move_slopes(block: Model, point: Point, room: "_SlopeSets", face: OptimalFa
     for points in room.batches():
         inside = room.current[points]
         nearest = np.full(inside.shape, np.nan)
-        if not face.is_out_of_time:
+        if face.has_time():
             blocking = partial(room.blocking_pairs, points)
             nearest = project(room.trend, inside, room.own_rows(points), blocking, room.ball)
         has_failed = np.isnan(nearest[:, :1])

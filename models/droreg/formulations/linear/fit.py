@@ -1,5 +1,6 @@
 """A linear fit: how it predicts, prints, embeds and plots."""
 
+from collections.abc import Mapping
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -77,13 +78,18 @@ class LinearFit(Fit):
         table = pd.DataFrame(np.vstack([self.intercept, self.coef]), rows, columns)
         return table, np.outer(1 / np.append(1.0, x_spreads), y_spreads)
 
+    def in_units(self, centre: Mapping[str, float], unit: Mapping[str, float]) -> Self:
+        (x_centre, y_centre), (x_unit, y_unit) = self._by_role(centre), self._by_role(unit)
+        intercept = (self.intercept + x_centre @ self.coef - y_centre) / y_unit
+        return self.model_copy(update={"coef": self.coef * x_unit[:, None] / y_unit, "intercept": intercept})
+
     def embed(self, block: Model, within_hull: bool) -> None:
-        x = list(block.x.values())
+        x = list(block.scaled_x.values())
         block.equation = pyo.Constraint(block.responses)
         for k, intercept, coef in zip(
             self.responses, self.intercept.tolist(), self.coef.T.tolist(), strict=True
         ):
-            block.equation[k] = block.y[k] == intercept + dot(coef, x)
+            block.equation[k] = block.scaled_y[k] == intercept + dot(coef, x)
 
     def panels(self) -> dict[str, Panel]:
         return {"coefficients": self._draw_coefficients}

@@ -107,9 +107,13 @@ class LinearFormulation(Formulation):
         assert regression.design is not None
         residuals = regression.sample.Y.T - np.vstack([level, coef]).T @ regression.design.matrix.T
         regression.loss_rows.recover(block, point, residuals.T)
-        fit = LinearFit(**columns_of(regression.sample.data), coef=coef, intercept=intercept)
+        fit = LinearFit(**columns_of(regression.sample.data, self.options), coef=coef, intercept=intercept)
         self._recover_penalty(block, point, fit)
         return fit
+
+    def tie_variables(self, block: Model, point: Point) -> None:
+        coef = point[block.coef].reshape(len(block.predictors), -1)
+        point[block.level] = point[block.intercept] + regression_of(block).units.x.centre @ coef
 
     def unit_template(self, component: str, index: Index, n_predictors: int) -> str | None:
         return _UNITS.get(component)

@@ -49,7 +49,7 @@ class InteriorPointSolve:
         self._backend = backend
         options = backend.options
         self._gap_aim = options.accuracy / 5 * problem.ordinary_objective * self._reduction.cost_factor
-        self._violation_aim = 5 * options.accuracy
+        self._violation_aim = 5 * options.row_accuracy
         self._iterate = Iterate(self._reduction, sides, self._gap_aim / 3)
         self._added: list[Rows] = []
         self._n_rows = len(problem.rows)
