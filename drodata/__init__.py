@@ -10,7 +10,8 @@ A file becomes a `Dataset` in these steps. `reading` runs the first two, `tables
 5. The rows that are data: `footnotes`, `second_tables` and `summaries`, with `labels` and `coincidence`.
 6. The columns' roles: `kinds`, `roles`, `categories` and `dates`.
 
-All steps share `options`, `columns` for names and errors, and `cells` and `notation` for what a cell holds.
+All steps share `options`, `columns` and `places` for names and errors, and `cells` and `notation` for
+what a cell holds.
 """
 
 from drodata.bundled import EXAMPLES, example

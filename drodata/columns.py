@@ -13,6 +13,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
+from drodata.places import with_places_in_names
 from drodata.sparse_columns import SparseMatrix, entries_of, is_sparse, sparse_matrix, sparse_table
 
 _NAMES_SHOWN = 12
@@ -139,6 +140,7 @@ def matched_table(data: pd.DataFrame | ArrayLike, names: Sequence[str]) -> pd.Da
     """
     data = as_pandas(data)
     if isinstance(data, pd.DataFrame):
+        data = with_places_in_names(data, names)
         labels = list(map(str, data.columns))
         is_named = not set(labels).isdisjoint(names)
         # The fit's columns were numbered from 0, and its `x1` is the column with the number 1.
@@ -157,7 +159,10 @@ def require_distinct(names: Sequence[str]) -> None:
     """Refuse a name that stands for two columns."""
     index = pd.Index(names)
     if index.has_duplicates:
-        raise DataError(f"Two columns are called {index[index.duplicated()][0]!r}. Rename one.")
+        raise DataError(
+            f"Two columns are called {index[index.duplicated()][0]!r}. Rename one, or choose it by its "
+            "place, such as 'column 2'."
+        )
 
 
 def numeric_columns(data: pd.DataFrame | ArrayLike, names: Sequence[str]) -> NDArray[np.float64]:

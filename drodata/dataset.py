@@ -24,6 +24,8 @@ from drodata.columns import (
 )
 from drodata.dates import EPOCH, with_days
 from drodata.marks import DecimalMarks, with_marks_settled
+from drodata.places import named, names_by_place, unnamed_columns, with_places_in_names
+from drodata.ruled_lines import naming_ruled_lines
 from drodata.sparse_columns import take_rows
 
 
@@ -45,6 +47,7 @@ class Dataset:
         exact_codes: Whether letter case tells levels such as AA and Aa apart.
         decimal_marks: The decimal mark of each column of the file, so that new rows are read alike.
         subheader: The file's row of units, if it had one, for the same purpose.
+        by_place: The name of the column that `column 1`, `column 2` and so on each stand for.
     """
 
     table: pd.DataFrame
@@ -59,6 +62,7 @@ class Dataset:
     exact_codes: bool = True
     decimal_marks: Mapping[str, str] = field(default_factory=dict)
     subheader: tuple[str, ...] = ()
+    by_place: Mapping[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.table)
@@ -72,6 +76,14 @@ class Dataset:
     def Y(self) -> pd.DataFrame:
         """The responses."""
         return self.table[list(self.responses)]
+
+    def name_of(self, column: str) -> str:
+        """Return a column's name, given that or its place.
+
+        Args:
+            column: A name, or a place such as `"column 2"`.
+        """
+        return named(column, self.by_place)
 
     def take(self, keep: NDArray[np.bool_]) -> Self:
         """Return some of the rows, with their labels.
@@ -98,15 +110,15 @@ class Dataset:
         exact_codes: bool = True,
         check_size: Callable[[int, int], None] | None = None,
     ) -> Self:
-        """Pick a table's columns by name.
+        """Pick a table's columns by name, or by place as `"column 2"`.
 
         Rows keep their labels. If the index repeats a label or has several levels, they are numbered from 0.
 
         Args:
             table: The rows, such as `read_table` returns.
             responses: The columns to predict.
-            predictors: The columns to predict from. By default they are the others, less dates and
-                identifiers.
+            predictors: The columns to predict from. By default they are the others, less dates,
+                identifiers and any that have no name.
             weights: A weight for each row, or the name of a column of them.
             groups: A group for each row, or the name of a column of them.
             categorical: Columns of numbers that are categories. Text is categorical without being named.
@@ -122,18 +134,28 @@ class Dataset:
         notes = list(attrs.get("notes", ()))
         marks = DecimalMarks.of(table)
         table = named_table(table, "x")
+        table.attrs = attrs
+        by_place = names_by_place(table)
+        unnamed = unnamed_columns(table)
+        responses, categorical = _names(responses, by_place), _names(categorical, by_place)
+        predictors = None if predictors is None else _names(predictors, by_place)
+        weights, groups = (
+            named(each, by_place) if isinstance(each, str) else each for each in (weights, groups)
+        )
+        per_row = [name for name in (weights, groups) if isinstance(name, str)]
+        table = with_places_in_names(table, [*responses, *categorical, *(predictors or ()), *per_row])
         table.attrs = {}
         if table.index.nlevels > 1 or table.index.has_duplicates:
             table = table.reset_index(drop=True)
         responses = _find_columns(responses, table, notes)
         categorical = _find_columns(categorical, table, notes)
-        per_row = _find_columns([name for name in (weights, groups) if isinstance(name, str)], table, notes)
+        per_row = list(_find_columns(per_row, table, notes))
         if predictors is None:
             taken = [*responses, *(name for name in per_row if name not in categorical)]
-            choice = roles.among(table.loc[:, ~table.columns.isin(taken)], categorical)
+            choice = roles.among(table.loc[:, ~table.columns.isin(taken)], categorical, unnamed)
         else:
-            named = find_positions(_find_columns(predictors, table, notes), table.columns.tolist())
-            choice = roles.as_named(table.iloc[:, named], categorical)
+            chosen = find_positions(_find_columns(predictors, table, notes), table.columns.tolist())
+            choice = roles.as_named(table.iloc[:, chosen], categorical)
         _check_roles(choice.predictors, responses)
         if unused := [name for name in categorical if name not in choice.predictors]:
             raise DataError(f"Column {unused[0]!r} is given as categorical, but is not a predictor.")
@@ -161,7 +183,8 @@ class Dataset:
             group = None if group is None else group[complete]
         if table.empty:
             raise DataError(f"The data has no {'complete ' if drop_missing else ''}rows.")
-        checked_weights = _checked_weights(weight)
+        with naming_ruled_lines(table):
+            checked_weights, checked_groups = _checked_weights(weight), _checked_groups(group)
         if weightless := len(table) - np.count_nonzero(checked_weights):
             notes.append(f"Left out for a weight of zero: {weightless:,} of {len(table):,} rows.")
 
@@ -169,7 +192,8 @@ class Dataset:
         if check_size and categories:
             spelt_out = sum(len(levels) - 1 for levels in categories.values())
             check_size(len(choice.predictors) + spelt_out, len(responses))
-        table, encoded = _as_numbers(table, choice.predictors, responses, categories, exact_codes)
+        with naming_ruled_lines(table):
+            table, encoded = _as_numbers(table, choice.predictors, responses, categories, exact_codes)
         return cls(
             table,
             encoded,
@@ -177,12 +201,13 @@ class Dataset:
             checked_weights,
             credit,
             categories,
-            _checked_groups(group),
+            checked_groups,
             notes=(*notes, *category_notes),
             dates=tuple(dates),
             exact_codes=exact_codes,
             decimal_marks=decimal_marks,
             subheader=tuple(attrs.get("subheader", ())),
+            by_place=by_place,
         )
 
     @classmethod
@@ -225,11 +250,17 @@ class Dataset:
         return cls.from_table(joined.set_axis(labels), responses, predictors, weights=weights, groups=groups)
 
 
-def _find_columns(names: str | Sequence[str], table: pd.DataFrame, notes: Sequence[str]) -> tuple[str, ...]:
+def _names(choices: str | Sequence[str], by_place: Mapping[str, str]) -> tuple[str, ...]:
+    return tuple(
+        named(str(choice), by_place) for choice in ([choices] if isinstance(choices, str) else choices)
+    )
+
+
+def _find_columns(names: Sequence[str], table: pd.DataFrame, notes: Sequence[str]) -> tuple[str, ...]:
     """The `notes` on how the table was read may explain a name that is not found."""
     columns = table.columns.tolist()
     try:
-        positions = find_positions([names] if isinstance(names, str) else map(str, names), columns)
+        positions = find_positions(names, columns)
     except DataError as error:
         causes = [note for note in notes if note.startswith(("Read the sheet", "Left out above"))]
         advice = ["If the names are in another row, use --header-row."] if causes else []

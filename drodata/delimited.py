@@ -46,10 +46,14 @@ class DelimitedText:
         lines = _top_lines(text, options.header_row)
         sample = "".join(lines)
         # A file of one column is read with tabs, which it then does not hold.
-        known = (options.separator_of_fit, *_SEPARATORS)
-        candidates = separator or [c for c in known if c and (c in sample or c == _SEPARATORS[0])]
+        of_fit = options.separator_of_fit
+        candidates = separator or [
+            c for c in (of_fit, *_SEPARATORS) if c and (c in sample or c in (of_fit, "\t"))
+        ]
         splits = {c: TopRows(_cleaned_rows(lines, c), options, is_spaced=c == SPACES) for c in candidates}
-        self.separator = separator or _best_separator(splits)
+        self.separator = separator or (
+            of_fit if of_fit and _still_serves(of_fit, splits) else _best_separator(splits)
+        )
         self.top = splits[self.separator]
 
     def cells(self, first_row: int, as_text: Collection[int], mark: str) -> pd.DataFrame:
@@ -157,6 +161,14 @@ def _cleaned_rows(lines: list[str], separator: str) -> list[Row]:
         return [cleaned_row(row) for row in _split(lines, separator)]
     except csv.Error:  # A cell is far too long, so this is not what separates them.
         return []
+
+
+def _still_serves(separator: str, splits: dict[str, TopRows]) -> bool:
+    """Whether a fit's separator splits these rows, and no other finds names that it misses."""
+    top = splits[separator]
+    if (at := top.row_of_needed_names) is not None:
+        return 1 < top.width >= top.widths[at] - 1
+    return top.width > 1 and not any(other.has_needed_names for other in splits.values())
 
 
 def _best_separator(splits: dict[str, TopRows]) -> str:

@@ -18,9 +18,12 @@ from drodata.columns import DataError, listed
 
 _DECOMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
     ".gz": gzip.decompress,
+    ".tgz": gzip.decompress,
     ".bz2": bz2.decompress,
     ".xz": lzma.decompress,
 }
+_TAR_MARKS = (b"ustar\0", b"ustar  \0")
+_TAR_MARK_AT = 257
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
@@ -28,7 +31,13 @@ _DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAErr
 def content_and_suffix(path: str | os.PathLike[str]) -> tuple[bytes, str]:
     """Return the bytes of a file, unpacked if its name says so, and the suffix of what they hold."""
     content = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
-    name = PurePath(os.fspath(path).lower())
+    content, suffix = _unpacked(content, PurePath(os.fspath(path).lower()))
+    if content.startswith(_TAR_MARKS, _TAR_MARK_AT):
+        raise DataError("this is a tar archive. Unpack the file to read.")
+    return content, suffix
+
+
+def _unpacked(content: bytes, name: PurePath) -> tuple[bytes, str]:
     try:
         if name.suffix == ".zip":
             return _only_member(zipfile.ZipFile(io.BytesIO(content)))

@@ -4,13 +4,13 @@ What lies above the header is a title. A row below it with no values, such as un
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import accumulate, pairwise, takewhile
+from itertools import accumulate, combinations, pairwise, takewhile
 
 from drodata.cells import VALUES, Content
-from drodata.columns import DataError
+from drodata.columns import DataError, plain
 from drodata.options import NO_HEADER
 from drodata.top_rows import UNIT, TopRows
 
@@ -60,6 +60,9 @@ def find_header(top: TopRows) -> Header:
         if at and (completed := _with_upper_names(top, names, at - 1)) != names:
             names = completed
             naming.insert(0, at - 1)
+    if stated is None:
+        above = [row for row in range(at) if row in naming or _could_be_upper_header(top, row)]
+        _refuse_rival_names(top, names, [*above, at, *below])
     end = max([at, *below]) + 1
     skipped = [row + 1 for row in range(end) if top.widths[row] and row not in naming]
     subheader = sorted({cell for row in below for cell in top.texts(row) if cell})
@@ -85,6 +88,29 @@ def _naming_row(top: TopRows) -> int:
             f"table with --last-row {above[-1] + 1}, or the next with --header-row {at + 1}."
         )
     return at
+
+
+def _could_be_upper_header(top: TopRows, at: int) -> bool:
+    return not top.is_spaced and top.could_name(at) and not _is_title(top, at)
+
+
+def _refuse_rival_names(top: TopRows, names: list[str], rows: list[int]) -> None:
+    """Refuse a name that one of the header's rows gives to one column, and another row to another."""
+    precedent = top.options.precedent
+    in_use = set(map(plain, precedent.names if precedent else names))
+    places: dict[str, dict[int, set[int]]] = defaultdict(lambda: defaultdict(set))
+    for row in rows:
+        for column, cell in enumerate(top.texts(row)):
+            if cell and plain(cell) in in_use and not UNIT.fullmatch(cell) and not _RULE.fullmatch(cell):
+                places[plain(cell)][row].add(column)
+    for by_row in places.values():
+        for (upper, one), (lower, other) in combinations(by_row.items(), 2):
+            if one.isdisjoint(other):
+                raise DataError(
+                    f"{top.texts(upper)[min(one)]!r} names column {min(one) + 1} in row {upper + 1}, and "
+                    f"column {min(other) + 1} in row {lower + 1}. Say which row has the names, with "
+                    f"--header-row {upper + 1} or --header-row {lower + 1}."
+                )
 
 
 def _is_subheader(top: TopRows, at: int, header: int) -> bool:
@@ -164,12 +190,9 @@ def _with_lower_names(top: TopRows, names: list[str], lower: int) -> list[str]:
 
 def _with_upper_names(top: TopRows, names: list[str], upper: int) -> list[str]:
     """Fill gaps from the row above, and tell repeated names apart by the heading over them."""
-    cells = top.texts(upper)
-    # A pair such as "Author, Accounts" does not name a saved index.
-    has_index = {after - before for before, after in pairwise(top.numbers_below(upper + 1, 0))} == {1}
-    is_title = top.widths[upper] <= 1 + has_index or any(cell.endswith(":") for cell in cells)
-    if is_title or top.count_data_cells(upper):
+    if _is_title(top, upper):
         return names
+    cells = top.texts(upper)
     cells += [""] * (len(names) - len(cells))
     headings: Iterator[str] = accumulate(cells, lambda heading, cell: cell or heading)
     counts = Counter(names)
@@ -177,3 +200,10 @@ def _with_upper_names(top: TopRows, names: list[str], upper: int) -> list[str]:
         f"{heading} {name}".strip() if name and counts[name] > 1 else name or cell
         for name, cell, heading in zip(names, cells, headings, strict=False)
     ]
+
+
+def _is_title(top: TopRows, at: int) -> bool:
+    # A pair such as "Author, Accounts" does not name a saved index.
+    has_index = {after - before for before, after in pairwise(top.numbers_below(at + 1, 0))} == {1}
+    is_short = top.widths[at] <= 1 + has_index
+    return is_short or any(cell.endswith(":") for cell in top.texts(at)) or top.count_data_cells(at) > 0

@@ -36,6 +36,7 @@ class Kind(StrEnum):
     IDENTIFIER = "identifiers"
     NESTED = "lists or records"
     EMPTY = "empty"
+    UNNAMED = "unnamed"
 
 
 def kinds_of(table: pd.DataFrame) -> list[Kind]:

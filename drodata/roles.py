@@ -19,11 +19,11 @@ class Choice:
     notes: tuple[str, ...] = ()
 
 
-def among(candidates: pd.DataFrame, categorical: Collection[str]) -> Choice:
+def among(candidates: pd.DataFrame, categorical: Collection[str], unnamed: Collection[str]) -> Choice:
     """Take the columns of numbers and of categories, and say which others there were."""
     names = candidates.columns.tolist()
     kinds = [
-        Kind.CATEGORY if name in categorical else kind
+        Kind.CATEGORY if name in categorical else Kind.UNNAMED if name in unnamed else kind
         for name, kind in zip(names, kinds_of(candidates), strict=True)
     ]
     by_kind = defaultdict(list)

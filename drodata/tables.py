@@ -17,6 +17,8 @@ from drodata.kinds import is_identifier_name
 from drodata.marks import DecimalMarks, with_marks_settled
 from drodata.options import SPACES, FileOptions
 from drodata.parsing import NumberParser, replaced, without_tokens
+from drodata.places import named, names_by_place, note_places, place_name, told_apart, with_places_in_names
+from drodata.ruled_lines import refuse_ruled_lines
 from drodata.second_tables import after_gaps, refuse_second_header, refuse_second_range
 from drodata.summaries import summary_rows
 
@@ -34,14 +36,16 @@ class ParsedFile:
 
     def values(self, names: Sequence[str], categorical: Collection[str]) -> pd.DataFrame:
         """Return these columns, which are the ones in use."""
-        table = self._columns()
+        table = with_places_in_names(self._columns(), names)
         table = table.iloc[:, find_positions(names, table.columns.tolist())]
         numeric = list(compress(table.columns.tolist(), (name not in categorical for name in names)))
         return with_marks_settled(table, DecimalMarks.of(self.table), numeric)[0]
 
     def as_written(self, names: Sequence[str]) -> pd.DataFrame:
         """Return the text of these columns."""
-        table = self._columns()
+        by_place = names_by_place(self.table)
+        names = [named(name, by_place) for name in names]
+        table = with_places_in_names(self._columns(), names)
         columns = find_positions(names, table.columns.tolist())
         if self.grid is None or not columns:
             return table.iloc[:, columns].astype(object).map(written, na_action="ignore")
@@ -67,8 +71,10 @@ def table_of(grid: CellGrid, options: FileOptions) -> ParsedFile:
     if cells.shape[1] < len(names):
         cells = cells.reindex(columns=range(len(names)))
     given = names + [""] * (cells.shape[1] - len(names))
-    labels = [name or f"column {at + 1}" for at, name in enumerate(given)]
-    cells = without_tokens(parser.parsed(cells, labels), options.missing)
+    labels = [name or place_name(at + 1) for at, name in enumerate(given)]
+    cells = without_tokens(
+        parser.parsed(cells, told_apart(labels, range(1, len(labels) + 1))), options.missing
+    )
 
     notes = _note("Left out above the data", header.skipped)
     if len(header.naming_rows) > 1:
@@ -91,6 +97,7 @@ def table_of(grid: CellGrid, options: FileOptions) -> ParsedFile:
     notes += parser.notes()
     table.attrs = {"notes": tuple(notes), "subheader": tuple(header.subheader)}
     parser.marks.attach_to(table)
+    note_places(table, [at + 1 for at in positions], [labels[at] for at in positions if not given[at]])
     return ParsedFile(table, grid, positions)
 
 
@@ -175,6 +182,7 @@ def _refuse_ragged_rows(cells: pd.DataFrame, grid: CellGrid, header: Header, wid
         numbers = cells.index[cells[width - 1].isna()].tolist()
         for number, row in zip(numbers, grid.rows(numbers), strict=True):
             if filled_width(row) < width:
+                refuse_ruled_lines(cells.loc[[number]])
                 raise DataError(
                     f"row {number} has fewer {in_header}. Cells that are set apart by spaces do not show "
                     "which is missing. Write NA for it, and put quotes around a name that has spaces."

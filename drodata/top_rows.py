@@ -65,7 +65,7 @@ class TopRows:
             return next((at for at, width in enumerate(self.widths) if width >= self.width), None)
         data_rows = filter(self._is_data, self.full_rows)
         for passed, (before, end) in enumerate(pairwise(chain([-1], data_rows))):
-            if candidates := [at for at in range(before + 1, end) if self._could_name(at)]:
+            if candidates := [at for at in range(before + 1, end) if self.could_name(at)]:
                 # Numbers are names only where no row above has a word for each column.
                 worded = next(filter(self._has_words_for_names, candidates), end)
                 candidates = [at for at in candidates if at <= worded or not self._numbers(at)]
@@ -138,7 +138,7 @@ class TopRows:
         flagged = self.columns_with(at, Content.FLAGGED)
         return not words and any(self.cells_below(at, column, Content.FLAGGED) for column in flagged)
 
-    def _could_name(self, at: int) -> bool:
+    def could_name(self, at: int) -> bool:
         filled = sum(kind is not Content.EMPTY for kind in self.contents[at])
         needed = self.width - 1 if self.is_spaced else self.width / 2
         is_over_values = self.columns_with(at, Content.TEXT, *VALUES) or filled == self.width - 1

@@ -1,12 +1,13 @@
 """Files that keep their columns' names and types: Parquet and Stata."""
 
 import io
+import re
 import struct
 
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from drodata.columns import DataError
+from drodata.columns import DataError, listed
 
 
 def read_parquet(content: bytes) -> pd.DataFrame:
@@ -22,13 +23,31 @@ def read_parquet(content: bytes) -> pd.DataFrame:
 def read_stata(content: bytes) -> pd.DataFrame:
     """Labelled values are categories. Where only some numbers have a label, those are bad cells."""
     try:
-        table = pd.read_stata(io.BytesIO(content))
+        table, by_code = _read_stata(content)
     except (ValueError, OSError, KeyError, IndexError, struct.error) as error:
         raise DataError(f"this Stata file cannot be read ({' '.join(str(error).split())}).") from error
-    for name in table.select_dtypes("category"):
+    for name in table.drop(columns=by_code).select_dtypes("category"):
         if infer_dtype(table[name].cat.categories) != "string":
             table[name] = table[name].astype(object).infer_objects()
     table = table.mask(table.isin([""]))  # This is Stata's missing text.
     table.index = pd.RangeIndex(1, len(table) + 1)
-    table.attrs = {"notes": ()}
+    note = f"Read as codes, since several of those share a label: {listed(by_code)}."
+    table.attrs = {"notes": (note,) if by_code else ()}
     return table
+
+
+def _read_stata(content: bytes) -> tuple[pd.DataFrame, list[str]]:
+    """pandas refuses a whole file for one column whose labels repeat. Return such columns' names too."""
+    codes = pd.read_stata(io.BytesIO(content), convert_categoricals=False)
+    by_code: list[str] = []
+    while others := [name for name in codes.columns if name not in by_code]:
+        try:
+            labelled = pd.read_stata(io.BytesIO(content), columns=others)
+        except ValueError as error:
+            if not (repeats := re.search(r"labels for column (\S+) are not unique", str(error))):
+                raise
+            by_code.append(repeats[1])
+        else:
+            codes[others] = labelled
+            break
+    return codes.astype(dict.fromkeys(by_code, "category")), by_code

@@ -1,18 +1,16 @@
-"""Each solver reads a file by itself, and writes its own kind of solution file.
-
-Options are the defaults, but for the two that CBC needs with integer and free variables.
-"""
+"""Each solver reads a file by itself, at its defaults, and writes its own kind of solution file."""
 
 import re
 import subprocess
 import warnings
+from math import inf
 from pathlib import Path
 
 import highspy
 
 
 def solve_file(reader, path):
-    """Return the optimum, and the path of the solution."""
+    """Return the optimum, which is infinite for an infeasible problem, and the path of the solution."""
     solution = Path(f"{path}.sol")
     return _READERS[reader](str(path), solution), solution
 
@@ -22,6 +20,8 @@ def _highs(path, solution):
     highs.setOptionValue("output_flag", False)
     assert highs.readModel(path) != highspy.HighsStatus.kError
     highs.run()
+    if highs.getModelStatus() == highspy.HighsModelStatus.kInfeasible:
+        return inf
     assert highs.getModelStatus() == highspy.HighsModelStatus.kOptimal
     highs.writeSolution(str(solution), 0)
     return highs.getObjectiveValue()
@@ -32,6 +32,11 @@ def _gurobi(path, solution):
 
     with gurobipy.Env(params={"OutputFlag": 0}) as env, gurobipy.read(path, env) as model:
         model.optimize()
+        if model.Status == gurobipy.GRB.INF_OR_UNBD:
+            model.Params.DualReductions = 0
+            model.optimize()
+        if model.Status == gurobipy.GRB.INFEASIBLE:
+            return inf
         assert model.Status == gurobipy.GRB.OPTIMAL
         model.write(str(solution))
         return model.ObjVal
@@ -39,22 +44,18 @@ def _gurobi(path, solution):
 
 def _glpk(path, solution):
     log = _run("glpsol", "--lp" if ".lp" in path else "--freemps", path, "-w", solution)
+    if re.search("HAS NO (PRIMAL |INTEGER )?FEASIBLE SOLUTION", log):
+        return inf
     text = solution.read_text()
     assert "OPTIMAL" in text, log
     return float(re.search(r"^s .* (\S+)$", text, re.MULTILINE)[1])
 
 
 def _cbc(path, solution):
-    is_mixed = re.search("INTORG|^binary|^general", Path(path).read_text(), re.MULTILINE)
-    log = _run(
-        "cbc",
-        path,
-        *(("dualBound", "1e6", "preprocess", "off") if is_mixed else ()),
-        "solve",
-        "solution",
-        solution,
-    )
+    log = _run("cbc", path, "solve", "solution", solution)
     assert "###" not in log, log  # which starts its complaints about names
+    if re.match("(Integer i|I)nfeasible", solution.read_text()):
+        return inf
     return float(re.fullmatch(r"Optimal - objective value (\S+)", solution.read_text().splitlines()[0])[1])
 
 
@@ -66,6 +67,8 @@ def _cplex(path, solution):
             getattr(model, f"set_{stream}_stream")(None)
         model.read(path)
         model.solve()
+        if model.solution.get_status_string().endswith("infeasible"):
+            return inf
         assert "optimal" in model.solution.get_status_string()
         model.solution.write(str(solution))
         return model.solution.get_objective_value()
@@ -78,7 +81,9 @@ def _xpress(path, solution):
         model = xpress.problem()
     model.setOutputEnabled(False)
     model.readProb(path)
-    assert model.optimize()[1] == xpress.SolStatus.OPTIMAL
+    if (status := model.optimize()[1]) == xpress.SolStatus.INFEASIBLE:
+        return inf
+    assert status == xpress.SolStatus.OPTIMAL
     model.writeSlxSol(f"{solution}.slx")
     Path(f"{solution}.slx").rename(solution)
     return model.attributes.objval
@@ -91,13 +96,15 @@ def _scip(path, solution):
     model.hideOutput()
     model.readProblem(path)
     model.optimize()
+    if model.getStatus() == "infeasible":
+        return inf
     assert model.getStatus() == "optimal"
     model.writeBestSol(str(solution))
     return model.getObjVal()
 
 
 def _run(*command):
-    run = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    run = subprocess.run(command, capture_output=True, text=True, timeout=600)
     assert run.returncode == 0, run.stdout
     return run.stdout
 

@@ -49,6 +49,7 @@ def build(
     """
     settings = Settings.checked({"model": model, "radius": radius, **options})
     data = as_dataset(X, Y, weights, table, groups)
+    settings = settings.with_columns(data.name_of)
     sample = formulation_for(settings).checked_sample(data)
     with progress_shown(not settings.tee):
         radius, _ = choose_radius(data, sample, settings, Deadline(settings.time_limit))
@@ -109,6 +110,7 @@ def fit(
     settings = Settings.checked({"model": model, **options})
     deadline = Deadline(settings.time_limit)
     data = as_dataset(X, Y, weights, table, groups)
+    settings = settings.with_columns(data.name_of)
     sample = formulation_for(settings).checked_sample(data)
     with progress_shown(not settings.tee):
         try:

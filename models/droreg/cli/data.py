@@ -46,13 +46,19 @@ _FILE_FLAGS = (
 _MODEL_AND_COLUMNS = (
     click.argument("model", type=click.Choice(list(MODELS), case_sensitive=False), metavar="MODEL"),
     click.argument("data"),
-    click.option("-y", "responses", multiple=True, metavar="COL", help="A response. Repeat for several."),
+    click.option(
+        "-y",
+        "responses",
+        multiple=True,
+        metavar="COL",
+        help="A response, by name or as 'column 2'. Repeat for several.",
+    ),
     click.option(
         "-x",
         "predictors",
         multiple=True,
         metavar="COL",
-        help="A predictor.  [default: the other columns, less dates and identifiers]",
+        help="A predictor.  [default: the other named columns, less dates and identifiers]",
     ),
     click.option(
         "--categorical", multiple=True, metavar="COL", help="A predictor whose numbers are categories."
@@ -102,7 +108,7 @@ def read_dataset(data: str, flags: Mapping[str, Any], linear: str | Sequence[str
         raise click.UsageError(
             f"Name a response column with -y. The columns are {listed(list(file.table.columns))}."
         )
-    predictors = flags["predictors"] and with_linear(flags["predictors"], linear, list(file.table.columns))
+    predictors = flags["predictors"] and with_linear(flags["predictors"], linear)
     names = ("weights", "groups", "categorical", "drop_missing", "dates", "exact_codes")
     chosen = {name: flags[name] for name in names if name in flags}
     dataset = Dataset.from_table(

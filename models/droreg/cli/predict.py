@@ -55,6 +55,7 @@ def predict(
     with reported(_IF_MISSING, _IF_TEXT):
         import pandas as pd
 
+        from drodata.ruled_lines import naming_ruled_lines
         from droreg.results.result import load
 
         check_outputs([output], saved_fit, data)
@@ -71,7 +72,8 @@ def predict(
             click.echo(note, err=True)
         kept = file.as_written(list(dict.fromkeys(keep))).reset_index(drop=True)
         X = file.values(reading.predictors, reading.categorical)
-        predicted = _predictions(result, X, skip_missing, subgradients)
+        with naming_ruled_lines(file.table):
+            predicted = _predictions(result, X, skip_missing, subgradients)
         kept = kept.rename(columns={name: f"{name} (given)" for name in predicted.columns})
         text = as_csv(pd.concat([kept, predicted], axis="columns"), index=False)
         if output:

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable
 
 _LABEL_LENGTH = 24
 _COMPONENT_LENGTH = 40
-_NAME_LENGTH = 88  # CBC stops at 100, and suffixes take some.
+_NAME_LENGTH = 82  # CBC stops at 100, and suffixes take some.
 _PLAIN = re.compile(r"[A-Za-z0-9_]+")
 # Readers take names that start like this for numbers, and these words for part of the format.
 _NUMBER = re.compile(r"[^a-z]|inf|nan|e(\d|\.|$)", re.IGNORECASE)
@@ -53,6 +53,10 @@ class Names:
         return [
             _unique((name if len(name) <= _NAME_LENGTH else stem) + suffix, self._counts) for name in names
         ]
+
+    def derived(self, names: Iterable[str], role: str) -> list[str]:
+        """Name a further row or column for each of these."""
+        return [_unique(f"{name}.{role}", self._counts) for name in names]
 
 
 def _unique(name: str, counts: dict[str, int]) -> str:

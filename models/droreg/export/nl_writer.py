@@ -19,7 +19,7 @@ def write_nl(source: PortableProblem, output: BufferedIOBase) -> PortableProblem
     plain.add_columns(problem.lower, problem.upper, problem.integer)
     plain.add_rows(problem.rows)
     for cones in problem.cones:
-        plain.add_cones(cones)
+        plain.add_cones(cones, for_any_solver=True)
     if problem.definitions:
         plain.add_definitions(problem)
     plain.set_cost(problem.cost)

@@ -21,15 +21,23 @@ _HIGHS_TABLE = re.compile(r"^Columns\n +Index Status ")
 _HIGHS_COLUMN = re.compile(r"^ *\d+ +(?:[A-Z]{2} +)?\S+ +\S+ +(\S+) .*?(\S+)$", re.MULTILINE)
 _AMPL = re.compile(r"^Options\n\d", re.MULTILINE)
 _SCIP = re.compile(r"^objective value: +\S+$", re.MULTILINE)
+_SCIP_VALUE = re.compile(r"\(obj:")
+# It calls a column with no name by its type and its number from 0.
+_SCIP_UNNAMED = re.compile(r"^[xbi](\d+) +(\S+)", re.MULTILINE)
 _FORMATS = "It reads those of HiGHS, Gurobi, CPLEX, Xpress (.slx), SCIP, CBC, glpsol and any AMPL solver."
 
 
-def read_solution(path: str | os.PathLike[str], numbers: Mapping[str, int], width: int) -> dict[str, float]:
-    """Return the values that a file gives the named columns, which are numbered from 1 up to `width`."""
+def read_solution(
+    path: str | os.PathLike[str], numbers: Mapping[str, int], width: int, has_names: bool = True
+) -> dict[str, float]:
+    """Return the values that a file gives the named columns, which are numbered from 1 up to `width`.
+
+    The export may be one that `has_names` only in its side file.
+    """
     text = Path(path).read_text(encoding="utf-8-sig", errors="replace")
     values: dict[str, float] = {}
     try:
-        for name, value in _names_and_values(text, numbers, width):
+        for name, value in _names_and_values(text, numbers, width, has_names):
             if name in numbers and name not in values:  # Reduced costs may follow, under the same names.
                 values[name] = float(value)
     except InputError as error:
@@ -37,12 +45,17 @@ def read_solution(path: str | os.PathLike[str], numbers: Mapping[str, int], widt
     except (ValueError, LookupError, ElementTree.ParseError, PyomoException):
         raise InputError(f"{path} is not a solution that droreg can read. {_FORMATS}") from None
     # SCIP lists only the values that are not zero.
-    if not values and not _SCIP.search(text):
+    if not values and not (_SCIP.search(text) and not _SCIP_VALUE.search(text)):
         raise InputError(f"{path} gives no value to any variable of the export. {_FORMATS}")
     return values
 
 
-def _names_and_values(text: str, numbers: Mapping[str, int], width: int) -> Iterable[tuple[str, str | float]]:
+def _names_and_values(
+    text: str, numbers: Mapping[str, int], width: int, has_names: bool
+) -> Iterable[tuple[str, str | float]]:
+    names = {number: name for name, number in numbers.items()}
+    if _SCIP.search(text) and not has_names:
+        return ((names.get(int(at) + 1, ""), value) for at, value in _SCIP_UNNAMED.findall(text))
     if "<CPLEXSolution" in text:
         return _cplex(text)
     if _HIGHS_TABLE.match(text):
@@ -56,9 +69,8 @@ def _names_and_values(text: str, numbers: Mapping[str, int], width: int) -> Iter
     lines = [line.split() for line in text.splitlines()]
     if header := _GLPK_RAW.search(text):
         _check_width(int(header[2]), width)
-        names = {str(number): name for name, number in numbers.items()}
         value_at = 3 if header[1] == "bas" else 2
-        return ((names.get(line[1], ""), line[value_at]) for line in lines if line[:1] == ["j"])
+        return ((names.get(int(line[1]), ""), line[value_at]) for line in lines if line[:1] == ["j"])
     return (pair for line in lines for pair in pairwise(line))
 
 

@@ -12,7 +12,7 @@ from droreg.aliases import Model
 from droreg.errors import InputError
 from droreg.export.solutions import read_solution
 from droreg.export.symbol_map import SymbolMap, plain_index
-from droreg.export.writing import edited_names
+from droreg.export.writing import edited_names, file_format
 from droreg.fitting.declaring import solve_settings
 from droreg.fitting.judging import Judge
 from droreg.fitting.model_solver import ModelSolver
@@ -52,7 +52,7 @@ def verify(
         )
     if not isinstance(solution, Mapping):
         numbers = {name: column.number for name, column in symbol_map.variables.items()}
-        solution = read_solution(solution, numbers, symbol_map.n_columns)
+        solution = read_solution(solution, numbers, symbol_map.n_columns, file_format(export)[0] != "nl")
     elif not solution.keys() & symbol_map.variables.keys():
         raise InputError(f"The solution gives no value to any variable of {export}.")
 

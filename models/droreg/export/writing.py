@@ -84,9 +84,7 @@ def export(
         zipped = gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0) if is_gzipped else nullcontext(file)
         with zipped as output, collector_paused():
             named = NamedProblem(program, DecimalScaling.near(scaling_of(program), decades), style, held)
-            source = (
-                write_nl(portable(named, is_reordered=False), output) if form == "nl" else portable(named)
-            )
+            source = write_nl(portable(named, is_nl=True), output) if form == "nl" else portable(named)
             symbol_map = SymbolMap(
                 kind="whole problem" if rows == "all" else "relaxation",
                 cone=style.cone if program.curved_orders else None,
@@ -96,7 +94,7 @@ def export(
             )
             del named  # HiGHS is about to make a copy too.
             if form != "nl":
-                write_problem(source, form, _comments(symbol_map, bool(program.integer.any())), output)
+                write_problem(source, form, _comments(symbol_map), output)
         side_file.write(symbol_map.model_dump_json(indent=1).encode() + b"\n")
         side_file.flush()
     return symbol_map
@@ -131,7 +129,7 @@ def _checked_style(program: Program, form: _AnyFormat, rows: str, settings: Solv
             f"{program.definitions.owners[0]} is neither linear nor a convex quadratic, so an "
             f"{form.upper()} file cannot hold it. Give a name that ends in .nl."
         )
-    usual = "cuts" if rows == "generated" else "native" if form == "nl" else "lifted"
+    usual = "cuts" if rows == "generated" else "lifted"
     cone = usual if settings.cone == "auto" else settings.cone
     if program.curved_orders - {2} and (rows, cone) != ("generated", "cuts"):
         raise InputError(
@@ -202,7 +200,7 @@ def _origin(
     }
 
 
-def _comments(symbol_map: SymbolMap, has_integers: bool) -> list[str]:
+def _comments(symbol_map: SymbolMap) -> list[str]:
     """None of the user's own text goes into these."""
     comments = ["Written by droreg. The .json file beside this one explains its names and units."]
     if symbol_map.kind == "relaxation":
@@ -211,6 +209,4 @@ def _comments(symbol_map: SymbolMap, has_integers: bool) -> list[str]:
         )
     if symbol_map.objective_sign < 0:
         comments.append("The model maximises. This file minimises the negative of its objective.")
-    if has_integers:
-        comments.append("Give CBC 2.10 the options dualBound 1e6 preprocess off, or it can miss the optimum.")
     return comments

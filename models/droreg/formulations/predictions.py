@@ -68,7 +68,8 @@ class Predictions:
         if not (is_potentially_variable(expression) and self.variables_in(expression)):
             return True
         terms = generate_standard_repn(expression, quadratic=False)
-        if self._is_one(self._at_probes(terms.linear_coefs, terms.linear_vars)):
+        values = self._at_probes(terms.linear_coefs, terms.linear_vars)
+        if self._is_one(values) if values.any() else terms.is_linear():
             return terms.nonlinear_expr is None or self.are_all_it_sees(terms.nonlinear_expr)
         if expression.is_variable_type():
             return id(expression) in self._made_of_predictions
@@ -81,7 +82,7 @@ class Predictions:
     def _is_one(self, values: Floats) -> bool:
         angle = _angles(values[None]).item()
         first, last = np.searchsorted(self._angles, [angle - _SAME_ANGLE, angle + _SAME_ANGLE])
-        return bool(values.any() and first < last)
+        return bool(first < last)
 
 
 def _angles(pairs: Floats) -> Floats:

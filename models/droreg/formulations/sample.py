@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from drodata import Dataset, find_column
+from drodata import Dataset
 from droreg.aliases import Floats, Ints, Mask
 from droreg.errors import InputError
 from droreg.formulations.predictors import lexical_keys, predictor_matrix
@@ -117,13 +117,9 @@ def as_dataset(
     return Dataset.from_arrays(X, Y, weights=weights, table=table, groups=groups)
 
 
-def with_linear(predictors: Sequence[str], linear: str | Sequence[str], columns: Sequence[str]) -> list[str]:
-    """Return the predictors that were chosen among a file's columns, and then any other that is `linear`."""
-    if not linear:
-        return list(predictors)
-    chosen = {find_column(name, columns, "columns") for name in predictors}
-    names = ModelOptions.checked({"linear": linear}).linear
-    return [*predictors, *(name for name in names if find_column(name, columns, "columns") not in chosen)]
+def with_linear(predictors: Sequence[str], linear: str | Sequence[str]) -> list[str]:
+    """Return the predictors that were chosen among a file's columns, and then those that are `linear`."""
+    return [*predictors, *ModelOptions.checked({"linear": linear}).linear]
 
 
 def _taken(X: Floats, rows: Ints) -> Floats:

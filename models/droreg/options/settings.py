@@ -183,6 +183,16 @@ class ModelOptions(_Options):
             raise OptionError("quantile", "has a loss of its own. Give it no expectile and no squared loss.")
         return self
 
+    def with_columns(self, name_of: Callable[[str], str]) -> Self:
+        """Return these options with each column that they name put through a function."""
+        update: dict[str, object] = {}
+        for option in ("linear", "increasing", "decreasing"):
+            if isinstance(names := getattr(self, option), tuple):
+                update[option] = tuple(map(name_of, names))
+        for option in ("cost", "slope"):
+            update[option] = {name_of(name): value for name, value in getattr(self, option).items()}
+        return self.model_copy(update=update)
+
     @property
     def is_squared(self) -> bool:
         return self.loss == "squared" or self.expectile is not None

@@ -11,6 +11,8 @@ from droreg.lazy.expressions import dot, to_relations
 from droreg.lazy.matrices import scale_columns
 from droreg.solvers.problem import Problem
 
+_HAIR = 1e-7
+
 
 class PlainModel:
     """Its continuous variables, its rows and its objective are `stretch` times the problem's."""
@@ -43,12 +45,19 @@ class PlainModel:
         relations = to_relations(stretched.take(is_stated), self.columns)
         self._rows += [self.model.row.add(next(relations)) if stated else None for stated in is_stated]
 
-    def add_cones(self, cones: Cones) -> None:
-        """x'x / t ≤ t is convex where t is positive, and behaves best near the apex."""
+    def add_cones(self, cones: Cones, for_any_solver: bool = False) -> None:
+        """x'x / t ≤ t is convex where t is positive, and an interior-point method meets it best near 0.
+
+        Other solvers, such as SCIP, let t fall a hair below 0, where that bounds nothing. For them the
+        divisor is kept positive, and x'x ≤ t² is stated too, which they know as a cone.
+        """
         for head, tail in zip(cones.heads.tolist(), cones.tails.tolist(), strict=True):
             t = self.columns[head]
             t.value = 1.0
-            self.model.row.add(sum(self.columns[entry] ** 2 for entry in tail) / t <= t)
+            squares = sum(self.columns[entry] ** 2 for entry in tail)
+            self.model.row.add(squares / (t + _HAIR if for_any_solver else t) <= t)
+            if for_any_solver:
+                self.model.row.add(squares <= t**2)
 
     def add_definitions(self, problem: Problem) -> None:
         """A nonlinear objective is stated as it is, since a local solver converges better without a row."""

@@ -39,7 +39,7 @@ class StudyProblem:
     extension: str
 
     def settings(self, **more: object) -> Settings:
-        return Settings.checked({"model": self.model, **self.options, **more})
+        return Settings.checked({"model": self.model, **self.options, **more}).with_columns(self.data.name_of)
 
     @cached_property
     def key(self) -> str:

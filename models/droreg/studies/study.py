@@ -91,7 +91,7 @@ class Instance(ProblemGrid):
         responses = self.responses or (example.responses if example else ())
         chosen = self.model_dump(include={"weights", "categorical", "drop_missing"})
         linear = self.options.get("linear", ())
-        predictors = self.predictors and with_linear(self.predictors, linear, list(file.table.columns))
+        predictors = self.predictors and with_linear(self.predictors, linear)
         return drodata.Dataset.from_table(file.table, responses, predictors or None, **chosen)
 
 
