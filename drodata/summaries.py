@@ -135,7 +135,8 @@ class _SummarySearch:
         is_proved = (
             (is_at_end and (is_labelled or self.is_summary[first - 1]))
             or (is_labelled and proof >= _BEARS_OUT_A_LABEL)
-            or (proof + looks >= _SURE and found[0].proof >= _NOTABLE)
+            # Columns of a few small whole numbers, in any unit, often have a row that is their sum.
+            or (proof + looks >= _SURE and found[0].proof >= _NOTABLE and (looks > 0 or found[0].is_whole))
         )
         is_complete = len(found) == len(rows)
         if is_complete and is_proved:

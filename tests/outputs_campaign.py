@@ -28,6 +28,8 @@ from readers import solve_file
 from samples import LINEAR, MODELS, awkward_predictors
 
 TOLERANCE = 1e-6  # as a share of each response's range
+# Where the objective is curved, a gap of 1e-8 places the optimum only to its square root.
+CURVED_TOLERANCE = 1e-4
 EMBEDDING_SOLVERS = ("highs", "cbc", "glpk")
 READERS = ("highs", "cbc", "glpk", "gurobi", "cplex", "xpress", "scip")
 # These stop at 2,000, 1,000 and 5,000 rows or columns without a licence.
@@ -98,6 +100,8 @@ class Draw:
         spans = 10 ** rng.uniform(0, 6, d + K) * (rng.random(d + K) < 0.3) * self.options.get("intercept", 1)
         self.offset = spans * self.unit * numbers.std()
         self.is_extreme = is_wild or spans.max() > 100
+        # An offset rounds the data. The mild problem gets the same rounding, or it would be another problem.
+        self.X, self.Y = (self.as_mild(self.as_given(part)) for part in (self.X, self.Y))
 
     def _options(self, d, K):
         rng = self.rng
@@ -146,6 +150,10 @@ class Draw:
         """Return some columns in the user's units."""
         numbers = table.columns.intersection(self.unit.index)
         return table.assign(**{name: table[name] * self.unit[name] + self.offset[name] for name in numbers})
+
+    def as_mild(self, table):
+        numbers = table.columns.intersection(self.unit.index)
+        return table.assign(**{name: (table[name] - self.offset[name]) / self.unit[name] for name in numbers})
 
     def __str__(self):
         return f"{self.model} {self.X.shape} {self.options} {self.edit}"
@@ -270,24 +278,38 @@ class Trial:
         plan.at = pyo.Constraint(block.predictors, rule=lambda _, j: x[j] == (at[j] - centre[j]) / unit[j])
         sense = pyo.maximize if self.draw.model == "concave" else pyo.minimize
         plan.goal = pyo.Objective(expr=sum(y.values()), sense=sense)
-        # CBC's preprocessing of a MILP cannot take a variable whose values are all about 1e-9, or 1e9.
-        is_hard = solver == "cbc" and self.draw.is_extreme and "site" in self.X
-        outcome = pyo.SolverFactory(solver).solve(plan, options={"preprocess": "off"} if is_hard else {})
-        pyo.assert_optimal_termination(outcome)
+        if (
+            self.draw.is_extreme and "site" in self.X
+        ):  # A search over integers cannot take 1e-9 or 1e16 at all.
+            block.conversion.deactivate()
+        pyo.assert_optimal_termination(pyo.SolverFactory(solver).solve(plan))
         return [centre[k] + unit[k] * y[k].value for k in block.responses]
 
     def other_units(self):
         draw = self.draw
         mild = droreg.fit(draw.model, draw.X, draw.Y, weights=draw.weights, **self.options)
-        for name in ("radius", "objective", "loss"):
+        is_curved = mild.model_class.endswith("SOCP")
+        tolerance = CURVED_TOLERANCE if is_curved else TOLERANCE
+        for name in ("radius", "objective", "loss", "penalty"):
             found, expected = getattr(self.result, name), getattr(mild, name)
-            assert np.isclose(found, expected, 1e-5, 1e-6), f"the {name} is {found}, and else {expected}"
-        unit, offset = (
-            np.repeat(each[draw.Y.columns], len(self.levels)).to_numpy() for each in (draw.unit, draw.offset)
+            allowed = 10 * (TOLERANCE if name in ("radius", "objective") else tolerance)
+            assert np.isclose(found, expected, allowed, allowed / 10), f"{name} {found}, and else {expected}"
+        unit, offset = (np.repeat(each[list(draw.Y)], len(self.levels)) for each in (draw.unit, draw.offset))
+        expected = mild.predict(draw.new) * unit.to_numpy() + offset.to_numpy()
+        self.assert_same(self.result.predict(self.new), expected, "in other units, the fit", tolerance)
+
+        # Each slope in x0, times its range, as a share of the response's range.
+        found, expected = (
+            droreg.by_row(result, rows).filter(regex=r"slope.*\[x0(,y0)?\]")
+            * np.ptp(X["x0"])
+            / np.ptp(Y["y0"])
+            for result, rows, X, Y in (
+                (self.result, self.new, self.X, self.Y),
+                (mild, draw.new, draw.X, draw.Y),
+            )
         )
-        self.assert_same(
-            self.result.predict(self.new), mild.predict(draw.new) * unit + offset, "in other units, the fit"
-        )
+        is_same = np.isclose(found, expected, 100 * tolerance, 100 * tolerance, equal_nan=True)
+        assert is_same.all(), f"slopes {found.to_numpy()[~is_same]}, and else {expected.to_numpy()[~is_same]}"
 
     def exports(self):
         draw = self.draw

@@ -123,3 +123,12 @@ def test_wide_fits_have_the_references_optimum(model, norm, n, p, K, monkeypatch
     result = fit(model, X, Y, radius=0.03, norm=norm)
     assert (result.solver, result.notes) == ("structured", ())
     assert result.objective == approx(reference.linear(model, X, Y, 0.03, norm), rel=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_wide_exact_fit_does_not_depend_on_rounding(seed, monkeypatch):
+    monkeypatch.setattr("droreg.solvers.interior.layout._OVERHEAD", 0)
+    X, Y = linear_data(n=40, p=50, K=3)
+    result = fit("exact", X * (1 + 1e-15 * np.random.default_rng(seed).normal(size=X.shape)), Y, radius=0.03)
+    assert (result.solver, result.notes) == ("structured", ())
+    assert result.iterations < 20

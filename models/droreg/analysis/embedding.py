@@ -58,9 +58,9 @@ def embed(result: Fitted, *, within_hull: bool = True) -> Component:
 
     block.one_level = pyo.Constraint(pyo.Any, doc="A categorical predictor takes one of its levels")
     for name, own in levels.items():
-        block.one_level[name] = sum(block.x[indicator] for indicator in own) == 1
+        block.one_level[name] = sum(block.scaled_x[indicator] for indicator in own) == 1
     for indicator in indicators:
-        block.x[indicator].domain = pyo.Binary
+        block.x[indicator].domain = block.scaled_x[indicator].domain = pyo.Binary
     return block
 
 

@@ -18,6 +18,7 @@ from droreg.errors import InputError, OptionError
 from droreg.export.named_problem import NamedProblem, refuse_if_too_large
 from droreg.export.nl_writer import write_nl
 from droreg.export.portable import PortableProblem, portable
+from droreg.export.restating import centre_heights, split_free_columns, uncross
 from droreg.export.symbol_map import MappedColumn, SymbolMap, plain_index, side_file_path
 from droreg.export.units import DecimalScaling
 from droreg.export.writer import Format, write_problem
@@ -84,7 +85,13 @@ def export(
         zipped = gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0) if is_gzipped else nullcontext(file)
         with zipped as output, collector_paused():
             named = NamedProblem(program, DecimalScaling.near(scaling_of(program), decades), style, held)
-            source = write_nl(portable(named, is_nl=True), output) if form == "nl" else portable(named)
+            uncross(named)
+            centre_heights(named, edits)
+            if program.integer.any() and not (form == "nl" or named.problem.cones):  # CBC reads neither.
+                split_free_columns(named)
+            source = (
+                write_nl(portable(named, is_reordered=False), output) if form == "nl" else portable(named)
+            )
             symbol_map = SymbolMap(
                 kind="whole problem" if rows == "all" else "relaxation",
                 cone=style.cone if program.curved_orders else None,

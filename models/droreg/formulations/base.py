@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pkgutil import resolve_name
 from typing import Any, ClassVar, Literal, Protocol
 
+import numpy as np
+
 from drodata import Dataset
 from droreg.aliases import Component, Expression, Floats, Mask, Model, Variable
 from droreg.errors import NotApplicableError, OptionError
@@ -99,6 +101,13 @@ class Formulation(ABC):
     @abstractmethod
     def recover(self, block: Model, point: Point) -> Fit:
         """Read the fit off a solver's point, and set the point's loss and penalty to the fit's own."""
+
+    def uncentred_terms(self, block: Model, far: float) -> tuple[list[Variable], list[Variable], Floats]:
+        """Return the heights, and the coefficients and centres of predictors that are measured from 0.
+
+        Only those count whose centre is over `far` spreads from 0.
+        """
+        return [], [], np.zeros(0)
 
     def tie_variables(self, block: Model, point: Point) -> None:
         """If some of the `fit_variables` follow from the others, set them so."""

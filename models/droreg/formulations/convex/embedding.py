@@ -5,9 +5,10 @@ import pyomo.core as pyo
 from scipy.spatial import ConvexHull, KDTree, QhullError
 
 from droreg.aliases import Expression, Floats, Ints, Model, Variable
+from droreg.formulations.embedded_rows import significant_terms
 from droreg.lazy.expressions import dot
 
-# Planes that are this close over the data, as a share of the fitted values' range, count as one.
+# Planes that are this close over the data, as a share of the response's spread or the fit's range, are one.
 _SAME_PLANE = 1e-7
 _MOST_HULL_DIMENSIONS = 5  # Past this, finding the corners takes longer than keeping every point.
 
@@ -30,8 +31,8 @@ def add_planes(
         [0, 1], rule={at: copy == y for at, copy in block.height.items()}
     )
     block.plane = pyo.Constraint(range(len(kept)))
-    for i, (intercept, slope) in enumerate(zip(intercepts.tolist(), slopes[kept].tolist(), strict=True)):
-        at_origin = dot([0.5, 0.5, *(-entry for entry in slope)], [*block.height.values(), *x])
+    for i, (intercept, slope) in enumerate(zip(intercepts.tolist(), slopes[kept], strict=True)):
+        at_origin = significant_terms(np.append([0.5, 0.5], -slope), [*block.height.values(), *x])
         block.plane[i] = at_origin >= intercept if curvature > 0 else at_origin <= intercept
 
 
@@ -39,7 +40,7 @@ def _distinct_planes(points: Floats, values: Floats, slopes: Floats) -> Ints:
     low, high = points.min(axis=0), points.max(axis=0)
     at_centre = values + np.einsum("ij,ij->i", slopes, (low + high) / 2 - points)
     planes = np.column_stack([at_centre, slopes * np.where(high > low, high - low, 1)])
-    planes = (planes - planes[0]) / (_SAME_PLANE * (np.ptp(values) or 1.0))
+    planes = (planes - planes[0]) / (_SAME_PLANE * max(np.ptp(values), 1.0))
     first = np.sort(np.unique(planes.round(), axis=0, return_index=True)[1])
     is_kept = np.ones(len(first), dtype=bool)
     for one, other in sorted(
@@ -58,8 +59,8 @@ def add_hull(block: Model, x: dict[str, Variable], points: Floats) -> None:
     block.share = pyo.Var(range(len(corners)), domain=pyo.NonNegativeReals, doc="x mixes the data's points")
     shares = list(block.share.values())
     block.hull = pyo.Constraint(list(x))
-    for j, column in zip(x, corners.T.tolist(), strict=True):
-        block.hull[j] = x[j] == dot(column, shares)
+    for j, column in zip(x, corners.T, strict=True):
+        block.hull[j] = x[j] == significant_terms(column, shares)
     block.whole = pyo.Constraint(expr=dot([1] * len(shares), shares) == 1)
 
 

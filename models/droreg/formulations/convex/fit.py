@@ -17,9 +17,9 @@ from droreg.formulations.convex.drawing import draw_curve, draw_slopes, draw_sur
 from droreg.formulations.convex.embedding import add_hull, add_planes
 from droreg.formulations.convex.hull import in_hull
 from droreg.formulations.convex.planes import Planes
+from droreg.formulations.embedded_rows import significant_terms
 from droreg.formulations.fit import Array, Fit, Panel
 from droreg.formulations.units import Units
-from droreg.lazy.expressions import dot
 from droreg.lazy.matrices import AnyMatrix, dense
 from droreg.lazy.norms.lp import vector_norms
 
@@ -158,7 +158,7 @@ class ConvexFit(Fit):
     def embed(self, block: Model, within_hull: bool) -> None:
         x = {name: block.scaled_x[name] for name in self.point_predictors}
         z = [block.scaled_x[name] for name in self.linear]
-        g = block.scaled_y[self.responses[0]] - dot(self.coef.ravel().tolist(), z)
+        g = block.scaled_y[self.responses[0]] - significant_terms(self.coef.ravel(), z)
         add_planes(block, list(x.values()), g, self.points, self.values, self.slopes, self.curvature)
         if within_hull:
             add_hull(block, x, self.points)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Hashable, Mapping
 from functools import partial
+from itertools import compress
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from drodata import Dataset, numeric_columns
-from droreg.aliases import Expression, Floats, Model
+from droreg.aliases import Expression, Floats, Model, Variable
 from droreg.errors import InputError, OptionError
 from droreg.formulations.base import Formulation, OptimalFace
 from droreg.formulations.convex.adversary import steepest_ascent
@@ -147,6 +148,13 @@ class Convex(Formulation):
             linear_units = regression.units.of_predictors(sample.is_linear)
             point[block.coef_norm] = self.loss.lipschitz_factor * steepest(fit.coef.T, linear_units, order)
         return fit
+
+    def uncentred_terms(self, block: Model, far: float) -> tuple[list[Variable], list[Variable], Floats]:
+        regression = regression_of(block)
+        x = regression.units.of_predictors(regression.sample.is_linear).x
+        is_far = np.abs(x.centre) > far * x.spread
+        coefs = [block.coef[j, block.responses.first()] for j in compress(block.linear_predictors, is_far)]
+        return list(block.value.values()), coefs, x.centre[is_far]
 
     def is_attained(self, n_responses: int) -> bool:
         """The loss has to be steepest far out, where a convex fit is above y and a concave one below."""

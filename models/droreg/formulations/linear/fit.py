@@ -12,11 +12,11 @@ from pydantic import model_validator
 from droreg._util.drawing import draw_legend, largest_rows
 from droreg.aliases import Floats, Model
 from droreg.errors import InputError
+from droreg.formulations.embedded_rows import significant_terms
 from droreg.formulations.fit import Array, Fit, Panel
 from droreg.formulations.fitted_data import FittedData
 from droreg.formulations.linear.signs import augmented, corner_norms
 from droreg.formulations.units import Units
-from droreg.lazy.expressions import dot
 from droreg.lazy.matrices import AnyMatrix
 
 
@@ -86,10 +86,8 @@ class LinearFit(Fit):
     def embed(self, block: Model, within_hull: bool) -> None:
         x = list(block.scaled_x.values())
         block.equation = pyo.Constraint(block.responses)
-        for k, intercept, coef in zip(
-            self.responses, self.intercept.tolist(), self.coef.T.tolist(), strict=True
-        ):
-            block.equation[k] = block.scaled_y[k] == intercept + dot(coef, x)
+        for k, intercept, coef in zip(self.responses, self.intercept.tolist(), self.coef.T, strict=True):
+            block.equation[k] = block.scaled_y[k] == intercept + significant_terms(coef, x)
 
     def panels(self) -> dict[str, Panel]:
         return {"coefficients": self._draw_coefficients}

@@ -29,12 +29,13 @@ class Ellipsoids:
 class BlockFactors:
     """Holds C⁻¹ for each block, where CC' is its part of B'DB."""
 
-    def __init__(self, part: GroupRows, weights: Floats) -> None:
+    def __init__(self, part: GroupRows, weights: Floats, floor: float = FLOOR) -> None:
+        """`floor` is added to the diagonal."""
         self.part = part
         self.weights = weights[part.rows]
         size = part.group.size
         grams = part.products.transpose_times(self.weights[:, None] * part.local).reshape(-1, size, size)
-        self._inverses = _inverse_factors(grams)
+        self._inverses = _inverse_factors(grams, floor)
         self.ellipsoids = Ellipsoids(part.group.columns, self._inverses.mT.reshape(-1, size))
         whitened = part.products.times(self.ellipsoids.whitening)
         # How much of its block's curvature each row accounts for, from 0 to 1.
@@ -61,12 +62,12 @@ def _squared_lengths(vectors: Floats) -> Floats:
     return np.asarray(np.einsum("ij,ij->i", vectors, vectors))
 
 
-def _inverse_factors(grams: Floats) -> Floats:
+def _inverse_factors(grams: Floats, floor: float) -> Floats:
     """Eliminate in every block at once, which for small blocks is several times quicker than LAPACK."""
     size = grams.shape[1]
     left = grams.transpose(1, 2, 0).copy()
     diagonal = np.einsum("iib->ib", left)
-    floors = _SHIFT * diagonal + FLOOR
+    floors = _SHIFT * diagonal + floor
     diagonal += floors
     inverse = np.zeros_like(left)
     for k in range(size):

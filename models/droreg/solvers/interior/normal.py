@@ -13,18 +13,23 @@ from scipy import sparse
 
 from droreg.aliases import Floats
 from droreg.lazy.matrices import Matrix, stacked
-from droreg.solvers.interior.blocks import BlockFactors, Ellipsoids
+from droreg.solvers.interior.blocks import FLOOR, BlockFactors, Ellipsoids
 from droreg.solvers.interior.border import BorderFactor
 from droreg.solvers.interior.linking import LinkingSolver, Preconditioner
 from droreg.solvers.interior.rows import SplitRows
 from droreg.solvers.interior.schur import SchurComplement
+
+# Without the border's rows a block can be singular, as when it has three coefficients and one sign vector so
+# far. Its huge inverse would leave the border's factor no digits. Refinement takes this term out again.
+_FLOOR_WITH_BORDER = 1e-8
 
 
 class NormalEquations:
     def __init__(self, G: SplitRows, weights: Floats, preconditioner: Preconditioner) -> None:
         self._G = G
         self._n = G.layout.n_linking
-        self._blocks = [BlockFactors(part, weights) for part in G.groups]
+        floor = _FLOOR_WITH_BORDER if len(G.border_rows) else FLOOR
+        self._blocks = [BlockFactors(part, weights, floor) for part in G.groups]
         self._border: BorderFactor | None = None
         self._F = np.zeros((0, self._n))
         if len(G.border_rows):
