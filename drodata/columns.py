@@ -82,7 +82,7 @@ def as_pandas(data: Any) -> Any:
     return data
 
 
-def _as_series(column: nw.Series[Any]) -> "pd.Series[Any]":
+def _as_series(column: Any) -> Any:
     try:
         return column.to_pandas()
     except ValueError:  # That goes through Arrow, which lacks some types, such as integers of 128 bits.

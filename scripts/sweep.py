@@ -1,8 +1,8 @@
 """Hunt for slow corners: in random cells, time `auto` against every installed solver and plain CVXPY.
 
-Usage: python scripts/sweep.py [--cells N] [--first SEED] [--size SHARE] [--all]
+Usage: python scripts/sweep.py [--cells N] [--first SEED] [--size SHARE] [--slow SECONDS] [--all]
 
-It prints the cells in which `auto` took over 0.2 s, the worst first. A rival is stopped at half of that time.
+It prints the cells in which `auto` was slow, the worst first. A rival is stopped at half of `auto`'s time.
 """
 
 import math
@@ -16,7 +16,6 @@ from droreg.solvers.survey import survey
 from support.cells import Cell
 from support.timing import Solve, Timing, preload, timed
 
-QUICK_ENOUGH = 0.2  # seconds
 ALLOWED_RATIO = 3
 LIMIT = 10
 _WARM_UP = 4
@@ -46,13 +45,13 @@ def rivals(cell: Cell, solvers: list[str]) -> Iterator[tuple[str, Solve]]:
         yield solver, partial(cell.by_droreg, solver=solver)
 
 
-def measured(cell: Cell, solvers: list[str]) -> Outcome:
+def measured(cell: Cell, solvers: list[str], slow: float) -> Outcome:
     X, Y = cell.data()
     own = timed(partial(cell.by_droreg, solver="auto"), X, Y, cell.radius, LIMIT, warm_up=_WARM_UP)
     if own.objective is not None and math.isnan(own.objective):
         own = Timing(LIMIT)  # No verified optimum counts as no answer in the time.
     best, best_seconds = "auto", own.seconds
-    for name, solve in rivals(cell, solvers) if own.seconds > QUICK_ENOUGH else ():
+    for name, solve in rivals(cell, solvers) if own.seconds > slow else ():
         rival = timed(solve, X, Y, cell.radius, min(best_seconds, own.seconds / 2), warm_up=_WARM_UP)
         if rival.objective is None or math.isnan(rival.objective) or rival.seconds >= best_seconds:
             continue
@@ -69,21 +68,22 @@ def measured(cell: Cell, solvers: list[str]) -> Outcome:
 @click.option("--cells", default=100, help="How many to draw.")
 @click.option("--first", default=0, help="The seed of the first.")
 @click.option("--size", default=1.0, help="Scales the most rows in a cell.")
+@click.option("--slow", default=0.2, help="The seconds past which a cell is tried on the rivals.")
 @click.option("--all", "shows_all", is_flag=True, help="Print the quick cells too.")
-def main(cells: int, first: int, size: float, shows_all: bool) -> None:
+def main(cells: int, first: int, size: float, slow: float, shows_all: bool) -> None:
     preload("support.cells", "droreg.api", "droreg.estimators", "cvxpy")
     solvers = [solver.name for solver in survey() if solver.version]
     outcomes = []
     for seed in range(first, first + cells):
-        outcomes.append(measured(Cell.drawn(seed, size), solvers))
+        outcomes.append(measured(Cell.drawn(seed, size), solvers, slow))
         click.echo(outcomes[-1], err=True)
     click.echo("| Seed | Cell | `auto` s | Best | Best s | `auto` / best |\n" + "|---" * 6 + "|")
     for outcome in sorted(outcomes, key=lambda outcome: -outcome.ratio):
-        if shows_all or outcome.seconds > QUICK_ENOUGH:
+        if shows_all or outcome.seconds > slow:
             click.echo(outcome)
-    slow = sum(outcome.ratio > ALLOWED_RATIO for outcome in outcomes)
+    beaten = sum(outcome.ratio > ALLOWED_RATIO for outcome in outcomes)
     click.echo(
-        f"In {slow} of {cells} cells, auto took over {ALLOWED_RATIO} times as long as the best.", err=True
+        f"In {beaten} of {cells} cells, auto took over {ALLOWED_RATIO} times as long as the best.", err=True
     )
 
 

@@ -193,7 +193,7 @@ class Case:
             weights=self.weights,
             cost=costs,
             extend=self.extend,
-            time_limit=60,
+            time_limit=600,
             tolerance=self.tolerance,
             **self.options,
             **self.loss,

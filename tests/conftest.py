@@ -1,6 +1,7 @@
 import os
 import shutil
 import tempfile
+from collections import Counter
 
 import pytest
 
@@ -18,6 +19,14 @@ def pytest_configure(config):
         folder = tempfile.TemporaryDirectory()
         os.environ["IDAES_DATA"] = folder.name
         config.add_cleanup(folder.cleanup)
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Give one line for each reason to skip, such as a missing solver. The failures come after these."""
+    skipped = terminalreporter.stats.get("skipped", [])
+    reasons = Counter(report.longrepr[-1].removeprefix("Skipped: ") for report in skipped)
+    for reason, count in sorted(reasons.items()):
+        terminalreporter.write_line(f"Skipped {count}: {reason}")
 
 
 @pytest.fixture(scope="session")

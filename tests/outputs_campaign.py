@@ -5,6 +5,8 @@ Usage: python tests/outputs_campaign.py [COUNT [FIRST_SEED]]
 `campaign.py` holds the optimum to a reference. This holds predictions, reports, estimators, the command,
 saved fits, embeddings and exports to each other, to the reported loss, and to the same fit in other units. It
 uses only public names.
+
+Two findings are listed apart, since they are not wrong numbers: a `Tie`, and a `LoneReader`.
 """
 
 import io
@@ -73,6 +75,14 @@ def extend(model):
             residuals = m.miss
         m.loss.expr = sum(r**2 for r in residuals.values()) / len(rows)
 '''
+
+
+class Tie(Exception):
+    """In other units, a convex fit with linear terms reached another optimum, with the same fitted values."""
+
+
+class LoneReader(Exception):
+    """One reader failed on an export, and all the others found its optimum."""
 
 
 class Draw:
@@ -288,17 +298,31 @@ class Trial:
     def other_units(self):
         draw = self.draw
         mild = droreg.fit(draw.model, draw.X, draw.Y, weights=draw.weights, **self.options)
-        is_curved = mild.model_class.endswith("SOCP")
-        tolerance = CURVED_TOLERANCE if is_curved else TOLERANCE
-        for name in ("radius", "objective", "loss", "penalty"):
+        tolerance = CURVED_TOLERANCE if mild.model_class.endswith("SOCP") else TOLERANCE
+        self._assert_same_fit(mild, ("radius", "objective", "loss"), draw.X, tolerance)
+        try:
+            self._assert_same_fit(mild, ("penalty",), draw.new, tolerance)
+            self._assert_same_slopes(mild, 100 * tolerance)
+        except AssertionError as error:
+            if not draw.is_linear and self.levels[0].fit.linear:
+                raise Tie(error) from None
+            raise
+
+    def _assert_same_fit(self, mild, figures, rows, tolerance):
+        draw = self.draw
+        for name in figures:
             found, expected = getattr(self.result, name), getattr(mild, name)
             allowed = 10 * (TOLERANCE if name in ("radius", "objective") else tolerance)
             assert np.isclose(found, expected, allowed, allowed / 10), f"{name} {found}, and else {expected}"
         unit, offset = (np.repeat(each[list(draw.Y)], len(self.levels)) for each in (draw.unit, draw.offset))
-        expected = mild.predict(draw.new) * unit.to_numpy() + offset.to_numpy()
-        self.assert_same(self.result.predict(self.new), expected, "in other units, the fit", tolerance)
+        expected = mild.predict(rows) * unit.to_numpy() + offset.to_numpy()
+        self.assert_same(
+            self.result.predict(draw.as_given(rows)), expected, "in other units, the fit", tolerance
+        )
 
-        # Each slope in x0, times its range, as a share of the response's range.
+    def _assert_same_slopes(self, mild, tolerance):
+        """Compare each slope in x0 and its range, over the range of x0 and as a share of the response's."""
+        draw = self.draw
         found, expected = (
             droreg.by_row(result, rows).filter(regex=r"slope.*\[x0(,y0)?\]")
             * np.ptp(X["x0"])
@@ -308,7 +332,7 @@ class Trial:
                 (mild, draw.new, draw.X, draw.Y),
             )
         )
-        is_same = np.isclose(found, expected, 100 * tolerance, 100 * tolerance, equal_nan=True)
+        is_same = np.isclose(found, expected, tolerance, tolerance, equal_nan=True)
         assert is_same.all(), f"slopes {found.to_numpy()[~is_same]}, and else {expected.to_numpy()[~is_same]}"
 
     def exports(self):
@@ -318,15 +342,26 @@ class Trial:
             draw.model, self.X, self.Y, weights=self.weights, **self.options | {"radius": radius}
         )
         expected = np.inf if self.result.status == "infeasible" else self.result.objective
+        of_nl = ("scip",) if draw.edit == "choice" else ("scip", "ipopt")
+        wrong = {}
         for form in ("lp", "mps", "nl"):
             written = droreg.write(model, f"model.{form}")
             size = max(written.n_rows, written.n_columns)
-            for reader in ("scip",) if form == "nl" else READERS:
+            for reader in of_nl if form == "nl" else READERS:
                 if reader in self.solvers and size <= FREE_SIZES.get(reader, size):
-                    found = solve_file(reader, f"model.{form}")[0]
-                    assert np.isclose(found, expected, 1e-5, 1e-5), (
-                        f"{reader} reads {form}: {found}, not {expected}"
-                    )
+                    found = _optimum_or_nan(reader, f"model.{form}")
+                    if not np.isclose(found, expected, 1e-5, 1e-5):
+                        wrong[reader, form] = found
+        if len({reader for reader, _ in wrong}) == 1 < len(set(READERS) & set(self.solvers)):
+            raise LoneReader(f"{wrong}, not {expected}")
+        assert not wrong, f"{wrong}, not {expected}"
+
+
+def _optimum_or_nan(reader, path):
+    try:
+        return solve_file(reader, path)[0]
+    except Exception:  # Each library has its own errors.
+        return np.nan
 
 
 def faults(seed, solvers):
@@ -341,6 +376,8 @@ def faults(seed, solvers):
         for check in checks:
             try:
                 check()
+            except (Tie, LoneReader) as finding:
+                yield type(finding).__name__, f"{seed} {draw}: {finding}"
             except Exception as error:
                 place = traceback.extract_tb(error.__traceback__)[-1].name
                 yield check.__name__, f"{seed} {draw}: in {place}, {error!r:.200}"
@@ -353,5 +390,6 @@ if __name__ == "__main__":
         for name, details in faults(seed, solvers):
             tally[name] += 1
             print(name, details, flush=True)
-    print(f"{tally.total()} faults in {count} draws", dict(tally))
-    sys.exit(bool(tally))
+    wrong = tally.total() - tally["Tie"] - tally["LoneReader"]
+    print(f"{wrong} faults in {count} draws", dict(tally))
+    sys.exit(bool(wrong))

@@ -103,6 +103,15 @@ def _scip(path, solution):
     return model.getObjVal()
 
 
+def _ipopt(path, solution):
+    log = _run("ipopt", path, "-AMPL", "tol=1e-9", "bound_relax_factor=0")
+    Path(path).with_suffix(".sol").rename(solution)
+    if "local infeasibility" in log:
+        return inf
+    assert re.search("EXIT: (Optimal|Solved To Acceptable)", log), log[-200:]
+    return float(re.search(r"^Objective\.+: +\S+ +(\S+)", log, re.MULTILINE)[1])
+
+
 def _run(*command):
     run = subprocess.run(command, capture_output=True, text=True, timeout=600)
     assert run.returncode == 0, run.stdout
@@ -117,4 +126,5 @@ _READERS = {
     "cplex": _cplex,
     "xpress": _xpress,
     "scip": _scip,
+    "ipopt": _ipopt,
 }

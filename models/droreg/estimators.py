@@ -113,7 +113,7 @@ class _DRORegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             attributes = {name: np.array([each[name] for each in by_level]) for name in by_level[0]}
         else:
             attributes = self._attributes(result.fit)
-        vars(self).update(attributes)
+        self.__dict__.update(attributes)  # `coef_` has no setter.
         return self
 
     @property

@@ -67,6 +67,31 @@ def test_generated_rows_keep_the_value_and_are_labelled(lp_solver, name, norm, t
 
 
 @pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.parametrize("crossed", ["fixed", "bounds", "integer", "sides"])
+def test_crossed_sides_are_infeasible_in_every_reader(lp_solver, crossed, form, tmp_path):
+    model, path = droreg.build("mlr", *linear_data(n=12, K=1), radius=0.1, norm=1), tmp_path / f"m.{form}"
+    coef = model.coef["x0", "y0"]
+    if crossed == "fixed":
+        coef.fix(-0.1)
+        model.coef.setlb(0)
+    elif crossed == "sides":
+        model.least = pyo.Param(initialize=1, mutable=True)
+        model.mine = pyo.Constraint(expr=(model.least, coef, 0))
+    else:
+        model.unused = pyo.Var(domain=pyo.Integers if crossed == "integer" else pyo.Reals, bounds=(0.8, 0.2))
+    droreg.write(model, path)
+    assert (droreg.solve(model).status, solve_file(lp_solver, path)[0]) == ("infeasible", np.inf)
+
+
+def test_a_control_far_from_zero_reads_back(lp_solver, tmp_path):
+    X, y = convex_data(n=14, d=2)
+    model = droreg.build("convex", X.assign(x1=1.7e9 + 1e3 * X["x1"]), y, radius=0, linear="x1")
+    droreg.write(model, path := tmp_path / "model.lp")
+    expected = optimal(droreg.fit("convex", X, y, radius=0, linear="x1")).objective
+    assert solve_file(lp_solver, path)[0] == approx(expected, rel=1e-6)
+
+
+@pytest.mark.parametrize("form", FORMATS)
 def test_an_analysts_edits_are_in_the_file(lp_solver, form, tmp_path):
     model, path = droreg.build("mlr", *linear_data(n=12, K=2), radius=0.1, norm=1), tmp_path / f"m.{form}"
     coef = model.coef

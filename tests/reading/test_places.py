@@ -162,3 +162,11 @@ def test_a_row_of_dashes_is_named(line):
     for refused in ("fit mlr data.csv -y cost -x load", "predict fit.json data.csv"):
         assert "Row 2 is a line of dashes" in command(refused).stderr
     assert_fits_cost_on_load(f"data.csv -y cost -x load --missing='{line.split(',')[0]}' --drop-missing")
+
+
+def test_a_first_row_that_is_the_sum_in_some_columns_is_not_dropped():
+    steps = np.pi * np.array([-2, -1, 0, 1, -1, 1, -1, -1])
+    write("a,b,y", steps, 1.1 * steps[[0, 2, 1, 3, 5, 4, 6, 7]], np.sin(np.arange(8.0)))
+    with pytest.raises(drodata.DataError, match="row 2 may summarise"):
+        drodata.read_table("data.csv")
+    assert len(drodata.read_table("data.csv", last_row=9)) == 8

@@ -76,8 +76,9 @@ def test_the_shape_benchmark_times_each_case_beside_its_twin():
 
 
 def test_the_sweep_lists_its_cells_from_the_worst():
-    rows = printed("sweep.py", "--cells", "6", "--size", "0.01", "--all")
-    assert sorted(row[0] for row in rows) == list(range(6))
+    """Every cell counts as slow, so each rival is started, and most are killed on the way."""
+    rows = printed("sweep.py", "--cells", "2", "--size", "0.01", "--slow", "0")
+    assert sorted(row[0] for row in rows) == list(range(2))
     ratios = [row[5] for row in rows]
     assert ratios == sorted(ratios, reverse=True)
 

@@ -73,3 +73,50 @@ os.execv({find_executable(need("ipopt")).path!r}, sys.argv)
     program.chmod(0o755)
     frontier = run(SCRIPTS / "gallery" / "cost_frontier.py")
     assert "locally_optimal" in frontier.stdout, frontier.stdout + frontier.stderr
+
+
+@pytest.mark.parametrize("is_broken", [True, False])
+def test_idaes_own_ipopt_gives_way_if_it_is_broken_or_switched_off(need, run, is_broken, tmp_path):
+    if not find_spec("idaes"):
+        pytest.skip("idaes-pse is not installed")
+    (tmp_path / "path/ipopt").symlink_to(find_executable(need("ipopt")).path)
+    (own := tmp_path / "idaes/bin/ipopt").write_text(f"#!/bin/sh\nexit {127 if is_broken else 1}\n")
+    own.chmod(0o755)
+    if not is_broken:
+        (tmp_path / "idaes/idaes.conf").write_text('{"use_idaes_solvers": false}')
+    fit = run("-m", "droreg", "fit", "mlr", "example:stackloss", "--radius", "0.1", "--solver", "ipopt")
+    assert fit.returncode == 0, fit.stderr
+
+
+def test_the_advice_for_ipopt_works_on_debian(run):
+    fit = run("-m", "droreg", "fit", "mlr", "example:stackloss", "--radius", "0.1", "--solver", "ipopt")
+    assert "idaes get-extensions, which on Debian needs --distro ubuntu2204" in fit.stderr
+
+
+KILLED_IN_THE_LOCK = """
+import multiprocessing, os, signal
+import drodata, droreg
+from pyomo.common import dependencies, tee
+
+def solve():
+    print(droreg.fit("mlr", drodata.example("stackloss"), radius=0.1, solver="glpk").status, flush=True)
+
+def die():
+    dependencies.capture_output_lock.acquire()
+    os.kill(os.getpid(), signal.SIGKILL)
+
+tee._threading_deadlock = 0.1
+for task in (die, solve, die, solve):
+    process = multiprocessing.get_context("fork").Process(target=task)
+    process.start()
+    process.join()
+    if task is solve:  # From now on, droreg is imported before each fork.
+        droreg.fit
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork")
+def test_a_process_that_is_killed_in_pyomos_lock_blocks_no_other(need):
+    need("glpk")
+    done = subprocess.run([sys.executable, "-c", KILLED_IN_THE_LOCK], capture_output=True, text=True)
+    assert done.stdout.split() == ["optimal"] * 2, done.stderr

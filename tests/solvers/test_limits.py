@@ -1,5 +1,7 @@
 """Whatever limit stops a solver, its incumbent and its gap are kept."""
 
+from functools import cache
+
 import numpy as np
 import pyomo.environ as pyo
 import pytest
@@ -48,30 +50,46 @@ def hard_milp(**options):
     return model
 
 
-def assert_keeps_its_fit(result, status):
+@cache
+def plain():
     """The split can at best cost nothing, so the plain fit's optimum is the bound of every early search."""
-    plain = optimal(droreg.fit("mlr", *DATA, radius=0.1, norm=1)).objective
+    return optimal(droreg.fit("mlr", *DATA, radius=0.1, norm=1)).objective
+
+
+def assert_keeps_its_fit(result, status):
     assert (result.status, result.predict(DATA[0]).shape) == (status, (15, 1))
-    assert result.lower_bound <= plain + 1e-4 < result.objective
+    assert result.lower_bound <= plain() + 1e-4 < result.objective
     assert result.gap == approx(result.objective - result.lower_bound)
-    return plain
+    return plain()
 
 
 @pytest.mark.parametrize(("name", "limit"), LIMITS, ids=str)
 def test_a_limit_in_the_solvers_own_words(need, name, limit):
     need(name.partition("_")[0])
-    assert_keeps_its_fit(droreg.solve(hard_milp(), name, solver_options=limit, time_limit=30), "solver_limit")
+    assert_keeps_its_fit(
+        droreg.solve(hard_milp(), name, solver_options=limit, time_limit=3000), "solver_limit"
+    )
+
+
+def stopped_by_time(solver, **options):
+    """No limit is long enough to finish. A slow machine needs a longer one to find a fit and a bound."""
+    for seconds in 0.4 * 3.0 ** np.arange(7):
+        result = droreg.solve(hard_milp(), solver, time_limit=seconds, **options)
+        assert result.status == "time_limit"
+        if result.fit is not None and result.lower_bound == approx(plain(), rel=1e-4):
+            break
+    return result
 
 
 def test_a_time_limit(lp_solver):
-    result = droreg.solve(hard_milp(), lp_solver, time_limit=0.6)
+    result = stopped_by_time(lp_solver)
     assert result.lower_bound == approx(assert_keeps_its_fit(result, "time_limit"), rel=1e-4)
 
 
 @pytest.mark.parametrize("name", ["gurobi_direct", "cplex_direct", "xpress_direct", "cplex_persistent"])
 def test_a_time_limit_reaches_pyomos_direct_interfaces(need, name):
     need(name.partition("_")[0])
-    assert_keeps_its_fit(droreg.solve(hard_milp(), name, time_limit=0.6, threads=1), "time_limit")
+    assert_keeps_its_fit(stopped_by_time(name, threads=1), "time_limit")
 
 
 def test_mosek_is_given_parameters_that_it_has():

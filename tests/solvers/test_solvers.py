@@ -177,7 +177,7 @@ def test_cross_validation_picks_the_same_radius(solver):
 
 
 def test_common_options_and_the_log(solver, capfd):
-    fit("mlr", *real_data("mlr"), radius=0.1, solver=solver, threads=1, time_limit=59.5, tolerance=1e-5)
+    fit("mlr", *real_data("mlr"), radius=0.1, solver=solver, threads=1, time_limit=599.5, tolerance=1e-5)
     assert capfd.readouterr() == ("", "")
     fit("mlr", *real_data("mlr"), radius=0.1, solver=solver, threads=2, tee=True)
     assert solver in capfd.readouterr().out.lower()
@@ -231,7 +231,12 @@ def slow_model(solver):
             range(7), rule=lambda m, i: np.dot(weights[i], m.pick) == sum(weights[i]) // 2
         )
         return model
-    return droreg.build("convex", *convex_data(n=3000 if solver == "structured" else 900, d=4), radius=0.001)
+    return droreg.build("convex", *convex_data(n=8000 if solver == "structured" else 900, d=4), radius=0.001)
+
+
+def test_more_threads_than_a_solver_has(need):
+    optimal(droreg.solve(small(), need("scip"), threads=96))
+    optimal(droreg.solve(small(), need("ipopt"), threads=1024))
 
 
 def test_time_limit(solver, slow_model):

@@ -1,6 +1,7 @@
 """Nonlinear edits, against convex equivalents, searches over a grid, and SCIP's global optimum."""
 
 import json
+import math
 import subprocess
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import numpy as np
 import pyomo.environ as pyo
 import pytest
 from click.testing import CliRunner
+from pyomo.core.expr.numeric_expr import MaxExpression, MinExpression
 from pytest import approx
 from scipy.optimize import minimize_scalar
 
@@ -17,6 +19,7 @@ import droreg
 import reference
 from droreg.cli import main
 from droreg.solvers.ipopt import Ipopt
+from readers import solve_file
 from samples import convex_data, linear_data, optimal
 
 DATA = drodata.example("stackloss")
@@ -193,8 +196,6 @@ def test_the_commands_exit_0():
 
 @pytest.mark.parametrize("is_nonlinear", [False, True])
 def test_scip_reads_the_nl_file(need, is_nonlinear):
-    from readers import solve_file
-
     model, air, *_ = stackloss(norm=1)
     model.extra_cost += 7 + int(is_nonlinear) * pyo.exp(air)
     droreg.write(model, "model.nl")
@@ -263,3 +264,83 @@ def test_a_control_inside_a_nonlinear_loss_is_not_left_out_of_predictions(outer)
     model.loss.expr = outer(error**2 for error in errors)
     with pytest.raises(droreg.InputError, match="adds gamma to the fit"):
         local(droreg.solve(model)).predict(X)
+
+
+def nothing(model):
+    model.nothing = pyo.Param(initialize=0, mutable=True)
+    return model.nothing
+
+
+@pytest.mark.parametrize("name", ["ipopt", "scip"])
+@pytest.mark.parametrize("vanishes", [lambda m, b: 0 * b, lambda m, b: b**0 - 1, lambda m, b: nothing(m) * b])
+def test_a_term_that_vanishes(need, name, vanishes):
+    model, a, b, c = stackloss()
+    model.mine = pyo.Constraint(expr=pyo.exp(1 * a + vanishes(model, b) + 1 * c) <= 2)
+    assert local(droreg.solve(model, need(name))).objective == approx(0.267769, abs=1e-6)
+
+
+def piecewise(model, a, **options):
+    a.bounds = 0, 2
+    model.charge = pyo.Var()
+    points = {"pw_pts": [0, 0.5, 1, 2], "f_rule": [0, 1, 0, 3], "pw_constr_type": "EQ"}
+    model.mine = pyo.Piecewise(model.charge, a, **points, **options)
+    return model.charge
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        (lambda m, a: MaxExpression([a, 2 * a]), "mine holds MaxExpression"),
+        (lambda m, a: pyo.exp(MinExpression([a, 2 * a])), "mine holds MinExpression"),
+        (lambda m, a: math.prod(1 + a / 600 for _ in range(600)), "mine is nested too deeply"),
+        (lambda m, a: math.prod(1 + a / 350 for _ in range(350)), "mine is nested too deeply"),
+        (lambda m, a: pyo.exp(a) / nothing(m), "mine holds a number that has no real value"),
+        (lambda m, a: a + pyo.log(nothing(m) * a), "mine holds a number that has no real value"),
+    ],
+)
+def test_what_pyomo_cannot_read_is_refused_by_name(body, message):
+    model, a, *_ = stackloss()
+    model.mine = pyo.Constraint(expr=body(model, a) <= 2)
+    with pytest.raises(droreg.InputError, match=message):
+        droreg.solve(model)
+
+
+def test_the_remedy_for_a_piecewise_function_works():
+    model, a, *_ = stackloss()
+    model.extra_cost += piecewise(model, a)
+    with pytest.raises(droreg.InputError, match=r'such as mine\..*pw_repn="INC"'):
+        droreg.solve(model)
+    model, a, *_ = stackloss()
+    model.extra_cost += piecewise(model, a, pw_repn="INC")
+    optimal(droreg.solve(model))
+    assert a.value == approx(1)
+
+
+def test_xpress_takes_a_variable_power(need):
+    objectives = []
+    for name in ("ipopt", need("xpress")):
+        model, a, *_ = stackloss()
+        a.setlb(0.01)
+        model.power = pyo.Var(bounds=(1, 2))
+        model.extra_cost += 0.1 * a**model.power
+        objectives.append(local(droreg.solve(model, name, time_limit=600)).objective)
+    assert objectives[0] == approx(objectives[1])
+
+
+@pytest.mark.parametrize("cone", ["auto", "native"])
+@pytest.mark.parametrize("reader", ["scip", "ipopt"])
+def test_a_cone_at_its_apex_holds_in_an_nl_file(need, reader, cone):
+    model = droreg.build("convex", DATA, radius=5, norm=2)
+    droreg.write(model, "model.nl", cone=cone)
+    objective, solution = solve_file(need(reader), "model.nl")
+    assert objective == approx(reference.convex("convex", DATA.X, DATA.Y, 5, p=2), rel=1e-5)
+    assert optimal(droreg.verify(model, "model.nl", solution)).objective == approx(objective, rel=1e-5)
+
+
+def test_scips_solution_of_an_nl_file_has_its_integers(need):
+    model, a, *_ = stackloss(norm=1)
+    model.x0, model.count = pyo.Var(domain=pyo.Binary), pyo.Var(domain=pyo.Integers, bounds=(2, 5))
+    model.mine = pyo.Constraint(expr=a == 0.5 * model.x0 + 0.1 * model.count)
+    droreg.write(model, "model.nl")
+    verified = optimal(droreg.verify(model, "model.nl", solve_file(need("scip"), "model.nl")[1]))
+    assert verified.variables == droreg.solve(model).variables

@@ -1,5 +1,6 @@
 """Solver comparison studies."""
 
+import itertools
 import os
 import shutil
 import signal
@@ -19,7 +20,7 @@ from pytest import approx
 import drodata
 import reference
 from droreg.cli import main
-from droreg.studies import conduct, measures
+from droreg.studies import conduct, isolation, measures
 from droreg.studies.runs import read_runs
 from droreg.studies.worker import measured
 from paths import SCRIPTS
@@ -44,8 +45,9 @@ from droreg.solvers.table import SOLVERS
 
 class Hangs(Highs):
     def solve(self, problem, deadline):
-        print("child", subprocess.Popen([sys.executable, "-c", "import time; time.sleep(99)"]).pid)
-        time.sleep(99)
+        print("child", subprocess.Popen([sys.executable, "-c", "import time; time.sleep(999)"]).pid)
+        open("hanging", "w").close()
+        time.sleep(999)
 
 class Crashes(Highs):
     def solve(self, problem, deadline):
@@ -54,6 +56,7 @@ class Crashes(Highs):
 class Swells(Highs):
     def solve(self, problem, deadline):
         hoard = [(np.ones(10**7), time.sleep(0.01)) for _ in range(20)]
+        time.sleep(999)
 
 class Lies(Highs):
     def solve(self, problem, deadline):
@@ -67,6 +70,13 @@ class LiesAboutItsBoundToo(Lies):
 
 def extend(model):
     SOLVERS.update(hangs=Hangs, crashes=Crashes, swells=Swells, lies=Lies, bluffs=LiesAboutItsBoundToo)
+"""
+WAITS = """
+import os, time
+
+def extend(model):
+    while model.radius.value > 0.1 and os.path.exists("waiting"):
+        time.sleep(0.01)
 """
 
 
@@ -123,7 +133,6 @@ def test_every_solver_gets_the_same_problem_and_the_files_hold_the_optimum():
 def test_each_failure_is_an_outcome_and_the_study_goes_on():
     Path("bad.py").write_text(BAD_SOLVERS)
     expected = {
-        "hangs": "hang",
         "crashes": "crash",
         "swells": "memory limit",
         "lies": "failed check",
@@ -132,13 +141,31 @@ def test_each_failure_is_an_outcome_and_the_study_goes_on():
         "knots": "refused",
         "highs": "optimal",
     }
-    limits = 'time_limit = 8\ngrace = 0\nmemory_limit = 600\nextensions = "bad.py"\nnorms = "inf"'
+    limits = 'time_limit = 900\nmemory_limit = 600\nextensions = "bad.py"\nnorms = "inf"'
     study(solvers=str(list(expected)), more=limits)
     runs = compare("--jobs 2")[0].set_index("solver")
     assert runs["outcome"].to_dict() == expected
     assert runs["success"].sum() == 1
-    assert not is_alive(int(Path("out/logs", f"{runs.at['hangs', 'run']}.log").read_text().split()[-1]))
     assert "2 runs gave an answer that did not stand" in Path("out/report.html").read_text()
+
+
+def test_a_run_that_hangs_is_killed_with_its_children_and_has_no_rank(monkeypatch):
+    monkeypatch.setattr(isolation, "perf_counter", lambda: next(clock))
+    clock = (1000 * step * Path("hanging").exists() for step in itertools.count())
+    Path("bad.py").write_text(BAD_SOLVERS)
+    study(solvers='["hangs"]', more='extensions = "bad.py"\nnorms = "inf"')
+    ranking = command("compare study.toml -o out").stdout.splitlines()[2]
+    [run] = read_runs("out/runs.csv").itertuples()
+    assert (run.outcome, ranking.split()[0], ranking.split()[-1]) == ("hang", "hangs", "-")
+    assert not is_alive(int(Path("out/logs", f"{run.run}.log").read_text().split()[-1]))
+
+
+def test_start_up_has_a_limit_of_its_own(monkeypatch):
+    """On this clock a process takes 100 seconds to start, and then no time."""
+    for limit, outcome in ((50, "no start"), (150, "optimal")):
+        monkeypatch.setattr(isolation, "perf_counter", itertools.chain([0], itertools.repeat(100)).__next__)
+        study(more=f"time_limit = 60\ngrace = 0\nstartup_limit = {limit}")
+        assert compare()[0]["outcome"].tolist() == [outcome]
 
 
 def test_gurobis_licence_limit_is_an_outcome(need):
@@ -152,7 +179,9 @@ def test_gurobis_licence_limit_is_an_outcome(need):
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_study_that_is_killed_resumes_without_repeating_or_losing_a_run(stop):
-    study(radii="[0.1, 0.2, 0.3]")
+    Path("wait.py").write_text(WAITS)
+    Path("waiting").touch()
+    study(radii="[0.1, 0.2, 0.3]", more='extensions = "wait.py"')
     process = subprocess.Popen(
         [sys.executable, "-m", "droreg", "compare", "study.toml", "-o", "out"],
         stderr=subprocess.PIPE,
@@ -164,6 +193,7 @@ def test_a_study_that_is_killed_resumes_without_repeating_or_losing_a_run(stop):
         time.sleep(0.01)
     process.send_signal(stop)
     process.communicate()
+    Path("waiting").unlink()
     before = read_runs("out/runs.csv")
     runs, made = compare()
     assert (len(before), made, runs["success"].sum()) == (1, 2, 3)
@@ -190,13 +220,15 @@ def test_a_changed_study_reuses_only_what_still_holds():
 
 
 def test_on_a_local_dask_cluster_of_one_thread_and_of_none(monkeypatch):
-    from distributed import LocalCluster
+    from distributed import Client, LocalCluster
 
+    monkeypatch.setattr(conduct, "_CONNECT_SECONDS", 900)
     study(radii="[0.05, 0.1]")
     options = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
     with LocalCluster(n_workers=0, threads_per_worker=1, **options) as cluster:
         with monkeypatch.context() as patch:
-            patch.setattr(conduct, "_CONNECT_SECONDS", 1)
+            wait = Client.wait_for_workers
+            patch.setattr(Client, "wait_for_workers", lambda client, count, timeout: wait(client, count, 0.1))
             refused = command(f"compare study.toml -o out --dask {cluster.scheduler_address}", succeeds=False)
         assert "has no workers" in refused.stderr
         cluster.scale(1)
@@ -306,6 +338,19 @@ def test_a_refusal_is_neither_a_failure_nor_a_way_to_look_quick():
         {"solved": 1, "tried": 1, "refused": 1, "mean": 2, "relative": 2}
     )
     assert list(ranks.index) == ["a", "b"]
+
+
+def test_a_solver_that_solved_nothing_is_not_the_leader():
+    problems = pd.DataFrame(
+        [
+            ("p", "fails", 3, False, False),
+            ("q", "fails", 3, False, False),
+            ("p", "a", 1, True, False),
+            ("q", "a", np.nan, False, True),
+        ],
+        columns=["problem", "contender", "seconds", "success", "refused"],
+    )
+    assert measures.ranking(problems)["relative"].to_dict() == approx({"a": 1, "fails": np.nan}, nan_ok=True)
 
 
 def test_a_study_takes_a_loss_and_controls():

@@ -21,16 +21,16 @@ from droreg.solving.starting_points import started
 def inspected(model: Model) -> tuple[Program, dict[Regression, Edits]]:
     """An edit that cannot be honoured raises `InputError`."""
     regressions = regressions_in(model)
-    edited = [_edited_components(model, regression, regressions) for regression in regressions]
+    edited = {each: _edited_components(model, each, regressions) for each in regressions}
     program = compile_model(model)
     edits = {}
-    for regression, components in zip(regressions, edited, strict=True):
+    for regression, components in edited.items():
         replaces_loss = bool(components) and not _minimises_declared_loss(program, regression)
         found = Edits(
             had_extension=regression.had_extension, components=components, replaces_loss=replaces_loss
         )
         if replaces_loss or {"loss", "_residuals"} & set(components):
-            found = found.model_copy(update=_read_loss(program, regression, regressions, edited))
+            found = found.model_copy(update=_read_loss(program, regression, _analysts_rows(model, edited)))
         edits[regression] = found
     return program, edits
 
@@ -46,16 +46,22 @@ def starts_for(
     return started(program, guide, threads, deadline)
 
 
-def _read_loss(
-    program: Program, regression: Regression, every: list[Regression], edited: list[tuple[str, ...]]
-) -> dict[str, object]:
+def _read_loss(program: Program, regression: Regression, rows: list[Component]) -> dict[str, object]:
     """Return the fields of `Edits` that say how an edited loss sees the fit."""
-    model = program.model
-    is_zero = (program.lower == 0) & (program.upper == 0)
-    draws = np.random.default_rng(0).standard_normal((2, len(is_zero)))
-    probes = [Point(program.columns, np.where(is_zero, 0, draw * scaling_of(program).unit)) for draw in draws]
+    unit = np.where((program.lower == 0) & (program.upper == 0), 0, scaling_of(program).unit)
+    probes = [
+        Point(program.columns, unit * draw) for draw in np.random.default_rng(0).normal(size=(2, len(unit)))
+    ]
+    own = regression.variables(regression.formulation.fit_variables)
+    # A variable that is fixed at any other number than 0 is still a part of the predictions.
+    with unfixed([member for each in own for member in each.values() if member.fixed and member.value]):
+        loss = ReplacedLoss(regression, program.objective, rows, probes)
+        return {"controls": loss.controls(), "sees_predictions": loss.sees_predictions()}
 
-    declarations = [(each.declaration, names) for each, names in zip(every, edited, strict=True)]
+
+def _analysts_rows(model: Model, edited: dict[Regression, tuple[str, ...]]) -> list[Component]:
+    """Return the active rows of the constraints that an analyst added or changed."""
+    declarations = [(each.declaration, names) for each, names in edited.items()]
     declarations += [(each.declaration, ()) for each in levels_in(model)]
 
     def is_untouched(component: Component) -> bool:
@@ -65,15 +71,7 @@ def _read_loss(
         )
 
     constraints = model.component_objects(pyo.Constraint, active=True)
-    rows = [row for each in constraints if not is_untouched(each) for row in each.values() if row.active]
-    own = (
-        member
-        for each in regression.variables(regression.formulation.fit_variables)
-        for member in each.values()
-    )
-    with unfixed([member for member in own if member.fixed and member.value]):
-        loss = ReplacedLoss(regression, program.objective, rows, probes)
-        return {"controls": loss.controls(), "sees_predictions": loss.sees_predictions()}
+    return [row for each in constraints if not is_untouched(each) for row in each.values() if row.active]
 
 
 def _edited_components(model: Model, regression: Regression, every: list[Regression]) -> tuple[str, ...]:

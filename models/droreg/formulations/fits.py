@@ -57,7 +57,8 @@ class LevelFits(Fit):
         if new_rows is not None:
             in_order = self.evaluate(new_rows)
             for at, own in enumerate(by_level):
-                own.update(self._named("prediction", range(len(new_rows)), in_order[:, at :: len(by_level)]))
+                named = self._named("prediction", range(len(new_rows)), in_order[:, at :: len(by_level)])
+                own.update(pd.Series(named))
         levels = zip(self.part_names, by_level, strict=True)
         return pd.concat([own.add_prefix(f"{name}.") for name, own in levels])
 

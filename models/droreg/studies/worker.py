@@ -67,7 +67,8 @@ def _end_with(study: int) -> None:
 def main(folder: Path, study: int) -> None:
     threading.Thread(target=_end_with, args=[study], daemon=True).start()
     try:
-        row = measured(*pickle.loads((folder / TASK).read_bytes()), announce_start=(folder / STARTED).touch)
+        run, radius = pickle.loads((folder / TASK).read_bytes())
+        row = measured(run, radius, announce_start=(folder / STARTED).touch)
     except InputError as error:
         row = {"outcome": _REFUSALS.get(type(error), "refused"), "message": str(error)}
     except Exception as error:

@@ -52,7 +52,7 @@ def target_split(sample: Sample, members: Ints, settings: Settings) -> tuple[Mas
         raise OptionError("target", "has no rows.")
     places, weights = _standardised_members(sample, members)
     shift = (new_rows.mean(axis=0) - sample.weights @ sample.matrix) / _deviations(sample)
-    order = np.argsort(-(places @ shift), kind="stable")
+    order = np.argsort(-np.asarray(places @ shift), kind="stable")
     count = min(int(np.searchsorted(np.cumsum(weights[order]), _HELD_OUT)) + 1, len(order) - 1)
     is_test = np.isin(members, order[:count])
     return ~is_test, is_test

@@ -1,0 +1,27 @@
+"""A slice of the campaign on outputs. `python tests/outputs_campaign.py` runs all of it."""
+
+import pytest
+
+import droreg
+import outputs_campaign
+from campaign import installed
+
+# Between them these have each model, loss and edit, categories, controls, levels, offsets and a tuned radius.
+SEEDS = range(14)
+
+
+@pytest.fixture(scope="module")
+def solvers():
+    return installed()
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_every_output_agrees(seed, solvers):
+    assert list(outputs_campaign.faults(seed, solvers)) == []
+
+
+def test_the_campaign_notices_a_wrong_prediction(monkeypatch):
+    predict = droreg.Result.predict
+    monkeypatch.setattr(droreg.Result, "predict", lambda result, X: 1.0001 * predict(result, X))
+    found = {name for name, _ in outputs_campaign.faults(SEEDS[0], {"highs": None})}
+    assert {"report", "embeddings"} <= found
