@@ -7,7 +7,7 @@ import outputs_campaign
 from campaign import installed
 
 # Between them these have each model, loss and edit, categories, controls, levels, offsets and a tuned radius.
-SEEDS = range(14)
+SEEDS = (6, 11, 12, 26, 27, 36, 42, 56, 57, 81, 89, 124, 222)
 
 
 @pytest.fixture(scope="module")
@@ -23,5 +23,5 @@ def test_every_output_agrees(seed, solvers):
 def test_the_campaign_notices_a_wrong_prediction(monkeypatch):
     predict = droreg.Result.predict
     monkeypatch.setattr(droreg.Result, "predict", lambda result, X: 1.0001 * predict(result, X))
-    found = {name for name, _ in outputs_campaign.faults(SEEDS[0], {"highs": None})}
+    found = {name for name, _ in outputs_campaign.faults(0, {"highs": None})}
     assert {"report", "embeddings"} <= found
