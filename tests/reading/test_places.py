@@ -165,8 +165,7 @@ def test_a_row_of_dashes_is_named(line):
 
 
 def test_a_first_row_that_is_the_sum_in_some_columns_is_not_dropped():
-    steps = np.pi * np.array([-2, -1, 0, 1, -1, 1, -1, -1])
-    write("a,b,y", steps, 1.1 * steps[[0, 2, 1, 3, 5, 4, 6, 7]], np.sin(np.arange(8.0)))
+    write("a,y", np.pi * np.array([-2, -1, 0, 1, -1, 1, -1, -1]), np.sin(np.arange(1.0, 9)))
     with pytest.raises(drodata.DataError, match="row 2 may summarise"):
         drodata.read_table("data.csv")
     assert len(drodata.read_table("data.csv", last_row=9)) == 8

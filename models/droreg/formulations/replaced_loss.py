@@ -32,7 +32,7 @@ _ROWS_OF_ONE_RESIDUAL = 2  # An absolute value takes two.
 
 
 @dataclass(frozen=True, eq=False)
-class _Piece:
+class _Clause:
     """The body of a `row`, or a nonlinear term of the objective.
 
     `effects` has each of its variables: 1 if a rise makes the row easier to meet, −1 if harder, and else 0.
@@ -70,22 +70,24 @@ class ReplacedLoss:
         self._declaration = regression.declaration
         self._model = regression.block.model()
         self._predictions = Predictions(regression, probes)
-        terms = [_Piece.of(term) for term in _terms(objective.expr)]
+        terms = [_Clause.of(term) for term in _terms(objective.expr)]
         self._priced = ComponentSet(each for term in terms if term.is_linear for each in term.effects)
-        stated = [_Piece.of(row.body, row) for row in rows]
-        self._in_use = ComponentSet(each for piece in (*terms, *stated) for each in piece.effects)
-        self._pieces = [term for term in terms if not term.is_linear] + self._without_definitions(stated)
-        self._of_loss = self._pieces_of_loss()
+        stated = [_Clause.of(row.body, row) for row in rows]
+        self._in_use = ComponentSet(each for clause in (*terms, *stated) for each in clause.effects)
+        self._clauses = [term for term in terms if not term.is_linear] + self._without_definitions(stated)
+        self._of_loss = self._clauses_of_loss()
 
     def controls(self) -> tuple[str, ...]:
         """Name the variables that stand beside the fit in several residuals, and do not just bound them."""
-        residuals = [piece for piece in self._of_loss if self._predictions.sets_the_height(piece.expression)]
-        beside = ComponentSet(each for piece in residuals for each in self._others(piece))
+        residuals = [
+            clause for clause in self._of_loss if self._predictions.sets_the_height(clause.expression)
+        ]
+        beside = ComponentSet(each for clause in residuals for each in self._others(clause))
         # A control may come in through equations such as shift_i = γ z_i.
         equations = [
-            piece
-            for piece in self._of_loss
-            if piece.is_equation and any(each in beside for each in piece.effects)
+            clause
+            for clause in self._of_loss
+            if clause.is_equation and any(each in beside for each in clause.effects)
         ]
         shared = [*self._shared(residuals), *self._shared(equations)]
         components = ComponentSet(variable.parent_component() for variable in shared)
@@ -95,7 +97,7 @@ class ReplacedLoss:
         """Whether it takes the fit's height only within predictions, and does not pass those over."""
         predictions = self._predictions
         # The listed rows of a lazy block are droreg's, though they may hold sums of predictions.
-        own = [piece.expression for piece in self._of_loss if not piece.is_listed]
+        own = [clause.expression for clause in self._of_loss if not clause.is_listed]
         if not all(map(predictions.are_all_it_sees, filter(predictions.sets_the_height, own))):
             return False
         uses_declared_loss = any(each in self._in_use for each in identify_variables(self._declaration.loss))
@@ -103,17 +105,17 @@ class ReplacedLoss:
             return True
         # The data may be in hard constraints instead, such as |y − fit| ≤ 5.
         return self._predicts_in(self._of_loss, 1) or self._predicts_in(
-            self._pieces, _ROWS_OF_ONE_RESIDUAL + 1
+            self._clauses, _ROWS_OF_ONE_RESIDUAL + 1
         )
 
-    def _predicts_in(self, pieces: Sequence[_Piece], count: int) -> bool:
-        of_fit = filter(self._predictions.variables_in, (piece.expression for piece in pieces))
+    def _predicts_in(self, clauses: Sequence[_Clause], count: int) -> bool:
+        of_fit = filter(self._predictions.variables_in, (clause.expression for clause in clauses))
         return len(list(islice(filter(self._predictions.are_all_it_sees, of_fit), count))) == count
 
-    def _others(self, piece: _Piece) -> list[Variable]:
-        return [each for each in piece.effects if not self._predictions.is_of_fit(each)]
+    def _others(self, clause: _Clause) -> list[Variable]:
+        return [each for each in clause.effects if not self._predictions.is_of_fit(each)]
 
-    def _without_definitions(self, rows: list[_Piece]) -> list[_Piece]:
+    def _without_definitions(self, rows: list[_Clause]) -> list[_Clause]:
         """Follow each variable that an equation defines by the fit's, and return the other rows."""
         while True:
             rest = []
@@ -127,30 +129,30 @@ class ReplacedLoss:
                 return rest
             rows = rest
 
-    def _pieces_of_loss(self) -> list[_Piece]:
+    def _clauses_of_loss(self) -> list[_Clause]:
         """Return those that are nonlinear, and the rows that variables of no fit connect to the objective."""
         fits = regressions_in(self._model)
         of_fits = ComponentSet(own for each in fits for own in each.variables(each.formulation.fit_variables))
-        pieces_with = defaultdict(list)
-        for piece in self._pieces:
-            for variable in self._others(piece):
+        clauses_with = defaultdict(list)
+        for clause in self._clauses:
+            for variable in self._others(clause):
                 if variable.parent_component() not in of_fits:
-                    pieces_with[id(variable)].append(piece)
-        found = dict.fromkeys(piece for piece in self._pieces if not piece.is_linear)
-        waiting = [*self._priced, *(each for piece in found for each in piece.effects)]
+                    clauses_with[id(variable)].append(clause)
+        found = dict.fromkeys(clause for clause in self._clauses if not clause.is_linear)
+        waiting = [*self._priced, *(each for clause in found for each in clause.effects)]
         while waiting:
-            for piece in pieces_with.pop(id(waiting.pop()), ()):
-                if piece not in found:
-                    found[piece] = None
-                    waiting += piece.effects
+            for clause in clauses_with.pop(id(waiting.pop()), ()):
+                if clause not in found:
+                    found[clause] = None
+                    waiting += clause.effects
         return list(found)
 
-    def _shared(self, pieces: Sequence[_Piece]) -> Iterator[Variable]:
+    def _shared(self, clauses: Sequence[_Clause]) -> Iterator[Variable]:
         """Yield the variables that are in more than one residual, less bounds such as t in ±r_i ≤ t."""
         effects = ComponentMap()
-        for piece in pieces:
-            for variable in self._others(piece):
-                effects.setdefault(variable, Counter())[piece.effects[variable]] += 1
+        for clause in clauses:
+            for variable in self._others(clause):
+                effects.setdefault(variable, Counter())[clause.effects[variable]] += 1
         for variable, counts in effects.items():
             is_bound = set(counts) in ({1}, {-1}) and variable in self._priced
             is_switch = variable.is_binary() and len(counts) == 1

@@ -11,7 +11,7 @@ from droreg.lazy.expressions import dot, to_relations
 from droreg.lazy.matrices import scale_columns
 from droreg.solvers.problem import Problem
 
-_HAIR = 1e-7
+_HAIR = 3e-8
 
 
 class PlainModel:

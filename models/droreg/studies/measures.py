@@ -21,7 +21,11 @@ def classes(runs: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     """
     seconds = (runs["handover_seconds"] + runs["solve_seconds"]).where(runs["success"], runs["time_limit"])
     family = runs["model"].map(lambda name: MODELS[name].family.capitalize() if name in MODELS else "Other")
-    kinds = family + " models, " + runs["model_class"].replace("", "class unknown")
+    kinds = (
+        family
+        + " models, "
+        + runs["model_class"].map(lambda name: name if isinstance(name, str) and name else "class unknown")
+    )
     # Only a run shows that an extension brings no cone. Its runs under each form are then repetitions.
     cones = runs["cone"].mask(runs["model_class"].isin(_LINEAR_CLASSES), "")
     charged = runs.assign(seconds=seconds, cone=cones, refused=runs["outcome"].isin(REFUSALS))
