@@ -77,9 +77,12 @@ def as_pandas(data: Any) -> Any:
         wrapped = wrapped.collect()
     if isinstance(wrapped, nw.Series):
         return _as_series(wrapped).rename(wrapped.name or None)
-    if isinstance(wrapped, nw.DataFrame):
+    if not isinstance(wrapped, nw.DataFrame):
+        return data
+    try:
+        return wrapped.to_pandas()
+    except ValueError:
         return pd.DataFrame({column.name: _as_series(column) for column in wrapped.iter_columns()})
-    return data
 
 
 def _as_series(column: Any) -> Any:
