@@ -33,7 +33,7 @@ def embed(result: Fitted, *, within_hull: bool = True) -> Component:
     """
     result = result_of(result)
     fit = result.whole_fit
-    levels = {name: indicator_names(name, levels) for name, levels in fit.categories.items()}
+    levels = {name: indicator_names(name, own) for name, own in fit.categories.items()}
     indicators = [indicator for own in levels.values() for indicator in own]
     columns = fit.predictors + fit.responses
     centre = {name: result.centres.get(name, 0.0) for name in columns} | dict.fromkeys(indicators, 0.0)

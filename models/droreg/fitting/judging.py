@@ -28,7 +28,7 @@ ENDINGS = {
 _NAMES_SHOWN = 8
 # Coefficients below each of these shares of an ordinary one are tried at zero, in turn.
 _NEARLY_ZERO = (1e-5, 1e-7, 1e-9)
-_AS_GOOD = 1e-9
+_AS_GOOD = 1e-7  # the relative rise in the objective, and the rise in a violation, that this may cost
 
 
 @dataclass(frozen=True, eq=False)
