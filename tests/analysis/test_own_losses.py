@@ -172,3 +172,16 @@ def test_one_level_may_have_its_own_loss():
     upper.loss.expr = squares(lambda i: upper.residual(i, "y"))
     result = droreg.solve(model)
     assert np.square(Y - result.predict(X)[:, 1]).sum() == approx(result.parts["quantile[0.8]"].loss)
+
+
+@pytest.mark.parametrize("column", [lambda x: x, np.sqrt])
+def test_a_line_through_the_origin(column):
+    model = droreg.build("mlr", X[["x"]], Y, radius=0, intercept=False)
+    slope = model.coef["x", "y"]
+    model.loss.expr = squares(lambda i: 1 - float(column(X["x"][i]) / Y[i]) * slope)
+    result = droreg.solve(model)
+    if column is np.sqrt:
+        with pytest.raises(droreg.InputError, match="does not take the fit as droreg predicts it"):
+            result.predict(X)
+    else:
+        assert np.square(1 - result.predict(X).ravel() / Y).sum() == approx(result.loss)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
-from pyomo.core.expr import identify_variables
+from pyomo.core.expr import MonomialTermExpression, identify_variables
 from pyomo.core.expr.numvalue import is_potentially_variable
 from pyomo.repn import generate_standard_repn
 
@@ -16,7 +16,7 @@ from droreg.aliases import Expression, Floats, Variable
 from droreg.formulations.regression import Regression
 from droreg.lazy.expressions import Point, to_affine
 
-_SAME_ANGLE = 1e-11
+_SAME = 1e-11
 
 
 class Predictions:
@@ -36,7 +36,11 @@ class Predictions:
 
         cells = product(range(len(sample)), sample.data.responses)
         rows = to_affine(((regression.block, regression.fitted(i, k)) for i, k in cells), columns).matrix
-        self._angles = np.sort(_angles(np.asarray(rows @ values)))
+        at_probes = np.asarray(rows @ values)
+        self._angles = np.sort(_angles(at_probes))
+        self._origin_lines = None
+        if len(sample.data.predictors) == 1 and not any(self._probed[each].any() for each in self._heights):
+            self._origin_lines = at_probes[:, 0], sample.Y.ravel()
         self._in_predictions = {id(columns.variables[column]) for column in np.unique(rows.indices)}
 
     def is_of_fit(self, variable: Variable) -> bool:
@@ -69,19 +73,27 @@ class Predictions:
             return True
         terms = generate_standard_repn(expression, quadratic=False)
         values = self._at_probes(terms.linear_coefs, terms.linear_vars)
-        if self._is_one(values) if values.any() else terms.is_linear():
+        if self._is_one(values, terms.constant) if values.any() else terms.is_linear():
             return terms.nonlinear_expr is None or self.are_all_it_sees(terms.nonlinear_expr)
-        if expression.is_variable_type():
-            return id(expression) in self._made_of_predictions
+        if expression.is_variable_type() or isinstance(expression, MonomialTermExpression):
+            return id(terms.linear_vars[0]) in self._made_of_predictions
         return all(map(self.are_all_it_sees, expression.args))
 
     def _at_probes(self, coefficients: Sequence[float], variables: Sequence[Variable]) -> Floats:
         pairs = zip(coefficients, variables, strict=True)
         return sum((c * self._probed[id(each)] for c, each in pairs if self.is_of_fit(each)), np.zeros(2))
 
-    def _is_one(self, values: Floats) -> bool:
+    def _is_one(self, values: Floats, constant: float) -> bool:
+        if self._origin_lines:
+            # Through the origin, any multiple of the one coefficient is a multiple of every prediction. So
+            # this has to be a prediction itself, or a multiple of its residual.
+            fits, responses = self._origin_lines
+            is_residual = (
+                constant != 0 and np.isclose(fits * constant, -responses * values[0], _SAME, 0).any()
+            )
+            return bool(is_residual or np.isclose(np.abs(fits), abs(values[0]), _SAME, 0).any())
         angle = _angles(values[None]).item()
-        first, last = np.searchsorted(self._angles, [angle - _SAME_ANGLE, angle + _SAME_ANGLE])
+        first, last = np.searchsorted(self._angles, [angle - _SAME, angle + _SAME])
         return bool(first < last)
 
 

@@ -7,7 +7,7 @@ together differently, as in ln y − ln value − coef·z. Predictions would be 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import filterfalse, islice
 from typing import Self
 
 import numpy as np
@@ -29,6 +29,7 @@ from droreg.lazy.component import Lazy
 from droreg.lazy.expressions import Point
 
 _ROWS_OF_ONE_RESIDUAL = 2  # An absolute value takes two.
+_MOST_PENALTIES = 4  # on the same variables
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +99,13 @@ class ReplacedLoss:
         predictions = self._predictions
         # The listed rows of a lazy block are droreg's, though they may hold sums of predictions.
         own = [clause.expression for clause in self._of_loss if not clause.is_listed]
-        if not all(map(predictions.are_all_it_sees, filter(predictions.sets_the_height, own))):
+        others = list(filterfalse(predictions.are_all_it_sees, own))
+        # Without the height, these are penalties, unless many hold the same variables as residuals do.
+        repeats = Counter(frozenset(map(id, predictions.variables_in(each))) for each in others)
+        if (
+            any(map(predictions.sets_the_height, others))
+            or max(repeats.values(), default=0) > _MOST_PENALTIES
+        ):
             return False
         uses_declared_loss = any(each in self._in_use for each in identify_variables(self._declaration.loss))
         if uses_declared_loss or not any(map(predictions.variables_in, own)):
