@@ -71,6 +71,13 @@ def test_a_version_3_file_of_several_levels_opens():
     assert_opens_whole(SAVED / "v3-levels.json")
 
 
+def test_a_version_4_file_opens():
+    """It holds an exact fit of 2x, plus 3 in the north, and takes new levels."""
+    result = droreg.load(SAVED / "v4-unknown-levels.json")
+    assert result.predict(pd.DataFrame({"side": ["north", "east"], "x": 1})).ravel() == approx([5, 3.5])
+    assert_opens_whole(SAVED / "v4-unknown-levels.json")
+
+
 @pytest.mark.parametrize(
     "field", ["loss", "penalty", "extra_cost", "objective", "radius", "n_samples", "gap"]
 )
