@@ -20,9 +20,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import drodata
-from benchmark_defaults import CASES
 from droreg import DROLinearRegressor
 from droreg.aliases import Floats
+from support.real_data import CASES
 
 LARGEST_SAMPLE = 600
 SHIFTS = {

@@ -39,6 +39,7 @@ from droreg.formulations.losses.table import losses_for
 from droreg.formulations.sample import Table
 from droreg.formulations.table import models_in
 from droreg.options.settings import ModelOptions
+from droreg.outliers.screen import note_on
 from droreg.results.result import SolveError
 
 
@@ -52,6 +53,8 @@ class _DRORegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     expectile: float | Sequence[float] | None = None
     cost: Mapping[str, float] | None = None
     unknown_levels: str = "error"
+    outliers: str = "auto"
+    interval: float | None = None
     rows: str = "generated"
     time_limit: float | None = None
     tolerance: float = 1e-6
@@ -103,7 +106,10 @@ class _DRORegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             warnings.warn(f"{result.status}: {result.message}", ConvergenceWarning, stacklevel=2)
         elif result.status not in SOLVED:
             raise SolveError(result)
+        if result.outliers:
+            warnings.warn(note_on(result.outliers), UserWarning, stacklevel=2)
         self.result_ = result
+        self.outliers_ = result.outliers
         self.radius_ = result.radius
         self.feature_importances_ = input_importances(result.required_fit, result.spreads)
         self._knows_names = has_names(X)
@@ -147,6 +153,16 @@ class _DRORegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         predictions = self.result_.predict(X)
         is_flat = self._has_flat_response and not isinstance(self.result_.fit, LevelFits)
         return predictions[:, 0] if is_flat else predictions
+
+    def predict_interval(self, X: Table) -> tuple[Floats, Floats]:
+        """Return the lower and the upper ends of the prediction interval, which needs `interval`.
+
+        Args:
+            X: Rows of predictors, as for `predict`.
+        """
+        X = self._new_rows(X)
+        lower, upper = self.result_.predict_interval(X)
+        return (lower[:, 0], upper[:, 0]) if self._has_flat_response else (lower, upper)
 
     def score(self, X: Table, y: Table, sample_weight: ArrayLike | None = None) -> float:
         """Return R², or under a `quantile` or an `expectile`, minus the model's own loss in scaled units.
@@ -216,6 +232,7 @@ class DROLinearRegressor(_DRORegressor):
         intercept_: The intercept of each response.
         feature_importances_: How far the fit moves for an ordinary change in each input column. A category
             counts as one column.
+        outliers_: The labels of the rows that were left out as outliers. If there are any, `fit` warns.
         radius_: The radius that was used.
         result_: The whole `Result`.
     """
@@ -264,6 +281,7 @@ class DROConvexRegressor(_DRORegressor):
         coef_: The coefficients of any predictors that enter linearly.
         feature_importances_: How far the fit moves for an ordinary change in each input column. A category
             counts as one column.
+        outliers_: The labels of the rows that were left out as outliers. If there are any, `fit` warns.
         radius_: The radius that was used.
         result_: The whole `Result`.
     """

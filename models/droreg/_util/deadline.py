@@ -8,6 +8,8 @@ from contextvars import ContextVar
 from threading import current_thread, main_thread
 from time import perf_counter
 
+from droreg._util.status import Status
+
 _ctrl_c_ends_the_time = ContextVar("ctrl_c_ends_the_time", default=False)
 
 
@@ -44,6 +46,11 @@ class Deadline:
     @property
     def has_passed(self) -> bool:
         return not self.remaining
+
+    @property
+    def status(self) -> Status:
+        """Why it passed, if it has."""
+        return Status.INTERRUPTED if self.was_interrupted else Status.TIME_LIMIT
 
     def check(self) -> None:
         if self.has_passed:

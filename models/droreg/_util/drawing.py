@@ -30,6 +30,21 @@ def draw_dots(axes: Any, across: Floats, up: Floats, **style: object) -> Any:
     return axes.scatter(across, up, s=14 if len(up) < 300 else 4, alpha=0.6, **style)
 
 
+def mark_outliers(axes: Any, across: Floats, up: Floats) -> None:
+    """Cross them in red. One that would shrink the rest of the plot to under half is put at its edge."""
+    if not len(across):
+        return
+    limits = axes.get_xlim(), axes.get_ylim()
+    places = [
+        np.clip(values, low - (high - low), high + (high - low)).ravel()
+        for values, (low, high) in zip((across, up), limits, strict=True)
+    ]
+    axes.scatter(*places, marker="x", color="red", label="outliers")
+    is_moved = (places[0] != across.ravel()) | (places[1] != up.ravel())
+    text = "×  left out as outliers" + (", some further out than drawn" if is_moved.any() else "")
+    axes.text(0.02, 0.98, text, color="red", fontsize="x-small", va="top", transform=axes.transAxes)
+
+
 def draw_legend(axes: Any, marks: list[Any], names: Sequence[str]) -> None:
     if 1 < len(names) <= _MOST_IN_LEGEND:
         axes.legend(marks, list(map(short_label, names)), fontsize="x-small")

@@ -1,36 +1,35 @@
-"""Confidence intervals by the weighted bootstrap.
-
-Each draw multiplies the weight of every row, or group, by a standard exponential, and fits again. Unlike
-resampling, that drops no row which an extension names, and no level of a category.
-"""
+"""Confidence intervals from the draws of a bootstrap, for the figures that the data can support."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.special import stdtrit
 
 from drodata import Dataset
-from droreg._util import progress
-from droreg._util.deadline import Deadline
-from droreg._util.terminal import progress_shown
-from droreg.aliases import Floats, Ints
+from droreg.aliases import Floats
+from droreg.analysis.draws import drawn_figures
 from droreg.analysis.pairing import Pairing
-from droreg.analysis.rebuilding import rebuilt_settings, solved
-from droreg.analysis.statements import check_confidence
-from droreg.errors import InputError
+from droreg.analysis.rebuilding import rebuilt_settings
+from droreg.analysis.statements import check_confidence, check_counts
+from droreg.analysis.support import Evidence
+from droreg.errors import InputError, OptionError
 from droreg.formulations.base import formulation_for
-from droreg.formulations.predictors import predictor_matrix
-from droreg.formulations.sample import Table
-from droreg.options.settings import Settings
-from droreg.results.result import Fitted, result_of
+from droreg.formulations.sample import Sample, Table
+from droreg.options.settings import Settings, function_name
+from droreg.results.result import Fitted, Result, result_of
 
-_FEW = 50
+Statistic = Callable[[Result], Any]
+
 _ADVICE = "Give the same extension again, with --extend (in Python, extend=)."
+_UNCHECKED = "unchecked: the coverage of your own statistic is not known"
+_TIE = 1e-5  # of the draws' range
 
 
 def bootstrap(
@@ -41,9 +40,11 @@ def bootstrap(
     weights: str | ArrayLike | None = None,
     table: pd.DataFrame | None = None,
     groups: str | ArrayLike | None = None,
+    counts: bool = False,
     draws: int = 999,
     confidence: float = 0.95,
     at: Table | None = None,
+    statistic: Statistic | None = None,
     **options: Any,
 ) -> pd.DataFrame:
     """Return confidence intervals for a fit's coefficients, or for a convex fit's mean slopes.
@@ -57,48 +58,104 @@ def bootstrap(
         weights: The weights that it was fitted with, if any.
         table: Further columns, if an extension reads them.
         groups: A group for each row, or the name of a column of them. A group's rows are drawn together.
+            A fit that had groups needs them.
+        counts: Whether each weight is the number of times that its row was seen. If not, only the ratios of
+            the weights matter.
         draws: How many reweighted samples to fit.
         confidence: The probability that an interval should hold the true value.
         at: Rows of predictors at which to add intervals for a linear fit's predictions.
-        **options: Fields of `Settings`, such as `seed` and `n_jobs`. An edited fit needs its `extend` again.
+        statistic: A function of a `Result` that returns a number or a Series, to add intervals for.
+        **options: `seed`, `n_jobs` and the options of `solve`. An edited fit needs its `extend` again.
 
     Returns:
-        The columns `estimate`, `lower` and `upper`, by names such as `coef[income,foodexp]`.
+        The columns `estimate`, `lower`, `upper`, `standard_error` and `reason`, by names such as
+        `coef[income,foodexp]`. Where the data cannot support an interval it is empty, and `reason` says why.
     """
     _check_tails(draws, confidence)
     if isinstance(X, Dataset) and groups is not None:
         X = replace(X, groups=Dataset.from_table(X.table, X.responses, X.predictors, groups=groups).groups)
         groups = None
     pairing = Pairing.of_levels(result, X, Y, weights, table, groups)[0].as_whole(result_of(result))
-    data = pairing.fitted.data
-    numbers = None if data.groups is None else pd.factorize(data.groups, sort=True)[0]
-    count, noun = (len(data), "rows") if numbers is None else (numbers.max() + 1, "groups")
-    if count < 2:
-        raise InputError(f"A bootstrap needs at least two {noun}.")
+    _check_units(pairing, counts)
     given = {"extend": getattr(result, "extend", None)} | options
     settings, deadline = rebuilt_settings(pairing, given, _ADVICE)
+    sample = formulation_for(settings).checked_sample(pairing.fitted.data)
     new_rows = None if at is None else pairing.fit.numbers(at)
-    estimates = pairing.fit.estimates(predictor_matrix(data.X, None), pairing.fitted.weights, new_rows)
+    measure = partial(_figures, new_rows=new_rows, statistic=statistic)
 
-    from joblib import Parallel, delayed  # slow to import
-
-    tasks = (
-        delayed(_estimates)(replace(data, weights=drawn), settings, new_rows, deadline)
-        for drawn in _drawn_weights(data.weights, numbers, draws, settings.seed)
+    estimates = measure(pairing.result, sample)
+    found = _supports(pairing, sample, settings, new_rows, counts, estimates.index)
+    intervals = pd.DataFrame(
+        {"estimate": estimates, "lower": np.nan, "upper": np.nan, "standard_error": np.nan}
     )
-    found = []
-    with progress_shown(not settings.tee):
-        for values in Parallel(settings.n_jobs, return_as="generator")(tasks):
-            found.append(values)
-            progress.begin(f"Bootstrap draw {len(found):,} of {draws:,}")
-    tails = np.array([1 - confidence, 1 + confidence]) / 2
-    lower, upper = np.quantile(found, tails, axis=0, method="weibull")
-    intervals = pd.DataFrame({"estimate": estimates, "lower": lower, "upper": upper})
+    if found["inflation"].notna().any():
+        drawn = drawn_figures(sample, settings, measure, draws, counts, deadline)
+        _check_statistic(drawn, estimates)
+        intervals["standard_error"] = drawn.std() * found["inflation"]
+        margins = stdtrit(found["degrees_of_freedom"], (1 + confidence) / 2) * intervals["standard_error"]
+        is_constrained = bool(pairing.result.edits) or settings.bounds_slopes
+        intervals["lower"] = -_upper_ends(-estimates, -drawn, margins, confidence, is_constrained) + 0.0
+        intervals["upper"] = _upper_ends(estimates, drawn, margins, confidence, is_constrained)
+    intervals["reason"] = found["reason"]
     intervals.attrs["note"] = (
         f"{100 * confidence:g}% intervals from {draws:,} draws, for the population's optimum at radius "
-        f"{settings.radius:.6g}." + f" With only {count} {noun} they may be too narrow." * int(count < _FEW)
+        f"{settings.radius:.6g}."
     )
     return intervals.rename_axis("name")
+
+
+def _upper_ends(
+    estimates: "pd.Series[float]",
+    drawn: pd.DataFrame,
+    margins: "pd.Series[float]",
+    confidence: float,
+    is_constrained: bool,
+) -> "pd.Series[float]":
+    """Return the further of the t interval's end and the percentile's, which follows a skew."""
+    ends = np.maximum(estimates + margins, np.quantile(drawn, (1 + confidence) / 2, axis=0, method="weibull"))
+    # Under constraints, draws that pile up at their greatest value have met one, and no optimum is past it.
+    greatest = drawn.max()
+    is_bound = is_constrained & ((drawn >= greatest - _TIE * (greatest - drawn.min())).sum() > 1)
+    return pd.Series(
+        np.where(is_bound & margins.notna(), np.maximum(greatest, estimates), ends), estimates.index
+    )
+
+
+def _figures(
+    result: Result, sample: Sample, new_rows: Floats | None, statistic: Statistic | None
+) -> "pd.Series[float]":
+    figures = result.required_fit.estimates(sample.matrix, sample.weights, new_rows)
+    if statistic is None:
+        return figures
+    own = statistic(result)
+    numbers = np.asarray(own)
+    if numbers.dtype.kind not in "fiub" or not (isinstance(own, pd.Series) or numbers.size == 1):
+        raise OptionError("statistic", f"must return a number or a Series of numbers, not {own!r:.60}.")
+    names = (
+        list(map(str, own.index)) if isinstance(own, pd.Series) else [function_name(statistic, "statistic")]
+    )
+    figures = pd.concat([figures, pd.Series(numbers.ravel(), names, np.float64)])
+    if len(repeated := figures.index[figures.index.duplicated()]):
+        raise OptionError("statistic", f"returns {repeated[0]!r}, and the table has that name already.")
+    return figures
+
+
+def _supports(
+    pairing: Pairing,
+    sample: Sample,
+    settings: Settings,
+    new_rows: Floats | None,
+    counts: bool,
+    names: pd.Index,
+) -> pd.DataFrame:
+    """Return a `Support` for each name. The fit's own figures come first, level by level."""
+    evidence = Evidence(sample, pairing.fit, settings, counts)
+    subjects = pairing.fit.subjects(new_rows)
+    levels = np.repeat(settings.levels, len(subjects) // len(settings.levels))
+    found = [evidence.support(*figure) for figure in zip(subjects, levels, strict=True)]
+    of_a_mean = evidence.support(None, min(settings.levels[0], 1 - settings.levels[-1]))
+    found += [of_a_mean._replace(reason=of_a_mean.reason or _UNCHECKED)] * (len(names) - len(found))
+    return pd.DataFrame(found, names)
 
 
 def _check_tails(draws: int, confidence: float) -> None:
@@ -108,18 +165,17 @@ def _check_tails(draws: int, confidence: float) -> None:
         raise InputError(f"A confidence of {confidence} needs a whole number of at least {fewest} draws.")
 
 
-def _drawn_weights(weights: Floats, groups: Ints | None, draws: int, seed: int) -> Iterator[Floats]:
-    rng = np.random.default_rng(seed)
-    are_counts = not (weights % 1).any()
-    for _ in range(draws):
-        if groups is not None:
-            yield weights * rng.exponential(size=groups.max() + 1)[groups]
-        else:
-            # A row of weight 2 equals two rows, each with its own draw.
-            yield rng.gamma(weights) if are_counts else weights * rng.exponential(size=len(weights))
+def _check_units(pairing: Pairing, counts: bool) -> None:
+    check_counts(counts, pairing.fitted.data)
+    if pairing.result.n_groups and pairing.fitted.data.groups is None:
+        raise OptionError(
+            "groups",
+            f"must be given again. The fit's rows came in {pairing.result.n_groups:,} groups, and intervals "
+            "that ignored them would be too narrow.",
+        )
 
 
-def _estimates(data: Dataset, settings: Settings, new_rows: Floats | None, deadline: Deadline) -> Floats:
-    sample = formulation_for(settings).checked_sample(data)
-    refit = solved(sample, settings, float(settings.radius), deadline)
-    return np.asarray(refit.required_fit.estimates(sample.matrix, sample.weights, new_rows))
+def _check_statistic(drawn: pd.DataFrame, estimates: "pd.Series[float]") -> None:
+    every = pd.concat([drawn, estimates.to_frame().T])
+    if len(faulty := every.columns[~np.isfinite(every.to_numpy()).all(axis=0)]):
+        raise OptionError("statistic", f"must give a finite {faulty[0]!r} for the fit and for every draw.")

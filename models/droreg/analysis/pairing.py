@@ -18,6 +18,7 @@ from droreg.formulations.fits import LevelFits
 from droreg.formulations.fitted_data import FittedData
 from droreg.formulations.sample import Sample, Table, as_dataset
 from droreg.options.settings import ModelOptions
+from droreg.results.fingerprints import are_outliers
 from droreg.results.result import Fitted, Result, result_of
 
 
@@ -38,7 +39,7 @@ class Pairing:
         table: pd.DataFrame | None = None,
         groups: str | ArrayLike | None = None,
     ) -> Self:
-        """Data on which the fit has another loss than the result's is refused."""
+        """Any outliers are set apart. Data on which the fit then has another loss is refused."""
         result = result_of(given)
         fit = result.whole_fit
         if isinstance(fit, LevelFits):
@@ -53,6 +54,10 @@ class Pairing:
         # The columns' order and roles are the fit's, even if its categories came here already spelt out.
         columns = {name: getattr(fit, name) for name in ("predictors", "responses", "categories")}
         sample = Sample.of(replace(data, **columns), is_sparse=None)
+        is_outlier = are_outliers(result, fit, sample.matrix, sample.Y)[sample.observation_of]
+        outliers = sample.data.take(is_outlier)
+        if 0 < len(outliers) < len(sample.data):
+            sample = sample.of_rows(sample.data.take(~is_outlier))
         data = sample.data
 
         options = ModelOptions.among(result.settings)
@@ -66,6 +71,7 @@ class Pairing:
             formulation.loss,
             weights=data.weights / data.weights.sum(),
             residuals=(sample.Y - fit.evaluate(sample.matrix))[sample.observation_of] / units.y.scale,
+            outliers=outliers,
         )
         if not units.is_same_loss(fitted.mean_loss, result.empirical_loss):
             raise InputError(

@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from droreg._util.drawing import draw_dots, draw_legend, rows_to_draw, short_label
+from drodata import Dataset
+from droreg._util.drawing import draw_dots, draw_legend, mark_outliers, rows_to_draw, short_label
+from droreg.aliases import Floats
 from droreg.analysis.pairing import Pairing
 
 _NAMED_PATHS = 5
@@ -48,10 +50,13 @@ def fitted(axes: Any, pairing: Pairing) -> None:
     responses = pairing.fit.responses
     observed = pairing.fitted.data.Y.to_numpy()[rows]
     fits = observed - pairing.fitted.residuals[rows] * units.scale
+    outliers = pairing.fitted.outliers
+    places = [observed, fits, outliers.Y.to_numpy(), pairing.fit.evaluate(outliers.X.to_numpy())]
     if len(responses) > 1:  # They share one pair of axes.
-        observed = (observed - units.centre) / units.scale
-        fits = (fits - units.centre) / units.scale
+        places = [(each - units.centre) / units.scale for each in places]
+    observed, fits, *of_outliers = places
     dots = [draw_dots(axes, *pair) for pair in zip(observed.T, fits.T, strict=True)]
+    mark_outliers(axes, *of_outliers)
     axes.axline((np.median(observed),) * 2, slope=1, color="black", linewidth=0.6)
     unit = short_label(responses[0]) if len(responses) == 1 else "scaled, from the median"
     axes.set(title="Fitted against observed", xlabel=f"Observed ({unit})", ylabel="Fitted")
@@ -66,10 +71,42 @@ def level_curves(axes: Any, pairing: Pairing) -> None:
     grid = np.linspace(data.X.min(), data.X.max(), _CURVE_POINTS)
     draw_dots(axes, data.X.to_numpy()[rows], data.Y.to_numpy()[rows], color="grey")
     draw_legend(axes, axes.plot(grid, fit.evaluate(grid)), fit.outputs)
+    mark_outliers(axes, pairing.fitted.outliers.X.to_numpy(), pairing.fitted.outliers.Y.to_numpy())
     axes.set(
         title="The fit at each level",
         xlabel=short_label(fit.predictors[0]),
         ylabel=short_label(fit.responses[0]),
+    )
+
+
+def interval(axes: Any, pairing: Pairing, response: int) -> None:
+    """Draw one response's prediction interval over the only predictor, or else over the interval's middle."""
+    result, fitted = pairing.result, pairing.fitted
+    assert result.interval is not None
+    fit = result.required_fit
+    has_one_predictor = len(fit.predictors) == 1
+
+    def band(data: Dataset) -> tuple[Floats, Floats, Floats, Floats]:
+        assert result.interval is not None
+        X = data.X.to_numpy()
+        lower, upper = (end[:, response] for end in result.interval.around(fit.evaluate(X)))
+        return (
+            X[:, 0] if has_one_predictor else (lower + upper) / 2,
+            data.Y.to_numpy()[:, response],
+            lower,
+            upper,
+        )
+
+    is_drawn = np.isin(np.arange(len(fitted.data)), rows_to_draw(len(fitted.data)))
+    across, observed, lower, upper = band(fitted.data.take(is_drawn))
+    order = np.argsort(across)
+    axes.fill_between(across[order], lower[order], upper[order], color="C1", alpha=0.3, linewidth=0)
+    draw_dots(axes, across, observed)
+    mark_outliers(axes, *band(fitted.outliers)[:2])
+    axes.set(
+        title=f"{100 * result.interval.level:g}% prediction interval",
+        xlabel=short_label(fit.predictors[0]) if has_one_predictor else "Middle of the interval",
+        ylabel=short_label(fit.responses[response]),
     )
 
 

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _PANEL_INCHES = 4.6, 3.7
+_MOST_INTERVALS = 6
 
 
 def plot(
@@ -42,7 +43,7 @@ def plot(
         X: The predictors that it was fitted to, or their `drodata.Dataset`. Other data is refused.
         Y: The responses that it was fitted to.
         weights: The weights that it was fitted with, if any.
-        kinds: The panels to draw, among `"shape"`, `"fitted"`, `"coefficients"`, `"path"`,
+        kinds: The panels to draw, among `"shape"`, `"fitted"`, `"coefficients"`, `"interval"`, `"path"`,
             `"coefficient_path"`, `"stress"` and `"gap"`. The default is all that the result has.
         stress: A table from `stress`, for the panel of that name.
         path: Where to save the figure, as `.png`, `.svg`, `.pdf` or `.jpg`.
@@ -77,6 +78,9 @@ def _available(
     whole = replace(next(iter(pairings.values())), result=result)
     if len(pairings) > 1 and len(whole.fit.predictors) == len(whole.fit.responses) == 1:
         found["shape"] = [partial(panels.level_curves, pairing=whole)]
+    if result.interval:
+        responses = range(min(len(whole.fit.responses), _MOST_INTERVALS))
+        found["interval"] = [partial(panels.interval, pairing=whole, response=at) for at in responses]
     if result.path:
         found["path"] = [partial(panels.radius_path, pairing=whole)]
     if result.path and result.path.coefficients:

@@ -19,6 +19,7 @@ from droreg.formulations.limits import check_cells
 from droreg.formulations.sample import Table
 from droreg.lazy.matrices import dense
 from droreg.options.settings import ModelOptions
+from droreg.results.fingerprints import are_outliers
 from droreg.results.result import Fitted, Result, result_of
 
 _SIDES = ("cost", "output")
@@ -63,7 +64,8 @@ def by_row(
         raise InputError(f"X has {len(numbers):,} rows, but Y has {len(observed):,}.")
 
     levels = levels_of(result)
-    is_inside = _in_hull(next(iter(levels.values())), X, numbers, observed, training)
+    is_outlier = are_outliers(result, fit, numbers, observed)
+    is_inside = _in_hull(next(iter(levels.values())), X, numbers, observed, training, is_outlier)
     labels = table.index if isinstance(table, pd.DataFrame | pd.Series) else pd.RangeIndex(len(numbers))
     columns: dict[str, Any] = {}
     for (name, level), fitted, slopes in zip(levels.items(), *_uncrossed(result, numbers), strict=True):
@@ -74,6 +76,8 @@ def by_row(
         own["in_hull"] = pd.array([None] * len(numbers) if is_inside is None else is_inside, dtype="boolean")
         own |= _slope_columns(fit, numbers, fitted, slopes)
         columns |= {f"{name}.{column}" if name else column: values for column, values in own.items()}
+    if result.outlier_fingerprints is not None:
+        columns["outlier"] = is_outlier
     return pd.DataFrame(columns, labels)
 
 
@@ -129,14 +133,25 @@ def _efficiency_columns(result: Result, observed: Floats, fitted: Floats, side: 
 
 
 def _in_hull(
-    result: Result, given: Table | Dataset, X: Floats, Y: Floats | None, training: Table | Dataset | None
+    result: Result,
+    given: Table | Dataset,
+    X: Floats,
+    Y: Floats | None,
+    training: Table | Dataset | None,
+    is_outlier: Mask,
 ) -> Mask | None:
     fit = result.required_fit
     if (is_inside := fit.in_hull(X)) is not None:
         return is_inside
     if training is not None:
-        return in_hull(fit.numbers(_table_of(training)), X)
-    return np.ones(len(X), dtype=bool) if Y is not None and _was_fitted(result, given, X, Y) else None
+        points = fit.numbers(_table_of(training))
+        return in_hull(points[~are_outliers(result, fit, points)], X)
+    if Y is None or (~is_outlier).sum() != result.n_samples or not _was_fitted(result, given, X, Y):
+        return None
+    is_inside = ~is_outlier
+    if is_outlier.any():
+        is_inside[is_outlier] = in_hull(X[~is_outlier], X[is_outlier])
+    return is_inside
 
 
 def _table_of(data: Table | Dataset) -> Table:
@@ -144,9 +159,7 @@ def _table_of(data: Table | Dataset) -> Table:
 
 
 def _was_fitted(result: Result, given: Table | Dataset, X: Floats, Y: Floats) -> bool:
-    """Whether these are the training rows: there are as many, and the fit has its training loss on them."""
-    if len(X) != result.n_samples:
-        return False
+    """Whether the fit has its training loss on these rows."""
     weights = given.weights if isinstance(given, Dataset) else None
     with suppress(InputError):
         return bool(Pairing.of(result, X, Y, weights))

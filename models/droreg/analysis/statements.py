@@ -1,11 +1,13 @@
 """The worst-case distribution and the out-of-sample bounds, which each formulation works out for itself."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from drodata import Dataset
 from droreg.analysis.pairing import Pairing
-from droreg.errors import InputError, NotApplicableError
+from droreg.errors import InputError, NotApplicableError, OptionError
 from droreg.formulations.limits import check_cells
 from droreg.formulations.linear.guarantees import Bounds
 from droreg.formulations.sample import Table
@@ -51,6 +53,7 @@ def bounds(
     Y: Table | None = None,
     *,
     weights: str | ArrayLike | None = None,
+    counts: bool = False,
     confidence: float = 0.95,
     data_bound: float | None = None,
     penalty_bound: float | None = None,
@@ -62,6 +65,7 @@ def bounds(
         X: The predictors that it was fitted to, or their `drodata.Dataset`. Other data is refused.
         Y: The responses that it was fitted to.
         weights: The weights that it was fitted with, if any.
+        counts: Whether each weight is the number of times that its row was seen. If not, they must be equal.
         confidence: The probability with which the bounds hold.
         data_bound: A known bound on the transport norm of any row (x, y), with a 1 added for an intercept. By
             default it is read off the sample, and the bounds are then estimates.
@@ -69,10 +73,11 @@ def bounds(
     """
     check_confidence(confidence)
     pairing = Pairing.of(result, X, Y, weights)
+    check_counts(counts, pairing.fitted.data)
     pairing.require_declared_loss("The out-of-sample bounds are")
     check_cells(*pairing.fitted.data.X.shape, "The data for the bounds")
     found: Bounds = pairing.formulation.bounds(
-        pairing.fit, pairing.fitted, confidence, data_bound, penalty_bound
+        pairing.fit, replace(pairing.fitted, counts=counts), confidence, data_bound, penalty_bound
     )
     return found
 
@@ -80,3 +85,10 @@ def bounds(
 def check_confidence(confidence: float) -> None:
     if not 0 < confidence < 1:
         raise InputError(f"The confidence must be between 0 and 1, not {confidence}.")
+
+
+def check_counts(counts: bool, data: Dataset) -> None:
+    if counts and len(fractions := data.weights[data.weights % 1 > 0]):
+        raise OptionError(
+            "counts", f"needs weights that are whole counts of rows, and one is {fractions[0]:g}."
+        )

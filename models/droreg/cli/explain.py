@@ -42,6 +42,8 @@ if TYPE_CHECKING:
     help="What the response is, for the efficiency in --by-row.",
 )
 @click.option("--bootstrap", "draws", type=int, metavar="N", help="Add intervals from N bootstrap draws.")
+@click.option("--counts", is_flag=True, help="Each weight is the number of times that its row was seen.")
+@click.option("--groups", metavar="COL", help="The groups that --bootstrap draws.  [default: the fit's]")
 @click.option("--worst-case", "worst", type=OUTPUT_FILE, help="Write the worst-case distribution as CSV.")
 @plot_option
 @json_option
@@ -69,15 +71,15 @@ def explain(
         if plot:
             figure_format(plot)
         result = droreg.load(saved_fit)
-        dataset = read_again(data, result.required_reading)
+        groups = flags["groups"] or result.required_reading.groups
+        dataset = read_again(data, result.required_reading.model_copy(update={"groups": groups}))
         worst_case = droreg.worst_case(result, dataset) if worst else None
         bounds = _bounds(result, dataset, flags)
         curve = droreg.stress(result, dataset, **options)
         intervals = None
         if flags["draws"] is not None:
-            intervals = droreg.bootstrap(
-                result, dataset, draws=flags["draws"], confidence=flags["confidence"], **options
-            )
+            asked = {name: flags[name] for name in ("draws", "confidence", "counts")}
+            intervals = droreg.bootstrap(result, dataset, **asked, **options)
         if rows:
             write_atomically(
                 rows, as_csv(droreg.by_row(result, dataset, training=dataset, side=flags["side"]))
@@ -91,7 +93,7 @@ def explain(
         return
     click.echo(_text(curve, bounds))
     if intervals is not None:
-        click.echo(f"\n{intervals.attrs['note']}\n{intervals.to_string(float_format='{:.6g}'.format)}")
+        click.echo(f"\n{_interval_text(intervals)}")
 
 
 def _bounds(result: "Result", dataset: "Dataset", flags: dict[str, Any]) -> "Bounds | str":
@@ -100,7 +102,7 @@ def _bounds(result: "Result", dataset: "Dataset", flags: dict[str, Any]) -> "Bou
 
     stated = {name: flags[name] for name in ("data_bound", "penalty_bound")}
     try:
-        return bounds(result, dataset, confidence=flags["confidence"], **stated)
+        return bounds(result, dataset, confidence=flags["confidence"], counts=flags["counts"], **stated)
     except NotApplicableError as reason:
         if any(value is not None for value in stated.values()):
             raise
@@ -122,8 +124,18 @@ def _fields(curve: "DataFrame", bounds: "Bounds | str", intervals: "DataFrame | 
         "bounds": figures,
         "bootstrap": None
         if intervals is None
-        else intervals.attrs | {"intervals": intervals.to_dict("index")},
+        else intervals.attrs | {"intervals": _with_nulls(intervals).to_dict("index")},
     }
+
+
+def _with_nulls(table: "DataFrame") -> "DataFrame":
+    """JSON has no NaN."""
+    return table.astype(object).where(table.notna(), None)
+
+
+def _interval_text(intervals: "DataFrame") -> str:
+    shown = intervals if intervals["reason"].any() else intervals.drop(columns="reason")
+    return f"{intervals.attrs['note']}\n{shown.to_string(float_format='{:.6g}'.format, na_rep='')}"
 
 
 def _text(curve: "DataFrame", bounds: "Bounds | str") -> str:

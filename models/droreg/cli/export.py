@@ -42,7 +42,7 @@ def export(model: str, data: str, output: Path, **flags: Any) -> None:
         dataset = read_dataset(data, flags, options.get("linear", ()))
         rows = options.pop("rows", "all")
         if options["radius"] == "cv":  # Refuse what cannot be written before the long search for a radius.
-            untuned: dict[str, Any] = options | {"radius": 0, "target": None}
+            untuned: dict[str, Any] = options | {"radius": 0, "target": None, "outliers": "keep"}
             writing.check_writable(api.build(model, dataset, **untuned), output, rows)
         built = api.build(model, dataset, **options)
         symbol_map = writing.export(built, output, rows, {}, Reading.of(dataset, **flags))
@@ -53,8 +53,8 @@ def export(model: str, data: str, output: Path, **flags: Any) -> None:
     click.echo(
         f"Wrote {output}, the {symbol_map.kind}, with {size}.\nIts names are in {side_file_path(output)}."
     )
-    for note in dataset.notes:
+    for note in built.droreg.sample.data.notes:
         click.echo(note)
 
 
-export.params.extend(settings_flags(helps=_HELP))
+export.params.extend(settings_flags(without=["interval"], helps=_HELP))

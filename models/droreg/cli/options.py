@@ -19,9 +19,14 @@ def flag(name: str) -> str:
     return f"--{negation}{name.replace('_', '-').replace('options', 'option')}"
 
 
-def settings_flags(only: Collection[str] = _FIELDS, helps: Mapping[str, str] = {}) -> list[click.Parameter]:
+def settings_flags(
+    only: Collection[str] = _FIELDS, without: Collection[str] = (), helps: Mapping[str, str] = {}
+) -> list[click.Parameter]:
     """Return a flag for each field, the model's first and then the solver's, and `--config`."""
-    names = sorted(only, key=lambda name: (name in SolveSettings.model_fields, name != "radius"))
+    names = sorted(
+        (name for name in only if name not in without),
+        key=lambda name: (name in SolveSettings.model_fields, name != "radius"),
+    )
     config = click.Option(["--config"], metavar="FILE.toml", help="Options from a file. Flags override them.")
     return [*(_option(name, helps.get(name)) for name in names), config]
 

@@ -1,5 +1,6 @@
 """`droreg predict`."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -16,6 +17,7 @@ from droreg.options.settings import UnknownLevels
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from droreg.aliases import Floats
     from droreg.results.result import Result
 
 _IF_MISSING = "Use --skip-missing to leave such predictions empty, or --last-row if the data ends above it."
@@ -49,8 +51,9 @@ def predict(
 ) -> None:
     """Predict from a saved fit.
 
-    Writes CSV, with a column per response and a row per row of DATA, totals and notes included. Predictors
-    are matched by name. The fit's decimal marks, --missing tokens and --sheet still count.
+    Writes CSV, with a column per response and a row per row of DATA, totals and notes included. A fit
+    with an interval adds each response's lower and upper end. Predictors are matched by name. The fit's
+    decimal marks, --missing tokens and --sheet still count.
     """
     with reported(_IF_MISSING, _IF_TEXT):
         import pandas as pd
@@ -89,9 +92,15 @@ def _predictions(result: "Result", X: "DataFrame", skip_missing: bool, subgradie
 
     fit = result.required_fit
     is_usable = X.notna().all(axis="columns").to_numpy() | (not skip_missing)
-    names = [*fit.outputs, *(f"slope in {name}" for name in fit.predictors if subgradients)]
+    names = list(fit.outputs)
+    methods: list[Callable[[DataFrame], Floats]] = [result.predict]
+    if result.interval:
+        names += [f"{name} {end}" for end in ("lower", "upper") for name in fit.responses]
+        methods.append(lambda rows: np.hstack(result.predict_interval(rows)))
+    if subgradients:
+        names += [f"slope in {name}" for name in fit.predictors]
+        methods.append(result.subgradients)
     cells = np.full((len(X), len(names)), np.nan)
     if is_usable.any():
-        methods = [result.predict, result.subgradients] if subgradients else [result.predict]
         cells[is_usable] = np.hstack([method(X[is_usable]) for method in methods])
     return pd.DataFrame(cells, columns=names)

@@ -40,6 +40,7 @@ def verify(export: str, solution: str, data: str, as_json: bool, output: Path | 
         dataset = read_again(data, symbol_map.data)
         # Only these are taken from the side file. It never chooses a program to run.
         options |= dict(ModelOptions.among(symbol_map.settings)) | {"radius": symbol_map.radius}
+        options["outliers"] = "drop" if symbol_map.outliers else "keep"
         model = api.build(symbol_map.model, dataset, **options)
         result = verifying.verify(model, export, solution)
     deliver(result, symbol_map.data, as_json, output)

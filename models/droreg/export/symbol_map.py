@@ -1,8 +1,6 @@
 """The side file of an export: what its names and numbers stand for, and how the model was built."""
 
 import os
-from collections.abc import Hashable
-from numbers import Integral
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -29,7 +27,8 @@ class MappedColumn(_Frozen):
 class SymbolMap(_Frozen):
     """The model's objective is `objective_sign` times the file's, which is always minimised.
 
-    `labels` holds the original of each label that had to be changed to make a legal name.
+    `labels` holds the original of each label that had to be changed to make a legal name. `outliers` has
+    the labels of the rows that were left out as such.
     """
 
     format: Literal["droreg-export"] = "droreg-export"
@@ -45,6 +44,7 @@ class SymbolMap(_Frozen):
     settings: dict[str, Any] = {}
     data: Reading | None = None
     scale: dict[str, float] = {}
+    outliers: tuple[int | str, ...] = ()
     edited: tuple[str, ...] = ()
     constraints: tuple[str, ...]
     labels: dict[str, str]
@@ -71,8 +71,3 @@ class SymbolMap(_Frozen):
 
 def side_file_path(export: str | os.PathLike[str]) -> Path:
     return Path(f"{os.fspath(export)}.json")
-
-
-def plain_index(index: tuple[Hashable, ...]) -> tuple[int | str, ...]:
-    """Return an index as JSON can hold it."""
-    return tuple(int(label) if isinstance(label, Integral) else str(label) for label in index)

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from droreg._util.deadline import Deadline
+from droreg._util.labels import plain_labels
 from droreg.aliases import Model
 from droreg.errors import InputError
 from droreg.export.solutions import read_solution
-from droreg.export.symbol_map import SymbolMap, plain_index
+from droreg.export.symbol_map import SymbolMap
 from droreg.export.writing import edited_names, file_format
 from droreg.fitting.declaring import solve_settings
 from droreg.fitting.judging import Judge
@@ -73,7 +74,7 @@ def verify(
 
 def _point(program: Program, symbol_map: SymbolMap, solution: Mapping[str, float]) -> Point:
     members = program.column_identities
-    position = {(component, plain_index(index)): at for at, (component, index) in enumerate(members)}
+    position = {(component, plain_labels(index)): at for at, (component, index) in enumerate(members)}
     lacking = [name for name in symbol_map.constraints if name not in program.constraint_names]
     lacking += [name for name, c in symbol_map.variables.items() if (c.component, c.index) not in position]
     if lacking:

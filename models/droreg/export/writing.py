@@ -11,6 +11,7 @@ import pyomo.core as pyo
 
 from droreg._util.deadline import Deadline
 from droreg._util.files import replacing
+from droreg._util.labels import plain_labels
 from droreg._util.memory import collector_paused
 from droreg._util.status import SOLVED
 from droreg.aliases import Model
@@ -19,7 +20,7 @@ from droreg.export.named_problem import NamedProblem, refuse_if_too_large
 from droreg.export.nl_writer import write_nl
 from droreg.export.portable import PortableProblem, portable
 from droreg.export.restating import centre_heights, split_free_columns, uncross
-from droreg.export.symbol_map import MappedColumn, SymbolMap, plain_index, side_file_path
+from droreg.export.symbol_map import MappedColumn, SymbolMap, side_file_path
 from droreg.export.units import DecimalScaling
 from droreg.export.writer import Format, write_problem
 from droreg.fitting.declaring import solve_settings
@@ -171,7 +172,7 @@ def _contents(named: NamedProblem, source: PortableProblem, units: UnitNames) ->
             component, index = members[origin]
             variables[name] = MappedColumn(
                 component=component,
-                index=plain_index(index),
+                index=plain_labels(index),
                 number=number,
                 factor=named.scaling.unit[origin],
                 unit=units.of(component, index),
@@ -203,6 +204,7 @@ def _origin(
         "radius": pyo.value(model.radius),
         "settings": statement.recorded_settings(settings) | {"rows": rows},
         "data": reading or Reading.of(statement.sample.data),
+        "outliers": plain_labels(statement.sample.outlier_labels),
         "scale": regression.block.scale.extract_values(),
     }
 

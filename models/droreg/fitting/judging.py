@@ -95,7 +95,7 @@ class Judge:
         verification = candidate.verification
         status, message = _ending(self._search, verification, deadline)
         if any(face.was_cut_short for face in faces.values()):
-            status = Status.INTERRUPTED if deadline.was_interrupted else Status.TIME_LIMIT
+            status = deadline.status
             message = (
                 f"{STOPS[status]} The objective is optimal, but the slopes are not yet the canonical ones."
             )

@@ -16,7 +16,8 @@ def level_fields(
     levels: Levels, parts: list[Result], attempt: Attempt, settings: SolveSettings
 ) -> dict[str, Any]:
     """Return the figures of several quantiles or expectiles together. Each is the sum of the levels' own."""
-    shared = ("model", "n_samples", "reading", "scales", "centres", "spreads")
+    shared: tuple[str, ...] = ("model", "n_samples", "n_groups", "reading", "scales", "centres", "spreads")
+    shared += ("outliers", "outlier_fingerprints")
     fields: dict[str, Any] = {name: getattr(parts[0], name) for name in shared}
     fields |= {
         "radius": pyo.value(levels.block.radius),

@@ -4,6 +4,7 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyomo.core as pyo
 
 from droreg._util.deadline import Deadline
@@ -19,6 +20,7 @@ from droreg.formulations.levels import Levels
 from droreg.formulations.regression import Regression, regressions_in
 from droreg.lazy.component import lazy_components
 from droreg.options.settings import SolveSettings
+from droreg.results.fingerprints import fingerprints_of
 from droreg.results.reading import Reading
 from droreg.results.result import ConjugateResult, Result
 from droreg.solving.program import is_private, load_values
@@ -124,6 +126,8 @@ def _regression_fields(regression: Regression, attempt: Attempt, settings: Solve
         "model": regression.formulation.name,
         "radius": pyo.value(block.radius),
         "n_samples": len(data),
+        "n_groups": None if data.groups is None else len(pd.unique(data.groups)),
+        "outliers": regression.sample.outlier_labels,
         "settings": recorded,
         "reading": Reading.of(data),
         "edits": edits,
@@ -133,6 +137,8 @@ def _regression_fields(regression: Regression, attempt: Attempt, settings: Solve
         "spreads": by_column(units.x.spread, units.y.spread),
         "notes": (*attempt.fit_notes.get(regression, ()), *data.notes),
     }
+    if (outliers := regression.sample.outliers) is not None:
+        fields["outlier_fingerprints"] = fingerprints_of(outliers, fields["centres"], fields["spreads"])
     if attempt.accepted is None:
         return fields
     fields["fit"] = fit = attempt.accepted.fits[regression]

@@ -57,6 +57,8 @@ class Formulation(ABC):
     """Minimise  loss + radius × penalty  over some class of functions. It holds options, but no data."""
 
     default_norm: ClassVar[float]
+    curvature: ClassVar[int] = 0
+    """1 if its fits are convex, −1 if they are concave, and 0 if they are linear."""
     fit_variables: ClassVar[tuple[str, ...]]
     """The variables that a fit is read from."""
     height_variables: ClassVar[tuple[str, ...]]

@@ -37,6 +37,8 @@ Array = Annotated[Floats, PlainValidator(_finite_array), PlainSerializer(lambda 
 
 # A plot of a fit and its data, on one matplotlib Axes.
 Panel: TypeAlias = Callable[[Any, FittedData], None]
+# The slope in the predictor of this number, or the fit's value at this row of predictors.
+Subject: TypeAlias = int | Floats
 
 
 class Fit(BaseModel, ABC):
@@ -107,6 +109,10 @@ class Fit(BaseModel, ABC):
 
     def estimates(self, X: AnyMatrix, weights: Floats, new_rows: Floats | None) -> "pd.Series[float]":
         """Return by name the figures that a bootstrap gives intervals for. The `weights` of X sum to 1."""
+        raise NotImplementedError
+
+    def subjects(self, new_rows: Floats | None) -> list[Subject]:
+        """Say what each of the `estimates` is a figure of."""
         raise NotImplementedError
 
     def _named(self, name: str, rows: Iterable[object], table: Floats) -> dict[str, float]:

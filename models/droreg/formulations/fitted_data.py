@@ -12,7 +12,10 @@ from droreg.options.settings import ModelOptions
 
 @dataclass(frozen=True, eq=False)
 class FittedData:
-    """Arrays have a row for each row of `data`. `weights` sum to 1, and `residuals` are in scaled units."""
+    """Arrays have a row for each row of `data`. `weights` sum to 1, and `residuals` are in scaled units.
+
+    `outliers` has any further rows that the screen left out. `counts` says that each weight counts its row.
+    """
 
     data: Dataset
     options: ModelOptions
@@ -21,6 +24,8 @@ class FittedData:
     loss: Loss
     weights: Floats
     residuals: Floats
+    outliers: Dataset
+    counts: bool = False
 
     @property
     def mean_loss(self) -> float:

@@ -28,6 +28,7 @@ class Sample:
 
     `data` keeps the original rows that have weight, and `observation_of` maps them to observations.
     A *point* is a distinct value of the predictors that are not `linear`.
+    `outliers` has the rows that the screen left out, or is None if it did not run.
     """
 
     data: Dataset
@@ -36,6 +37,7 @@ class Sample:
     weights: Floats
     observation_of: Ints
     linear: tuple[str, ...] = ()
+    outliers: Dataset | None = None
 
     @classmethod
     def of(cls, data: Dataset, linear: tuple[str, ...] = (), is_sparse: bool | None = False) -> Self:
@@ -88,6 +90,16 @@ class Sample:
     @property
     def n_points(self) -> int:
         return int(self.point_numbers[-1]) + 1
+
+    @property
+    def outlier_labels(self) -> list[Hashable]:
+        return self.outliers.table.index.tolist() if self.outliers else []
+
+    def independent_units(self) -> Ints:
+        """Number each row's group, or else the row itself, in a way that the rows' order does not affect."""
+        if self.data.groups is not None:
+            return pd.factorize(self.data.groups, sort=True)[0]
+        return np.argsort(np.lexsort((self.data.weights, self.observation_of)))
 
     def observation_at(self, row: Hashable) -> int:
         """Return the observation of the row with this label."""

@@ -4,7 +4,7 @@ import difflib
 import json
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -45,7 +45,7 @@ class Option:
 def _splits(cv: object) -> object:
     if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
         raise ValueError("neither a splitter nor splits")
-    return cv
+    return list(cv) if isinstance(cv, Iterator) else cv  # An interval goes through them a second time.
 
 
 def _not_zero(count: int) -> int:
@@ -75,9 +75,9 @@ _Extend = Annotated[
 ]
 
 
-def function_name(cv_loss: object) -> str:
-    name = getattr(cv_loss, "__name__", "")
-    return name if name.isidentifier() else "cv_loss"
+def function_name(function: object, default: str = "cv_loss") -> str:
+    name = getattr(function, "__name__", "")
+    return name if name.isidentifier() else default
 
 
 def unknown_option(name: str, known: Sequence[str]) -> OptionError:
@@ -198,6 +198,10 @@ class ModelOptions(_Options):
         return self.loss == "squared" or self.expectile is not None
 
     @property
+    def bounds_slopes(self) -> bool:
+        return bool(self.increasing or self.decreasing or self.slope) or self.max_slope is not None
+
+    @property
     def level_option(self) -> str:
         return "expectile" if self.is_squared else "quantile"
 
@@ -294,6 +298,15 @@ class Settings(ModelOptions, SolveSettings):
     )
     cv_loss: Annotated[Callable[..., Any] | None, Option("a function of (y, prediction)")] = Field(
         None, description="What cross-validation minimises, in place of the model's own loss."
+    )
+    outliers: Annotated[
+        Literal["auto", "drop", "keep"], Option("'auto', 'drop' or 'keep'", "auto|drop|keep")
+    ] = Field(
+        "auto",
+        description="Whether to leave out bad leverage points. 'auto' does for a cross-validated median fit.",
+    )
+    interval: Annotated[_Level | None, Option("a number between 0 and 1", "LEVEL")] = Field(
+        None, description="Add a prediction interval that holds this share of new rows, such as 0.9."
     )
     n_jobs: Annotated[int, AfterValidator(_not_zero), Option("a whole number other than 0", "N")] = Field(
         1,

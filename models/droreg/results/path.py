@@ -20,6 +20,7 @@ class RadiusPath(BaseModel):
         measure: The name of the score.
         skipped: Further radii, at which the solver gave some fold no fit.
         n_outliers: How many held-out rows the score left out.
+        shares_below: For a quantile fit, the share of held-out rows at or below each of its outputs.
         folds: The number of folds.
         repeats: How often the rows were split into folds.
         subsample: The rows in a fold's fit, if it was fitted to a subsample.
@@ -39,10 +40,11 @@ class RadiusPath(BaseModel):
     penalties: tuple[float, ...] = ()
     coefficients: tuple[tuple[tuple[float, ...], ...], ...] = ()
     subsample: int | None = None
+    shares_below: tuple[tuple[float, ...], ...] = ()
 
     @model_validator(mode="after")
     def _lengths_agree(self) -> Self:
-        optional = self.standard_errors, self.losses, self.penalties, self.coefficients
+        optional = self.standard_errors, self.losses, self.penalties, self.coefficients, self.shares_below
         if {len(self.errors), *(len(part) for part in optional if part)} != {len(self.radii)}:
             raise ValueError("must have one entry for each radius")
         return self

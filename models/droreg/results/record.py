@@ -2,12 +2,22 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, computed_field, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    FiniteFloat,
+    computed_field,
+    field_serializer,
+    model_validator,
+)
 
+from droreg._util.labels import plain_labels
 from droreg._util.status import Status
 from droreg.formulations.edits import Edits
 from droreg.formulations.fits import AnyFit
 from droreg.results.path import RadiusPath
+from droreg.results.prediction_interval import PredictionInterval
 from droreg.results.reading import Reading
 
 
@@ -27,6 +37,10 @@ class Record(BaseModel):
         extra_cost: The value of your own objective terms.
         radius: The Wasserstein radius, in scaled units.
         path: The radii that cross-validation tried, and their held-out errors.
+        interval: The margins of `predict_interval`, if an `interval` was asked for.
+        outliers: The labels of the rows that the screen left out. A saved fit has a date's label as text.
+        outlier_fingerprints: A number for the predictors and one for the responses of each of those rows, by
+            which the analyses know them. It is None if the screen did not run.
         variables: The values of your own variables, by name. Those that start with `_` are left out.
         edits: How the model was edited. It is None in a fit that was saved in format 1 or 2.
         lower_bound: What the objective was proved to be no less than.
@@ -45,7 +59,8 @@ class Record(BaseModel):
         rounds: How often the solver ran, with lazy rows added in between.
         iterations: Its iterations in all those rounds, or 0 if it reports none.
         seconds: The time of the whole call.
-        n_samples: The number of rows that have weight.
+        n_samples: The number of rows that were fitted.
+        n_groups: The number of their groups, if they had any.
         scales: Each column's data units per scaled unit.
         centres: The middle of each column, or 0 in a fit with no intercept.
         spreads: An ordinary change in each column. The summary shows 0 for a coefficient below 1e-8 in those
@@ -85,6 +100,10 @@ class Record(BaseModel):
     centres: dict[str, FiniteFloat] = {}
     spreads: dict[str, Annotated[float, Field(gt=0)]] = {}  # An ordinary change in each column.
     n_samples: int | None = None
+    n_groups: int | None = None
+    outliers: list[Any] = []
+    outlier_fingerprints: tuple[tuple[FiniteFloat, FiniteFloat], ...] | None = None
+    interval: PredictionInterval | None = None
     settings: dict[str, Any] = {}
     reading: Reading | None = None
     path: RadiusPath | None = None
@@ -95,6 +114,10 @@ class Record(BaseModel):
     def missing(self) -> tuple[str, ...]:
         """The tokens that stood for missing values in the command's data."""
         return self.reading.missing if self.reading else ()
+
+    @field_serializer("outliers")
+    def _as_json_holds_them(self, labels: list[Any]) -> list[int | str]:
+        return list(plain_labels(labels))
 
     @model_validator(mode="before")
     @classmethod

@@ -113,6 +113,17 @@ class Result(Record):
         """
         return self.whole_fit.predict(X)
 
+    def predict_interval(self, X: pd.DataFrame | ArrayLike) -> tuple[Floats, Floats]:
+        """Return the lower and the upper ends of the prediction interval, each with a column per response.
+
+        Args:
+            X: Rows of predictors, as for `predict`.
+        """
+        fit = self.whole_fit
+        if self.interval is None:
+            raise InputError("This fit has no prediction interval. Fit it with one, such as interval=0.9.")
+        return self.interval.around(fit.predict(X))
+
     def subgradients(self, X: pd.DataFrame | ArrayLike) -> Floats:
         """Return a convex or concave fit's slope in each predictor, in the data's units.
 
@@ -182,6 +193,8 @@ def load(path: str | os.PathLike[str]) -> Result:
         raise InputError(f"{path} is damaged. It holds no fit.")
     if lacking := [name for each in fitted for name in _NEEDED_SETTINGS if name not in each.settings]:
         raise InputError(f"{path} is damaged. Its settings have no {lacking[0]}.")
+    if result.interval and len(result.interval.margins) != len(fitted[0].required_fit.responses):
+        raise InputError(f"{path} is damaged. Its interval does not have one margin for each response.")
     options = ModelOptions.among(result.settings)
     if not options.has_list_of_levels:
         return result

@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from drodata.categories import input_names
+from droreg.formulations.fit import Fit
 from droreg.formulations.fits import LevelFits
 from droreg.formulations.losses.table import losses_for
 from droreg.options.settings import ModelOptions
+from droreg.results.prediction_interval import PredictionInterval
 from droreg.results.record import Record
 
 _LABEL_WIDTH = 14
@@ -115,10 +117,17 @@ def _facts(result: Record) -> Iterator[tuple[str, str]]:
         yield "Radius", f"{result.radius:.6g}{_radius_source(result)}"
         yield "Transport", f"l{float(settings['norm']):g} norm, scale {settings['scale']}"
     if result.path and result.radius in result.path.radii:
-        error = result.path.errors[result.path.radii.index(result.radius)]
+        chosen = result.path.radii.index(result.radius)
+        error = result.path.errors[chosen]
         count = result.path.n_outliers
         without = f", without {_counted(count, 'row')} far out in a predictor" * bool(count)
         yield "Held out", f"{error:.6g}, the {result.path.measure}{without}"
+        if result.path.shares_below and result.fit:
+            shares = zip(result.path.shares_below[chosen], result.fit.outputs, strict=True)
+            below = ", ".join(f"{share:.1%} for {name}" for share, name in shares)
+            yield "Below the fit", f"of the held-out rows, {below}"
+    if result.interval and result.fit:
+        yield "Interval", _interval_text(result.interval, result.fit)
     if result.edits and result.edits.components:
         yield "Edited", ", ".join(result.edits.components)
     if result.edits and result.edits.controls:
@@ -143,6 +152,17 @@ def _facts(result: Record) -> Iterator[tuple[str, str]]:
     yield "Solver", f"{_method(result)}, {_counted(result.rounds, 'round')}, {result.seconds:.2f} s"
     for note in result.notes:
         yield "Note", note
+
+
+def _interval_text(interval: PredictionInterval, fit: Fit) -> str:
+    margins = ", ".join(
+        f"{margin:.6g} in {name}" for margin, name in zip(interval.margins, fit.responses, strict=True)
+    )
+    widened = "the outer levels" if isinstance(fit, LevelFits) else "the fit"
+    return (
+        f"for {100 * interval.level:g}% of new rows: {widened}, widened on each side by {margins}, "
+        f"from {interval.n_scored:,} held-out rows"
+    )
 
 
 def _loss_name(options: ModelOptions) -> str:

@@ -15,7 +15,7 @@ from droreg._util.files import replacing, write_atomically
 from droreg._util.spreadsheets import as_csv
 from droreg._util.terminal import progress_shown
 from droreg.errors import InputError
-from droreg.formulations.base import formulation_for
+from droreg.outliers.screen import screened
 from droreg.studies.grid import Run, StudyProblem
 from droreg.studies.isolation import isolated
 from droreg.studies.runs import table_of
@@ -66,9 +66,9 @@ def radius_of(problem: StudyProblem, folder: Path) -> float:
         return float(radius)
     if not (record := _record(folder, problem.key)):
         settings = problem.settings()
-        sample = formulation_for(settings).checked_sample(problem.data)
         with progress_shown():
-            record = {"radius": choose_radius(problem.data, sample, settings, Deadline())[0]}
+            data, sample = screened(problem.data, settings, Deadline())
+            record = {"radius": choose_radius(data, sample, settings, Deadline())[0]}
         _keep(folder, problem.key, record)
     return float(record["radius"])
 

@@ -21,7 +21,7 @@ from droreg.options.settings import ModelOptions, Settings
 from droreg.studies.machine import versions
 from droreg.studies.study import Instance, Limits, Solver, Study
 
-_INSTANCE_OPTIONS = {*ModelOptions.model_fields, "cv", "seed"} - {"norm"}
+_INSTANCE_OPTIONS = {*ModelOptions.model_fields, "cv", "seed", "outliers"} - {"norm"}
 
 
 def digest(*parts: object) -> str:

@@ -18,7 +18,7 @@ from droreg._util.deadline import Deadline
 from droreg._util.status import Status
 from droreg.errors import InputError, LicenceError, SolverMissingError
 from droreg.fitting.refitting import Refitter, solver_version
-from droreg.formulations.base import formulation_for
+from droreg.outliers.screen import screened
 from droreg.studies.grid import Run
 from droreg.studies.isolation import ANSWER, STARTED, TASK, kill_tree
 
@@ -41,7 +41,8 @@ def measured(run: Run, radius: float, announce_start: Callable[[], object] = lam
         slopes="solver",
         tee=True,
     )
-    refitter = Refitter(formulation_for(settings).checked_sample(run.problem.data), settings)
+    # The default solver judges any outliers, so that every run has the same rows.
+    refitter = Refitter(screened(run.problem.data, run.problem.settings(), Deadline())[1], settings)
     announce_start()
     result = refitter.fit(radius, Deadline(run.limits.time_limit))
     figures = asdict(refitter.measurements)

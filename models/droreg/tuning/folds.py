@@ -43,9 +43,9 @@ class Fold:
 
 
 def make_folds(
-    data: Dataset, sample: Sample, units: Units, settings: Settings, deadline: Deadline
+    data: Dataset, sample: Sample, settings: Settings, deadline: Deadline, is_exact: bool = False
 ) -> list[Fold]:
-    """Split `data`, of which `sample` is the merged form."""
+    """Split `data`, of which `sample` is the merged form. Unless each fit `is_exact`, it may be rough."""
     splits: Iterable[tuple[Mask, Mask]]
     if settings.target is not None:
         data = sample.data
@@ -59,8 +59,9 @@ def make_folds(
     else:
         splits = _given_splits(data, settings.cv)
     formulation = formulation_for(settings)
-    most = formulation.most_points_in_a_fold(sample)
-    if formulation.is_slow_to_solve(sample):
+    units = formulation.units_of(sample)
+    most = None if is_exact else formulation.most_points_in_a_fold(sample)
+    if formulation.is_slow_to_solve(sample) and not is_exact:
         settings = settings.model_copy(update={"tolerance": max(settings.tolerance, _ROUGH_TOLERANCE)})
     rng = np.random.default_rng(settings.seed)
     folds = []

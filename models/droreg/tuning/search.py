@@ -7,7 +7,7 @@ import numpy as np
 
 from drodata import Dataset
 from droreg._util.deadline import Deadline, OutOfTime
-from droreg._util.status import STOPS, Status
+from droreg._util.status import STOPS
 from droreg.formulations.base import formulation_for
 from droreg.formulations.predictors import centred
 from droreg.formulations.sample import Sample
@@ -50,7 +50,7 @@ def choose_radius(
         return first, None
 
     try:
-        folds = make_folds(data, sample, units, settings, deadline)
+        folds = make_folds(data, sample, settings, deadline)
         own = settings.cv_loss
         score: Score = OwnScore(own, sample) if own else MeanLoss(formulation.losses, sample, units)
         search = _GridSearch(folds, score, first, _USUAL_STEPS + _steps_for_outliers(sample, units), settings)
@@ -62,7 +62,7 @@ def choose_radius(
     except SolveError as failure:
         raise SolveError(_without_a_radius(failure.result, sample)) from None
     except OutOfTime:
-        raise SolveError(_stopped(sample, settings, deadline)) from None
+        raise SolveError(stopped("cross-validation", sample.data, settings, deadline)) from None
     # More rows need less protection. A radius that was tuned on a subsample shrinks as the rule's does.
     shrinkage = 1 / formulation.rule_radius(search.share_used, sample) if search.share_used < 1 else 1.0
     path = search.path(shrinkage)
@@ -168,6 +168,10 @@ class _GridSearch:
         """Whether the fits at the least radius so far are all but constant."""
         return all(trial.is_constant for trial in self._trials[max(self._trials)])
 
+    def _shares_below(self) -> Any:
+        table = [[trial.shares_below for trial in row] for row in self._trials.values()]
+        return np.average(table, 1, [fold.weight for fold in self._folds]).tolist()
+
     def path(self, shrinkage: float) -> RadiusPath:
         def mean(name: str) -> Any:
             table = [[getattr(trial, name) for trial in row] for row in self._trials.values()]
@@ -187,19 +191,20 @@ class _GridSearch:
             losses=mean("loss"),
             penalties=mean("penalty"),
             coefficients=mean("mean_slopes"),
+            shares_below=self._shares_below() if self._settings.quantile else (),
             subsample=max(len(fold.train.data) for fold in self._folds) if self.share_used < 1 else None,
         )
 
 
-def _stopped(sample: Sample, settings: Settings, deadline: Deadline) -> Result:
-    status = Status.INTERRUPTED if deadline.was_interrupted else Status.TIME_LIMIT
+def stopped(stage: str, data: Dataset, settings: Settings, deadline: Deadline) -> Result:
+    """Return the result of a call whose time ran out before it had a radius."""
     return Result(
-        status=status,
-        message=f"in cross-validation, {STOPS[status]}",
+        status=deadline.status,
+        message=f"in {stage}, {STOPS[deadline.status]}",
         model=settings.model,
         solver=settings.solver,
         seconds=deadline.elapsed,
-        n_samples=len(sample.data),
+        n_samples=int(np.count_nonzero(data.weights)),
     )
 
 
@@ -213,5 +218,7 @@ def _without_a_radius(fold: Result, sample: Sample) -> Result:
         conflict=fold.conflict,
         seconds=fold.seconds,
         n_samples=len(sample.data),
+        outliers=sample.outlier_labels,
+        notes=sample.data.notes if sample.outliers else (),
         settings=fold.settings,
     )

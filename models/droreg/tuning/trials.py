@@ -17,6 +17,7 @@ from droreg.results.result import Result, SolveError
 from droreg.tuning.folds import Fold
 
 _MOST_ENTRIES_KEPT = 2_000_000
+_TOUCHING = 1e-5  # of a response's spread
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,7 @@ class Trial:
     penalty: float
     mean_slopes: Floats
     predictions: Floats
+    shares_below: Floats
     is_constant: bool
 
 
@@ -57,11 +59,18 @@ class FoldSolver:
         if result.status not in SOLVED:
             raise SolveError(result)
         fit = result.required_fit
-        predictions = fit.evaluate(self._fold.test.matrix)
-        spreads = np.array([result.spreads[name] for name in fit.responses])
-        is_constant = are_constant(predictions, np.repeat(spreads, len(fit.outputs) // len(spreads))).all()
+        test = self._fold.test
+        predictions = fit.evaluate(test.matrix)
+        n_levels = len(fit.outputs) // len(fit.responses)
+        spreads = np.repeat([result.spreads[name] for name in fit.responses], n_levels)
+        is_below = np.repeat(test.Y, n_levels, axis=1) <= predictions + _TOUCHING * spreads
         return Trial(
-            result.loss or 0.0, result.penalty or 0.0, fit.mean_slopes, predictions, bool(is_constant)
+            loss=result.loss or 0.0,
+            penalty=result.penalty or 0.0,
+            mean_slopes=fit.mean_slopes,
+            predictions=predictions,
+            shares_below=test.weights @ is_below,
+            is_constant=bool(are_constant(predictions, spreads).all()),
         )
 
 

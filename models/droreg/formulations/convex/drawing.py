@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from droreg._util.drawing import draw_dots, largest_rows, rows_to_draw, short_label
-from droreg.aliases import Floats
+from drodata import Dataset
+from droreg._util.drawing import draw_dots, largest_rows, mark_outliers, rows_to_draw, short_label
+from droreg.aliases import Floats, Ints
 from droreg.formulations.fitted_data import FittedData
 
 if TYPE_CHECKING:
@@ -16,12 +17,16 @@ _GRID = 120
 
 def draw_curve(fit: "ConvexFit", axes: Any, fitted: FittedData) -> None:
     rows = rows_to_draw(len(fitted.data))
-    X = fitted.data.X.to_numpy()[rows]
     at_means = _linear_part_at_means(fit, fitted)
-    adjusted = fitted.data.Y.to_numpy()[rows, 0] - fit.linear_part(X) + at_means
+
+    def places(data: Dataset, rows: Ints | slice) -> tuple[Floats, Floats]:
+        X = data.X.to_numpy()[rows]
+        return X[:, ~fit.is_linear], data.Y.to_numpy()[rows, 0] - fit.linear_part(X) + at_means
+
     grid = np.linspace(fit.points.min(axis=0), fit.points.max(axis=0), 5 * _GRID)
-    draw_dots(axes, X[:, ~fit.is_linear], adjusted)
+    draw_dots(axes, *places(fitted.data, rows))
     axes.plot(grid, fit.envelope(grid) + at_means, color="C1")
+    mark_outliers(axes, *places(fitted.outliers, slice(None)))
     title = f"The {fit.kind} curve" + ", others at their means" * bool(fit.linear)
     axes.set(title=title, xlabel=short_label(fit.point_predictors[0]), ylabel=short_label(fit.responses[0]))
 
@@ -41,6 +46,7 @@ def draw_surface(fit: "ConvexFit", axes: Any, fitted: FittedData) -> None:
 
     X = fitted.data.X.to_numpy()[rows_to_draw(len(fitted.data))][:, ~fit.is_linear]
     draw_dots(axes, *X[:, pair].T, color="white", edgecolor="black", linewidth=0.3)
+    mark_outliers(axes, *fitted.outliers.X.to_numpy()[:, ~fit.is_linear][:, pair].T)
     title = f"The {fit.kind} surface" + ", others at their medians" * (X.shape[1] > 2)
     xlabel, ylabel = (short_label(fit.point_predictors[at]) for at in pair)
     axes.set(title=title, xlabel=xlabel, ylabel=ylabel)

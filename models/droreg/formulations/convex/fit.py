@@ -18,7 +18,7 @@ from droreg.formulations.convex.embedding import add_hull, add_planes
 from droreg.formulations.convex.hull import in_hull
 from droreg.formulations.convex.planes import Planes
 from droreg.formulations.embedded_rows import significant_terms
-from droreg.formulations.fit import Array, Fit, Panel
+from droreg.formulations.fit import Array, Fit, Panel, Subject
 from droreg.formulations.units import Units
 from droreg.lazy.matrices import AnyMatrix, dense
 from droreg.lazy.norms.lp import vector_norms
@@ -120,6 +120,9 @@ class ConvexFit(Fit):
         means = self._contrasts(np.tensordot(weights, self.slopes_at(dense(X)), 1))
         named = self._named("mean_slope", self.point_predictors, means[~self.is_linear])
         return pd.Series(named | self._named("coef", self.linear, means[self.is_linear]))
+
+    def subjects(self, new_rows: Floats | None) -> list[Subject]:
+        return list(np.argsort(self.is_linear, kind="stable").tolist())
 
     def in_hull(self, X: Floats) -> Mask:
         return in_hull(self.points, X[:, ~self.is_linear])

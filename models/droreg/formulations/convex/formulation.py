@@ -64,7 +64,7 @@ _UNITS = {
 
 
 class Convex(Formulation):
-    curvature: ClassVar[int] = 1
+    curvature = 1
     kind: ClassVar[Literal["convex", "concave"]] = "convex"
     default_norm = 1.0
     fit_variables = ("value", "slope", "coef")

@@ -9,11 +9,12 @@ import pyomo.core as pyo
 from numpy.typing import ArrayLike
 from pydantic import model_validator
 
+from drodata.categories import indicator_names
 from droreg._util.drawing import draw_legend, largest_rows
 from droreg.aliases import Floats, Model
 from droreg.errors import InputError
 from droreg.formulations.embedded_rows import significant_terms
-from droreg.formulations.fit import Array, Fit, Panel
+from droreg.formulations.fit import Array, Fit, Panel, Subject
 from droreg.formulations.fitted_data import FittedData
 from droreg.formulations.linear.signs import augmented, corner_norms
 from droreg.formulations.units import Units
@@ -59,6 +60,12 @@ class LinearFit(Fit):
         if new_rows is not None:
             named |= self._named("prediction", range(len(new_rows)), self.evaluate(new_rows))
         return pd.Series(named)
+
+    def subjects(self, new_rows: Floats | None) -> list[Subject]:
+        first_levels = [indicator_names(name, levels)[0] for name, levels in self.categories.items()]
+        origin = np.isin(self.predictors, first_levels).astype(np.float64)
+        each: list[Subject] = [origin, *range(len(self.predictors)), *(() if new_rows is None else new_rows)]
+        return [subject for subject in each for _ in self.responses]
 
     def B_tilde(self, units: Units) -> Floats:
         """Return (−B', I) in scaled units."""

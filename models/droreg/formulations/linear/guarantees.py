@@ -93,10 +93,12 @@ def out_of_sample_bounds(
 ) -> Bounds:
     data = fitted.data
     units = fitted.units
-    if (data.weights % 1).any():
+    if not fitted.counts and np.ptp(data.weights):
         raise NotApplicableError(
-            "The bounds are for independent draws, so weights must be whole counts of them."
+            "The bounds are for independent draws of equal weight. If the weights are whole counts of "
+            "them, give --counts (in Python, counts=True)."
         )
+    n_samples = float(data.weights.sum() if fitted.counts else len(data))
     Z = np.hstack([data.X / units.x.scale, data.Y / units.y.scale])
     B_tilde = fit.B_tilde(units)
     if fitted.options.intercept:
@@ -110,7 +112,7 @@ def out_of_sample_bounds(
     B, of_B = _settled(penalty_bound, penalty, "penalty bound")
     constant = ", 1" * fitted.options.intercept
     assumptions = [
-        f"The {data.weights.sum():,.0f} rows and the new ones are independent draws from one distribution.",
+        f"The {n_samples:,.0f} rows and the new ones are independent draws from one distribution.",
         f"The l{norm:g} norm of (x, y{constant}) is never above {R:.6g}. {of_R}",
         f"The penalty, with any intercept and no transport costs, could not be above {B:.6g}. {of_B}",
         *["The scales were fixed in advance. They were read off the sample."] * is_scaled,
@@ -119,7 +121,7 @@ def out_of_sample_bounds(
     factor = _rademacher_factor(norm, Z.shape[1]) * row_norm_factor
     return Bounds(
         fitted.mean_loss,
-        float(data.weights.sum()),
+        n_samples,
         confidence,
         R,
         B,

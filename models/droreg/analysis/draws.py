@@ -1,0 +1,59 @@
+"""The draws of the weighted bootstrap.
+
+Each draw multiplies the weight of every row, or group, by a standard exponential, and fits again. Unlike
+resampling, that drops no row which an extension names, and no level of a category.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from drodata import Dataset
+from droreg._util import progress
+from droreg._util.deadline import Deadline
+from droreg._util.terminal import progress_shown
+from droreg.aliases import Floats
+from droreg.analysis.rebuilding import solved
+from droreg.formulations.base import formulation_for
+from droreg.formulations.sample import Sample
+from droreg.options.settings import Settings
+from droreg.results.result import Result
+
+Measure = Callable[[Result, Sample], "pd.Series[float]"]
+
+
+def drawn_figures(
+    sample: Sample, settings: Settings, measure: Measure, draws: int, counts: bool, deadline: Deadline
+) -> pd.DataFrame:
+    """Return a row for each draw, with the figures that `measure` takes from its fit."""
+    from joblib import Parallel, delayed  # slow to import
+
+    tasks = (
+        delayed(_measured)(replace(sample.data, weights=weights), settings, measure, deadline)
+        for weights in _drawn_weights(sample, draws, counts, settings.seed)
+    )
+    found = []
+    with progress_shown(not settings.tee):
+        for figures in Parallel(settings.n_jobs, return_as="generator")(tasks):
+            found.append(figures)
+            progress.begin(f"Bootstrap draw {len(found):,} of {draws:,}")
+    return pd.DataFrame(found)
+
+
+def _drawn_weights(sample: Sample, draws: int, counts: bool, seed: int) -> Iterator[Floats]:
+    rng = np.random.default_rng(seed)
+    weights = sample.data.weights
+    units = sample.independent_units()
+    # A row that counts twice equals two rows, each with its own exponential.
+    copies = (
+        np.bincount(units, weights) if counts and sample.data.groups is None else np.ones(units.max() + 1)
+    )
+    for _ in range(draws):
+        yield weights * (rng.gamma(copies) / copies)[units]
+
+
+def _measured(data: Dataset, settings: Settings, measure: Measure, deadline: Deadline) -> "pd.Series[float]":
+    sample = formulation_for(settings).checked_sample(data)
+    return measure(solved(sample, settings, float(settings.radius), deadline), sample)

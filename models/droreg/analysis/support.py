@@ -1,0 +1,134 @@
+"""Whether the data can support an interval for a figure, and how far the bootstrap's must be widened.
+
+A bootstrap sees only the noise that is left in the residuals, and estimates it from however few rows or
+groups bear on the figure. So its spread is corrected for the first, and given Student's t for the second.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from drodata.categories import indicator_names
+from droreg.aliases import Floats, Ints
+from droreg.analysis.influence import Influence
+from droreg.formulations.fit import Fit, Subject
+from droreg.formulations.predictors import centred, medians
+from droreg.formulations.sample import Sample
+from droreg.lazy.matrices import AnyMatrix, structure
+from droreg.options.settings import ModelOptions
+
+_FEWEST_UNITS = 5
+_FEWEST_BEYOND = 5  # rows expected beyond the quantile
+_FEWEST_OWN_BEYOND = 1  # The same, among the rows of a figure's own level.
+_LEAST_VISIBLE = 0.1
+_MOST_COPIES = 100_000
+_ROUNDING = 1e-9
+
+
+class Support(NamedTuple):
+    """`inflation` multiplies the draws' standard deviation. If there is a `reason`, there is no interval."""
+
+    inflation: float = np.nan
+    degrees_of_freedom: float = np.nan
+    reason: str = ""
+
+
+class Evidence:
+    """What a sample says about the figures of a fit. With `counts`, each weight is a number of rows."""
+
+    def __init__(self, sample: Sample, fit: Fit, options: ModelOptions, counts: bool) -> None:
+        self._noun = "row" if sample.data.groups is None else "group"
+        self._predictors = fit.predictors
+        self._baselines = _baselines(fit)
+        self._has_intercept = options.intercept
+        self._centre = medians(sample.matrix) * options.intercept
+        self._level = options.level_option
+        observations, weights, units, row_counts = _rows(sample, counts)
+        self.n_units = int(units.max()) + 1
+        self._n_rows = float(row_counts.sum())
+
+        X = centred(sample.matrix[observations], self._centre)
+        self._mean = np.append(options.intercept, weights @ X / weights.sum())
+        # A predictor is informed by the rows in which it is not at its median, such as those of a rare level.
+        informing = structure(sparse.csr_array(X)).T
+        self._own_rows = informing @ row_counts
+        membership = sparse.csr_array((np.ones(len(units)), (np.arange(len(units)), units)))
+        self._own_units = np.diff(sparse.csr_array(informing @ membership).indptr)
+        is_wide = X.shape[1] - len(fit.categories) + options.intercept >= len(units)
+        self._influence = None if is_wide else Influence(_design(X, options.intercept), weights, units)
+
+    def support(self, subject: Subject | None, level: float) -> Support:
+        """`level` is the figure's quantile or expectile. With no subject, it is a mean over the rows."""
+        tail = min(level, 1 - level)
+        if self.n_units < _FEWEST_UNITS:
+            return Support(reason=f"under {_FEWEST_UNITS} {self._noun}s")
+        if tail * self._n_rows < _FEWEST_BEYOND - _ROUNDING:
+            return Support(reason=f"under {_FEWEST_BEYOND} rows beyond the {self._level}")
+        if self._influence is None:
+            return Support(reason="no more rows than coefficients")
+        direction, columns = self._direction(subject)
+        if not self._influence.is_identified(direction):
+            return Support(reason="not identified: the predictors are collinear")
+        for at in columns:
+            if self._own_units[at] < _FEWEST_UNITS:
+                return Support(reason=f"under {_FEWEST_UNITS} {self._noun}s inform {self._predictors[at]}")
+            if tail * self._own_rows[at] < _FEWEST_OWN_BEYOND - _ROUNDING:
+                return Support(reason=f"too few rows inform {self._predictors[at]} at this {self._level}")
+        if not direction.any():  # It is 0 by definition, as a baseline level is.
+            return Support(1, np.inf)
+
+        spread = self._influence.spread(direction)
+        if spread.visible < _LEAST_VISIBLE:
+            return Support(reason=f"too few {self._noun}s decide it for their noise to show")
+        # In a tail, few rows carry the variance: the loss's slope has this much more kurtosis than a normal.
+        excess = max((1 - 2 * tail) ** 2 / (tail * (1 - tail)) - 2, 0)
+        freedom = 1 / (1 / (spread.units * spread.visible) + excess / (2 * spread.rows))
+        return Support(spread.visible**-0.5, max(freedom, 1))
+
+    def _direction(self, subject: Subject | None) -> tuple[Floats, Ints]:
+        """Return a figure as a combination of intercept and slopes, and the predictors that it needs."""
+        if subject is None:
+            return self._mean, np.zeros(0, dtype=np.intp)
+        if isinstance(subject, np.ndarray):
+            offsets = subject - self._centre
+            return np.append(self._has_intercept, offsets), np.flatnonzero(offsets)
+        direction = np.zeros(1 + len(self._predictors))
+        direction[1 + subject] = 1
+        if (baseline := self._baselines.get(subject)) is None:
+            return direction, np.array([subject])
+        direction[1 + baseline] -= 1
+        return direction, np.array([subject, baseline])
+
+
+def _baselines(fit: Fit) -> dict[int, int]:
+    """Map the column of each level to that of its category's first."""
+    number = {name: at for at, name in enumerate(fit.predictors)}
+    categories = (indicator_names(name, levels) for name, levels in fit.categories.items())
+    return {number[each]: number[names[0]] for names in categories for each in names}
+
+
+def _rows(sample: Sample, counts: bool) -> tuple[Ints, Floats, Ints, Floats]:
+    """Return each row's observation, weight, unit and count, in an order that the given one does not affect.
+
+    A row that is counted many times is repeated, as often as memory allows.
+    """
+    data = sample.data
+    units = sample.independent_units()
+    order = np.lexsort((data.weights, sample.observation_of, units))
+    copies = np.ones(len(data), dtype=np.intp)
+    if counts:
+        copies = np.minimum(data.weights, max(_MOST_COPIES // len(data), 1)).astype(np.intp)
+    rows = np.repeat(order, copies[order])
+    weights = (data.weights / copies)[rows]
+    units = np.arange(len(rows)) if data.groups is None else units[rows]
+    return sample.observation_of[rows], weights, units, weights if counts else np.ones(len(rows))
+
+
+def _design(X: AnyMatrix, has_intercept: bool) -> AnyMatrix:
+    first = np.full((X.shape[0], 1), float(has_intercept))
+    return (
+        np.hstack([first, X])
+        if isinstance(X, np.ndarray)
+        else sparse.csr_array(sparse.hstack([sparse.csr_array(first), X]))
+    )

@@ -1,0 +1,138 @@
+"""Decide whether to screen, and leave out the suspects if the model fits the rest better without them."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from drodata import Dataset
+from droreg._util import progress
+from droreg._util.deadline import Deadline
+from droreg.aliases import Floats, Mask
+from droreg.errors import NotApplicableError
+from droreg.fitting.declaring import declare
+from droreg.fitting.inspection import inspected
+from droreg.fitting.refitting import Refitter
+from droreg.formulations.base import formulation_for
+from droreg.formulations.fit import Fit
+from droreg.formulations.sample import Sample
+from droreg.options.settings import Settings
+from droreg.outliers.columns import ScreenedColumns
+from droreg.outliers.suspects import find_suspects, is_near
+
+_LEAST_HARM = 1.1  # The suspects must raise the other rows' error by this factor.
+_RADIUS = 0.01
+_ROUGH_TOLERANCE = 1e-3
+# The judge is a median fit of the model's shape, so that every loss and radius leaves out the same rows.
+_JUDGE_OPTIONS = (
+    *("model", "intercept", "linear", "increasing", "decreasing", "slope"),
+    *("solver", "solver_options", "threads"),
+)
+_MOST_RANGES_ALONG_A_CURVE = 10
+_MOST_NAMED = 20
+
+
+def screened(data: Dataset, settings: Settings, deadline: Deadline) -> tuple[Dataset, Sample]:
+    """Return the data with no weight on its outliers, and the sample of the rest."""
+    sample = formulation_for(settings).checked_sample(data)
+    if not _is_wanted(sample, settings):
+        return data, sample
+    progress.begin("Looking for outliers")
+    judge = Settings.checked(
+        {name: getattr(settings, name) for name in _JUDGE_OPTIONS}
+        | {"tolerance": max(settings.tolerance, _ROUGH_TOLERANCE)}
+    )
+    try:
+        is_outlier = _outliers(sample, judge, deadline)
+    except NotApplicableError as obstacle:
+        note = f"The screen for outliers did not run, since {obstacle}."
+        return data, replace(sample, data=_with_note(sample.data, note))
+    outliers = sample.data.take(is_outlier[sample.observation_of])
+    if len(outliers):
+        weights = np.where(data.table.index.isin(outliers.table.index), 0, data.weights)
+        data = _with_note(replace(data, weights=weights), note_on(outliers.table.index.tolist()))
+        sample = sample.of_rows(data)
+    return data, replace(sample, outliers=outliers)
+
+
+def _is_wanted(sample: Sample, settings: Settings) -> bool:
+    if settings.outliers != "auto":
+        return settings.outliers == "drop"
+    if (
+        settings.radius != "cv"
+        or settings.loss != "absolute"
+        or settings.expectile
+        or settings.levels != (0.5,)
+    ):
+        return False
+    # An extension that replaces the loss can be tuned only by a `cv_loss`.
+    may_replace_loss = settings.extend and settings.cv_loss
+    edits = inspected(declare(sample, settings, _RADIUS))[1].values() if may_replace_loss else ()
+    return not any(each.replaces_loss for each in edits)
+
+
+def _outliers(sample: Sample, judge: Settings, deadline: Deadline) -> Mask:
+    """Mark the observations to leave out."""
+    formulation = formulation_for(judge)
+    is_suspect = find_suspects(ScreenedColumns.of(sample), is_curved=bool(formulation.curvature))
+    if not is_suspect.any():
+        return is_suspect
+    most = formulation.most_points_in_a_fold(sample) or len(sample)
+    weights = _thinned_weights(sample, ~is_suspect, most + 10 * len(sample.linear))
+    without = _fit(sample, weights, judge, deadline)
+    if without is None:
+        raise NotApplicableError("the solver found no fit to judge the rows by")
+    if formulation.curvature:
+        is_suspect &= ~_can_bend_to(sample, is_suspect, without, formulation.curvature)
+        if not is_suspect.any():
+            return is_suspect
+
+    # A solver that fails only once the suspects are added shows their harm too.
+    with_them = _fit(sample, weights + _thinned_weights(sample, is_suspect, most), judge, deadline)
+    if with_them is None:
+        return is_suspect
+    rest = np.flatnonzero(weights)
+    before, after = (
+        weights[rest] @ np.abs(sample.Y[rest] - fit.evaluate(sample.matrix[rest]))
+        for fit in (without, with_them)
+    )
+    return np.asarray(is_suspect & (after > _LEAST_HARM * before).any())
+
+
+def _can_bend_to(sample: Sample, is_suspect: Mask, fit: Fit, curvature: int) -> Mask:
+    """Past its points, a convex fit can rise to any response at no cost to them, and a concave one fall."""
+    is_reachable = is_near(sample.X, ~is_suspect, np.where(sample.is_linear, 1, _MOST_RANGES_ALONG_A_CURVE))
+    rows = np.flatnonzero(is_suspect & is_reachable)
+    is_reachable[rows] = curvature * (sample.Y[rows] - fit.evaluate(sample.X[rows]))[:, 0] > 0
+    return is_reachable
+
+
+def _thinned_weights(sample: Sample, is_chosen: Mask, most: int) -> Floats:
+    """Return weights for at most so many of the chosen observations, which have the weight of them all."""
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(is_chosen))[:most]
+    weights = np.zeros(len(sample))
+    weights[rows] = sample.weights[rows] * sample.weights[is_chosen].sum() / sample.weights[rows].sum()
+    return weights
+
+
+def _fit(sample: Sample, weights: Floats, judge: Settings, deadline: Deadline) -> Fit | None:
+    """Fit the observations under other weights."""
+    by_row = sample.data.weights * (weights / sample.weights)[sample.observation_of]
+    fit = Refitter(sample.of_rows(replace(sample.data, weights=by_row)), judge).fit(_RADIUS, deadline).fit
+    deadline.check()
+    return fit
+
+
+def _with_note(data: Dataset, note: str) -> Dataset:
+    return replace(data, notes=(note, *data.notes))
+
+
+def note_on(outliers: Sequence[Hashable]) -> str:
+    labels = ", ".join(map(str, outliers[:_MOST_NAMED]))
+    if len(outliers) > _MOST_NAMED:
+        labels += f" and {len(outliers) - _MOST_NAMED:,} more, all listed in the result's outliers"
+    return (
+        f"Left out as outliers, far from the others in x and off their pattern: "
+        f"{'row' if len(outliers) == 1 else 'rows'} {labels}. To fit every row, give --outliers keep "
+        "(in Python, outliers='keep'). To repeat this fit with its radius given, add --outliers drop."
+    )

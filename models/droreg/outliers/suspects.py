@@ -1,0 +1,111 @@
+"""Find the rows that are far out in x, and that neither the trend of the rest nor a plausible curve explains.
+
+Calling an honest row a suspect is the worse error, so a row must meet every one of several conditions.
+"""
+
+import numpy as np
+from scipy.special import chdtri
+
+from droreg.aliases import Floats, Mask
+from droreg.outliers.columns import ROWS_PER_COEFFICIENT, ScreenedColumns
+from droreg.outliers.trend import Trend, squared_distances
+
+_CORE_SHARE = 0.75
+_FAR_TAIL = 0.025  # of a normal distribution's rows
+_MOST_ROUNDS = 5
+# A suspect's residual is over each of these.
+_NOISES = 5  # standard deviations of the usual residuals
+_PREDICTION_NOISES = 4  # standard deviations of the trend's error in predicting it
+_WIDTHS = 1.5  # times the range of the middle 80% of the responses
+_SHARE_OF_REACH = 0.6  # of the trend's distance from the median response, since large units have large errors
+# A trend that overshoots a response in its own tail by less than this may stand for a curve that levels off.
+_MOST_OVERSHOOT = 5
+_BENT_ERROR = 0.85  # The rest show a curve if a bend in each predictor cuts their error to this share.
+
+
+def find_suspects(columns: ScreenedColumns, is_curved: bool) -> Mask:
+    """If the model `is_curved`, the trend too may bend once in each predictor."""
+    X, Y, levels = columns.X, columns.Y, columns.levels
+    if not columns.n_quantities:
+        return np.zeros(len(X), dtype=bool)
+    is_core, is_far = _core_and_far(columns.place)
+    bent = _with_bends(X, columns.n_quantities)
+    can_bend = len(X) >= ROWS_PER_COEFFICIENT * (bent.shape[1] + 1)
+    features = bent if is_curved and can_bend else X
+
+    # The trend starts from the central rows, and takes in the others as they come to agree with it.
+    is_on_trend = is_core
+    for _ in range(_MOST_ROUNDS):
+        trend = Trend.of(features, Y, is_on_trend, levels)
+        errors = np.abs(Y - trend.values)
+        before, is_on_trend = is_on_trend, is_core | (errors <= _NOISES * trend.noise).all(axis=1)
+        if (before == is_on_trend).all():
+            break
+
+    # The trend is itself uncertain where it extrapolates.
+    leverage = squared_distances(features, is_on_trend)[:, None] / is_on_trend.sum()
+    prediction_noise = trend.noise_by_row(Y, levels) * np.sqrt(1 + leverage)
+    is_bad = errors > np.maximum(
+        _PREDICTION_NOISES * prediction_noise, _gross_errors(Y, trend.values, is_on_trend)
+    )
+    is_bad[~is_far | is_on_trend] = False
+    if is_bad.any() and can_bend and not is_curved:
+        is_bad[_reached_by_a_curve(columns, is_bad)] = False
+    return np.asarray(is_bad.any(axis=1))
+
+
+def _core_and_far(X: Floats) -> tuple[Mask, Mask]:
+    """Mark the central rows, by the concentration steps of a minimum covariance determinant, and far ones."""
+    distances = np.square(X).sum(axis=1)
+    for _ in range(2):
+        distances = squared_distances(X, _is_among_least(distances))
+    far = np.median(distances) * chdtri(X.shape[1], _FAR_TAIL) / chdtri(X.shape[1], 0.5)
+    return _is_among_least(distances), distances > far
+
+
+def _is_among_least(distances: Floats) -> Mask:
+    """Rounding must not split a tie."""
+    return np.asarray(distances <= np.quantile(distances, _CORE_SHARE) * (1 + 1e-9))
+
+
+def _with_bends(X: Floats, n_quantities: int) -> Floats:
+    return np.hstack([X, np.abs(X[:, :n_quantities])])
+
+
+def _gross_errors(Y: Floats, trend: Floats, is_usual: Mask) -> Floats:
+    """Return what is a large residual beside the responses: none, if a monotone curve may remove it."""
+    low, middle, high = np.quantile(Y[is_usual], [0.1, 0.5, 0.9], axis=0)
+    trend_low, trend_high = np.quantile(trend[is_usual], [0.1, 0.9], axis=0)
+    reach = np.abs(trend - middle)
+    is_same_tail = ((high < Y) & (trend_high < trend)) | ((low > Y) & (trend_low > trend))
+    may_level_off = is_same_tail & (reach < _MOST_OVERSHOOT * np.abs(Y - middle))
+    return np.where(may_level_off, np.inf, np.maximum(_SHARE_OF_REACH * reach, _WIDTHS * (high - low)))
+
+
+def _reached_by_a_curve(columns: ScreenedColumns, is_bad: Mask) -> Mask:
+    """Mark the rows that continue a curve which the rest show, with no wide gap on the way to them."""
+    X, Y, levels = columns.X, columns.Y, columns.levels
+    is_rest = ~np.asarray(is_bad.any(axis=1))
+    at_edge = np.clip(X, X[is_rest].min(axis=0), X[is_rest].max(axis=0))
+    line = Trend.of(X, Y, is_rest, levels, at_edge)
+    bent, bent_at_edge = (_with_bends(each, columns.n_quantities) for each in (X, at_edge))
+    curve = Trend.of(bent, Y, is_rest, levels, bent_at_edge)
+
+    def mean_error(trend: Trend, width: int) -> Floats:
+        return np.asarray(np.abs(Y - trend.values)[is_rest].sum(axis=0) / (is_rest.sum() - width - 1))
+
+    shows_a_curve = mean_error(curve, bent.shape[1]) < _BENT_ERROR * mean_error(line, X.shape[1])
+    levels_off = np.abs(Y - curve.values) < 3 * curve.noise
+    bends_towards = (curve.values - line.values) * np.sign(Y - line.values) > curve.noise
+    is_on_curve = ((shows_a_curve & (levels_off | bends_towards)) | ~is_bad).all(axis=1)
+    is_reached = is_rest
+    while True:
+        before, is_reached = is_reached, is_reached | (is_on_curve & is_near(X, is_reached, 1))
+        if (before == is_reached).all():
+            return np.asarray(is_reached)
+
+
+def is_near(X: Floats, rows: Mask, ranges: float | Floats) -> Mask:
+    """Mark the rows that lie outside some `rows`, in each column, by at most so many of their `ranges`."""
+    low, high = X[rows].min(axis=0), X[rows].max(axis=0)
+    return np.asarray((np.maximum(low - X, X - high) <= ranges * (high - low)).all(axis=1))

@@ -1,0 +1,101 @@
+"""Cross-conformal prediction: widen a fit by the errors of the folds' fits on their held-out rows."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from drodata import Dataset
+from droreg._util import progress
+from droreg._util.deadline import Deadline, OutOfTime
+from droreg._util.status import SOLVED, STOPS, Status
+from droreg.aliases import Floats
+from droreg.errors import OptionError
+from droreg.fitting.refitting import Refitter
+from droreg.formulations.fit import Fit
+from droreg.formulations.sample import Sample
+from droreg.options.settings import Settings
+from droreg.results.prediction_interval import PredictionInterval, outer_levels
+from droreg.results.result import Result, SolveError
+from droreg.tuning.folds import Fold, make_folds
+
+_ROUNDING = 1e-9
+
+
+def check_enough_rows(level: float, data: Dataset, is_scored: bool = False) -> None:
+    """Of m scores the largest holds a new one with probability m / (m + 1), and no margin can do better."""
+    has_weight = data.weights > 0
+    count = has_weight.sum() if data.groups is None else len(pd.unique(data.groups[has_weight]))
+    if count < (needed := max(math.ceil(level / (1 - level) - _ROUNDING), 2)):
+        noun = "held-out " * is_scored + ("rows" if data.groups is None else "groups")
+        raise OptionError("interval", f"{level:g} needs at least {needed:,} {noun}, and there are {count:,}.")
+
+
+def with_interval(
+    result: Result, data: Dataset, sample: Sample, settings: Settings, deadline: Deadline
+) -> Result:
+    """Add the interval that the settings ask for. If a fold has no optimum, the status says so."""
+    if settings.interval is None or result.status not in SOLVED:
+        return result
+    update: dict[str, object]
+    try:
+        update = {"interval": _interval(settings.interval, result, data, sample, settings, deadline)}
+    except (OutOfTime, SolveError) as failure:
+        status = deadline.status if deadline.has_passed else Status.ERROR
+        cause = STOPS[status] if deadline.has_passed else f"a fold ended as {failure}"
+        update = {"status": status, "message": f"the fit was found, but for its interval {cause}"}
+    update |= {"settings": result.settings | {"interval": settings.interval}, "seconds": deadline.elapsed}
+    return result.model_copy(update=update)
+
+
+def _interval(
+    level: float, result: Result, data: Dataset, sample: Sample, settings: Settings, deadline: Deadline
+) -> PredictionInterval:
+    from joblib import Parallel, delayed  # slow to import
+
+    fit = result.whole_fit
+    labels = sample.data.table.index
+    is_scored = np.zeros(len(labels), dtype=bool)
+    folds, fresh_rows = [], []
+    for fold in make_folds(data, sample, settings, deadline, is_exact=True):
+        rows = labels.get_indexer(fold.test.data.table.index)
+        if not is_scored[rows].all():  # Repeated splits hold a row out again, but it is scored once.
+            folds.append(fold)
+            fresh_rows.append(~is_scored[rows])
+            is_scored[rows] = True
+    check_enough_rows(level, sample.data.take(is_scored), is_scored=True)
+
+    progress.begin("Fitting the folds for the interval")
+    found = Parallel(settings.n_jobs)(
+        delayed(_held_out)(fold, result.radius or 0.0, deadline) for fold in folds
+    )
+    scores = [own[is_fresh] for own, is_fresh in zip(found, fresh_rows, strict=True)]
+    weights = [fold.test.data.weights[is_fresh] for fold, is_fresh in zip(folds, fresh_rows, strict=True)]
+    if sample.outliers:
+        # New rows may be outliers too. These were held out of the final fit, and keep their share.
+        scores.append(_scores(fit, sample.of_rows(sample.outliers)))
+        weights.append(sample.outliers.weights * is_scored.mean())
+    all_weights = np.concatenate(weights)
+    margins = tuple(_margin(level, own, all_weights) for own in np.vstack(scores).T)
+    return PredictionInterval(level=level, margins=margins, n_scored=len(all_weights))
+
+
+def _held_out(fold: Fold, radius: float, deadline: Deadline) -> Floats:
+    result = Refitter(fold.train, fold.settings).fit(radius, deadline)
+    if result.status not in SOLVED:
+        raise SolveError(result)
+    return _scores(result.whole_fit, fold.test)
+
+
+def _scores(fit: Fit, test: Sample) -> Floats:
+    """Return how far each row's responses lie outside the fit's outer levels."""
+    lowest, highest = outer_levels(fit.evaluate(test.matrix), test.Y.shape[1])
+    return np.maximum(lowest - test.Y, test.Y - highest)[test.observation_of]
+
+
+def _margin(level: float, scores: Floats, weights: Floats) -> float:
+    """Under equal weights this is the ⌈(m + 1) level⌉-th smallest of the m scores."""
+    order = np.argsort(scores)
+    ranks = np.cumsum(weights[order]) / weights.mean()
+    at = int(np.searchsorted(ranks, (len(scores) + 1) * level * (1 - _ROUNDING)))
+    return float(scores[order[min(at, len(scores) - 1)]])
