@@ -125,7 +125,7 @@ def with_indicators(
         for name, levels in categories.items()
         if not set(indicator_names(name, levels)) <= set(table.columns)
     ]
-    return pd.concat([table, *made], axis="columns") if made else table
+    return pd.concat([table, *made], axis="columns", sort=False) if made else table
 
 
 def _places(spellings: Sequence[str], levels: Sequence[str], exact_codes: bool) -> Iterator[int]:

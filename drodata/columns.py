@@ -202,7 +202,7 @@ def number_table(table: pd.DataFrame) -> pd.DataFrame:
     entries = entries_of(held)
     for at in entries.col[~np.isfinite(entries.data)][:1].tolist():
         numbers(held.iloc[:, at].sparse.to_dense(), held.columns[at])
-    return pd.concat([checked, held], axis="columns")
+    return pd.concat([checked, held], axis="columns", sort=False)
 
 
 def number_matrix(table: pd.DataFrame) -> NDArray[np.float64]:

@@ -319,5 +319,5 @@ def _as_numbers(
     require_distinct(order)
     plain = [name for name in (*predictors, *responses) if name not in made]
     checked = number_table(table[plain])
-    table = pd.concat([checked, table.drop(columns=plain), *made.values()], axis="columns")[order]
+    table = pd.concat([checked, table.drop(columns=plain), *made.values()], axis="columns", sort=False)[order]
     return table, tuple(c for name in predictors for c in (made[name].columns if name in made else [name]))

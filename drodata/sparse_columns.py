@@ -55,7 +55,7 @@ def take_rows(table: pd.DataFrame, keep: NDArray[np.bool_]) -> pd.DataFrame:
     rest = table.loc[:, ~is_held_sparse][keep]
     held = table.loc[:, is_held_sparse]
     taken = sparse_table(entries_of(held).tocsr()[keep], rest.index, held.columns.tolist())
-    return pd.concat([rest, taken], axis="columns").iloc[:, _places(is_held_sparse)]
+    return pd.concat([rest, taken], axis="columns", sort=False).iloc[:, _places(is_held_sparse)]
 
 
 def _places(is_last: NDArray[np.bool_]) -> NDArray[np.intp]:

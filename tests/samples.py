@@ -28,6 +28,16 @@ def convex_data(seed=0, n=25, d=2, sign=1):
     return pd.DataFrame(X).add_prefix("x"), pd.DataFrame({"y0": y})
 
 
+def leveraged_data(seed=0, n=200, bad=10):
+    """y is the sum of three predictors and noise, but the first rows are far out and off that pattern."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.standard_normal((n, 3)), columns=["x0", "x1", "x2"])
+    y = (X.sum(axis=1) + 0.3 * rng.standard_normal(n)).rename("y")
+    X.iloc[:bad] += 8
+    y.iloc[:bad] = -5.0
+    return X, y
+
+
 def data_for(model, seed=0, tied=False, **sizes):
     if model in LINEAR:
         X, Y = linear_data(seed, **sizes)

@@ -225,7 +225,7 @@ def test_explain_reads_the_data_as_the_fit_did(tmp_path, monkeypatch):
     X.join(Y).rename(columns={"x0": "=1+1"}).assign(w=[np.nan, *[1] * 28, 2]).to_csv("data.csv", index=False)
     lines = [
         "fit mlr data.csv -y y0 --weights w --drop-missing --radius 0.1 -o fit.json --plot fit.svg",
-        "explain fit.json data.csv --worst-case worst.csv --plot more.pdf --json",
+        "explain fit.json data.csv --worst-case worst.csv --plot more.pdf --counts --json",
     ]
     runs = [CliRunner().invoke(main, line, catch_exceptions=False) for line in lines]
     assert json.loads(runs[1].stdout)["bounds"]["n_samples"] == 30

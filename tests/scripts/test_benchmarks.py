@@ -93,13 +93,17 @@ def test_the_sweeps_cvxpy_model_is_the_same_problem(seed, monkeypatch):
     assert cell.by_droreg(*problem, solver="auto") == approx(cell.by_cvxpy(*problem), rel=1e-4, abs=1e-6)
 
 
-def test_outlier_benchmark_finds_the_default_near_the_best_radius():
-    script, folder = SCRIPTS / "benchmark_defaults.py", BUNDLED
-    command = [sys.executable, script, "outliers", folder, "--only", "engel", "--samples", "1"]
-    last = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()[-1]
-    ratios = re.findall(r"([\d.]+) \(([\d.]+)\)", last)
-    assert len(ratios) == 6
-    assert all(1 <= float(ours) < 1.1 for ours, _ in ratios)
+def test_the_outlier_benchmark_finds_that_the_screen_undoes_the_harm():
+    rows = printed("benchmark_outliers.py", BUNDLED, "--only", "engel", "--samples", "1")
+    assert rows[0][:2] == ["engel", "`mlr`"]
+    assert rows[0][2:] == approx([1] * 5, abs=0.05)
+    [unscreened, _] = (row for row in rows if row and "keep" in str(row[0]))
+    assert unscreened[-1] > 1.3
+
+
+def test_the_prediction_benchmark_counts_new_rows():
+    [row] = printed("benchmark_prediction.py", BUNDLED, "--only", "engel", "--samples", "2")
+    assert float(row[3].removesuffix("%")) == approx(90, abs=8)
 
 
 def test_export_benchmark_writes_one_problem_both_ways(tmp_path):
@@ -124,10 +128,11 @@ def test_the_shift_benchmark_measures_each_method_against_the_best():
     assert min(row[2:]) == 1 < row[2]
 
 
-def test_the_coverage_benchmark_finds_the_populations_coefficients():
-    rows = printed("benchmark_coverage.py", "--only", "groups", "--samples", "2", "--draws", "39")
-    assert rows[1][1:3] == ["`coef[x0,y]`", approx(2, abs=0.05)]
-    assert {row[3] for row in rows} <= {"50.0%", "100.0%"}
+def test_the_coverage_benchmark_counts_intervals_and_their_absence():
+    designs = ["--only", "fixed effects", "--only", "quantile 0.99, few rows"]
+    panel, tail = printed("benchmark_coverage.py", *designs, "--samples", "2", "--draws", "39")
+    assert panel[:5] == ["fixed effects", 60, 12, "8%", "100.0%"]
+    assert tail[3].startswith("0%")
 
 
 def test_the_frontier_benchmark_times_both_sides(need):

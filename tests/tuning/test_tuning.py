@@ -155,13 +155,15 @@ def spoilt(kind, X, y, rng):
     "kind", ["cell", "far cell", "rows", "responses", "rows and responses", "cell and responses"]
 )
 @pytest.mark.parametrize(("model", "d"), [("mlr", 5), ("convex", 3), ("concave", 1)])
-def test_the_default_is_no_worse_than_radius_zero_under_outliers(model, d, kind):
+def test_tuning_is_no_worse_than_radius_zero_under_outliers_that_are_kept(model, d, kind):
     rng = np.random.default_rng(0)
     X = rng.standard_normal((1100, d))
     y = X.sum(axis=1) + 0.3 * rng.standard_normal(len(X))
     train = spoilt(kind, X[:100], y[:100], rng)
     tuned, plain = (
-        np.abs(fit(model, *train, radius=radius, cv=3).predict(X[100:]).ravel() - y[100:]).mean()
+        np.abs(
+            fit(model, *train, radius=radius, cv=3, outliers="keep").predict(X[100:]).ravel() - y[100:]
+        ).mean()
         for radius in ("cv", 0)
     )
     assert tuned < 1.04 * plain
@@ -175,7 +177,7 @@ def test_a_mistyped_row_is_left_out_of_the_score_and_counted(whole_row):
     X[0, 0] = 9999
     if whole_row:
         X[0], y[0] = 9999, 9999
-    result = fit("mlr", X, y)
+    result = fit("mlr", X, y, outliers="keep")
     assert result.path.n_outliers == 1
     assert "without 1 row far out" in str(result)
     errors = [

@@ -110,15 +110,13 @@ def _upper_ends(
     margins: "pd.Series[float]",
     confidence: float,
     is_constrained: bool,
-) -> "pd.Series[float]":
+) -> Floats:
     """Return the further of the t interval's end and the percentile's, which follows a skew."""
     ends = np.maximum(estimates + margins, np.quantile(drawn, (1 + confidence) / 2, axis=0, method="weibull"))
     # Under constraints, draws that pile up at their greatest value have met one, and no optimum is past it.
     greatest = drawn.max()
     is_bound = is_constrained & ((drawn >= greatest - _TIE * (greatest - drawn.min())).sum() > 1)
-    return pd.Series(
-        np.where(is_bound & margins.notna(), np.maximum(greatest, estimates), ends), estimates.index
-    )
+    return np.where(is_bound & margins.notna(), np.maximum(greatest, estimates), ends)
 
 
 def _figures(

@@ -4,7 +4,7 @@ A bootstrap sees only the noise that is left in the residuals, and estimates it 
 groups bear on the figure. So its spread is corrected for the first, and given Student's t for the second.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -48,7 +48,7 @@ class Evidence:
         self.n_units = int(units.max()) + 1
         self._n_rows = float(row_counts.sum())
 
-        X = centred(sample.matrix[observations], self._centre)
+        X: Any = centred(sample.matrix[observations], self._centre)
         self._mean = np.append(options.intercept, weights @ X / weights.sum())
         # A predictor is informed by the rows in which it is not at its median, such as those of a rare level.
         informing = structure(sparse.csr_array(X)).T

@@ -20,7 +20,9 @@ from droreg.options.settings import Settings
 from droreg.outliers.columns import ScreenedColumns
 from droreg.outliers.suspects import find_suspects, is_near
 
-_LEAST_HARM = 1.1  # The suspects must raise the other rows' error by this factor.
+# The suspects must raise the other rows' error by this share, and by more than chance does among few rows.
+_LEAST_HARM = 0.1
+_HARM_BY_CHANCE = 6  # rows' worth
 _RADIUS = 0.01
 _ROUGH_TOLERANCE = 1e-3
 # The judge is a median fit of the model's shape, so that every loss and radius leaves out the same rows.
@@ -28,7 +30,6 @@ _JUDGE_OPTIONS = (
     *("model", "intercept", "linear", "increasing", "decreasing", "slope"),
     *("solver", "solver_options", "threads"),
 )
-_MOST_RANGES_ALONG_A_CURVE = 10
 _MOST_NAMED = 20
 
 
@@ -68,42 +69,45 @@ def _is_wanted(sample: Sample, settings: Settings) -> bool:
     # An extension that replaces the loss can be tuned only by a `cv_loss`.
     may_replace_loss = settings.extend and settings.cv_loss
     edits = inspected(declare(sample, settings, _RADIUS))[1].values() if may_replace_loss else ()
-    return not any(each.replaces_loss for each in edits)
+    return not any(each.replaces_loss or {"loss", "_residuals"} & set(each.components) for each in edits)
 
 
 def _outliers(sample: Sample, judge: Settings, deadline: Deadline) -> Mask:
-    """Mark the observations to leave out."""
+    """Mark the observations to leave out: the wild suspects, and the others too if they do harm."""
     formulation = formulation_for(judge)
-    is_suspect = find_suspects(ScreenedColumns.of(sample), is_curved=bool(formulation.curvature))
-    if not is_suspect.any():
-        return is_suspect
-    most = formulation.most_points_in_a_fold(sample) or len(sample)
-    weights = _thinned_weights(sample, ~is_suspect, most + 10 * len(sample.linear))
+    is_suspect, is_wild = find_suspects(ScreenedColumns.of(sample), is_curved=bool(formulation.curvature))
+    if (is_suspect == is_wild).all():
+        return is_wild
+    most = (formulation.most_points_in_a_fold(sample) or len(sample)) + 10 * len(sample.linear)
+    weights = _thinned_weights(sample, ~is_suspect, most)
     without = _fit(sample, weights, judge, deadline)
     if without is None:
         raise NotApplicableError("the solver found no fit to judge the rows by")
     if formulation.curvature:
-        is_suspect &= ~_can_bend_to(sample, is_suspect, without, formulation.curvature)
-        if not is_suspect.any():
-            return is_suspect
+        is_suspect = is_wild | (
+            is_suspect & ~_can_bend_to(sample, is_suspect, without, formulation.curvature)
+        )
+        if (is_suspect == is_wild).all():
+            return is_wild
 
-    # A solver that fails only once the suspects are added shows their harm too.
     with_them = _fit(sample, weights + _thinned_weights(sample, is_suspect, most), judge, deadline)
-    if with_them is None:
+    if with_them is None:  # A solver that fails only once the suspects are added shows their harm too.
         return is_suspect
     rest = np.flatnonzero(weights)
     before, after = (
         weights[rest] @ np.abs(sample.Y[rest] - fit.evaluate(sample.matrix[rest]))
         for fit in (without, with_them)
     )
-    return np.asarray(is_suspect & (after > _LEAST_HARM * before).any())
+    least_harm = max(_LEAST_HARM, _HARM_BY_CHANCE / len(sample))
+    return is_suspect if (after > (1 + least_harm) * before).any() else is_wild
 
 
 def _can_bend_to(sample: Sample, is_suspect: Mask, fit: Fit, curvature: int) -> Mask:
     """Past its points, a convex fit can rise to any response at no cost to them, and a concave one fall."""
-    is_reachable = is_near(sample.X, ~is_suspect, np.where(sample.is_linear, 1, _MOST_RANGES_ALONG_A_CURVE))
+    is_reachable = is_near(sample.X[:, sample.is_linear], ~is_suspect, 1)
     rows = np.flatnonzero(is_suspect & is_reachable)
-    is_reachable[rows] = curvature * (sample.Y[rows] - fit.evaluate(sample.X[rows]))[:, 0] > 0
+    if len(rows):
+        is_reachable[rows] = curvature * (sample.Y[rows] - fit.evaluate(sample.X[rows]))[:, 0] > 0
     return is_reachable
 
 

@@ -3,10 +3,12 @@
 Calling an honest row a suspect is the worse error, so a row must meet every one of several conditions.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.special import chdtri
 
-from droreg.aliases import Floats, Mask
+from droreg.aliases import Floats, Ints, Mask
 from droreg.outliers.columns import ROWS_PER_COEFFICIENT, ScreenedColumns
 from droreg.outliers.trend import Trend, squared_distances
 
@@ -20,38 +22,59 @@ _WIDTHS = 1.5  # times the range of the middle 80% of the responses
 _SHARE_OF_REACH = 0.6  # of the trend's distance from the median response, since large units have large errors
 # A trend that overshoots a response in its own tail by less than this may stand for a curve that levels off.
 _MOST_OVERSHOOT = 5
+_REMOTE = 10  # times the range of the other rows in some predictor
 _BENT_ERROR = 0.85  # The rest show a curve if a bend in each predictor cuts their error to this share.
 
 
-def find_suspects(columns: ScreenedColumns, is_curved: bool) -> Mask:
+class Suspects(NamedTuple):
+    """`is_wild` marks those of the `rows` that are remote from all the rest, and have ordinary responses."""
+
+    rows: Mask
+    is_wild: Mask
+
+
+def find_suspects(columns: ScreenedColumns, is_curved: bool) -> Suspects:
     """If the model `is_curved`, the trend too may bend once in each predictor."""
     X, Y, levels = columns.X, columns.Y, columns.levels
     if not columns.n_quantities:
-        return np.zeros(len(X), dtype=bool)
+        return Suspects(*np.zeros((2, len(X)), dtype=bool))
     is_core, is_far = _core_and_far(columns.place)
     bent = _with_bends(X, columns.n_quantities)
     can_bend = len(X) >= ROWS_PER_COEFFICIENT * (bent.shape[1] + 1)
     features = bent if is_curved and can_bend else X
 
-    # The trend starts from the central rows, and takes in the others as they come to agree with it.
-    is_on_trend = is_core
-    for _ in range(_MOST_ROUNDS):
-        trend = Trend.of(features, Y, is_on_trend, levels)
-        errors = np.abs(Y - trend.values)
-        before, is_on_trend = is_on_trend, is_core | (errors <= _NOISES * trend.noise).all(axis=1)
-        if (before == is_on_trend).all():
-            break
+    trend, is_on_trend = _grown_trend(features, Y, is_core, levels)
 
     # The trend is itself uncertain where it extrapolates.
     leverage = squared_distances(features, is_on_trend)[:, None] / is_on_trend.sum()
-    prediction_noise = trend.noise_by_row(Y, levels) * np.sqrt(1 + leverage)
-    is_bad = errors > np.maximum(
-        _PREDICTION_NOISES * prediction_noise, _gross_errors(Y, trend.values, is_on_trend)
+    noise = trend.noise_by_row(Y, levels) * np.sqrt(1 + leverage)
+    middle = np.median(Y[is_on_trend], axis=0)
+    reach = np.abs(trend.values - middle)
+    is_same_tail = _in_same_tail(Y, trend.values, is_on_trend)
+    errors = np.abs(Y - trend.values)
+    is_bad = (
+        (is_far & ~is_on_trend)[:, None]
+        & (errors > _PREDICTION_NOISES * noise)
+        & (errors > _WIDTHS * _widths(Y[is_on_trend]))
+        & (errors > _SHARE_OF_REACH * reach)
+        & ~(is_same_tail & (reach < _MOST_OVERSHOOT * np.abs(Y - middle)))
     )
-    is_bad[~is_far | is_on_trend] = False
     if is_bad.any() and can_bend and not is_curved:
-        is_bad[_reached_by_a_curve(columns, is_bad)] = False
-    return np.asarray(is_bad.any(axis=1))
+        is_bad[_reached_by_a_curve(columns, is_bad, is_same_tail)] = False
+    rows = np.asarray(is_bad.any(axis=1))
+    is_remote = ~is_near(columns.place, ~rows, _REMOTE)
+    return Suspects(rows, is_remote & (is_bad & ~is_same_tail).any(axis=1))
+
+
+def _grown_trend(X: Floats, Y: Floats, is_core: Mask, levels: list[Ints]) -> tuple[Trend, Mask]:
+    """Start from the central rows, and take in the others as they come to agree. Mark all that do."""
+    rows = is_core
+    for _ in range(_MOST_ROUNDS):
+        trend = Trend.of(X, Y, rows, levels)
+        before, rows = rows, is_core | (np.abs(Y - trend.values) <= _NOISES * trend.noise).all(axis=1)
+        if (before == rows).all():
+            break
+    return trend, rows
 
 
 def _core_and_far(X: Floats) -> tuple[Mask, Mask]:
@@ -72,17 +95,21 @@ def _with_bends(X: Floats, n_quantities: int) -> Floats:
     return np.hstack([X, np.abs(X[:, :n_quantities])])
 
 
-def _gross_errors(Y: Floats, trend: Floats, is_usual: Mask) -> Floats:
-    """Return what is a large residual beside the responses: none, if a monotone curve may remove it."""
-    low, middle, high = np.quantile(Y[is_usual], [0.1, 0.5, 0.9], axis=0)
-    trend_low, trend_high = np.quantile(trend[is_usual], [0.1, 0.9], axis=0)
-    reach = np.abs(trend - middle)
-    is_same_tail = ((high < Y) & (trend_high < trend)) | ((low > Y) & (trend_low > trend))
-    may_level_off = is_same_tail & (reach < _MOST_OVERSHOOT * np.abs(Y - middle))
-    return np.where(may_level_off, np.inf, np.maximum(_SHARE_OF_REACH * reach, _WIDTHS * (high - low)))
+def _widths(Y: Floats) -> Floats:
+    """Return the range of the middle 80% of each response's distinct values. Most rows may share one."""
+    return np.array([np.ptp(np.quantile(np.unique(y), [0.1, 0.9])) for y in Y.T])
 
 
-def _reached_by_a_curve(columns: ScreenedColumns, is_bad: Mask) -> Mask:
+def _in_same_tail(Y: Floats, fitted: Floats, is_usual: Mask) -> Mask:
+    """Mark the responses that are in the top or bottom tenth, where the fit has them too."""
+    sides = []
+    for values in (Y, fitted):
+        low, high = np.quantile(values[is_usual], [0.1, 0.9], axis=0)
+        sides.append((values > high).astype(int) - (values < low))
+    return np.asarray(sides[0] * sides[1] > 0)
+
+
+def _reached_by_a_curve(columns: ScreenedColumns, is_bad: Mask, is_same_tail: Mask) -> Mask:
     """Mark the rows that continue a curve which the rest show, with no wide gap on the way to them."""
     X, Y, levels = columns.X, columns.Y, columns.levels
     is_rest = ~np.asarray(is_bad.any(axis=1))
@@ -98,14 +125,15 @@ def _reached_by_a_curve(columns: ScreenedColumns, is_bad: Mask) -> Mask:
     levels_off = np.abs(Y - curve.values) < 3 * curve.noise
     bends_towards = (curve.values - line.values) * np.sign(Y - line.values) > curve.noise
     is_on_curve = ((shows_a_curve & (levels_off | bends_towards)) | ~is_bad).all(axis=1)
+    is_monotone = ((shows_a_curve & is_same_tail) | ~is_bad).all(axis=1)
     is_reached = is_rest
     while True:
         before, is_reached = is_reached, is_reached | (is_on_curve & is_near(X, is_reached, 1))
         if (before == is_reached).all():
-            return np.asarray(is_reached)
+            return np.asarray(is_reached | (is_monotone & is_near(X, is_reached, _REMOTE)))
 
 
-def is_near(X: Floats, rows: Mask, ranges: float | Floats) -> Mask:
+def is_near(X: Floats, rows: Mask, ranges: float) -> Mask:
     """Mark the rows that lie outside some `rows`, in each column, by at most so many of their `ranges`."""
     low, high = X[rows].min(axis=0), X[rows].max(axis=0)
     return np.asarray((np.maximum(low - X, X - high) <= ranges * (high - low)).all(axis=1))
