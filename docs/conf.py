@@ -22,7 +22,7 @@ autodoc_typehints = "none"
 napoleon_use_ivar = True
 
 _GROUPS = {
-    "problem": ["radius", *ModelOptions.model_fields, "extend", "rows"],
+    "problem": ["radius", *ModelOptions.model_fields, "outliers", "interval", "extend", "rows"],
     "solving": list(SolveSettings.model_fields),
 }
 _GROUPS["tuning"] = [

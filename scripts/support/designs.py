@@ -131,7 +131,7 @@ DESIGNS = {
     "quantile 0.9": Design(100, uniform, {"radius": 0.02, "quantile": 0.9}, at=_AT),
     "quantile 0.99, few rows": Design(60, uniform, {"radius": 0, "quantile": 0.99}),
     "quantile 0.99": Design(1000, uniform, {"radius": 0, "quantile": 0.99}),
-    "two quantiles": Design(100, uniform, {"radius": 0, "quantile": [0.25, 0.75]}),
+    "two quantiles": Design(100, uniform, {"radius": 0, "norm": 1, "quantile": [0.25, 0.75]}),
     "two responses": Design(100, two_responses, {"radius": 0.1}),
     "whole weights": Design(100, populations),
     "skewed weights": Design(100, skewed_weights, _SQUARED),

@@ -15,10 +15,10 @@ from scipy.special import stdtrit
 from drodata import Dataset
 from droreg.aliases import Floats
 from droreg.analysis.draws import drawn_figures
-from droreg.analysis.pairing import Pairing
+from droreg.analysis.pairing import Pairing, levels_of
 from droreg.analysis.rebuilding import rebuilt_settings
 from droreg.analysis.statements import check_confidence, check_counts
-from droreg.analysis.support import Evidence
+from droreg.analysis.support import Evidence, edge_bias
 from droreg.errors import InputError, OptionError
 from droreg.formulations.base import formulation_for
 from droreg.formulations.sample import Sample, Table
@@ -93,6 +93,7 @@ def bootstrap(
         _check_statistic(drawn, estimates)
         intervals["standard_error"] = drawn.std() * found["inflation"]
         margins = stdtrit(found["degrees_of_freedom"], (1 + confidence) / 2) * intervals["standard_error"]
+        margins += _biases(found["bias"], intervals["standard_error"])
         is_constrained = bool(pairing.result.edits) or settings.bounds_slopes
         intervals["lower"] = -_upper_ends(-estimates, -drawn, margins, confidence, is_constrained) + 0.0
         intervals["upper"] = _upper_ends(estimates, drawn, margins, confidence, is_constrained)
@@ -112,7 +113,11 @@ def _upper_ends(
     is_constrained: bool,
 ) -> Floats:
     """Return the further of the t interval's end and the percentile's, which follows a skew."""
-    ends = np.maximum(estimates + margins, np.quantile(drawn, (1 + confidence) / 2, axis=0, method="weibull"))
+    # Draws fall short of the estimate much as that does of the truth, which matters in a tail.
+    shortfalls = np.maximum(estimates - drawn.mean(), 0)
+    ends = np.maximum(
+        estimates + shortfalls + margins, np.quantile(drawn, (1 + confidence) / 2, axis=0, method="weibull")
+    )
     # Under constraints, draws that pile up at their greatest value have met one, and no optimum is past it.
     greatest = drawn.max()
     is_bound = is_constrained & ((drawn >= greatest - _TIE * (greatest - drawn.min())).sum() > 1)
@@ -146,14 +151,28 @@ def _supports(
     counts: bool,
     names: pd.Index,
 ) -> pd.DataFrame:
-    """Return a `Support` for each name. The fit's own figures come first, level by level."""
+    """Return a `Support` and a `bias` for each name. The fit's own figures come first, level by level."""
     evidence = Evidence(sample, pairing.fit, settings, counts)
     subjects = pairing.fit.subjects(new_rows)
     levels = np.repeat(settings.levels, len(subjects) // len(settings.levels))
     found = [evidence.support(*figure) for figure in zip(subjects, levels, strict=True)]
     of_a_mean = evidence.support(None, min(settings.levels[0], 1 - settings.levels[-1]))
     found += [of_a_mean._replace(reason=of_a_mean.reason or _UNCHECKED)] * (len(names) - len(found))
-    return pd.DataFrame(found, names)
+    edges = {
+        level: edge_bias(each.required_fit, sample)
+        for level, each in zip(settings.levels, levels_of(pairing.result).values(), strict=True)
+    }
+    biases = [
+        edges[level][subject] if isinstance(subject, int) else 0.0
+        for subject, level in zip(subjects, levels, strict=True)
+    ]
+    return pd.DataFrame(found, names).assign(bias=pd.Series(biases, names[: len(biases)]))
+
+
+def _biases(known: "pd.Series[float]", errors: "pd.Series[float]") -> "pd.Series[float]":
+    """A statistic may hold any of the slopes, so it gets as many standard errors as the worst of them."""
+    worst = (known / errors[errors > 0]).max()
+    return known.fillna(np.nan_to_num(worst) * errors)
 
 
 def _check_tails(draws: int, confidence: float) -> None:

@@ -22,6 +22,7 @@ _FEWEST_UNITS = 5
 _FEWEST_BEYOND = 5  # rows expected beyond the quantile
 _FEWEST_OWN_BEYOND = 1  # The same, among the rows of a figure's own level.
 _LEAST_VISIBLE = 0.1
+_LEAST_FREEDOM = 2  # The estimate of it runs low where one row or group dominates.
 _MOST_COPIES = 100_000
 _ROUNDING = 1e-9
 
@@ -43,6 +44,7 @@ class Evidence:
         self._baselines = _baselines(fit)
         self._has_intercept = options.intercept
         self._centre = medians(sample.matrix) * options.intercept
+        self._is_squared = options.is_squared
         self._level = options.level_option
         observations, weights, units, row_counts = _rows(sample, counts)
         self.n_units = int(units.max()) + 1
@@ -56,7 +58,11 @@ class Evidence:
         membership = sparse.csr_array((np.ones(len(units)), (np.arange(len(units)), units)))
         self._own_units = np.diff(sparse.csr_array(informing @ membership).indptr)
         is_wide = X.shape[1] - len(fit.categories) + options.intercept >= len(units)
-        self._influence = None if is_wide else Influence(_design(X, options.intercept), weights, units)
+        # A noisy row pulls harder only under a squared loss.
+        design = _design(X, options.intercept)
+        self._influence = (
+            None if is_wide else Influence(design, weights, units, noise_grows=options.is_squared)
+        )
 
     def support(self, subject: Subject | None, level: float) -> Support:
         """`level` is the figure's quantile or expectile. With no subject, it is a mean over the rows."""
@@ -81,10 +87,16 @@ class Evidence:
         spread = self._influence.spread(direction)
         if spread.visible < _LEAST_VISIBLE:
             return Support(reason=f"too few {self._noun}s decide it for their noise to show")
-        # In a tail, few rows carry the variance: the loss's slope has this much more kurtosis than a normal.
-        excess = max((1 - 2 * tail) ** 2 / (tail * (1 - tail)) - 2, 0)
+        # In a tail, few rows carry the variance. The fit's height also falls short of it, the more so as its
+        # coefficients use those rows up, and under a squared loss as their sizes matter too.
+        kurtosis = 1 + (1 - 2 * tail) ** 2 / (tail * (1 - tail))
+        if isinstance(subject, int):
+            excess = max(kurtosis - 3, 0)
+        else:
+            excess = max(kurtosis * (3 if self._is_squared else 1) - 3, 0)
+            excess *= 1 + self._influence.rank / (tail * self._n_rows)
         freedom = 1 / (1 / (spread.units * spread.visible) + excess / (2 * spread.rows))
-        return Support(spread.visible**-0.5, max(freedom, 1))
+        return Support(spread.visible**-0.5, max(freedom, _LEAST_FREEDOM))
 
     def _direction(self, subject: Subject | None) -> tuple[Floats, Ints]:
         """Return a figure as a combination of intercept and slopes, and the predictors that it needs."""
@@ -99,6 +111,20 @@ class Evidence:
             return direction, np.array([subject])
         direction[1 + baseline] -= 1
         return direction, np.array([subject, baseline])
+
+
+def edge_bias(fit: Fit, sample: Sample) -> Floats:
+    """Return how far the steepest and flattest √n rows move each mean slope.
+
+    At the edge of its points little bounds a shaped fit's slopes, and every draw shares their error.
+    """
+    if not fit.free_slopes:
+        return np.zeros(len(fit.predictors))
+    slopes = fit.slopes_at(sample.X)[..., 0]
+    share = min(len(sample) ** -0.5, 0.5)
+    return np.abs(
+        sample.weights @ (slopes - np.clip(slopes, *np.quantile(slopes, [share, 1 - share], axis=0)))
+    )
 
 
 def _baselines(fit: Fit) -> dict[int, int]:
