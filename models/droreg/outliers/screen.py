@@ -30,6 +30,7 @@ _JUDGE_OPTIONS = (
     *("model", "intercept", "linear", "increasing", "decreasing", "slope"),
     *("solver", "solver_options", "threads"),
 )
+_MOST_ROWS = 5000  # in a linear fit that judges, and ten more for each predictor
 _MOST_NAMED = 20
 
 
@@ -75,38 +76,37 @@ def _is_wanted(sample: Sample, settings: Settings) -> bool:
 def _outliers(sample: Sample, judge: Settings, deadline: Deadline) -> Mask:
     """Mark the observations to leave out: the wild suspects, and the others too if they do harm."""
     formulation = formulation_for(judge)
-    is_suspect, is_wild = find_suspects(ScreenedColumns.of(sample), is_curved=bool(formulation.curvature))
-    if (is_suspect == is_wild).all():
+    cells, is_wild = find_suspects(ScreenedColumns.of(sample), is_curved=bool(formulation.curvature))
+    is_rest = ~np.asarray(cells.any(axis=1))
+    is_on_trial = ~is_rest & ~is_wild
+    if not is_on_trial.any():
         return is_wild
-    most = (formulation.most_points_in_a_fold(sample) or len(sample)) + 10 * len(sample.linear)
-    weights = _thinned_weights(sample, ~is_suspect, most)
+    most = (formulation.most_points_in_a_fold(sample) or _MOST_ROWS) + 10 * sample.matrix.shape[1]
+    weights = _thinned_weights(sample, is_rest, most)
     without = _fit(sample, weights, judge, deadline)
     if without is None:
         raise NotApplicableError("the solver found no fit to judge the rows by")
     if formulation.curvature:
-        is_suspect = is_wild | (
-            is_suspect & ~_can_bend_to(sample, is_suspect, without, formulation.curvature)
-        )
-        if (is_suspect == is_wild).all():
+        is_on_trial &= ~_can_bend_to(sample, is_on_trial, is_rest, without, formulation.curvature)
+        if not is_on_trial.any():
             return is_wild
 
-    with_them = _fit(sample, weights + _thinned_weights(sample, is_suspect, most), judge, deadline)
+    with_them = _fit(sample, weights + _thinned_weights(sample, is_on_trial, most), judge, deadline)
     if with_them is None:  # A solver that fails only once the suspects are added shows their harm too.
-        return is_suspect
+        return is_wild | is_on_trial
     rest = np.flatnonzero(weights)
     before, after = (
         weights[rest] @ np.abs(sample.Y[rest] - fit.evaluate(sample.matrix[rest]))
         for fit in (without, with_them)
     )
-    least_harm = max(_LEAST_HARM, _HARM_BY_CHANCE / len(sample))
-    return is_suspect if (after > (1 + least_harm) * before).any() else is_wild
+    is_harmed = after > (1 + max(_LEAST_HARM, _HARM_BY_CHANCE / len(sample))) * before
+    return np.asarray(is_wild | (is_on_trial & (cells & is_harmed).any(axis=1)))
 
 
-def _can_bend_to(sample: Sample, is_suspect: Mask, fit: Fit, curvature: int) -> Mask:
+def _can_bend_to(sample: Sample, is_suspect: Mask, is_rest: Mask, fit: Fit, curvature: int) -> Mask:
     """Past its points, a convex fit can rise to any response at no cost to them, and a concave one fall."""
-    is_reachable = is_near(sample.X[:, sample.is_linear], ~is_suspect, 1)
-    rows = np.flatnonzero(is_suspect & is_reachable)
-    if len(rows):
+    is_reachable = is_suspect & is_near(sample.X[:, sample.is_linear], is_rest, 1)
+    if len(rows := np.flatnonzero(is_reachable)):
         is_reachable[rows] = curvature * (sample.Y[rows] - fit.evaluate(sample.X[rows]))[:, 0] > 0
     return is_reachable
 
