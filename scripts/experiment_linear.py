@@ -40,7 +40,8 @@ def draw(setting: str, share: float, seed: int) -> list[Record]:
     )
     fits = {name: rival.cross_validated(X, Y) for name, rival in RIVALS.items()}
     for model in MODELS:
-        fits[model] = droreg.DROLinearRegressor(model, scale="none", intercept=False).fit(X, Y).coef_.T
+        estimator = droreg.DROLinearRegressor(model, scale="none", intercept=False, outliers="keep")
+        fits[model] = estimator.fit(X, Y).coef_.T
     errors = {
         name: np.array(
             [

@@ -149,10 +149,8 @@ def _for_interval(
     model: Model, settings: SolveSettings, stated: dict[str, Any]
 ) -> tuple[Dataset, Sample, Settings] | None:
     """Return what the folds of an interval are made from, if `solve` or `build` was asked for one."""
-    regressions = regressions_in(model)
-    if all((each.recorded_settings(settings) | stated)["interval"] is None for each in regressions) and (
-        stated.get("interval") is None
-    ):
+    built_with = (each.recorded_settings(settings)["interval"] for each in regressions_in(model))
+    if not (stated["interval"] if stated else any(built_with)):
         return None
     if not hasattr(model, "droreg_origin") or any(inspected(model)[1].values()):
         raise OptionError(

@@ -12,8 +12,9 @@ from statsmodels.regression.linear_model import OLS
 
 import droreg
 from droreg.cli import main
+from droreg.formulations import predictors
 from samples import convex_data, fit, linear_data
-from support.designs import DESIGNS
+from support.designs import DESIGNS, levels
 
 
 def widths(intervals):
@@ -279,3 +280,21 @@ def test_the_command_prints_the_reason_and_its_json_has_no_nan(tmp_path, monkeyp
     assert "under 5 groups" in CliRunner().invoke(main, f"{line} --groups level").stdout
     printed = json.loads(CliRunner().invoke(main, f"{line} --json").stdout)["bootstrap"]["intervals"]
     assert printed["coef[level=L04,y]"]["lower"] is None
+
+
+def test_many_levels_give_the_same_intervals_sparse_or_dense(monkeypatch):
+    data = levels(350, np.random.default_rng(0), sizes=(5,) * 70)
+    result = fit("mlr", data, radius=0.01, loss="squared")
+    from_sparse = droreg.bootstrap(result, data, draws=3, confidence=0.5)
+    monkeypatch.setattr(predictors, "_FEWEST_SPARSE_COLUMNS", 1000)
+    from_dense = droreg.bootstrap(result, data, draws=3, confidence=0.5)
+    assert from_sparse["lower"].notna().all()
+    pd.testing.assert_frame_equal(from_sparse, from_dense, atol=1e-2)
+
+
+def test_a_frontiers_mean_slope_allows_for_the_steep_slopes_at_its_edge():
+    x = np.r_[1, 1.001, np.linspace(1.1, 10, 198)]
+    y = np.r_[0, 2, x[2:] + 1] + np.sin(np.arange(200)) / 100
+    result = fit("concave", x[:, None], y, radius=0)
+    [row] = droreg.bootstrap(result, x[:, None], y, draws=3, confidence=0.5).itertuples()
+    assert row.lower < 1 < 5 < row.estimate

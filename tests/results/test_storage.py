@@ -78,6 +78,14 @@ def test_a_version_4_file_opens():
     assert_opens_whole(SAVED / "v4-unknown-levels.json")
 
 
+def test_a_version_4_file_still_knows_its_outlier_and_its_interval():
+    """It holds a fit of 2x at x = 0 to 19, with errors of ±0.5, and a row at x = 900 that it left out."""
+    result = droreg.load(SAVED / "v4-screened.json")
+    assert droreg.by_row(result, [[900], [900], [3]], [1, 2, 1])["outlier"].tolist() == [True, False, False]
+    assert np.ravel(result.predict_interval([[10]])) == approx([19, 21], abs=0.5)
+    assert_opens_whole(SAVED / "v4-screened.json")
+
+
 @pytest.mark.parametrize(
     "field", ["loss", "penalty", "extra_cost", "objective", "radius", "n_samples", "gap"]
 )

@@ -1,7 +1,6 @@
 """Confidence intervals from the draws of a bootstrap, for the figures that the data can support."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
@@ -15,20 +14,17 @@ from scipy.special import stdtrit
 from drodata import Dataset
 from droreg.aliases import Floats
 from droreg.analysis.draws import drawn_figures
-from droreg.analysis.pairing import Pairing, levels_of
+from droreg.analysis.figures import Statistic, check_finite, figures_of
+from droreg.analysis.pairing import Pairing
 from droreg.analysis.rebuilding import rebuilt_settings
 from droreg.analysis.statements import check_confidence, check_counts
-from droreg.analysis.support import Evidence, edge_bias
+from droreg.analysis.support import supports
 from droreg.errors import InputError, OptionError
 from droreg.formulations.base import formulation_for
-from droreg.formulations.sample import Sample, Table
-from droreg.options.settings import Settings, function_name
-from droreg.results.result import Fitted, Result, result_of
-
-Statistic = Callable[[Result], Any]
+from droreg.formulations.sample import Table
+from droreg.results.result import Fitted, result_of
 
 _ADVICE = "Give the same extension again, with --extend (in Python, extend=)."
-_UNCHECKED = "unchecked: the coverage of your own statistic is not known"
 _TIE = 1e-5  # of the draws' range
 
 
@@ -81,16 +77,17 @@ def bootstrap(
     settings, deadline = rebuilt_settings(pairing, given, _ADVICE)
     sample = formulation_for(settings).checked_sample(pairing.fitted.data)
     new_rows = None if at is None else pairing.fit.numbers(at)
-    measure = partial(_figures, new_rows=new_rows, statistic=statistic)
+    measure = partial(figures_of, new_rows=new_rows, statistic=statistic)
 
     estimates = measure(pairing.result, sample)
-    found = _supports(pairing, sample, settings, new_rows, counts, estimates.index)
+    found = supports(pairing.result, sample, new_rows, counts, estimates.index)
     intervals = pd.DataFrame(
         {"estimate": estimates, "lower": np.nan, "upper": np.nan, "standard_error": np.nan}
     )
     if found["inflation"].notna().any():
         drawn = drawn_figures(sample, settings, measure, draws, counts, deadline)
-        _check_statistic(drawn, estimates)
+        check_finite(drawn, estimates)
+        drawn = drawn[estimates.index]
         intervals["standard_error"] = drawn.std() * found["inflation"]
         margins = stdtrit(found["degrees_of_freedom"], (1 + confidence) / 2) * intervals["standard_error"]
         margins += _biases(found["bias"], intervals["standard_error"])
@@ -124,51 +121,6 @@ def _upper_ends(
     return np.where(is_bound & margins.notna(), np.maximum(greatest, estimates), ends)
 
 
-def _figures(
-    result: Result, sample: Sample, new_rows: Floats | None, statistic: Statistic | None
-) -> "pd.Series[float]":
-    figures = result.required_fit.estimates(sample.matrix, sample.weights, new_rows)
-    if statistic is None:
-        return figures
-    own = statistic(result)
-    numbers = np.asarray(own)
-    if numbers.dtype.kind not in "fiub" or not (isinstance(own, pd.Series) or numbers.size == 1):
-        raise OptionError("statistic", f"must return a number or a Series of numbers, not {own!r:.60}.")
-    names = (
-        list(map(str, own.index)) if isinstance(own, pd.Series) else [function_name(statistic, "statistic")]
-    )
-    figures = pd.concat([figures, pd.Series(numbers.ravel(), names, np.float64)])
-    if len(repeated := figures.index[figures.index.duplicated()]):
-        raise OptionError("statistic", f"returns {repeated[0]!r}, and the table has that name already.")
-    return figures
-
-
-def _supports(
-    pairing: Pairing,
-    sample: Sample,
-    settings: Settings,
-    new_rows: Floats | None,
-    counts: bool,
-    names: pd.Index,
-) -> pd.DataFrame:
-    """Return a `Support` and a `bias` for each name. The fit's own figures come first, level by level."""
-    evidence = Evidence(sample, pairing.fit, settings, counts)
-    subjects = pairing.fit.subjects(new_rows)
-    levels = np.repeat(settings.levels, len(subjects) // len(settings.levels))
-    found = [evidence.support(*figure) for figure in zip(subjects, levels, strict=True)]
-    of_a_mean = evidence.support(None, min(settings.levels[0], 1 - settings.levels[-1]))
-    found += [of_a_mean._replace(reason=of_a_mean.reason or _UNCHECKED)] * (len(names) - len(found))
-    edges = {
-        level: edge_bias(each.required_fit, sample)
-        for level, each in zip(settings.levels, levels_of(pairing.result).values(), strict=True)
-    }
-    biases = [
-        edges[level][subject] if isinstance(subject, int) else 0.0
-        for subject, level in zip(subjects, levels, strict=True)
-    ]
-    return pd.DataFrame(found, names).assign(bias=pd.Series(biases, names[: len(biases)]))
-
-
 def _biases(known: "pd.Series[float]", errors: "pd.Series[float]") -> "pd.Series[float]":
     """A statistic may hold any of the slopes, so it gets as many standard errors as the worst of them."""
     worst = (known / errors[errors > 0]).max()
@@ -190,9 +142,3 @@ def _check_units(pairing: Pairing, counts: bool) -> None:
             f"must be given again. The fit's rows came in {pairing.result.n_groups:,} groups, and intervals "
             "that ignored them would be too narrow.",
         )
-
-
-def _check_statistic(drawn: pd.DataFrame, estimates: "pd.Series[float]") -> None:
-    every = pd.concat([drawn, estimates.to_frame().T])
-    if len(faulty := every.columns[~np.isfinite(every.to_numpy()).all(axis=0)]):
-        raise OptionError("statistic", f"must give a finite {faulty[0]!r} for the fit and for every draw.")

@@ -17,7 +17,7 @@ from droreg.formulations.units import Units
 from droreg.options.settings import ModelOptions, Settings
 from droreg.results.result import Result, SolveError
 
-_DEFINING = {*ModelOptions.model_fields, "model", "radius", "outliers"}
+_DEFINING = {*ModelOptions.model_fields, "model", "radius", "outliers", "interval"}
 
 
 def rebuilt_settings(pairing: Pairing, given: dict[str, Any], advice: str) -> tuple[Settings, Deadline]:

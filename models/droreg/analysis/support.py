@@ -7,16 +7,19 @@ groups bear on the figure. So its spread is corrected for the first, and given S
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from drodata.categories import indicator_names
 from droreg.aliases import Floats, Ints
 from droreg.analysis.influence import Influence
+from droreg.analysis.pairing import levels_of
 from droreg.formulations.fit import Fit, Subject
 from droreg.formulations.predictors import centred, medians
 from droreg.formulations.sample import Sample
 from droreg.lazy.matrices import AnyMatrix, structure
 from droreg.options.settings import ModelOptions
+from droreg.results.result import Result
 
 _FEWEST_UNITS = 5
 _FEWEST_BEYOND = 5  # rows expected beyond the quantile
@@ -25,14 +28,36 @@ _LEAST_VISIBLE = 0.1
 _LEAST_FREEDOM = 2  # The estimate of it runs low where one row or group dominates.
 _MOST_COPIES = 100_000
 _ROUNDING = 1e-9
+_UNCHECKED = "unchecked: the coverage of your own statistic is not known"
 
 
 class Support(NamedTuple):
-    """`inflation` multiplies the draws' standard deviation. If there is a `reason`, there is no interval."""
+    """`inflation` multiplies the draws' standard deviation. Without one, `reason` says why there is none.
+
+    `bias` is how far the estimate may be off in a way that no draw shows, if that is known.
+    """
 
     inflation: float = np.nan
     degrees_of_freedom: float = np.nan
     reason: str = ""
+    bias: float = np.nan
+
+
+def supports(
+    result: Result, sample: Sample, new_rows: Floats | None, counts: bool, names: pd.Index
+) -> pd.DataFrame:
+    """Return a `Support` for each name: the fit's own figures, level by level, and then a statistic's."""
+    options = ModelOptions.among(result.settings)
+    evidence = Evidence(sample, result.required_fit, options, counts)
+    found = []
+    for level, part in zip(options.levels, levels_of(result).values(), strict=True):
+        edge_biases = _edge_biases(part.required_fit, sample)
+        for subject in part.required_fit.subjects(new_rows):
+            bias = edge_biases[subject] if isinstance(subject, int) else 0.0
+            found.append(evidence.support(subject, level)._replace(bias=bias))
+    of_a_mean = evidence.support(None, min(options.levels[0], 1 - options.levels[-1]))
+    found += [of_a_mean._replace(reason=of_a_mean.reason or _UNCHECKED)] * (len(names) - len(found))
+    return pd.DataFrame(found, names)
 
 
 class Evidence:
@@ -47,7 +72,7 @@ class Evidence:
         self._is_squared = options.is_squared
         self._level = options.level_option
         observations, weights, units, row_counts = _rows(sample, counts)
-        self.n_units = int(units.max()) + 1
+        self._n_units = int(units.max()) + 1
         self._n_rows = float(row_counts.sum())
 
         X: Any = centred(sample.matrix[observations], self._centre)
@@ -58,8 +83,8 @@ class Evidence:
         membership = sparse.csr_array((np.ones(len(units)), (np.arange(len(units)), units)))
         self._own_units = np.diff(sparse.csr_array(informing @ membership).indptr)
         is_wide = X.shape[1] - len(fit.categories) + options.intercept >= len(units)
-        # A noisy row pulls harder only under a squared loss.
         design = _design(X, options.intercept)
+        # A noisy row pulls harder only under a squared loss.
         self._influence = (
             None if is_wide else Influence(design, weights, units, noise_grows=options.is_squared)
         )
@@ -67,7 +92,7 @@ class Evidence:
     def support(self, subject: Subject | None, level: float) -> Support:
         """`level` is the figure's quantile or expectile. With no subject, it is a mean over the rows."""
         tail = min(level, 1 - level)
-        if self.n_units < _FEWEST_UNITS:
+        if self._n_units < _FEWEST_UNITS:
             return Support(reason=f"under {_FEWEST_UNITS} {self._noun}s")
         if tail * self._n_rows < _FEWEST_BEYOND - _ROUNDING:
             return Support(reason=f"under {_FEWEST_BEYOND} rows beyond the {self._level}")
@@ -113,7 +138,7 @@ class Evidence:
         return direction, np.array([subject, baseline])
 
 
-def edge_bias(fit: Fit, sample: Sample) -> Floats:
+def _edge_biases(fit: Fit, sample: Sample) -> Floats:
     """Return how far the steepest and flattest √n rows move each mean slope.
 
     At the edge of its points little bounds a shaped fit's slopes, and every draw shares their error.

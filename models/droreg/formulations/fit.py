@@ -112,7 +112,7 @@ class Fit(BaseModel, ABC):
         raise NotImplementedError
 
     def subjects(self, new_rows: Floats | None) -> list[Subject]:
-        """Say what each of the `estimates` is a figure of."""
+        """Say what each of the `estimates` of one level is a figure of."""
         raise NotImplementedError
 
     def _named(self, name: str, rows: Iterable[object], table: Floats) -> dict[str, float]:

@@ -11,7 +11,7 @@ from pydantic import Field
 from droreg.aliases import Floats, Model
 from droreg.errors import NotApplicableError
 from droreg.formulations.convex.fit import ConvexFit
-from droreg.formulations.fit import Fit, Panel, Subject
+from droreg.formulations.fit import Fit, Panel
 from droreg.formulations.linear.fit import LinearFit
 from droreg.formulations.units import Units
 from droreg.lazy.matrices import AnyMatrix
@@ -61,9 +61,6 @@ class LevelFits(Fit):
                 own.update(pd.Series(named))
         levels = zip(self.part_names, by_level, strict=True)
         return pd.concat([own.add_prefix(f"{name}.") for name, own in levels])
-
-    def subjects(self, new_rows: Floats | None) -> list[Subject]:
-        return [subject for fit in self.fits for subject in fit.subjects(new_rows)]
 
     @property
     def mean_slopes(self) -> Floats:
