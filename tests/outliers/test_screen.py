@@ -173,3 +173,19 @@ def test_given_splits_still_refer_to_the_rows_as_given():
 def test_the_time_limit_covers_the_screen():
     result = droreg.fit("mlr", *leveraged_data(), time_limit=1e-9)
     assert (result.status, result.message) == ("time_limit", "in the screen for outliers, the time ran out.")
+
+
+@pytest.mark.parametrize("curve", [*CURVES, "kink"])
+def test_a_shaped_fit_keeps_the_far_rows_of_its_own_shape_however_exact_the_rest(curve):
+    rng = np.random.default_rng(8)
+    x = rng.lognormal(0, 1.4, (150, 1))
+    y = np.abs(x - 2) if curve == "kink" else CURVES[curve](x)
+    noise = 0.02 * np.ptp(np.quantile(y, [0.25, 0.75])) * rng.standard_normal((150, 1))
+    assert dropped("concave" if curve in ("log", "saturating") else "convex", x, y + noise) == []
+
+
+def test_rows_under_a_concave_fit_go_if_it_cannot_bend_to_them_for_the_rows_beyond():
+    rng = np.random.default_rng(0)
+    x = np.r_[rng.normal(20, 0.2, 10), 28, 30, rng.uniform(0, 3, 188)]
+    y = np.r_[np.full(10, -5), x[10:] + rng.normal(0, 0.1, 190)]
+    assert dropped("concave", x[:, None], y) == BAD

@@ -18,7 +18,7 @@ Statistic = Callable[[Result], Any]
 def figures_of(
     result: Result, sample: Sample, new_rows: Floats | None, statistic: Statistic | None
 ) -> "pd.Series[float]":
-    figures = result.required_fit.estimates(sample.matrix, sample.weights, new_rows)
+    figures: pd.Series[float] = result.required_fit.estimates(sample.matrix, sample.weights, new_rows)
     if statistic is None:
         return figures
     own = statistic(result)

@@ -78,7 +78,7 @@ class Evidence:
         X: Any = centred(sample.matrix[observations], self._centre)
         self._mean = np.append(options.intercept, weights @ X / weights.sum())
         # A predictor is informed by the rows in which it is not at its median, such as those of a rare level.
-        informing = structure(sparse.csr_array(X)).T
+        informing: Any = structure(sparse.csr_array(X)).T
         self._own_rows = informing @ row_counts
         membership = sparse.csr_array((np.ones(len(units)), (np.arange(len(units)), units)))
         self._own_units = np.diff(sparse.csr_array(informing @ membership).indptr)
@@ -147,9 +147,8 @@ def _edge_biases(fit: Fit, sample: Sample) -> Floats:
         return np.zeros(len(fit.predictors))
     slopes = fit.slopes_at(sample.X)[..., 0]
     share = min(len(sample) ** -0.5, 0.5)
-    return np.abs(
-        sample.weights @ (slopes - np.clip(slopes, *np.quantile(slopes, [share, 1 - share], axis=0)))
-    )
+    clipped = np.clip(slopes, *np.quantile(slopes, [share, 1 - share], axis=0))
+    return np.asarray(np.abs(sample.weights @ (slopes - clipped)))
 
 
 def _baselines(fit: Fit) -> dict[int, int]:

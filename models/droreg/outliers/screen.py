@@ -18,12 +18,14 @@ from droreg.formulations.fit import Fit
 from droreg.formulations.sample import Sample
 from droreg.options.settings import Settings
 from droreg.outliers.columns import ScreenedColumns
-from droreg.outliers.suspects import find_suspects, is_near
+from droreg.outliers.suspects import find_suspects
 
 # The suspects must raise the other rows' error by this share, and by more than chance does among few rows.
 _LEAST_HARM = 0.1
 _HARM_BY_CHANCE = 6  # rows' worth
-_RADIUS = 0.01
+# The judging radius, times the number of rows. A larger one could flatten a far row's slope in one fit and
+# not in the other, which would pass for harm.
+_RADIUS_TIMES_ROWS = 0.2
 _ROUGH_TOLERANCE = 1e-3
 # The judge is a median fit of the model's shape, so that every loss and radius leaves out the same rows.
 _JUDGE_OPTIONS = (
@@ -69,7 +71,7 @@ def _is_wanted(sample: Sample, settings: Settings) -> bool:
         return False
     # An extension that replaces the loss can be tuned only by a `cv_loss`.
     may_replace_loss = settings.extend and settings.cv_loss
-    edits = inspected(declare(sample, settings, _RADIUS))[1].values() if may_replace_loss else ()
+    edits = inspected(declare(sample, settings, 0.0))[1].values() if may_replace_loss else ()
     return not any(each.replaces_loss or {"loss", "_residuals"} & set(each.components) for each in edits)
 
 
@@ -86,29 +88,29 @@ def _outliers(sample: Sample, judge: Settings, deadline: Deadline) -> Mask:
     without = _fit(sample, weights, judge, deadline)
     if without is None:
         raise NotApplicableError("the solver found no fit to judge the rows by")
-    if formulation.curvature:
-        is_on_trial &= ~_can_bend_to(sample, is_on_trial, is_rest, without, formulation.curvature)
-        if not is_on_trial.any():
-            return is_wild
-
-    with_them = _fit(sample, weights + _thinned_weights(sample, is_on_trial, most), judge, deadline)
-    if with_them is None:  # A solver that fails only once the suspects are added shows their harm too.
-        return is_wild | is_on_trial
     rest = np.flatnonzero(weights)
-    before, after = (
-        weights[rest] @ np.abs(sample.Y[rest] - fit.evaluate(sample.matrix[rest]))
-        for fit in (without, with_them)
-    )
-    is_harmed = after > (1 + max(_LEAST_HARM, _HARM_BY_CHANCE / len(sample))) * before
-    return np.asarray(is_wild | (is_on_trial & (cells & is_harmed).any(axis=1)))
+
+    def error_of_rest(fit: Fit) -> Floats:
+        return np.asarray(weights[rest] @ np.abs(sample.Y[rest] - fit.evaluate(sample.matrix[rest])))
+
+    tolerable = error_of_rest(without) * (1 + max(_LEAST_HARM, _HARM_BY_CHANCE / len(sample)))
+    judge = judge.model_copy(update={"slopes": "solver"})  # Only the values at its own rows matter now.
+    is_outlier = is_wild.copy()
+    for is_tried in _trials(sample, is_on_trial, without, formulation.curvature):
+        with_them = _fit(sample, weights + _thinned_weights(sample, is_tried, most), judge, deadline)
+        # A solver that fails only once the suspects are added shows their harm too.
+        is_harmed = True if with_them is None else error_of_rest(with_them) > tolerable
+        is_outlier |= is_tried & (cells & is_harmed).any(axis=1)
+    return is_outlier
 
 
-def _can_bend_to(sample: Sample, is_suspect: Mask, is_rest: Mask, fit: Fit, curvature: int) -> Mask:
-    """Past its points, a convex fit can rise to any response at no cost to them, and a concave one fall."""
-    is_reachable = is_suspect & is_near(sample.X[:, sample.is_linear], is_rest, 1)
-    if len(rows := np.flatnonzero(is_reachable)):
-        is_reachable[rows] = curvature * (sample.Y[rows] - fit.evaluate(sample.X[rows]))[:, 0] > 0
-    return is_reachable
+def _trials(sample: Sample, is_suspect: Mask, fit: Fit, curvature: int) -> list[Mask]:
+    """A shaped fit may bend to the suspects on one side of it at no cost, so each side is tried alone."""
+    if not curvature:
+        return [is_suspect]
+    is_above = is_suspect.copy()
+    is_above[is_suspect] = (sample.Y[is_suspect] > fit.evaluate(sample.X[is_suspect]))[:, 0]
+    return [side for side in (is_above, is_suspect & ~is_above) if side.any()]
 
 
 def _thinned_weights(sample: Sample, is_chosen: Mask, most: int) -> Floats:
@@ -122,7 +124,8 @@ def _thinned_weights(sample: Sample, is_chosen: Mask, most: int) -> Floats:
 def _fit(sample: Sample, weights: Floats, judge: Settings, deadline: Deadline) -> Fit | None:
     """Fit the observations under other weights."""
     by_row = sample.data.weights * (weights / sample.weights)[sample.observation_of]
-    fit = Refitter(sample.of_rows(replace(sample.data, weights=by_row)), judge).fit(_RADIUS, deadline).fit
+    own = sample.of_rows(replace(sample.data, weights=by_row))
+    fit = Refitter(own, judge).fit(_RADIUS_TIMES_ROWS / len(own), deadline).fit
     deadline.check()
     return fit
 

@@ -64,7 +64,7 @@ def find_suspects(columns: ScreenedColumns, is_curved: bool) -> Suspects:
     )
     if is_bad.any() and can_bend and not is_curved:
         is_bad[_reached_by_a_curve(columns, is_bad, is_same_tail)] = False
-    is_remote = ~is_near(columns.place, ~np.asarray(is_bad.any(axis=1)), _REMOTE)
+    is_remote = ~_linked(columns.place, ~np.asarray(is_bad.any(axis=1)), _REMOTE)
     return Suspects(is_bad, is_remote & (is_bad & ~is_same_tail).any(axis=1))
 
 
@@ -128,14 +128,19 @@ def _reached_by_a_curve(columns: ScreenedColumns, is_bad: Mask, is_same_tail: Ma
     bends_towards = (curve.values - line.values) * np.sign(Y - line.values) > curve.noise
     is_on_curve = ((shows_a_curve & (levels_off | bends_towards)) | ~is_bad).all(axis=1)
     is_monotone = ((shows_a_curve & is_same_tail) | ~is_bad).all(axis=1)
-    is_reached = is_rest
+    is_reached = _linked(X, is_rest, 1, is_on_curve)
+    return np.asarray(is_reached | (is_monotone & _is_near(X, is_reached, _REMOTE)))
+
+
+def _linked(X: Floats, rows: Mask, ranges: float, may_join: Mask | np.bool_ = np.True_) -> Mask:
+    """Add to some rows those that are near them, then those that are near all these, and so on."""
     while True:
-        before, is_reached = is_reached, is_reached | (is_on_curve & is_near(X, is_reached, 1))
-        if (before == is_reached).all():
-            return np.asarray(is_reached | (is_monotone & is_near(X, is_reached, _REMOTE)))
+        before, rows = rows, rows | (may_join & _is_near(X, rows, ranges))
+        if (before == rows).all():
+            return rows
 
 
-def is_near(X: Floats, rows: Mask, ranges: float) -> Mask:
+def _is_near(X: Floats, rows: Mask, ranges: float) -> Mask:
     """Mark the rows that lie outside some `rows`, in each column, by at most so many of their `ranges`."""
     low, high = X[rows].min(axis=0), X[rows].max(axis=0)
     return np.asarray((np.maximum(low - X, X - high) <= ranges * (high - low)).all(axis=1))
