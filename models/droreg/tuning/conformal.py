@@ -57,7 +57,9 @@ def _interval(
     labels = sample.data.table.index
     is_scored = np.zeros(len(labels), dtype=bool)
     folds, fresh_rows = [], []
-    for fold in make_folds(data, sample, settings, deadline, is_exact=True):
+    # The radius was chosen to suit one draw of the folds, whose errors are therefore too small.
+    redrawn = settings.model_copy(update={"seed": settings.seed ^ 1})
+    for fold in make_folds(data, sample, redrawn, deadline, is_exact=True):
         rows = labels.get_indexer(fold.test.data.table.index)
         if not is_scored[rows].all():  # Repeated splits hold a row out again, but it is scored once.
             folds.append(fold)
