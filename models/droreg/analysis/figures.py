@@ -21,17 +21,17 @@ def figures_of(
     figures: pd.Series[float] = result.required_fit.estimates(sample.matrix, sample.weights, new_rows)
     if statistic is None:
         return figures
-    own = statistic(result)
+    own: object = statistic(result)
     numbers = np.asarray(own)
     if numbers.dtype.kind not in "fiub" or not (isinstance(own, pd.Series) or numbers.size == 1):
         raise OptionError("statistic", f"must return a number or a Series of numbers, not {own!r:.60}.")
     names = (
         list(map(str, own.index)) if isinstance(own, pd.Series) else [function_name(statistic, "statistic")]
     )
-    figures = pd.concat([figures, pd.Series(numbers.ravel(), names, np.float64)])
-    if len(repeated := figures.index[figures.index.duplicated()]):
+    joined: pd.Series[float] = pd.concat([figures, pd.Series(numbers.ravel(), names, np.float64)])
+    if len(repeated := joined.index[joined.index.duplicated()]):
         raise OptionError("statistic", f"returns {repeated[0]!r}, and the table has that name already.")
-    return figures
+    return joined
 
 
 def check_finite(drawn: pd.DataFrame, estimates: "pd.Series[float]") -> None:

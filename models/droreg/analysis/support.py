@@ -24,7 +24,7 @@ from droreg.results.result import Result
 _FEWEST_UNITS = 5
 _FEWEST_BEYOND = 5  # rows expected beyond the quantile
 _FEWEST_OWN_BEYOND = 1  # The same, among the rows of a figure's own level.
-_LEAST_VISIBLE = 0.1
+_LEAST_VISIBLE = 0.02
 _LEAST_FREEDOM = 2  # The estimate of it runs low where one row or group dominates.
 _MOST_COPIES = 100_000
 _ROUNDING = 1e-9
