@@ -26,7 +26,7 @@ _LETTERS = re.compile(r"[^\W\d_]{3,}")
 Categories = Mapping[str, Sequence[str]]
 
 
-def levels_of(column: "pd.Series[Any]", exact_codes: bool = True) -> dict[str, list[str]]:
+def levels_of(column: pd.Series[Any], exact_codes: bool = True) -> dict[str, list[str]]:
     """Return the levels in order, each with the other spellings that it takes in.
 
     One word typed in several ways takes its commonest spelling. Codes such as AA and Aa stay apart, unless
@@ -52,7 +52,7 @@ def levels_of(column: "pd.Series[Any]", exact_codes: bool = True) -> dict[str, l
     return {level: levels[level] for level in _in_order(list(levels), column)}
 
 
-def _in_order(levels: list[str], column: "pd.Series[Any]") -> list[str]:
+def _in_order(levels: list[str], column: pd.Series[Any]) -> list[str]:
     """An ordered column has its own order, and numbers have theirs. Other levels stay alphabetical."""
     if isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered:
         own = {_composed(_spelt(level)): place for place, level in enumerate(column.dtype.categories)}
@@ -75,7 +75,7 @@ def indicator_names(name: str, levels: Sequence[str]) -> list[str]:
 
 
 def indicators(
-    column: "pd.Series[Any]",
+    column: pd.Series[Any],
     name: str,
     levels: Sequence[str],
     exact_codes: bool,

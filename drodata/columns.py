@@ -109,7 +109,7 @@ def require_same_order(parts: Mapping[str, object]) -> None:
             )
 
 
-def relabelled(part: Any, labels: "pd.Index[Any]") -> Any:
+def relabelled(part: Any, labels: pd.Index[Any]) -> Any:
     """Give a pandas object the labels of the rows that it is paired with, once its own have been checked."""
     is_labelled = isinstance(part, pd.DataFrame | pd.Series)
     return part.set_axis(labels) if is_labelled and len(part) == len(labels) else part
@@ -181,7 +181,7 @@ def numeric_columns(data: pd.DataFrame | ArrayLike, names: Sequence[str]) -> NDA
 
 def numeric_matrix(
     data: pd.DataFrame | ArrayLike, names: Sequence[str]
-) -> "NDArray[np.float64] | SparseMatrix":
+) -> NDArray[np.float64] | SparseMatrix:
     """As `numeric_columns`, but the matrix is sparse if any of those columns is."""
     table = matched_table(data, names)
     table = table.iloc[:, find_positions(names, table.columns.tolist())]
@@ -201,7 +201,7 @@ def number_table(table: pd.DataFrame) -> pd.DataFrame:
         return checked
     entries = entries_of(held)
     for at in entries.col[~np.isfinite(entries.data)][:1].tolist():
-        numbers(held.iloc[:, at].sparse.to_dense(), held.columns[at])
+        numbers(held.iloc[:, at].astype(float), held.columns[at])
     return pd.concat([checked, held], axis="columns", sort=False)
 
 
@@ -215,7 +215,7 @@ def number_matrix(table: pd.DataFrame) -> NDArray[np.float64]:
     return values
 
 
-def numbers(column: "pd.Series[Any]", name: str) -> NDArray[np.float64]:
+def numbers(column: pd.Series[Any], name: str) -> NDArray[np.float64]:
     """Return one column as finite floats."""
     if column.dtype.kind in "mMc":
         kind = "complex numbers" if column.dtype.kind == "c" else "dates or times"
@@ -231,7 +231,7 @@ def numbers(column: "pd.Series[Any]", name: str) -> NDArray[np.float64]:
         else:
             fault = f"{cell!r} is not a number"
         others = f" ({faults.size} rows of this column are not finite numbers)" if faults.size > 1 else ""
-        message = f"Column {name!r}, row {column.index[faults[0]]}: {fault}{others}."
+        message = f"Column {name!r}, row {column.index[int(faults[0])]}: {fault}{others}."
         raise CellError(message, is_missing=bool(pd.isna(cell)))
     return values
 

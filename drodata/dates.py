@@ -54,7 +54,7 @@ def with_days(table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
     return table.assign(**{name: days(table[name]) for name in found}) if found else table
 
 
-def days(column: "pd.Series[Any]") -> "pd.Series[float]":
+def days(column: pd.Series[Any]) -> pd.Series[float]:
     """Count the days since `EPOCH`, or the length of a duration. Other numbers are days already."""
     if column.dtype.kind == "m":
         return pd.to_timedelta(column) / pd.Timedelta(days=1)
@@ -67,7 +67,7 @@ def days(column: "pd.Series[Any]") -> "pd.Series[float]":
     for row, cell in cells.items():
         try:
             counts[cell] = _days(cell, is_day_first)
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             raise CellError(
                 f"Column {column.name!r}, row {row}: {str(cell)!r} is not a date with a year of four digits, "
                 "such as 2021-03-15."
@@ -75,7 +75,7 @@ def days(column: "pd.Series[Any]") -> "pd.Series[float]":
     return column.map(counts).astype(float)
 
 
-def _refuse_other_counts(cells: "pd.Series[Any]") -> None:
+def _refuse_other_counts(cells: pd.Series[Any]) -> None:
     """Refuse numbers that stand for dates in another way than days do, such as 2021, 202103 or seconds."""
     counts = {row: cell for row, cell in cells.items() if isinstance(cell, int | float)}
     early = {row: count for row, count in counts.items() if count < _EARLY_DAYS}
@@ -90,7 +90,7 @@ def _refuse_other_counts(cells: "pd.Series[Any]") -> None:
         )
 
 
-def _is_day_first(cells: "pd.Series[Any]") -> bool:
+def _is_day_first(cells: pd.Series[Any]) -> bool:
     """Whether 01/02/2021 is in February. Only a day past the 12th in the same column can tell."""
     pairs = {cell: (int(parts[1]), int(parts[2])) for cell in cells if (parts := _YEAR_LAST.match(str(cell)))}
     if any(max(pair) > 12 for pair in pairs.values()):

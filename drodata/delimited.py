@@ -150,7 +150,7 @@ def _top_lines(text: str, header_row: int | str | None) -> list[str]:
     return top + more[: short + _FEWEST_LONG_LINES]
 
 
-def _split(lines: Iterable[str], separator: str) -> "Reader":
+def _split(lines: Iterable[str], separator: str) -> Reader:
     if separator == SPACES:
         lines = (line.replace("\t", SPACES).strip() + "\n" for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)

@@ -53,7 +53,7 @@ def kinds_of(table: pd.DataFrame) -> list[Kind]:
     ]
 
 
-def kind_of(column: "pd.Series[Any]") -> Kind:
+def kind_of(column: pd.Series[Any]) -> Kind:
     """Numbers with bad cells count as numbers, so that such a cell is an error and not a category."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return Kind.CATEGORY
@@ -85,7 +85,7 @@ def row_counters(table: pd.DataFrame) -> list[str]:
     return [name for name in started if (numeric[name].diff().iloc[1:] == 1).all()]
 
 
-def _kind_of_text(cells: "pd.Series[Any]", some: list[Any]) -> Kind:
+def _kind_of_text(cells: pd.Series[Any], some: list[Any]) -> Kind:
     word = _last_word(cells.name)
     texts = [cell for cell in some if isinstance(cell, str)]
     if len(texts) == len(some) and all(map(str.isdigit, texts)) and any(re.match(r"0\d", t) for t in texts):

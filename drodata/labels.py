@@ -20,7 +20,7 @@ _STARTS_OR_ENDS = re.compile(rf"(?is)\W*(?:{_SUM}|{_OTHERS})\b.*|.*\b(?:{_SUM}|{
 _ENDS_WITH_SUM = re.compile(rf"(?is).*\b{_SUM}\W*(?:\(.*\))?")
 
 
-def summary_labels(column: "pd.Series[Any]") -> dict[str, NDArray[np.intp]]:
+def summary_labels(column: pd.Series[Any]) -> dict[str, NDArray[np.intp]]:
     """Return the positions of each label that starts or ends with a word for a summary."""
     texts = column.astype("string[pyarrow]").reset_index(drop=True)
     # This search is quick, and leaves few labels for the slow one.
@@ -38,7 +38,7 @@ def says_total(label: str) -> bool:
     return bool(_ENDS_WITH_SUM.fullmatch(label))
 
 
-def is_unlike(label: Any, others: "pd.Series[Any]") -> bool:
+def is_unlike(label: Any, others: pd.Series[Any]) -> bool:
     """Whether a label is new where the others all repeat, or lacks the shape that they share."""
     if others.duplicated(keep=False).all() and not others.isin([label]).any():
         return True

@@ -108,7 +108,7 @@ class NumberParser:
         marks = self._options.precedent.marks if self._options.precedent else {}
         return {plain(name): mark for name, mark in marks.items()}
 
-    def _mark(self, text: "_Text", name: str, expected: Mapping[str, str]) -> str | None:
+    def _mark(self, text: _Text, name: str, expected: Mapping[str, str]) -> str | None:
         doubtful = list(filter(is_ambiguous, text.numbers))
         if name in self.marks.proved or not doubtful:
             return self.marks.proved.get(
@@ -129,7 +129,7 @@ class NumberParser:
 class _Text:
     """A column that holds some text. Each distinct cell is looked at once."""
 
-    def __init__(self, column: "pd.Series[Any]", missing: Collection[str]) -> None:
+    def __init__(self, column: pd.Series[Any], missing: Collection[str]) -> None:
         self._column = column
         self._missing = missing
         self._codes, distinct = pd.factorize(column)
@@ -152,7 +152,7 @@ class _Text:
     def row_of(self, cell: str) -> int:
         return int(self._column.index[int(np.argmax(self._codes == self._cells.index(cell)))])
 
-    def values(self, mark: str | None) -> "pd.Series[Any]":
+    def values(self, mark: str | None) -> pd.Series[Any]:
         """Return the column with missing cells emptied. With a mark, its numbers are read too."""
 
         def value(cell: object) -> object:
@@ -167,7 +167,7 @@ class _Text:
         return distinct.take(self._codes).set_axis(self._column.index)
 
 
-def _is_tidy_text(column: "pd.Series[Any]", missing: Collection[str]) -> bool:
+def _is_tidy_text(column: pd.Series[Any], missing: Collection[str]) -> bool:
     """Whether a column is text with nothing to parse or to clean, which spares a look at each cell."""
     if not isinstance(column.dtype, pd.StringDtype):
         return False
@@ -187,7 +187,7 @@ def _is_number(cell: object) -> bool:
     )
 
 
-def replaced(table: pd.DataFrame, columns: Mapping[int, "pd.Series[Any]"]) -> pd.DataFrame:
+def replaced(table: pd.DataFrame, columns: Mapping[int, pd.Series[Any]]) -> pd.DataFrame:
     """Return the table with other columns at these positions, in time that is linear in its width."""
     if not columns:
         return table

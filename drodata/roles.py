@@ -55,7 +55,7 @@ def as_named(predictors: pd.DataFrame, categorical: Collection[str]) -> Choice:
     return Choice(tuple(names), tuple(by_kind[Kind.CATEGORY]), tuple(by_kind[Kind.DATE]))
 
 
-def _kind_when_named(column: "pd.Series[Any]") -> Kind:
+def _kind_when_named(column: pd.Series[Any]) -> Kind:
     kind = kind_of(column)
     if kind is Kind.IDENTIFIER and pd.to_numeric(column.dropna(), errors="coerce").notna().all():
         return Kind.NUMBER

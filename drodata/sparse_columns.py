@@ -1,18 +1,18 @@
 """Columns that are mostly zero, such as the indicators of many levels, as pandas' sparse columns."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-SparseMatrix: TypeAlias = "sparse.csr_array[np.float64, tuple[int, int]]"
+type SparseMatrix = sparse.csr_array[np.float64, tuple[int, int]]
 
 
 def sparse_table(
-    matrix: Any, index: "pd.Index[Any] | None" = None, names: Sequence[str] | None = None
+    matrix: Any, index: pd.Index[Any] | None = None, names: Sequence[str] | None = None
 ) -> pd.DataFrame:
     """Return a SciPy sparse matrix as a table."""
     columns = sparse.csc_array(matrix, dtype=np.float64, copy=True)
@@ -43,7 +43,7 @@ def sparse_matrix(table: pd.DataFrame) -> SparseMatrix:
     return matrix
 
 
-def entries_of(table: Any) -> "sparse.coo_array[np.float64, tuple[int, int]]":
+def entries_of(table: Any) -> sparse.coo_array[np.float64, tuple[int, int]]:
     """Return a table whose columns are all sparse as a matrix."""
     return sparse.coo_array(table.sparse.to_coo())
 

@@ -36,7 +36,13 @@ def write_table(path: Path, rows: int, columns: int, kind: str) -> None:
         table = table.iloc[:, :-3]
         table.insert(0, "farm", [f"Farm {row}" for row in range(rows)])
         table.insert(1, "region", rng.choice(["north", "south", "east", "west"], rows))
-        table.insert(2, "sold", (np.datetime64("2020-01-01") + rng.integers(1500, size=rows)).astype(str))
+        table.insert(
+            2,
+            "sold",
+            (np.datetime64("2020-01-01") + rng.integers(1500, size=rows).astype("timedelta64[D]")).astype(
+                str
+            ),
+        )
     table.to_csv(path, index=False)
 
 

@@ -43,7 +43,10 @@ def drcr(data: Dataset) -> droreg.Result:
 def draw(n: int, seed: int) -> list[Record]:
     sample, fresh = convex_experiment(n, seed=seed), convex_experiment(FRESH_POINTS, seed=seed + 1)
     X, y = sample.data.X.to_numpy(), sample.data.Y.to_numpy().ravel()
-    both, truth = np.vstack([X, fresh.data.X]), np.append(sample.truth, fresh.truth)
+    both, truth = (
+        np.vstack([X, fresh.data.X.to_numpy()], dtype=np.float64),
+        np.append(sample.truth, fresh.truth),
+    )
     misses = {"DRCR": drcr(sample.data).predict(both).ravel() - truth}
     if n in DRAWS:
         for cap in (10, 0.8):  # Their slopes are the solver's, so they are not judged at fresh points.

@@ -268,7 +268,7 @@ def verdict(seed, solvers, **method):
     try:
         with warnings.catch_warnings(action="ignore"):
             expected = case.expected()
-    except (cp.SolverError, AssertionError):
+    except cp.SolverError, AssertionError:
         return "no reference", details
     try:
         result, predictions = case.fitted()

@@ -102,7 +102,7 @@ def test_levels_are_in_order_whichever_way_they_are_asked_for():
     assert report.filter(like="slope[").to_numpy() == approx(steps)
     intervals = droreg.bootstrap(result, ENGEL, at=rows, draws=39).filter(like="prediction[0", axis="index")
     assert intervals["estimate"].tolist() == approx(result.predict(rows)[0])
-    assert (intervals.diff().iloc[1] >= 0).all()
+    assert (intervals[["estimate", "lower", "upper"]].diff().iloc[1] >= 0).all()
 
 
 def test_a_loose_tolerance_loosens_no_row():

@@ -1,16 +1,16 @@
 """Type names used throughout the package."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
-Ints: TypeAlias = NDArray[np.intp]
-Mask: TypeAlias = NDArray[np.bool_]
+type Floats = NDArray[np.float64]
+type Ints = NDArray[np.intp]
+type Mask = NDArray[np.bool_]
 
 # Pyomo ships no types, so these only say what is meant.
-Model: TypeAlias = Any
-Component: TypeAlias = Any
-Variable: TypeAlias = Any
-Expression: TypeAlias = Any
+type Model = Any
+type Component = Any
+type Variable = Any
+type Expression = Any

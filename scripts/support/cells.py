@@ -115,7 +115,7 @@ class Cell:
                 model = droreg.build(self.model, x, y, **options)
                 self.extend(model)
                 result = droreg.solve(model)
-        except (droreg.InputError, droreg.SolveError):
+        except droreg.InputError, droreg.SolveError:
             return math.nan
         return float(result.objective or 0.0) if result.status == "optimal" else math.nan
 
@@ -126,7 +126,7 @@ class Cell:
             flags = [f"--{name}={value}" for name, value in options.items()] + [f"-y{name}" for name in y]
             try:
                 command(["fit", self.model, str(path), "--json", *flags], standalone_mode=False)
-            except (click.ClickException, SystemExit):
+            except click.ClickException, SystemExit:
                 return math.nan
         fields = loads(output.getvalue())
         return float(fields["objective"]) if fields["status"] == "optimal" else math.nan

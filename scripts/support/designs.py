@@ -30,7 +30,7 @@ class Design:
     def sample(self, seed: int) -> Dataset:
         return self.generate(self.rows, np.random.default_rng(seed))
 
-    def population_optimum(self) -> "pd.Series[float]":
+    def population_optimum(self) -> pd.Series[float]:
         data = (self.generate_population or self.generate)(self.population, np.random.default_rng(2**31))
         fit = droreg.fit(self.model, data, **self.options).required_fit
         at = None if self.at is None else np.array(self.at)

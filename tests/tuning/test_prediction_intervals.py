@@ -74,7 +74,7 @@ def test_screened_rows_are_scored_too():
 
 def test_a_band_of_convex_quantiles_holds_its_share_only_once_it_is_widened():
     shares = []
-    for seed in range(3):
+    for seed in range(6):
         rng = np.random.default_rng(seed)
         X = rng.standard_normal((2100, 5))
         y = np.square(X).sum(axis=1, keepdims=True) / 5 + rng.standard_normal((2100, 1))

@@ -1,7 +1,6 @@
 """Work on a large array in pieces that fit the processor's cache."""
 
 from collections.abc import Callable, Iterator
-from typing import TypeVar
 
 import numpy as np
 
@@ -10,7 +9,6 @@ from droreg.aliases import Ints
 
 _BLOCK_ENTRIES = 2**17
 _WORTH_THREADS = 4_000_000  # entries
-_Found = TypeVar("_Found")
 
 
 def blocks(count: int, width: int) -> Iterator[Ints]:
@@ -19,7 +17,7 @@ def blocks(count: int, width: int) -> Iterator[Ints]:
     return (np.arange(start, min(start + step, count)) for start in range(0, count, step))
 
 
-def map_blocks(function: Callable[[Ints], _Found], count: int, width: int) -> list[_Found]:
+def map_blocks[Found](function: Callable[[Ints], Found], count: int, width: int) -> list[Found]:
     """Apply a function to each of those blocks, on several threads if there are many."""
     is_large = count * width >= _WORTH_THREADS
     # Larger blocks let the threads wait less for one another.

@@ -10,7 +10,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _SIGNED_NUMBER = re.compile(r"[-+][\d.,]*\d([eE][-+]?\d+)?%?")
 
 
-def as_csv(table: "DataFrame", index: bool = True) -> str:
+def as_csv(table: DataFrame, index: bool = True) -> str:
     """Return a table as CSV in which no name or cell is a formula."""
     table = table.rename(index=_as_text if index else None, columns=_as_text)
     for at, dtype in enumerate(table.dtypes):

@@ -9,14 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
 _WORTH_THREADS = 1e9  # floating-point operations
 _most_threads: ContextVar[int | None] = ContextVar("most_threads", default=None)
-_Item = TypeVar("_Item")
-_Found = TypeVar("_Found")
 
 
 @contextmanager
@@ -29,7 +27,9 @@ def thread_limit(count: int | None) -> Iterator[None]:
         _most_threads.reset(token)
 
 
-def map_threads(function: Callable[[_Item], _Found], items: Iterable[_Item], is_large: bool) -> list[_Found]:
+def map_threads[Item, Found](
+    function: Callable[[Item], Found], items: Iterable[Item], is_large: bool
+) -> list[Found]:
     """Apply a function to each item, on several threads if the job `is_large`."""
     if not is_large:
         return list(map(function, items))

@@ -21,7 +21,7 @@ from droreg.formulations.sample import Sample
 from droreg.options.settings import Settings
 from droreg.results.result import Result
 
-Measure = Callable[[Result, Sample], "pd.Series[float]"]
+type Measure = Callable[[Result, Sample], pd.Series[float]]
 
 
 def drawn_figures(
@@ -54,6 +54,6 @@ def _drawn_weights(sample: Sample, draws: int, counts: bool, seed: int) -> Itera
         yield weights * (rng.gamma(copies) / copies)[units]
 
 
-def _measured(data: Dataset, settings: Settings, measure: Measure, deadline: Deadline) -> "pd.Series[float]":
+def _measured(data: Dataset, settings: Settings, measure: Measure, deadline: Deadline) -> pd.Series[float]:
     sample = formulation_for(settings).checked_sample(data)
     return measure(solved(sample, settings, float(settings.radius), deadline), sample)

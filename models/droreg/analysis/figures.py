@@ -12,12 +12,12 @@ from droreg.formulations.sample import Sample
 from droreg.options.settings import function_name
 from droreg.results.result import Result
 
-Statistic = Callable[[Result], Any]
+type Statistic = Callable[[Result], Any]
 
 
 def figures_of(
     result: Result, sample: Sample, new_rows: Floats | None, statistic: Statistic | None
-) -> "pd.Series[float]":
+) -> pd.Series[float]:
     figures: pd.Series[float] = result.required_fit.estimates(sample.matrix, sample.weights, new_rows)
     if statistic is None:
         return figures
@@ -34,7 +34,7 @@ def figures_of(
     return joined
 
 
-def check_finite(drawn: pd.DataFrame, estimates: "pd.Series[float]") -> None:
+def check_finite(drawn: pd.DataFrame, estimates: pd.Series[float]) -> None:
     every = pd.concat([drawn, estimates.to_frame().T])
     if len(faulty := every.columns[~np.isfinite(every.to_numpy()).all(axis=0)]):
         raise OptionError("statistic", f"must give a finite {faulty[0]!r} for the fit and for every draw.")

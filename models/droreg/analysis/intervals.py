@@ -103,9 +103,9 @@ def bootstrap(
 
 
 def _upper_ends(
-    estimates: "pd.Series[float]",
+    estimates: pd.Series[float],
     drawn: pd.DataFrame,
-    margins: "pd.Series[float]",
+    margins: pd.Series[float],
     confidence: float,
     is_constrained: bool,
 ) -> Floats:
@@ -118,10 +118,10 @@ def _upper_ends(
     # Under constraints, draws that pile up at their greatest value have met one, and no optimum is past it.
     greatest = drawn.max()
     is_bound = is_constrained & ((drawn >= greatest - _TIE * (greatest - drawn.min())).sum() > 1)
-    return np.where(is_bound & margins.notna(), np.maximum(greatest, estimates), ends)
+    return np.asarray(np.where(is_bound & margins.notna(), np.maximum(greatest, estimates), ends))
 
 
-def _biases(known: "pd.Series[float]", errors: "pd.Series[float]") -> "pd.Series[float]":
+def _biases(known: pd.Series[float], errors: pd.Series[float]) -> pd.Series[float]:
     """A statistic may hold any of the slopes, so it gets as many standard errors as the worst of them."""
     worst = (known / errors[errors > 0]).max()
     return known.fillna(np.nan_to_num(worst) * errors)

@@ -35,7 +35,7 @@ def plot(
     kinds: str | Sequence[str] | None = None,
     stress: pd.DataFrame | None = None,
     path: str | os.PathLike[str] | None = None,
-) -> "Figure":
+) -> "Figure":  # noqa: UP037, since inspect.signature would look for the name
     """Return a matplotlib figure of a fit and its data.
 
     Args:

@@ -87,8 +87,8 @@ def model_and_data(command: Callable[..., None]) -> Any:
 
 
 def read_data(
-    data: str, flags: Mapping[str, Any], precedent: "Precedent | None" = None
-) -> tuple["ParsedFile", "Dataset | None"]:
+    data: str, flags: Mapping[str, Any], precedent: Precedent | None = None
+) -> tuple[ParsedFile, Dataset | None]:
     """Return the file, and the example that it is if it is one."""
     from drodata.bundled import read_source
     from drodata.options import FileOptions
@@ -96,7 +96,7 @@ def read_data(
     return read_source(data, FileOptions.among(flags, precedent))
 
 
-def read_dataset(data: str, flags: Mapping[str, Any], linear: str | Sequence[str] = ()) -> "Dataset":
+def read_dataset(data: str, flags: Mapping[str, Any], linear: str | Sequence[str] = ()) -> Dataset:
     """Return the rows and columns that the flags choose. `linear` columns are predictors too."""
     from drodata import Dataset
     from drodata.columns import listed
@@ -117,5 +117,5 @@ def read_dataset(data: str, flags: Mapping[str, Any], linear: str | Sequence[str
     return replace(dataset, notes=(*dataset.notes, f"Data: {example.credit}")) if example else dataset
 
 
-def read_again(data: str, reading: "Reading") -> "Dataset":
+def read_again(data: str, reading: Reading) -> Dataset:
     return read_dataset(data, dict(reading))

@@ -96,7 +96,7 @@ def explain(
         click.echo(f"\n{_interval_text(intervals)}")
 
 
-def _bounds(result: "Result", dataset: "Dataset", flags: dict[str, Any]) -> "Bounds | str":
+def _bounds(result: Result, dataset: Dataset, flags: dict[str, Any]) -> Bounds | str:
     """Return the bounds, or why there are none. That is an error only if they were asked for."""
     from droreg.analysis.statements import bounds
 
@@ -109,7 +109,7 @@ def _bounds(result: "Result", dataset: "Dataset", flags: dict[str, Any]) -> "Bou
         return str(reason)
 
 
-def _fields(curve: "DataFrame", bounds: "Bounds | str", intervals: "DataFrame | None") -> dict[str, object]:
+def _fields(curve: DataFrame, bounds: Bounds | str, intervals: DataFrame | None) -> dict[str, object]:
     derived = ("rademacher", "margin", "expected_loss")
     figures = (
         None
@@ -128,17 +128,17 @@ def _fields(curve: "DataFrame", bounds: "Bounds | str", intervals: "DataFrame | 
     }
 
 
-def _with_nulls(table: "DataFrame") -> "DataFrame":
+def _with_nulls(table: DataFrame) -> DataFrame:
     """JSON has no NaN."""
     return table.astype(object).where(table.notna(), None)
 
 
-def _interval_text(intervals: "DataFrame") -> str:
+def _interval_text(intervals: DataFrame) -> str:
     shown = intervals if intervals["reason"].any() else intervals.drop(columns="reason")
     return f"{intervals.attrs['note']}\n{shown.to_string(float_format='{:.6g}'.format, na_rep='')}"
 
 
-def _text(curve: "DataFrame", bounds: "Bounds | str") -> str:
+def _text(curve: DataFrame, bounds: Bounds | str) -> str:
     start, end = curve.attrs["break_even"], curve.attrs["better_until"]
     if start is None:
         verdict = "No shift favours this fit over the one at radius 0."

@@ -26,7 +26,7 @@ save_option = click.option(
 plot_option = click.option("--plot", type=OUTPUT_FILE, help="Draw the fit, as .png, .svg, .pdf or .jpg.")
 
 
-def deliver(result: "Result", reading: "Reading", as_json: bool, output: Path | None) -> None:
+def deliver(result: Result, reading: Reading, as_json: bool, output: Path | None) -> None:
     """Save the result and print it. Unless it is a global or a local optimum, exit non-zero."""
     result = result.model_copy(update={"reading": reading})
     with reported():
@@ -39,7 +39,7 @@ def deliver(result: "Result", reading: "Reading", as_json: bool, output: Path | 
         raise click.ClickException(f"{result.status}: {result.message}")
 
 
-def write_sensitivity(result: "Result", path: Path) -> None:
+def write_sensitivity(result: Result, path: Path) -> None:
     """Write the constraints, then the variables, as one CSV table."""
     import pandas as pd
 

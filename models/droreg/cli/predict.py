@@ -85,7 +85,7 @@ def predict(
             click.echo(text, nl=False)
 
 
-def _predictions(result: "Result", X: "DataFrame", skip_missing: bool, subgradients: bool) -> "DataFrame":
+def _predictions(result: Result, X: DataFrame, skip_missing: bool, subgradients: bool) -> DataFrame:
     """Return a row for each row of X. They are paired by position, since labels may repeat."""
     import numpy as np
     import pandas as pd

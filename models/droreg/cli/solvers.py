@@ -25,7 +25,7 @@ def solvers() -> None:
         )
     widths = [max(map(len, column)) + 2 for column in zip(*table, strict=True)]
     for row in table:
-        click.echo("".join(map(str.ljust, row, widths)).rstrip())
+        click.echo("".join(map(str.ljust, row, widths, strict=True)).rstrip())
     click.echo()
     for solver in found:
         if solver.remark:

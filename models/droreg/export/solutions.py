@@ -42,7 +42,7 @@ def read_solution(
                 values[name] = float(value)
     except InputError as error:
         raise InputError(f"{path} {error}") from None
-    except (ValueError, LookupError, ElementTree.ParseError, PyomoException):
+    except ValueError, LookupError, ElementTree.ParseError, PyomoException:
         raise InputError(f"{path} is not a solution that droreg can read. {_FORMATS}") from None
     # SCIP lists only the values that are not zero.
     if not values and not (_SCIP.search(text) and not _SCIP_VALUE.search(text)):

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
-from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -36,9 +36,9 @@ Array = Annotated[Floats, PlainValidator(_finite_array), PlainSerializer(lambda 
 
 
 # A plot of a fit and its data, on one matplotlib Axes.
-Panel: TypeAlias = Callable[[Any, FittedData], None]
+type Panel = Callable[[Any, FittedData], None]
 # The slope in the predictor of this number, or the fit's value at this row of predictors.
-Subject: TypeAlias = int | Floats
+type Subject = int | Floats
 
 
 class Fit(BaseModel, ABC):
@@ -107,7 +107,7 @@ class Fit(BaseModel, ABC):
         """Return the slopes by row, predictor and response."""
         return np.broadcast_to(self.mean_slopes, (len(X), *self.mean_slopes.shape))
 
-    def estimates(self, X: AnyMatrix, weights: Floats, new_rows: Floats | None) -> "pd.Series[float]":
+    def estimates(self, X: AnyMatrix, weights: Floats, new_rows: Floats | None) -> pd.Series[float]:
         """Return by name the figures that a bootstrap gives intervals for. The `weights` of X sum to 1."""
         raise NotImplementedError
 

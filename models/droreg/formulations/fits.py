@@ -1,7 +1,7 @@
 """The kinds of fit that a result can hold, and so a saved file."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Literal, NoReturn, Self, TypeAlias
+from typing import Annotated, Literal, NoReturn, Self
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from droreg.formulations.linear.fit import LinearFit
 from droreg.formulations.units import Units
 from droreg.lazy.matrices import AnyMatrix
 
-OneFit: TypeAlias = Annotated[LinearFit | ConvexFit, Field(discriminator="kind")]
+type OneFit = Annotated[LinearFit | ConvexFit, Field(discriminator="kind")]
 
 
 class LevelFits(Fit):
@@ -52,7 +52,7 @@ class LevelFits(Fit):
         by_level = np.stack([fit.evaluate(X) for fit in self.fits], axis=-1)
         return np.sort(by_level).reshape(X.shape[0], len(self.outputs))
 
-    def estimates(self, X: AnyMatrix, weights: Floats, new_rows: Floats | None) -> "pd.Series[float]":
+    def estimates(self, X: AnyMatrix, weights: Floats, new_rows: Floats | None) -> pd.Series[float]:
         by_level = [fit.estimates(X, weights, new_rows) for fit in self.fits]
         if new_rows is not None:
             in_order = self.evaluate(new_rows)
@@ -93,4 +93,4 @@ class LevelFits(Fit):
         )
 
 
-AnyFit: TypeAlias = Annotated[LinearFit | ConvexFit | LevelFits, Field(discriminator="kind")]
+type AnyFit = Annotated[LinearFit | ConvexFit | LevelFits, Field(discriminator="kind")]

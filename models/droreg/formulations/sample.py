@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, compress
-from typing import Self, TypeAlias
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from droreg.formulations.predictors import lexical_keys, predictor_matrix
 from droreg.lazy.matrices import AnyMatrix, dense
 from droreg.options.settings import ModelOptions
 
-Table: TypeAlias = pd.DataFrame | ArrayLike
+type Table = pd.DataFrame | ArrayLike
 
 
 @dataclass(frozen=True, eq=False)

@@ -77,7 +77,7 @@ class Piece:
     `Style.tags` needs to write it again. A solver may drop rows that are `removable`, since they can return.
     """
 
-    rows: "Rows"
+    rows: Rows
     owners: Ints
     shifts: Floats
     columns: NewColumns | None = None
@@ -104,7 +104,7 @@ class Refiner(ABC):
     def refine(self, values: Floats, tolerance: float) -> int:
         """Give the sink rows that cut off `values`, in the solver's units. Return how many there were."""
 
-    def offer(self, values: Floats, tolerance: float, choose: "Callable[[Rows], Mask]") -> "Rows | None":
+    def offer(self, values: Floats, tolerance: float, choose: Callable[[Rows], Mask]) -> Rows | None:
         """Like `refine`, but add only the rows that are chosen, and return them."""
         raise NotImplementedError
 
@@ -149,7 +149,7 @@ class Batch(ABC):
         return np.empty(0)
 
     @property
-    def linear_rows(self) -> "Rows | None":
+    def linear_rows(self) -> Rows | None:
         """The batch itself, if it is linear rows already."""
         return None
 
@@ -198,7 +198,7 @@ class Rows(Batch):
         return cls(fixed_width_matrix(columns, coefficients), lower, upper)
 
     @classmethod
-    def stack(cls, batches: Sequence["Rows"]) -> Self:
+    def stack(cls, batches: Sequence[Rows]) -> Self:
         return cls(
             stacked([batch.matrix for batch in batches]),
             np.concatenate([batch.lower for batch in batches]),
@@ -232,7 +232,7 @@ class Rows(Batch):
         return type(self)(matrix, (self.lower - at_origin) / sizes, (self.upper - at_origin) / sizes)
 
     def renumbered(self, columns: Ints, owner: str) -> Self:
-        if np.isnan([self.lower, self.upper]).any():
+        if np.isnan(self.lower).any() or np.isnan(self.upper).any():
             raise InputError(f"{owner} has a bound that is NaN.")
         return replace(self, matrix=renumbered(self.matrix, columns, owner))
 

@@ -22,7 +22,7 @@ class Joints:
     columns: Ints
     is_end: Mask
 
-    def followed_by(self, other: "Joints") -> "Joints":
+    def followed_by(self, other: Joints) -> Joints:
         return Joints(*map(np.concatenate, zip(astuple(self), astuple(other), strict=True)))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import count, repeat
-from typing import Self, TypeAlias
+from typing import Self
 
 import numpy as np
 from pyomo.common.collections import ComponentMap
@@ -21,7 +21,7 @@ from droreg.lazy.batch import Rows
 from droreg.lazy.matrices import Affine
 
 # (coefficient, column, column) for each quadratic term of some expressions.
-Products: TypeAlias = dict[int, list[tuple[float, int, int]]]
+type Products = dict[int, list[tuple[float, int, int]]]
 # A complex constant, such as (−1) ** 0.5, raises one of the last two.
 PYOMO_ERRORS = (ValueError, ArithmeticError, RecursionError, AttributeError, TypeError)
 

@@ -80,7 +80,7 @@ class Family(ABC):
         keys = distinct(self.find(values, 0.0))
         return keys[~is_among(keys, held)]
 
-    def relaxed(self, usage: Usage) -> "Relaxed | None":
+    def relaxed(self, usage: Usage) -> Relaxed | None:
         """Return rows that an interior-point solver is quicker on, if the rest of the model allows any."""
         return None
 

@@ -36,7 +36,7 @@ class Fingerprint:
         members = _members(self.component)
         if self.component.parent_block() is None or not _same(members, self._members):
             return False
-        return all(map(_same, _state(self.component, members), self._state))
+        return all(map(_same, _state(self.component, members), self._state, strict=False))
 
 
 def _members(component: Component) -> list[object]:
@@ -56,7 +56,7 @@ def _same(these: list[object], those: list[object]) -> bool:
     """Compare Pyomo's objects by identity, since `==` on them makes a constraint."""
     if len(these) != len(those):
         return False
-    return all(map(is_, these, those)) or all(
+    return all(map(is_, these, those, strict=True)) or all(
         this is that
         or (not hasattr(this, "is_expression_type") and type(this) is type(that) and this == that)
         for this, that in zip(these, those, strict=True)

@@ -8,7 +8,7 @@ import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from pyomo.core import Var
@@ -45,11 +45,11 @@ class Call(NamedTuple):
     """An operator, or a function such as "log", with its arguments."""
 
     name: str
-    arguments: "tuple[Formula, ...]"
+    arguments: tuple[Formula, ...]
 
 
 # An int is a column, and a float a constant.
-Formula: TypeAlias = Call | int | float
+type Formula = Call | int | float
 
 
 def to_formula(owner: object, expression: Expression, columns: Columns, depth: int = 0) -> Formula:
@@ -98,7 +98,7 @@ def _applied(formula: Formula, x: Mapping[int, Any], library: Any) -> Any:
         arguments = [_applied(argument, x, library) for argument in formula.arguments]
         try:
             return (_ARITHMETIC.get(formula.name) or getattr(library, formula.name))(*arguments)
-        except (AttributeError, TypeError, NotImplementedError):
+        except AttributeError, TypeError, NotImplementedError:
             raise InputError(
                 f"This solver cannot take the model's use of {formula.name}. Try another."
             ) from None

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,8 +11,8 @@ from scipy import sparse
 from droreg.aliases import Floats, Ints, Mask
 from droreg.errors import InputError
 
-Matrix: TypeAlias = "sparse.csr_array[np.float64, tuple[int, int]]"
-AnyMatrix: TypeAlias = "Floats | Matrix"
+type Matrix = sparse.csr_array[np.float64, tuple[int, int]]
+type AnyMatrix = Floats | Matrix
 
 # A sum of floats is known to about this share of its terms' sizes, so less than that is no violation.
 ROUNDING = 4 * float(np.finfo(np.float64).eps)
@@ -121,7 +121,7 @@ class Affine:
     constant: Floats
 
     @classmethod
-    def stack(cls, parts: Sequence["Affine"]) -> Self:
+    def stack(cls, parts: Sequence[Affine]) -> Self:
         return cls(
             stacked([part.matrix for part in parts]), np.concatenate([part.constant for part in parts])
         )

@@ -29,7 +29,7 @@ class Rule:
         function = self.function.func if isinstance(self.function, partial) else self.function
         try:
             return textwrap.dedent(inspect.getsource(function)).rstrip()
-        except (OSError, TypeError):  # It was typed at a prompt.
+        except OSError, TypeError:  # It was typed at a prompt.
             return repr(self.function)
 
 

@@ -1,7 +1,6 @@
 """A batch written out in full, with an index for every row and new column. Listing and export share this."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from typing import TypeAlias
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from droreg.aliases import Ints
 from droreg.lazy.batch import Batch, Cones, NewColumns, Piece, Rows, Style
 from droreg.lazy.scaling import Scaling
 
-Index: TypeAlias = tuple[Hashable, ...]
+type Index = tuple[Hashable, ...]
 
 
 class Statement:

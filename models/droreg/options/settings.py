@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -131,9 +131,6 @@ class _Options(BaseModel):
     @classmethod
     def option(cls, name: str) -> Option:
         return next(note for note in cls.model_fields[name].metadata if isinstance(note, Option))
-
-
-_Part = TypeVar("_Part", bound=_Options)
 
 
 class ModelOptions(_Options):
@@ -342,6 +339,6 @@ class Settings(ModelOptions, SolveSettings):
     def _name_the_function(self, function: object) -> str:
         return function_name(function)
 
-    def part(self, kind: type[_Part]) -> _Part:
+    def part[Part: _Options](self, kind: type[Part]) -> Part:
         """Return the options of one kind."""
         return kind.model_construct(**{name: getattr(self, name) for name in kind.model_fields})

@@ -26,7 +26,7 @@ _REMOTE = 10  # times the range of the other rows in some predictor
 _BENT_ERROR = 0.85  # The rest show a curve if a bend in each predictor cuts their error to this share.
 
 
-class Suspects(NamedTuple):
+class SuspectRows(NamedTuple):
     """`cells` marks the responses in which each row is suspect.
 
     `is_wild` marks those of the rows that are remote from all the rest, and have ordinary responses.
@@ -36,11 +36,11 @@ class Suspects(NamedTuple):
     is_wild: Mask
 
 
-def find_suspects(columns: ScreenedColumns, is_curved: bool) -> Suspects:
+def find_suspects(columns: ScreenedColumns, is_curved: bool) -> SuspectRows:
     """If the model `is_curved`, the trend too may bend once in each predictor."""
     X, Y, levels = columns.X, columns.Y, columns.levels
     if not columns.n_quantities:
-        return Suspects(np.zeros(Y.shape, dtype=bool), np.zeros(len(Y), dtype=bool))
+        return SuspectRows(np.zeros(Y.shape, dtype=bool), np.zeros(len(Y), dtype=bool))
     is_core, is_far = _core_and_far(columns.place)
     bent = _with_bends(X, columns.n_quantities)
     can_bend = len(X) >= ROWS_PER_COEFFICIENT * (bent.shape[1] + 1)
@@ -65,7 +65,7 @@ def find_suspects(columns: ScreenedColumns, is_curved: bool) -> Suspects:
     if is_bad.any() and can_bend and not is_curved:
         is_bad[_reached_by_a_curve(columns, is_bad, is_same_tail)] = False
     is_remote = ~_linked(columns.place, ~np.asarray(is_bad.any(axis=1)), _REMOTE)
-    return Suspects(is_bad, is_remote & (is_bad & ~is_same_tail).any(axis=1))
+    return SuspectRows(is_bad, is_remote & (is_bad & ~is_same_tail).any(axis=1))
 
 
 def _grown_trend(X: Floats, Y: Floats, is_core: Mask, levels: list[Ints]) -> tuple[Trend, Mask]:

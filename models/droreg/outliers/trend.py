@@ -57,7 +57,7 @@ def standardised(X: Floats) -> Floats:
         others = np.abs(X[X[:, at] != 0, at])
         spreads[at] = np.median(others) if len(others) else 1
     # The limit keeps squares finite.
-    return np.clip(X, -1e12 * spreads, 1e12 * spreads) / spreads
+    return np.asarray(np.clip(X, -1e12 * spreads, 1e12 * spreads) / spreads)
 
 
 def squared_distances(X: Floats, rows: Mask) -> Floats:

@@ -27,7 +27,7 @@ def figure_format(path: str | os.PathLike[str]) -> str:
     return suffix
 
 
-def new_figure(width: float, height: float) -> "Figure":
+def new_figure(width: float, height: float) -> Figure:
     """Return a figure of this size in inches. It belongs to no window."""
     require_matplotlib()
     from matplotlib.figure import Figure
@@ -35,7 +35,7 @@ def new_figure(width: float, height: float) -> "Figure":
     return Figure(figsize=(width, height), dpi=110, layout="constrained")
 
 
-def save_figure(figure: "Figure", path: str | os.PathLike[str]) -> None:
+def save_figure(figure: Figure, path: str | os.PathLike[str]) -> None:
     form = figure_format(path)
     with replacing(path) as file:
         figure.savefig(file, format=form)

@@ -42,7 +42,7 @@ class Result(Record):
         parts: For a model that holds several fits, each one's own result, by the name of its block.
     """
 
-    parts: dict[str, "Result"] = Field(default_factory=dict)
+    parts: dict[str, Result] = Field(default_factory=dict)
     tables: InstanceOf[SensitivityTables] | None = Field(default=None, exclude=True)
 
     @property
@@ -147,7 +147,7 @@ class Result(Record):
             derived["fit"] = True  # `load` joins it again from the parts.
         write_saved_fit(path, self.model_dump(mode="json", exclude=derived))
 
-    def _with_fits(self) -> list["Result"]:
+    def _with_fits(self) -> list[Result]:
         return [result for result in (self, *self.parts.values()) if result.fit is not None]
 
     def __eq__(self, other: object) -> bool:

@@ -4,7 +4,7 @@ import json
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
@@ -19,7 +19,7 @@ from droreg.results.reading import Reading
 FORMAT = "droreg-fit"
 VERSION = 4
 
-Document: TypeAlias = dict[str, Any]
+type Document = dict[str, Any]
 
 
 def write_saved_fit(path: str | os.PathLike[str], fields: Document) -> None:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, TypeAlias
+from typing import ClassVar
 
 from droreg._util.deadline import Deadline
 from droreg._util.status import Status
@@ -39,10 +39,10 @@ class SolverResult:
 
 
 # A row callback: given values, it offers the lazy rows near them, adds the chosen ones and returns those.
-RowCallback: TypeAlias = Callable[[Floats, Callable[[Rows], Mask]], list[Rows]]
+type RowCallback = Callable[[Floats, Callable[[Rows], Mask]], list[Rows]]
 # Given values, it repairs them and returns the lower bound that would prove them near enough, in the units of
 # the problem's cost. It returns None if the search may not end early, or if the bound `at_best` is too low.
-NeededBound: TypeAlias = Callable[[Floats, float], float | None]
+type NeededBound = Callable[[Floats, float], float | None]
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,7 @@ class Clarabel(Backend):
         for name, value in options.native_options.items():
             try:
                 setattr(settings, name, value)
-            except (AttributeError, TypeError, OverflowError):
+            except AttributeError, TypeError, OverflowError:
                 raise self._refusal(name) from None
 
     def version(self) -> str:
@@ -54,9 +54,9 @@ class Clarabel(Backend):
         matrix = every.matrix
         lower = every.lower
         upper = every.upper
-        equal = lower == upper
+        is_equal = lower == upper
         equal, above, below = map(
-            np.flatnonzero, (equal, ~equal & (upper < np.inf), ~equal & (lower > -np.inf))
+            np.flatnonzero, (is_equal, ~is_equal & (upper < np.inf), ~is_equal & (lower > -np.inf))
         )
         blocks: list[_Block] = [
             (matrix[equal], upper[equal], [clarabel.ZeroConeT(len(equal))]),

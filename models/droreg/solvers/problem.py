@@ -35,7 +35,7 @@ class Problem:
     linking: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.intp))
     n_stated: int = 0
     joints: Joints | None = None
-    hessian: "Matrix | None" = None
+    hessian: Matrix | None = None
     definitions: Definitions | None = None
     start: Floats | None = None
 

@@ -82,7 +82,7 @@ def idaes_setup() -> IdaesSetup:
     return IdaesSetup() if run.returncode else IdaesSetup(*json.loads(run.stdout.splitlines()[-1]))
 
 
-def _run(command: list[str], environment: dict[str, str]) -> "subprocess.CompletedProcess[str]":
+def _run(command: list[str], environment: dict[str, str]) -> subprocess.CompletedProcess[str]:
     return subprocess.run(
         command,
         env=environment,

@@ -82,7 +82,7 @@ class DualCertificate:
         sizes = np.abs(self._values) + np.abs(np.append(origin, np.zeros(len(self._values) - len(origin))))
         return float(ROUNDING * self._term_sizes @ sizes)
 
-    def repaired(self, allowance: float, deadline: Deadline) -> "DualCertificate":
+    def repaired(self, allowance: float, deadline: Deadline) -> DualCertificate:
         """Return corrected duals, if stray reduced costs lower the bound by more than `allowance`.
 
         Interior-point solvers, and those that print few digits, leave reduced costs that should be zero. Each
@@ -92,7 +92,7 @@ class DualCertificate:
         while len(tried) <= _REPAIRS and tried[-1]._charge > allowance and not deadline.has_passed:
             try:
                 duals = tried[-1].duals + tried[-1]._correction()
-            except (RuntimeError, MemoryError):  # The system is singular, or too large for SuperLU.
+            except RuntimeError, MemoryError:  # The system is singular, or too large for SuperLU.
                 break
             tried.append(DualCertificate(self._problem, self._values, duals, self._ordinary_cost))
         return max(tried, key=lambda multipliers: multipliers.bound)

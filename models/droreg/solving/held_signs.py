@@ -37,7 +37,7 @@ def estimate_by_held_signs(
             break
         values = found.point.values
         before, parts = parts, [batch.positive_parts(values) for batch in batches]
-        if all(map(_is_settled, before, parts)):
+        if all(map(_is_settled, before, parts, strict=False)):
             break
     return values
 

@@ -142,9 +142,9 @@ def _newton_point(
         entries.append(
             np.reshape(np.broadcast_arrays(hessians, columns[:, :, None], columns[:, None, :]), (3, -1))
         )
-    numbers, *places = np.hstack(entries)
-    rows, columns = np.array(places, dtype=np.intp)
-    numbers = numbers * scaling.unit[rows] * scaling.unit[columns] / scaling.objective_unit
+    stacked = np.hstack(entries)
+    rows, columns = stacked[1].astype(np.intp), stacked[2].astype(np.intp)
+    numbers: Floats = stacked[0] * scaling.unit[rows] * scaling.unit[columns] / scaling.objective_unit
     hessian = sparse.csr_array((numbers, (rows, columns)), (len(cost),) * 2)
     if not np.isfinite(numbers).all():
         return None

@@ -126,7 +126,7 @@ class CuttingPlaneLoop:
         with self.relaxation.confined(*map(self.scaling.to_solver, bounds)):
             return self._converge(deadline, LoopResult(Status.OPTIMAL))
 
-    def repeats(self, other: "CuttingPlaneLoop") -> bool:
+    def repeats(self, other: CuttingPlaneLoop) -> bool:
         """Whether the two differ only in that the other was free to relax, and found nothing to."""
         return not other._stand_ins and self.options == replace(other.options, relaxes=False)
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
@@ -21,7 +20,7 @@ _SHARE_IF_LARGE = 0.25
 _LARGE = 10_000  # columns
 
 # Given a point that may violate lazy rows, it returns one nearby that meets the model's own.
-Repair: TypeAlias = Callable[[Point], Point]
+type Repair = Callable[[Point], Point]
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress, groupby
 from operator import is_
-from typing import Self, TypeAlias
+from typing import Self
 
 import numpy as np
 import pyomo.core as pyo
@@ -21,7 +21,7 @@ from droreg.lazy.scaling import Scaling
 from droreg.solvers.problem import Problem
 
 # A component's name, and an index in it.
-Identity: TypeAlias = tuple[str, tuple[Hashable, ...]]
+type Identity = tuple[str, tuple[Hashable, ...]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -245,7 +245,7 @@ def identify(members: Iterable[Component]) -> list[Identity]:
     for _, group in groupby(members, key=lambda member: id(member.parent_component())):
         siblings = list(group)
         parent = siblings[0].parent_component()
-        is_whole = len(parent) == len(siblings) and all(map(is_, siblings, parent.values()))
+        is_whole = len(parent) == len(siblings) and all(map(is_, siblings, parent.values(), strict=True))
         name = parent.name
         indices = parent.keys() if is_whole else (member.index() for member in siblings)
         identities += [(name, () if i is None else i if type(i) is tuple else (i,)) for i in indices]

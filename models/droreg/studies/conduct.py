@@ -76,7 +76,7 @@ def radius_of(problem: StudyProblem, folder: Path) -> float:
 def _record(folder: Path, key: str) -> Row | None:
     try:
         return dict(json.loads((folder / "records" / f"{key}.json").read_bytes()))
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return None
 
 

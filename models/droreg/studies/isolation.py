@@ -47,7 +47,7 @@ def isolated(run: Run, radius: float) -> tuple[dict[str, Any], bytes]:
             row = _watch(process, folder, limits)
         try:
             row |= json.loads((folder / ANSWER).read_text())
-        except (OSError, ValueError):
+        except OSError, ValueError:
             row = {"outcome": "crash", "message": f"The process ended with code {process.returncode}."} | row
         known = {
             "run": run.key,
@@ -63,7 +63,7 @@ def isolated(run: Run, radius: float) -> tuple[dict[str, Any], bytes]:
         return known | row, (folder / "log").read_bytes()
 
 
-def _watch(process: "subprocess.Popen[bytes]", folder: Path, limits: Limits) -> dict[str, Any]:
+def _watch(process: subprocess.Popen[bytes], folder: Path, limits: Limits) -> dict[str, Any]:
     """Wait for the process, and return its peak memory, with an outcome if it had to be killed.
 
     The time limit runs from when the worker says that it has started, since imports are no part of a solve.

@@ -56,7 +56,7 @@ def by_problem(runs: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(merged[counts == counts.max()])
 
 
-def shifted_geometric_mean(seconds: "pd.Series[float]") -> float:
+def shifted_geometric_mean(seconds: pd.Series[float]) -> float:
     return float(np.exp(np.log(seconds + SHIFT_SECONDS).mean()) - SHIFT_SECONDS)
 
 
@@ -78,7 +78,7 @@ def ranking(problems: pd.DataFrame) -> pd.DataFrame:
     has_solved = table["solved"] > 0
     leader = seconds[has_solved.idxmax()]
 
-    def relative(own: "pd.Series[float]") -> float:
+    def relative(own: pd.Series[float]) -> float:
         both = own.notna() & leader.notna()
         return shifted_geometric_mean(own[both]) / shifted_geometric_mean(leader[both])
 

@@ -92,7 +92,7 @@ class AllPairs(Family):
 
     def labels(self, keys: Ints) -> Iterable[Iterable[Hashable]]:
         """An array takes a tenth of the memory that tuples would."""
-        return np.fromiter(self._points, object, len(self._points))[keys]
+        return np.asarray(np.fromiter(self._points, object, len(self._points))[keys])
 
     def label(self, key: Ints) -> tuple[Hashable, ...]:
         return self._points[key[0]], self._points[key[1]]

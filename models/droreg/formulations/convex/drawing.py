@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _GRID = 120
 
 
-def draw_curve(fit: "ConvexFit", axes: Any, fitted: FittedData) -> None:
+def draw_curve(fit: ConvexFit, axes: Any, fitted: FittedData) -> None:
     rows = rows_to_draw(len(fitted.data))
     at_means = _linear_part_at_means(fit, fitted)
 
@@ -31,7 +31,7 @@ def draw_curve(fit: "ConvexFit", axes: Any, fitted: FittedData) -> None:
     axes.set(title=title, xlabel=short_label(fit.point_predictors[0]), ylabel=short_label(fit.responses[0]))
 
 
-def draw_surface(fit: "ConvexFit", axes: Any, fitted: FittedData) -> None:
+def draw_surface(fit: ConvexFit, axes: Any, fitted: FittedData) -> None:
     """Draw it over the two predictors that move it most."""
     effects = np.abs(fit.slopes).mean(axis=0) * fit.points.std(axis=0)
     pair = np.sort(np.argsort(-effects, kind="stable")[:2])
@@ -52,12 +52,12 @@ def draw_surface(fit: "ConvexFit", axes: Any, fitted: FittedData) -> None:
     axes.set(title=title, xlabel=xlabel, ylabel=ylabel)
 
 
-def draw_slopes(fit: "ConvexFit", axes: Any, fitted: FittedData) -> None:
+def draw_slopes(fit: ConvexFit, axes: Any, fitted: FittedData) -> None:
     scaled = fit.gradients.T * fitted.units.slope_scale
     shown = largest_rows(axes, scaled, fit.predictors, "Slopes at the points")
     places = range(len(shown))
     axes.boxplot(list(shown), positions=places, orientation="horizontal", whis=(0, 100), manage_ticks=False)
 
 
-def _linear_part_at_means(fit: "ConvexFit", fitted: FittedData) -> Floats:
+def _linear_part_at_means(fit: ConvexFit, fitted: FittedData) -> Floats:
     return fit.linear_part((fitted.weights @ fitted.data.X.to_numpy())[None])

@@ -47,7 +47,7 @@ def _distinct_planes(points: Floats, values: Floats, slopes: Floats) -> Ints:
         KDTree(planes[first]).query_pairs(1, p=np.inf)
     ):  # Rounding can split near pairs.
         is_kept[other] &= not is_kept[one]
-    return first[is_kept]
+    return np.asarray(first[is_kept])
 
 
 def add_hull(block: Model, x: dict[str, Variable], points: Floats) -> None:

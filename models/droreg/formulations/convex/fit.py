@@ -97,7 +97,7 @@ class ConvexFit(Fit):
         return self.curvature * self._planes().envelope(x)
 
     def linear_part(self, X: Floats) -> Floats:
-        return X[:, self.is_linear] @ self.coef.ravel()
+        return np.asarray(X[:, self.is_linear] @ self.coef.ravel())
 
     def supporting_planes(self, X: Floats) -> Ints:
         """Return the plane that gives the fit at each row: at one of the points, its own."""
@@ -114,7 +114,7 @@ class ConvexFit(Fit):
     def slopes_at(self, X: Floats) -> Floats:
         return self.gradients[self.supporting_planes(X), :, None]
 
-    def estimates(self, X: AnyMatrix, weights: Floats, new_rows: Floats | None) -> "pd.Series[float]":
+    def estimates(self, X: AnyMatrix, weights: Floats, new_rows: Floats | None) -> pd.Series[float]:
         if new_rows is not None:
             raise InputError(f"The bootstrap is not valid for a {self.kind} fit's value at a point.")
         means = self._contrasts(np.tensordot(weights, self.slopes_at(dense(X)), 1))

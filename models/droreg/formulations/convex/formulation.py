@@ -211,7 +211,7 @@ class Concave(Convex):
     kind = "concave"
 
 
-def point_at(regression: Regression, x: "dict[str, float] | pd.Series | ArrayLike") -> Hashable:
+def point_at(regression: Regression, x: dict[str, float] | pd.Series | ArrayLike) -> Hashable:
     """Return the point at `x`, given by name or in the predictors' order. A new point has no loss."""
     block = regression.block
     row = pd.DataFrame([x]) if isinstance(x, dict | pd.Series) else np.reshape(x, (1, -1))

@@ -1,7 +1,7 @@
 """The points of a convex model: its distinct X, each named by the least label among its rows."""
 
 from collections.abc import Hashable, Iterator, Mapping
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,8 +9,6 @@ import pandas as pd
 from drodata import find_column
 from droreg.aliases import Floats
 from droreg.formulations.sample import Sample
-
-_Value = TypeVar("_Value")
 
 
 class Location(tuple[float, ...]):
@@ -24,13 +22,13 @@ class Location(tuple[float, ...]):
         return super().__getitem__(key)
 
 
-class ReadOnly(Mapping[Hashable, _Value], Generic[_Value]):
+class ReadOnly[Value](Mapping[Hashable, Value]):
     """A read-only mapping. Rows were built from it, so an edit could not be honoured."""
 
-    def __init__(self, entries: dict[Hashable, _Value]) -> None:
+    def __init__(self, entries: dict[Hashable, Value]) -> None:
         self._entries = entries
 
-    def __getitem__(self, key: Hashable) -> _Value:
+    def __getitem__(self, key: Hashable) -> Value:
         return self._entries[key]
 
     def __iter__(self) -> Iterator[Hashable]:

@@ -5,7 +5,7 @@ Arrays have a first axis for the sets. Each set is stated as rows on the step fr
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self, TypeAlias
+from typing import Self
 
 import numpy as np
 from scipy.optimize import nnls
@@ -50,7 +50,7 @@ class Halfspaces:
 
 # Given some sets and a step in each, it returns rows that block the step, if there are any. Few rows bind, so
 # a set's many other rows need never be listed.
-BlockingRows: TypeAlias = Callable[[Ints, Floats], Halfspaces]
+type BlockingRows = Callable[[Ints, Floats], Halfspaces]
 
 
 def project(
@@ -124,4 +124,6 @@ def _least_distance(wishes: Floats, rows: Halfspaces) -> Floats:
     parts = np.einsum("kij,ki->kj", left, slacks[binding])
     parts = np.divide(parts, sizes, out=np.zeros(parts.shape), where=sizes > 1e-15 * sizes[:, :1])
     steps = wishes + np.einsum("kij,ki->kj", right, parts)
-    return np.where((rows.slacks(steps) >= -ALLOWED_VIOLATION).all(axis=1, keepdims=True), steps, np.nan)
+    return np.asarray(
+        np.where((rows.slacks(steps) >= -ALLOWED_VIOLATION).all(axis=1, keepdims=True), steps, np.nan)
+    )

@@ -58,7 +58,7 @@ def canonical_slopes(
     return point, tuple(notes)
 
 
-def _move_slopes(block: Model, point: Point, room: "_SlopeSets", face: OptimalFace) -> int:
+def _move_slopes(block: Model, point: Point, room: _SlopeSets, face: OptimalFace) -> int:
     slopes = np.where(room.is_held[:, None], room.current, np.clip(room.trend, room.lower, room.upper))
     kept = int(room.is_held.sum())
     for points in room.batches():

@@ -107,7 +107,7 @@ class TwoSidedPairs(AllPairs, Relaxed):
 
     def _targets(self, values: Floats) -> Floats:
         """Return y − β'z."""
-        return self._y - self._z @ values[self._coef]
+        return np.asarray(self._y - self._z @ values[self._coef])
 
     def _columns_of(self, part: Model, observations: Ints) -> Ints:
         """Add one part of the residuals to `variables`. Any other point has its value instead."""

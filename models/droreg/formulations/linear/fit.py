@@ -52,7 +52,7 @@ class LinearFit(Fit):
     def mean_slopes(self) -> Floats:
         return self.coef
 
-    def estimates(self, X: AnyMatrix, weights: Floats, new_rows: Floats | None) -> "pd.Series[float]":
+    def estimates(self, X: AnyMatrix, weights: Floats, new_rows: Floats | None) -> pd.Series[float]:
         contrasts = self._contrasts(self.coef)
         intercepts = self.intercept + weights @ X @ (self.coef - contrasts)
         named = {f"intercept[{k}]": a for k, a in zip(self.responses, intercepts.tolist(), strict=True)}

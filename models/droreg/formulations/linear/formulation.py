@@ -242,9 +242,9 @@ class Exact(PublishedFormulation):
 def _design(X: AnyMatrix, centre: Floats) -> AnyMatrix:
     """Return a column of ones beside the centred X."""
     if not isinstance(X, np.ndarray):
-        return sparse.hstack(
-            [sparse.csr_array(np.ones((X.shape[0], 1))), sparse.csr_array(centred(X, centre))]
-        )
+        ones = sparse.csr_array(np.ones((X.shape[0], 1)))
+        joined: AnyMatrix = sparse.hstack([ones, sparse.csr_array(centred(X, centre))])
+        return joined
     design = np.ones((len(X), 1 + len(centre)), order="F")
     np.subtract(X, centre, out=design[:, 1:])
     return design

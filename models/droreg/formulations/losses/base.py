@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import ClassVar, TypeAlias
+from typing import ClassVar
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from droreg.lazy.expressions import Point
 from droreg.lazy.matrices import AnyMatrix
 
 # `fitted(block, observation, response)` returns the model's fit there, in the data's units.
-FittedRule: TypeAlias = Callable[[Model, int, str], Expression]
+type FittedRule = Callable[[Model, int, str], Expression]
 
 
 @dataclass(frozen=True, eq=False)

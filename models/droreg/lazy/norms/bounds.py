@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from pyomo.core.expr.numeric_expr import MaxExpression
@@ -17,7 +17,7 @@ from droreg.lazy.norms.lp import checked_order
 from droreg.lazy.rules import Rule, shortened
 from droreg.lazy.statement import Index
 
-BoundedVector: TypeAlias = tuple[Sequence[Expression], Expression]
+type BoundedVector = tuple[Sequence[Expression], Expression]
 
 
 def to_norms(bounded: Iterable[BoundedVector], order: float, columns: Columns) -> Norms:

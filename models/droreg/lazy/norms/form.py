@@ -23,7 +23,7 @@ class Facets:
     shifts: Floats
 
     @classmethod
-    def stack(cls, parts: Sequence["Facets"]) -> Self:
+    def stack(cls, parts: Sequence[Facets]) -> Self:
         owners = [part.owners for part in parts]
         shifts = [part.shifts for part in parts]
         return cls(Rows.stack([part.rows for part in parts]), np.concatenate(owners), np.concatenate(shifts))
@@ -73,4 +73,5 @@ class Form(ABC):
         upper = -np.asarray(combinations @ self._terms.constant)
         rows = Rows(combinations @ self._terms.matrix, np.full(len(terms), -np.inf), upper)
         owners = self._owners[terms[:, 0]]
-        return Facets(rows, owners, -(coefficients * (terms == self.bounds[owners])).sum(axis=1))
+        on_bounds = np.where(terms == self.bounds[owners], coefficients, 0.0)
+        return Facets(rows, owners, -np.asarray(on_bounds.sum(axis=1), dtype=np.float64))

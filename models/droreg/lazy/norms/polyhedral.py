@@ -49,7 +49,7 @@ class Tangents:
     def tags(self) -> list[tuple[int, float]]:
         return list(zip(self.entries.tolist(), self.ratios.tolist(), strict=True))
 
-    def take(self, keep: Mask) -> "Tangents":
+    def take(self, keep: Mask) -> Tangents:
         return Tangents(self.owners[keep], self.entries[keep], self.ratios[keep])
 
 

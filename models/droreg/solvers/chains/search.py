@@ -24,7 +24,7 @@ class KnotSearch:
     """Starts from the knots and the values of an `earlier` solve of the same chain, if there is one."""
 
     def __init__(
-        self, problem: Problem, joints: Joints, backend: Backend, earlier: "KnotSearch | None"
+        self, problem: Problem, joints: Joints, backend: Backend, earlier: KnotSearch | None
     ) -> None:
         self._backend = backend
         self._terms = terms = SplitEquations(problem)

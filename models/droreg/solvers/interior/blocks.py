@@ -53,7 +53,7 @@ class BlockFactors:
 
     def inverse(self) -> Matrix:
         """Return (B'DB)⁻¹."""
-        blocks = self._inverses.transpose(0, 2, 1) @ self._inverses
+        blocks: Floats = self._inverses.transpose(0, 2, 1) @ self._inverses
         places = np.arange(len(blocks) + 1)
         return sparse.bsr_array((blocks, places[:-1], places), (self.part.matrix.shape[1],) * 2).tocsr()
 

@@ -122,7 +122,7 @@ class PanelMatrix:
         return [PanelRows(each, self.rest[each.rows]) for each in panels if len(each.rows)]
 
     @cached_property
-    def _rest_transposed(self) -> "sparse.csc_array[np.float64]":
+    def _rest_transposed(self) -> sparse.csc_array[np.float64]:
         return self.rest.T
 
 

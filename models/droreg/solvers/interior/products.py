@@ -47,7 +47,7 @@ def _view(matrix: Matrix, rows: slice) -> Matrix:
     return part
 
 
-def _transpose(matrix: Matrix) -> "sparse.csc_array[np.float64]":
+def _transpose(matrix: Matrix) -> sparse.csc_array[np.float64]:
     transpose = sparse.csc_array(matrix.shape[::-1])
     transpose.data, transpose.indices, transpose.indptr = matrix.data, matrix.indices, matrix.indptr
     return transpose

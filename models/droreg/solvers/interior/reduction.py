@@ -52,7 +52,7 @@ class Reduction:
         self.cost_factor = max(_COST_OF_A_BLOCK * n_blocks / problem.ordinary_objective, 1.0)
         self.set_cost(problem.cost)
         self.n_equations = int(np.count_nonzero(rows.lower == rows.upper))
-        start = int(np.isfinite([rows.lower, rows.upper]).sum()) - self.n_equations - n_in_cones
+        start = int(np.isfinite(np.append(rows.lower, rows.upper)).sum()) - self.n_equations - n_in_cones
         self.cones: list[ConeRows] = []
         for each in self._members:
             self.cones.append(ConeRows(slice(start, start := start + each.size), each.shape[1]))
@@ -66,7 +66,9 @@ class Reduction:
     def _rows_left(self, problem: Problem) -> tuple[Rows, Ints]:
         """Return the rows that were not solved, the bounds and the members of cones, with their sources."""
         others = np.flatnonzero(~self._substitution.is_solved)
-        is_bounded = np.isfinite([problem.lower, problem.upper]).any(axis=0) & (problem.lower < problem.upper)
+        is_bounded = (np.isfinite(problem.lower) | np.isfinite(problem.upper)) & (
+            problem.lower < problem.upper
+        )
         bounded = np.flatnonzero(is_bounded)
         in_cones = np.concatenate([np.arange(0), *(each.ravel() for each in self._members)])
         bounds = Rows.of(bounded[:, None], 1, problem.lower[bounded], problem.upper[bounded])
