@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import tempfile
@@ -6,6 +7,7 @@ from collections import Counter
 import pytest
 
 from droreg.solvers.survey import survey
+from droreg.tuning import folds, search
 
 SOLVERS = ["highs", "clarabel", "structured", "glpk", "gurobi", "ipopt", "cbc", "cplex", "xpress", "scip"]
 
@@ -19,6 +21,10 @@ def pytest_configure(config):
         folder = tempfile.TemporaryDirectory()
         os.environ["IDAES_DATA"] = folder.name
         config.add_cleanup(folder.cleanup)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Every full collection would scan the libraries and the tests again.
 
 
 def pytest_terminal_summary(terminalreporter):
@@ -57,3 +63,11 @@ def solver(request, need):
 def lp_solver(request, need):
     """One that takes integers, and reads LP and MPS files."""
     return need(request.param)
+
+
+@pytest.fixture
+def short_search(monkeypatch):
+    """Cross-validate on one split into folds and on half the radii, where the search is not the subject."""
+    monkeypatch.setattr(folds, "_MOST_REPEATS", 1)
+    for name, steps in (("_USUAL_STEPS", 5), ("_MOST_STEPS_ABOVE", 1), ("_MOST_STEPS_BELOW", 1)):
+        monkeypatch.setattr(search, name, steps)

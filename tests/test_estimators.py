@@ -28,6 +28,7 @@ from samples import convex_data, fit, linear_data
         DROConvexRegressor(cv=2),
     ]
 )
+@pytest.mark.usefixtures("short_search")
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 

@@ -16,6 +16,7 @@ def solvers():
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.usefixtures("short_search")
 def test_every_output_agrees(seed, solvers):
     assert list(outputs_campaign.faults(seed, solvers)) == []
 

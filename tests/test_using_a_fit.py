@@ -290,6 +290,7 @@ def sparse_data(n, p):
 
 
 @pytest.mark.parametrize("way", ["cv", "target"])
+@pytest.mark.usefixtures("short_search")
 def test_splits_for_a_shift_stay_sparse(way):
     class Split(Exception):
         """The folds are made, and the first is being built."""

@@ -127,6 +127,7 @@ def test_it_is_exported_and_read_back(model, loss, tmp_path):
 
 @each_loss
 @pytest.mark.parametrize("model", ["mlr", "concave"])
+@pytest.mark.usefixtures("short_search")
 def test_an_edit_is_honoured_and_cross_validated(model, loss, tmp_path):
     X, Y = sample(model, loss, n=20)
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from importlib import import_module
 
 import pytest
+from click.testing import CliRunner
 from pytest import approx
 
 import drodata
@@ -18,10 +19,18 @@ from readers import solve_file
 BUNDLED = ROOT / "drodata" / "bundled"
 
 
-def printed(script, *arguments):
-    """Run a script, and return each row of its table by the column's position, with numbers as numbers."""
-    run = subprocess.run([sys.executable, SCRIPTS / script, *arguments], capture_output=True, text=True)
-    assert run.returncode == 0, run.stderr
+def printed(script, *arguments, has_children=False):
+    """Run a script, and return each row of its table by the column's position, with numbers as numbers.
+
+    It needs a process of its own only if it starts others.
+    """
+    if has_children:
+        run = subprocess.run([sys.executable, SCRIPTS / script, *arguments], capture_output=True, text=True)
+        assert run.returncode == 0, run.stderr
+    else:
+        main = import_module(script.removesuffix(".py")).main
+        run = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+        assert run.exit_code == 0, run.output
     lines = [line for line in run.stdout.splitlines()[1:] if not line.startswith("|--")]
     rows = [line.strip("| ").split(" | ") if "|" in line else line.split() for line in lines]
     return [[float(c.replace(",", "")) if re.fullmatch(r"[\d.,]+", c) else c for c in row] for row in rows]
@@ -50,6 +59,7 @@ def test_the_time_of_the_default_is_that_of_its_own_path():
     assert is_ratio(ratio, default, one, rounding=0.05)
 
 
+@pytest.mark.usefixtures("short_search")
 def test_the_size_benchmark_times_both_families():
     rows = printed("benchmark_sizes.py", "--quick")
     assert [row[:4] for row in rows] == [["`mlr`", 2, 100, 20], ["`convex`", 1, 100, 5]]
@@ -64,20 +74,20 @@ def test_the_convex_benchmark_prints_the_reference_optimum():
 
 
 def test_the_speed_benchmark_compares_each_peer():
-    rows = printed("benchmark.py", "--quick")
+    rows = printed("benchmark.py", "--quick", has_children=True)
     assert [row[4] for row in rows] == ["highspy", "CVXPY", "QuantileRegressor"]
     assert all(is_ratio(row[7], row[5], row[2]) for row in rows)
 
 
 def test_the_shape_benchmark_times_each_case_beside_its_twin():
-    rows = printed("benchmark_shapes.py", "--quick")
+    rows = printed("benchmark_shapes.py", "--quick", has_children=True)
     assert [row[4] for row in rows] == ["ℓ1", "no ridge", "exact", "none", *["jittered"] * 2, *["CVXPY"] * 3]
     assert all(is_ratio(row[7], row[2], row[5]) for row in rows)
 
 
 def test_the_sweep_lists_its_cells_from_the_worst():
     """Every cell counts as slow, so each rival is started, and most are killed on the way."""
-    rows = printed("sweep.py", "--cells", "2", "--size", "0.01", "--slow", "0")
+    rows = printed("sweep.py", "--cells", "2", "--size", "0.01", "--slow", "0", has_children=True)
     assert sorted(row[0] for row in rows) == list(range(2))
     ratios = [row[5] for row in rows]
     assert ratios == sorted(ratios, reverse=True)
@@ -93,6 +103,7 @@ def test_the_sweeps_cvxpy_model_is_the_same_problem(seed, monkeypatch):
     assert cell.by_droreg(*problem, solver="auto") == approx(cell.by_cvxpy(*problem), rel=1e-4, abs=1e-6)
 
 
+@pytest.mark.usefixtures("short_search")
 def test_the_outlier_benchmark_finds_that_the_screen_undoes_the_harm():
     rows = printed("benchmark_outliers.py", BUNDLED, "--only", "engel", "--samples", "1")
     assert rows[0][:2] == ["engel", "`mlr`"]
@@ -101,6 +112,7 @@ def test_the_outlier_benchmark_finds_that_the_screen_undoes_the_harm():
     assert unscreened[-1] > 1.3
 
 
+@pytest.mark.usefixtures("short_search")
 def test_the_prediction_benchmark_counts_new_rows():
     [row] = printed("benchmark_prediction.py", BUNDLED, "--only", "engel", "--samples", "2")
     assert float(row[3].removesuffix("%")) == approx(90, abs=8)
@@ -122,6 +134,7 @@ def test_the_loss_benchmark_reaches_an_optimum_under_each_loss():
     assert all(ratio > 0 for row in rows for ratio in row[4:8])
 
 
+@pytest.mark.usefixtures("short_search")
 def test_the_shift_benchmark_measures_each_method_against_the_best():
     row, mean = printed("benchmark_shifts.py", BUNDLED, "--only", "engel")
     assert row[2:] == mean[2:]
@@ -137,5 +150,5 @@ def test_the_coverage_benchmark_counts_intervals_and_their_absence():
 
 def test_the_frontier_benchmark_times_both_sides(need):
     need("ipopt")
-    [[rows, ours, theirs, ratio]] = printed("benchmark_frontier.py", "20")
+    [[rows, ours, theirs, ratio]] = printed("benchmark_frontier.py", "20", has_children=True)
     assert (rows, is_ratio(ratio, theirs, ours, rounding=0.05)) == (20, True)

@@ -1,17 +1,16 @@
 """The published experiments: their rivals against closed forms, and their quick modes."""
 
-import subprocess
-import sys
+from importlib import import_module
 
 import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from pytest import approx
 
 from drodata import convex_experiment, linear_experiment
 from experiment_linear import weighted_error
-from paths import SCRIPTS
 from support import convex_rivals, linear_rivals
 
 TRAIN = linear_experiment(seed=1).train
@@ -66,12 +65,14 @@ def test_the_kernel_smoother_beats_the_noise_on_a_smooth_curve():
 
 
 def quick(name, folder):
-    command = [sys.executable, SCRIPTS / f"experiment_{name}.py", "--quick", "--jobs", "1", "-o", folder]
-    subprocess.run(command, check=True, capture_output=True)
+    main = import_module(f"experiment_{name}").main
+    run = CliRunner().invoke(main, ["--quick", "--jobs", "1", "-o", str(folder)], catch_exceptions=False)
+    assert run.exit_code == 0, run.output
     assert (folder / f"{name}.png").stat().st_size > 10_000
     return pd.read_csv(folder / f"{name}.csv")
 
 
+@pytest.mark.usefixtures("short_search")
 def test_the_linear_experiment_in_quick_mode(tmp_path):
     errors = quick("linear", tmp_path).set_index(["setting", "method"])["mse"]
     assert len(errors) == 27

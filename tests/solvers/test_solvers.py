@@ -171,6 +171,7 @@ def test_integers(lp_solver, norm):
     assert (result.objective, result.bound_source) == (approx(min(either), rel=1e-6), "solver")
 
 
+@pytest.mark.usefixtures("short_search")
 def test_cross_validation_picks_the_same_radius(solver):
     X, Y = linear_data(n=20, p=2, K=1)
     assert fit("mlr", X, Y, norm=1, cv=2, solver=solver).radius == fit("mlr", X, Y, norm=1, cv=2).radius

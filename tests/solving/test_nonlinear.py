@@ -161,6 +161,7 @@ def test_integers_need_a_solver_that_takes_both(need):
     assert (result.model_class, result.objective) == ("MINLP", approx(best, rel=1e-6))
 
 
+@pytest.mark.usefixtures("short_search")
 def test_it_is_tuned_saved_and_embedded():
     estimator = droreg.DROLinearRegressor(cv=2, extend=product).fit(DATA.X, DATA.Y["STACKLOSS"])
     result = local(estimator.result_)

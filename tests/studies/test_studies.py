@@ -201,6 +201,7 @@ def test_a_study_that_is_killed_resumes_without_repeating_or_losing_a_run(stop):
     assert not any(is_alive(worker.pid) for worker in workers)
 
 
+@pytest.mark.usefixtures("short_search")
 def test_a_changed_study_reuses_only_what_still_holds():
     X, y = convex_data()
     X.join(y).to_csv("data.csv", index=False)

@@ -99,6 +99,7 @@ def test_what_would_be_tuned_on_the_wrong_loss_is_refused(model, edit, message):
         droreg.fit(model, *data_for(model), extend=edit)
 
 
+@pytest.mark.usefixtures("short_search")
 def test_a_term_added_to_the_objective_is_tuned_like_an_extra_cost():
     def adding_to(name):
         def extend(model):
@@ -213,6 +214,7 @@ def test_few_rows_are_split_several_times():
     assert (result.path.folds, result.path.repeats, len(trained)) == (5, 3, 15 + 1)
 
 
+@pytest.mark.usefixtures("short_search")
 def test_folds_depend_on_the_seed_and_not_on_row_order():
     X, Y = data_for("convex", tied=True)
     path = fit("convex", X, Y).path
@@ -261,6 +263,7 @@ def test_the_path_keeps_the_means_of_the_folds_fits():
 
 
 @pytest.mark.parametrize("cv", [3, GroupKFold(3)])
+@pytest.mark.usefixtures("short_search")
 def test_groups_stay_together(cv):
     seen, groups = [], np.array(list("abc") * 10)
     fit(
@@ -273,17 +276,20 @@ def test_groups_stay_together(cv):
     assert set(seen) == {"ab", "ac", "bc", "abc"}
 
 
+@pytest.mark.usefixtures("short_search")
 def test_time_folds_test_only_on_later_rows():
     X, Y = linear_data()
     assert fit("mlr", X, Y, cv="time").path == fit("mlr", X, Y, cv=TimeSeriesSplit(5)).path
 
 
+@pytest.mark.usefixtures("short_search")
 def test_parallel_folds_give_the_same_path():
     X, Y = linear_data()
     options = {"cv": 2, "extend": lambda model: model.coef["x0", "y0"].fix(0)}
     assert fit("mlr", X, Y, n_jobs=2, **options).path == fit("mlr", X, Y, **options).path
 
 
+@pytest.mark.usefixtures("short_search")
 def test_a_large_convex_fit_is_tuned_on_subsamples_and_says_so(monkeypatch):
     monkeypatch.setattr(formulation, "_FOLD_POINTS", (20, 30))
     sizes, (X, y) = [], data_for("convex", n=100)
