@@ -2,18 +2,20 @@ import gc
 import os
 import shutil
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 
 import pytest
 
 from droreg.solvers.survey import survey
 from droreg.tuning import folds, search
+from pairwise import covering_pairs
 
 SOLVERS = ["highs", "clarabel", "structured", "glpk", "gurobi", "ipopt", "cbc", "cplex", "xpress", "scip"]
 
 
 def pytest_addoption(parser):
     parser.addoption("--every-solver", action="store_true", help="Fail, not skip, where a solver is missing.")
+    parser.addoption("--every-combination", action="store_true", help="Run all parameters on every solver.")
 
 
 def pytest_configure(config):
@@ -21,6 +23,26 @@ def pytest_configure(config):
         folder = tempfile.TemporaryDirectory()
         os.environ["IDAES_DATA"] = folder.name
         config.add_cleanup(folder.cleanup)
+
+
+def pytest_collection_modifyitems(config, items):
+    """A test of solvers with two further parameters runs on every pair of values, and not on every triple."""
+    if config.getoption("--every-combination"):
+        return
+    by_test = defaultdict(list)
+    for item in items:
+        if hasattr(item, "callspec") and {"solver", "lp_solver"} & item.callspec.params.keys():
+            by_test[item.function].append(item)
+    spared = set()
+    for group in by_test.values():
+        chosen = covering_pairs([_values(item) for item in group]) if len(_values(group[0])) > 2 else None
+        spared |= {item for at, item in enumerate(group) if chosen and at not in chosen}
+    config.hook.pytest_deselected(items=[item for item in items if item in spared])
+    items[:] = [item for item in items if item not in spared]
+
+
+def _values(item):
+    return {name: repr(value) for name, value in item.callspec.params.items()}
 
 
 def pytest_collection_finish():

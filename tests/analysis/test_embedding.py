@@ -85,6 +85,7 @@ def test_the_production_plan_is_the_best_on_a_fine_grid():
     assert best <= script["best_plan"](production).output() <= best * 1.003
 
 
+@pytest.mark.usefixtures("short_search")
 def test_the_robust_fit_beats_least_squares_on_the_whole():
     errors = example("outliers")["held_out_errors"]()
     assert (errors.loc["droreg"] / errors.loc["least squares"]).mean() < 1

@@ -85,6 +85,17 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture
+def runs_in_this_process(monkeypatch):
+    """Starting a process for each run would take most of the time."""
+
+    def in_this_process(run, radius):
+        names = {"run": run.key, "problem": run.problem.key, "n_samples": len(run.problem.data)}
+        return names | run.description | {"radius": radius} | dict(run.limits) | measured(run, radius), b""
+
+    monkeypatch.setattr(conduct, "isolated", in_this_process)
+
+
 def study(radii="[0.05]", solvers='["highs"]', more=""):
     Path("study.toml").write_text(SMALL.format(radii=radii, solvers=solvers, more=more))
 
@@ -168,6 +179,7 @@ def test_start_up_has_a_limit_of_its_own(monkeypatch):
         assert compare()[0]["outcome"].tolist() == [outcome]
 
 
+@pytest.mark.usefixtures("runs_in_this_process")
 def test_gurobis_licence_limit_is_an_outcome(need):
     from droreg.solvers.survey import survey
 
@@ -202,6 +214,7 @@ def test_a_study_that_is_killed_resumes_without_repeating_or_losing_a_run(stop):
 
 
 @pytest.mark.usefixtures("short_search")
+@pytest.mark.usefixtures("runs_in_this_process")
 def test_a_changed_study_reuses_only_what_still_holds():
     X, y = convex_data()
     X.join(y).to_csv("data.csv", index=False)
@@ -271,14 +284,8 @@ def test_a_dry_run_lists_the_grid_and_writes_nothing():
     assert list(Path().iterdir()) == []
 
 
-def test_the_quick_study_succeeds_throughout(monkeypatch):
-    """Its runs are made in this process, since starting one for each would take most of the time."""
-
-    def in_this_process(run, radius):
-        names = {"run": run.key, "problem": run.problem.key, "n_samples": len(run.problem.data)}
-        return names | run.description | dict(run.limits) | measured(run, radius), b""
-
-    monkeypatch.setattr(conduct, "isolated", in_this_process)
+@pytest.mark.usefixtures("runs_in_this_process")
+def test_the_quick_study_succeeds_throughout():
     assert "24 of 24 runs succeeded" in command(["compare", str(STUDIES / "quick.toml")]).stdout
 
 
@@ -354,6 +361,7 @@ def test_a_solver_that_solved_nothing_is_not_the_leader():
     assert measures.ranking(problems)["relative"].to_dict() == approx({"a": 1, "fails": np.nan}, nan_ok=True)
 
 
+@pytest.mark.usefixtures("runs_in_this_process")
 def test_a_study_takes_a_loss_and_controls():
     Path("loss.toml").write_text(
         'models = ["concave"]\nradii = [0.01]\nsolvers = ["clarabel"]\nrepetitions = 1\n'
