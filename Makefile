@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# The tests need the version in .python-version. droreg itself also runs on later ones.
+PYTHON ?= $(or $(shell command -v python$$(cat .python-version)),python3)
 BIN := .venv/bin
 
 .PHONY: demo test lint docs

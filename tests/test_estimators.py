@@ -19,6 +19,8 @@ from droreg import DROConvexRegressor, DROLinearRegressor
 from droreg._util import deadline
 from samples import convex_data, fit, linear_data
 
+pytestmark = pytest.mark.usefixtures("short_search")
+
 
 @parametrize_with_checks(
     [
@@ -28,7 +30,6 @@ from samples import convex_data, fit, linear_data
         DROConvexRegressor(cv=2),
     ]
 )
-@pytest.mark.usefixtures("short_search")
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 

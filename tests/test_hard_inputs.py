@@ -9,6 +9,8 @@ import drodata
 import droreg
 from samples import LINEAR, MODELS, data_for, fit, linear_data
 
+pytestmark = pytest.mark.usefixtures("short_search")
+
 
 @pytest.mark.parametrize("radius", [0, 0.1, "cv"])
 @pytest.mark.parametrize("model", MODELS)

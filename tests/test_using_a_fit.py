@@ -24,6 +24,7 @@ from droreg.cli import main
 from paths import SAVED
 from samples import convex_data, fit, linear_data
 
+pytestmark = pytest.mark.usefixtures("short_search")
 ENGEL = drodata.example("engel")
 
 
@@ -290,7 +291,6 @@ def sparse_data(n, p):
 
 
 @pytest.mark.parametrize("way", ["cv", "target"])
-@pytest.mark.usefixtures("short_search")
 def test_splits_for_a_shift_stay_sparse(way):
     class Split(Exception):
         """The folds are made, and the first is being built."""

@@ -20,6 +20,8 @@ import droreg
 from droreg.cli import main
 from samples import LINEAR, MODELS, NORMS, convex_data, data_for, fit, linear_data
 
+pytestmark = pytest.mark.usefixtures("short_search")
+
 
 def wasserstein(one, masses, other, other_masses, norm):
     """The transport LP."""

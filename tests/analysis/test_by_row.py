@@ -17,6 +17,8 @@ import reference
 from droreg.cli import main
 from samples import convex_data, data_for, fit, linear_data
 
+pytestmark = pytest.mark.usefixtures("short_search")
+
 
 def reference_range(result, X, y, x, options):
     """The least and greatest slope in x0 of the planes that touch the fit at x."""

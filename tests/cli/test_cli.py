@@ -15,6 +15,7 @@ from droreg.cli import main
 from paths import SAVED
 from samples import convex_data, fit, linear_data
 
+pytestmark = pytest.mark.usefixtures("short_search")
 CLEAN = "x,y\n1,2\n2,4\n3,7\n"
 
 

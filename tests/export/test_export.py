@@ -20,6 +20,7 @@ from paths import GOLDEN
 from readers import solve_file
 from samples import LINEAR, MODELS, convex_data, data_for, linear_data, optimal, real_data, real_optimum
 
+pytestmark = pytest.mark.usefixtures("short_search")
 AWKWARD = ["a b", "a_b", "β", "2019", "long " * 60, "=1+1\n\\* <b>"]
 FORMATS = ["lp", "mps"]
 

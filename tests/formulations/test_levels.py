@@ -18,6 +18,7 @@ from droreg.cli import main
 from readers import solve_file
 from samples import MODELS, convex_data, data_for, fit, linear_data, optimal
 
+pytestmark = pytest.mark.usefixtures("short_search")
 CLOSE = [0.45, 0.5, 0.55]
 
 

@@ -14,6 +14,7 @@ import reference
 from readers import solve_file
 from samples import LINEAR, MODELS, convex_data, data_for, fit, linear_data, optimal
 
+pytestmark = pytest.mark.usefixtures("short_search")
 LOSSES = [{"quantile": 0.85}, {"quantile": 0.2}, {"loss": "squared"}, {"expectile": 0.8}]
 each_loss = pytest.mark.parametrize("loss", LOSSES, ids=str)
 
@@ -127,7 +128,6 @@ def test_it_is_exported_and_read_back(model, loss, tmp_path):
 
 @each_loss
 @pytest.mark.parametrize("model", ["mlr", "concave"])
-@pytest.mark.usefixtures("short_search")
 def test_an_edit_is_honoured_and_cross_validated(model, loss, tmp_path):
     X, Y = sample(model, loss, n=20)
 

@@ -19,6 +19,7 @@ from droreg.formulations.units import Units
 from droreg.options.settings import ModelOptions
 from samples import fit, linear_data
 
+pytestmark = pytest.mark.usefixtures("short_search")
 LOSSES = [{}, {"quantile": 0.8}, {"loss": "squared"}, {"expectile": 0.8}, {"quantile": [0.3, 0.6]}]
 
 

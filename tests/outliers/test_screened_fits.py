@@ -16,6 +16,7 @@ from droreg.studies.worker import measured
 from readers import solve_file
 from samples import fit, leveraged_data
 
+pytestmark = pytest.mark.usefixtures("short_search")
 X, y = leveraged_data(n=60, bad=3)
 DROP = {"radius": 0.01, "outliers": "drop"}
 

@@ -10,6 +10,8 @@ import droreg
 from paths import SAVED
 from samples import MODELS, data_for, fit
 
+pytestmark = pytest.mark.usefixtures("short_search")
+
 
 @pytest.mark.parametrize("model", MODELS)
 def test_a_loaded_fit_is_the_saved_one(model, tmp_path):
