@@ -12,7 +12,6 @@ from statsmodels.regression.linear_model import OLS
 
 import droreg
 from droreg.cli import main
-from droreg.formulations import predictors
 from samples import convex_data, fit, linear_data
 from support.designs import DESIGNS, levels
 
@@ -286,7 +285,7 @@ def test_many_levels_give_the_same_intervals_sparse_or_dense(monkeypatch):
     data = levels(350, np.random.default_rng(0), sizes=(5,) * 70)
     result = fit("mlr", data, radius=0.01, loss="squared")
     from_sparse = droreg.bootstrap(result, data, draws=3, confidence=0.5)
-    monkeypatch.setattr(predictors, "_FEWEST_SPARSE_COLUMNS", 1000)
+    monkeypatch.setattr("droreg.thresholds.SPARSE_MIN_COLUMNS", 1000)
     from_dense = droreg.bootstrap(result, data, draws=3, confidence=0.5)
     assert from_sparse["lower"].notna().all()
     pd.testing.assert_frame_equal(from_sparse, from_dense, atol=1e-2)

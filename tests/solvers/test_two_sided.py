@@ -113,7 +113,7 @@ def test_a_loose_tolerance_gives_a_convex_fit_and_a_true_bound_in_fewer_steps(so
 def test_a_large_fit_ends_early_and_is_still_optimal(monkeypatch):
     X, y = convex_data(n=300, d=3)
     converged = fit("convex", X, y, radius=0.02)
-    monkeypatch.setattr("droreg.solving.near_enough._LARGE", 0)
+    monkeypatch.setattr("droreg.thresholds.EARLY_FINISH_MIN_COLUMNS", 0)
     early = fit("convex", X, y, radius=0.02)
     assert early.iterations < converged.iterations
     assert early.objective == approx(converged.objective, rel=3e-7)

@@ -7,18 +7,16 @@ import pandas as pd
 from scipy import sparse
 
 from drodata import sparse_columns
+from droreg import thresholds
 from droreg.aliases import Floats, Ints
 from droreg.lazy.matrices import AnyMatrix, Matrix, row_of_entries
-
-_FEWEST_SPARSE_COLUMNS = 64
-_GREATEST_DENSITY = 0.2
 
 
 def predictor_matrix(table: pd.DataFrame, is_sparse: bool | None) -> AnyMatrix:
     """If it is left open whether the matrix `is_sparse`, it is so where the table is wide and mostly zero."""
-    if is_sparse is False or (is_sparse is None and table.shape[1] < _FEWEST_SPARSE_COLUMNS):
+    if is_sparse is False or (is_sparse is None and table.shape[1] < thresholds.SPARSE_MIN_COLUMNS):
         return table.to_numpy()
-    most = table.size * (1 if is_sparse else _GREATEST_DENSITY)
+    most = table.size * (1 if is_sparse else thresholds.SPARSE_MAX_DENSITY)
     if not sparse_columns.is_sparse(table).any() and np.count_nonzero(X := table.to_numpy()) > most:
         return X
     matrix = sparse_columns.sparse_matrix(table)

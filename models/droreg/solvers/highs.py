@@ -7,6 +7,7 @@ import highspy
 import numpy as np
 from highspy import HighsModelStatus
 
+from droreg import thresholds
 from droreg._util.deadline import Deadline
 from droreg._util.status import LIMITS, Status
 from droreg.aliases import Floats, Ints, Mask
@@ -19,9 +20,6 @@ from droreg.solvers.problem import Problem
 SMALLEST_COEFFICIENT = 1e-12  # HiGHS drops a coefficient of this size or less.
 _DEVEX = 1
 _MOST_PIVOTS = 100  # for each row and column. On badly scaled rows, the simplex method can cycle for ever.
-# Past both of these, interior point and crossover reach a first basis sooner than the simplex method.
-_INTERIOR_NONZEROS = 100_000
-_INTERIOR_ROW_LENGTH = 3
 _OPTIONS: dict[str, bool | int | float] = {
     "log_to_console": False,
     "primal_feasibility_tolerance": SOLVER_TOLERANCE,
@@ -141,7 +139,8 @@ class Highs(Backend):
         if self._has_integers:
             return ("choose",)
         is_large = self._highs.getNumNz() > max(
-            _INTERIOR_NONZEROS, _INTERIOR_ROW_LENGTH * self._highs.getNumRow()
+            thresholds.HIGHS_INTERIOR_NONZEROS,
+            thresholds.HIGHS_INTERIOR_NONZEROS_PER_ROW * self._highs.getNumRow(),
         )
         return ("ipm", "simplex") if is_large else ("simplex", "ipm")
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from droreg import thresholds
 from droreg.aliases import Floats
 from droreg.lazy.expressions import Point
 from droreg.lazy.scaling import Scaling
@@ -17,7 +18,6 @@ from droreg.solving.verification import allowed_gap, verify
 # The shares of the tolerance that may be used: of a loose one, and of a tight one on many relaxed rows.
 _SHARE_IF_LOOSE = 0.97
 _SHARE_IF_LARGE = 0.25
-_LARGE = 10_000  # columns
 
 # Given a point that may violate lazy rows, it returns one nearby that meets the model's own.
 type Repair = Callable[[Point], Point]
@@ -51,7 +51,11 @@ class NearEnough:
     def _share(self) -> float:
         if self.options.is_loose:
             return _SHARE_IF_LOOSE
-        return _SHARE_IF_LARGE if self.stand_ins and len(self.program.cost) >= _LARGE else 0.0
+        return (
+            _SHARE_IF_LARGE
+            if self.stand_ins and len(self.program.cost) >= thresholds.EARLY_FINISH_MIN_COLUMNS
+            else 0.0
+        )
 
     def _bound_for(self, point: Floats) -> float:
         gap = allowed_gap(self.program, self.scaling, point, self._share * self.options.tolerance)

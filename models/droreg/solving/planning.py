@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import issparse
 
+from droreg import thresholds
 from droreg.errors import InputError, SolverMissingError
 from droreg.lazy.batch import Style
 from droreg.lazy.chain import Chain
@@ -16,16 +17,6 @@ from droreg.solvers.backend import Capabilities
 from droreg.solvers.options import SolverOptions
 from droreg.solvers.table import SOLVERS, backend_for
 from droreg.solving.program import CompiledFamily, Program
-
-_FEWEST_COLUMNS = 1000  # Below this, simplex is as quick, and much quicker along a path of radii.
-_LAZY_ROWS_PER_LINK = 10
-_MOST_BINARIES = 8
-_MOST_BINARIES_IF_CURVED = 12
-_FEWEST_LINKS = 120
-_MOST_SPARSE_LINKS = 3000
-_FEWEST_RESIDUALS = 1000
-_FEWEST_SCREENED = 600_000  # nonzeros
-_SHORTEST_CHAIN = 3000  # rows
 
 
 def plan(program: Program, requested: SolverOptions) -> list[SolverOptions]:
@@ -58,7 +49,7 @@ def _forms(program: Program, options: SolverOptions) -> list[SolverOptions]:
         return forms
     # Each refinement of a screen starts an interior-point method again, which only a large design repays.
     sums = [each for each in program.families if isinstance(each.example, AbsoluteSums)]
-    if sums and sum(_nonzeros(each) for each in sums) < _FEWEST_SCREENED:
+    if sums and sum(_nonzeros(each) for each in sums) < thresholds.STRUCTURED_SCREENING_MIN_NONZEROS:
         forms = [replace(form, screens=False) for form in forms]
     return [replace(forms[0], relaxes=True), *forms]
 
@@ -85,7 +76,7 @@ def _automatic(program: Program, requested: SolverOptions) -> list[SolverOptions
         return [*structured[:2], *[conic] * takes_cones, linear]
     if has_long_norm and takes_cones:  # Cuts would take very many rounds to shape it.
         return [conic, linear]
-    if takes_cuts and _chain_length(program) >= _SHORTEST_CHAIN and not program.integer.any():
+    if takes_cuts and _chain_length(program) >= thresholds.KNOTS_MIN_ROWS and not program.integer.any():
         return [replace(requested, solver="knots", cone="cuts"), linear]
     # Lazy linear rows take many rounds, which only a kept basis makes cheap.
     takes_few_rounds = all(not compiled.is_linear for compiled in program.families)
@@ -96,7 +87,11 @@ def _has_few_integers(program: Program) -> bool:
     """Whether branching beats a MILP solver. That needs rounds for lazy rows, and many for a curved norm."""
     choices = np.log2(np.maximum(program.upper - program.lower, 0)[program.integer] + 1).sum()
     has_lazy_rows = any(each.is_linear and len(each.start) < len(each.family) for each in program.families)
-    most = _MOST_BINARIES_IF_CURVED if program.curved_orders else _MOST_BINARIES * has_lazy_rows
+    most = (
+        thresholds.BRANCHING_MAX_BINARIES_IF_CURVED
+        if program.curved_orders
+        else thresholds.BRANCHING_MAX_BINARIES * has_lazy_rows
+    )
     return bool(0 < choices <= most)
 
 
@@ -105,15 +100,24 @@ def _suits_structured(program: Program, has_long_norm: bool) -> bool:
     if program.integer.any() or not len(program.linking) or _chain_length(program):
         return False
     lazy_rows = sum(len(each.family) for each in program.families if each.is_linear)
-    if lazy_rows >= _LAZY_ROWS_PER_LINK * len(program.linking):
-        return has_long_norm or bool(program.curved_orders) or len(program.cost) >= _FEWEST_COLUMNS
+    if lazy_rows >= thresholds.STRUCTURED_MIN_LAZY_ROWS_PER_LINK * len(program.linking):
+        return (
+            has_long_norm
+            or bool(program.curved_orders)
+            or len(program.cost) >= thresholds.STRUCTURED_MIN_COLUMNS
+        )
     examples = [each.example for each in program.families]
     designs = [each for each in examples if isinstance(each, AbsoluteSums | OneSidedNorms)]
     # It would factor all the coefficients as one dense matrix, where a sparse factor has little fill.
-    if len(program.linking) > _MOST_SPARSE_LINKS and any(issparse(each.design) for each in designs):
+    if len(program.linking) > thresholds.STRUCTURED_MAX_SPARSE_LINKS and any(
+        issparse(each.design) for each in designs
+    ):
         return False
     unscreened = sum(len(each.weights) for each in designs if not is_worth_screening(each))
-    return len(program.linking) >= _FEWEST_LINKS or unscreened >= _FEWEST_RESIDUALS
+    return (
+        len(program.linking) >= thresholds.STRUCTURED_MIN_LINKS
+        or unscreened >= thresholds.STRUCTURED_MIN_RESIDUALS
+    )
 
 
 def _has_long_norm(program: Program) -> bool:

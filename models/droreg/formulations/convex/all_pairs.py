@@ -7,6 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.special import ndtri
 
+from droreg import thresholds
 from droreg.aliases import Floats, Ints, Model
 from droreg.formulations.convex.planes import Planes
 from droreg.lazy import Family, Rows
@@ -15,7 +16,6 @@ from droreg.lazy.keys import distinct
 _STARTING_NEIGHBOURS = 10
 _STARTING_STRANGERS = 3
 _PAIRS_PER_POINT = 3
-_MANY_POINTS = 5000  # Past this, a scan of all pairs is too dear to repeat for the second worst.
 # More points than this are only ever fitted to a loose tolerance, so single precision can pick their rows.
 MOST_EXACT_POINTS = 50_000
 
@@ -62,7 +62,7 @@ class AllPairs(Family):
             if not len(i := np.flatnonzero(slacks < threshold)):
                 break
             keys = np.vstack([keys, np.column_stack([i, j[i]])])
-            if len(self._X) > _MANY_POINTS:
+            if len(self._X) > thresholds.PAIR_RESCAN_MAX_POINTS:
                 break
         return keys[len(self._X) :]
 

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from drodata import Dataset, numeric_columns
+from droreg import thresholds
 from droreg.aliases import Expression, Floats, Model, Variable
 from droreg.errors import InputError, OptionError
 from droreg.formulations.base import Formulation, OptimalFace
@@ -46,9 +47,6 @@ LOOSE_TOLERANCE = 1e-3
 MAX_PREDICTORS = 100
 MAX_LINEAR = 1000
 MAX_OBSERVATIONS = 1_000_000
-# With few points and many rows the loss is stated through a design, as a linear model's is.
-_WIDEST_DESIGN = 300
-_MANY_POINTS = 150
 # A fold is fitted to a third of the points, within these limits.
 _FOLD_POINTS = 400, 1000
 _FOLD_POINTS_OF_ONE_PREDICTOR = 10_000
@@ -198,7 +196,7 @@ class Convex(Formulation):
         return float(count ** (-2 / max(len(sample.point_predictors), 5)))
 
     def is_slow_to_solve(self, sample: Sample) -> bool:
-        return len(sample.point_predictors) > 1 and sample.n_points >= _MANY_POINTS
+        return len(sample.point_predictors) > 1 and sample.n_points >= thresholds.ROUGH_TUNING_MIN_POINTS
 
     def most_points_in_a_fold(self, sample: Sample) -> int:
         if len(sample.point_predictors) == 1:
@@ -251,7 +249,7 @@ def _add_point(regression: Regression, point: Hashable, location: tuple[float, .
 def _design(block: Model, sample: Sample) -> Design | None:
     """Return an indicator of each point beside the linear predictors, if that is narrow enough to pay."""
     width = sample.n_points + len(sample.linear)
-    if width > _WIDEST_DESIGN or not is_tall(len(sample), width):
+    if width > thresholds.CONVEX_DESIGN_MAX_COLUMNS or not is_tall(len(sample), width):
         return None
     matrix = np.zeros((len(sample), width), order="F")
     matrix[np.arange(len(sample)), sample.point_numbers] = 1

@@ -14,20 +14,13 @@ either, or if it does not have exactly one observation.
 
 import numpy as np
 
+from droreg import thresholds
 from droreg.aliases import Floats, Ints, Mask, Model
 from droreg.formulations.convex.all_pairs import AllPairs
 from droreg.formulations.convex.planes import Planes
 from droreg.formulations.regression import regression_of
 from droreg.lazy import Rows
 from droreg.lazy.family import Relaxed, Usage
-
-# Linear predictors are in every two-sided row. Past this many, that costs more than the form saves.
-_MOST_LINEAR = 12
-_LEAST_SHARE = 0.5
-# If a squared loss makes the floors much dearer to move than the ceilings, the form takes two or three times
-# the steps. Only on very many points do its cheaper steps make up for that.
-_DEAREST_FLOORS = 2.1
-_VERY_MANY = 6000
 
 
 class RelaxablePairs(AllPairs):
@@ -37,7 +30,9 @@ class RelaxablePairs(AllPairs):
 
     def relaxed(self, usage: Usage) -> Relaxed | None:
         is_two_sided = _two_sided_points(self._block, usage)
-        if is_two_sided.mean() < _LEAST_SHARE or (self._has_dear_floors and len(is_two_sided) < _VERY_MANY):
+        if is_two_sided.mean() < thresholds.TWO_SIDED_MIN_SHARE or (
+            self._has_dear_floors and len(is_two_sided) < thresholds.TWO_SIDED_MIN_POINTS_IF_ASYMMETRIC
+        ):
             return None
         return TwoSidedPairs(self._block, self._curvature, is_two_sided)
 
@@ -45,7 +40,9 @@ class RelaxablePairs(AllPairs):
     def _has_dear_floors(self) -> bool:
         loss = regression_of(self._block).formulation.loss
         ceilings, floors = np.abs(loss.slopes)[:: self._curvature]
-        return loss.wasserstein_type == 2 and bool(floors > _DEAREST_FLOORS * ceilings)
+        return loss.wasserstein_type == 2 and bool(
+            floors > thresholds.TWO_SIDED_MAX_LOSS_ASYMMETRY * ceilings
+        )
 
 
 class TwoSidedPairs(AllPairs, Relaxed):
@@ -124,7 +121,7 @@ def _two_sided_points(block: Model, usage: Usage) -> Mask:
     count = len(block.points)
     edited = set(regression.declaration.edited_components(block) if regression.declaration else ())
     is_split = block.component("_above") is not None and not edited & {"_above", "_below", "_residuals"}
-    if not is_split or len(sample.linear) > _MOST_LINEAR or "penalty_bound" in edited:
+    if not is_split or len(sample.linear) > thresholds.TWO_SIDED_MAX_LINEAR or "penalty_bound" in edited:
         return np.zeros(count, dtype=bool)
 
     values = usage.columns.of_component(block.value)

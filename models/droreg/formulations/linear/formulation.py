@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from drodata import Dataset
+from droreg import thresholds
 from droreg.aliases import Component, Expression, Floats, Model
 from droreg.errors import InputError, NotApplicableError, OptionError
 from droreg.formulations.base import Formulation
@@ -38,7 +39,6 @@ from droreg.lazy.norms.lp import column_norm, vector_norms
 from droreg.lazy.statement import Index
 from droreg.options.settings import Settings
 
-_MANY_COEFFICIENTS = 200
 _SHAPE_OPTIONS = ("linear", "increasing", "decreasing", "slope", "max_slope")
 _UNITS = {
     "coef": "{1} per {0}",
@@ -119,7 +119,7 @@ class LinearFormulation(Formulation):
         return _UNITS.get(component)
 
     def is_slow_to_solve(self, sample: Sample) -> bool:
-        return bool(sample.matrix.shape[1] * sample.Y.shape[1] >= _MANY_COEFFICIENTS)
+        return bool(sample.matrix.shape[1] * sample.Y.shape[1] >= thresholds.ROUGH_TUNING_MIN_COEFFICIENTS)
 
     def is_attained(self, n_responses: int) -> bool:
         return self.loss.wasserstein_type == 1 or (self.loss.is_symmetric and n_responses == 1)

@@ -5,11 +5,10 @@ from typing import Self
 
 import numpy as np
 
+from droreg import thresholds
 from droreg.aliases import Floats, Ints
 from droreg.lazy.matrices import ROUNDING, Affine
 from droreg.lazy.norms.lp import vector_norms
-
-_LONG = 50  # entries
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +35,7 @@ class BoundedVectors:
     @property
     def is_one_long_norm(self) -> bool:
         """Whether it is a single ℓ2 norm, as a sum of squares gives, that cuts would be slow to shape."""
-        return len(self) == 1 and self.order == 2 and self.length >= _LONG
+        return len(self) == 1 and self.order == 2 and self.length >= thresholds.LONG_NORM_MIN_ENTRIES
 
     def take(self, positions: Ints) -> Self:
         entries = (positions[:, None] * self.length + np.arange(self.length)).ravel()

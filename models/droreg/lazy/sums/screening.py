@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from droreg import thresholds
 from droreg._util.blocks import blocks
 from droreg.aliases import Floats, Ints
 from droreg.lazy.batch import Refiner, Sink
@@ -10,10 +11,8 @@ from droreg.lazy.scaling import Scaling
 from droreg.lazy.sums.partition import Partition
 from droreg.lazy.sums.terms import DesignTerms
 
-# In multiples of the design's width: how many terms are kept at first, and how few are not worth screening.
+# In multiples of the design's width: how many terms are kept at first.
 _KEPT = 6
-_FEWEST = 25
-_FEWEST_IN_ALL = 600
 
 
 class Screen(Refiner):
@@ -50,12 +49,14 @@ def is_worth_screening(sums: DesignTerms) -> bool:
     """A sparse design is not, since a group's row would be dense."""
     length, width = sums.design.shape
     return (
-        isinstance(sums.design, np.ndarray) and is_tall(length, width) and length * len(sums) > _FEWEST_IN_ALL
+        isinstance(sums.design, np.ndarray)
+        and is_tall(length, width)
+        and length * len(sums) > thresholds.SCREENING_MIN_RESIDUALS
     )
 
 
 def is_tall(length: int, width: int) -> bool:
-    return length > _FEWEST * width
+    return length > thresholds.SCREENING_MIN_ROWS_PER_COLUMN * width
 
 
 def kept_count(sums: DesignTerms) -> int:

@@ -1,0 +1,69 @@
+"""Every size at which droreg switches from one method to another.
+
+Both methods solve the same model, so a threshold decides only how long that takes. Read each one as
+`thresholds.NAME`, so that a benchmark can patch it and time both methods on one problem.
+"""
+
+# Which solver `auto` picks
+
+# `structured` or HiGHS, where lazy linear rows dominate, as in a convex fit. They dominate from this many for
+# each linking variable.
+STRUCTURED_MIN_LAZY_ROWS_PER_LINK = 10
+# If they do, and no norm is curved, simplex is as quick below this many columns, and much quicker along a
+# path of radii.
+STRUCTURED_MIN_COLUMNS = 1000
+# `structured`, or else Clarabel or HiGHS, where they do not, as in a linear fit. It needs this many linking
+# variables, or this many residuals that are not screened.
+STRUCTURED_MIN_LINKS = 120
+STRUCTURED_MIN_RESIDUALS = 1000
+# It factors the linking variables as one dense matrix. Past this many, a sparse design's factor is cheaper.
+STRUCTURED_MAX_SPARSE_LINKS = 3000
+# `knots` or HiGHS, by the rows in the chain of a convex fit of one predictor.
+KNOTS_MIN_ROWS = 3000
+# Branching over continuous solves, or HiGHS's MILP search, which starts again after each round of lazy rows.
+BRANCHING_MAX_BINARIES = 8
+# The same where a norm is curved, which takes HiGHS many more rounds.
+BRANCHING_MAX_BINARIES_IF_CURVED = 12
+# A cone or cuts for a single ℓ2 norm, by its entries. Cuts take very many rounds to shape a long one.
+LONG_NORM_MIN_ENTRIES = 50
+
+# How a solver goes about it
+
+# Interior point with crossover, or simplex, for HiGHS's first basis. Interior point needs more than both.
+HIGHS_INTERIOR_NONZEROS = 100_000
+HIGHS_INTERIOR_NONZEROS_PER_ROW = 3
+# Repairing a point of a relaxation once it is within a tight tolerance, or iterating to the optimum.
+EARLY_FINISH_MIN_COLUMNS = 10_000
+
+# Linear fits
+
+# Sparse or dense storage of the predictors. Sparse needs both.
+SPARSE_MIN_COLUMNS = 64
+SPARSE_MAX_DENSITY = 0.2
+# Screening the residuals, or a row for each. Screening needs both.
+SCREENING_MIN_ROWS_PER_COLUMN = 25
+SCREENING_MIN_RESIDUALS = 600
+# The same on `structured`, which starts again at each refinement of a screen.
+STRUCTURED_SCREENING_MIN_NONZEROS = 600_000
+
+# Convex fits
+
+# The loss stated through a design, as a linear model's is, or row by row. Points and linear terms both count.
+CONVEX_DESIGN_MAX_COLUMNS = 300
+# The two-sided form or the model's own rows. Linear predictors are in every two-sided row.
+TWO_SIDED_MAX_LINEAR = 12
+# The same, by the share of the points that may take that form.
+TWO_SIDED_MIN_SHARE = 0.5
+# The same, by how much more a squared loss charges for moving a floor than a ceiling. Past this, the form
+# takes two or three times the steps, and its cheaper steps make up for that only on very many points.
+TWO_SIDED_MAX_LOSS_ASYMMETRY = 2.1
+TWO_SIDED_MIN_POINTS_IF_ASYMMETRIC = 6000
+# Scanning all pairs again for each plane's next worst violations, or taking only its worst.
+PAIR_RESCAN_MAX_POINTS = 5000
+
+# Cross-validation
+
+# A rough search of the likely radii, or a full search of the usual ones. Rough is for fits that are slow:
+# linear ones with this many coefficients, and convex ones of several predictors with this many points.
+ROUGH_TUNING_MIN_COEFFICIENTS = 200
+ROUGH_TUNING_MIN_POINTS = 150
