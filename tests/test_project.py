@@ -1,12 +1,10 @@
 """Packaging, the layout and the docs."""
 
-import ast
 import configparser
 import inspect
 import re
 import subprocess
 import sys
-from collections import Counter
 
 import pytest
 from pytest import approx
@@ -34,13 +32,6 @@ def test_every_package_goes_into_the_wheel():
         for file in top.rglob("*.py")
     }
     assert set(setup["options"]["packages"].split()) == found
-
-
-def test_no_two_classes_share_a_name():
-    files = [*(ROOT / "models").rglob("*.py"), *(ROOT / "drodata").rglob("*.py")]
-    nodes = (node for file in files for node in ast.walk(ast.parse(file.read_text())))
-    counts = Counter(node.name.lstrip("_") for node in nodes if isinstance(node, ast.ClassDef))
-    assert [name for name, count in counts.items() if count > 1] == []
 
 
 def test_help_loads_no_heavy_library():

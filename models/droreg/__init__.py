@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from droreg._util.status import Status as Status
+    from droreg.analysis.bounds import bounds as bounds
     from droreg.analysis.embedding import embed as embed
     from droreg.analysis.intervals import bootstrap as bootstrap
     from droreg.analysis.plotting import plot as plot
     from droreg.analysis.row_report import by_row as by_row
-    from droreg.analysis.statements import bounds as bounds
-    from droreg.analysis.statements import worst_case as worst_case
     from droreg.analysis.stress_curve import stress as stress
+    from droreg.analysis.worst_case import worst_case as worst_case
     from droreg.api import build as build
     from droreg.api import fit as fit
     from droreg.api import solve as solve
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from droreg.export.verifying import verify as verify
     from droreg.export.writing import write as write
     from droreg.formulations.conjugate import conjugate as conjugate
-    from droreg.formulations.linear.signs import kappa as kappa
+    from droreg.formulations.penalties.signs import kappa as kappa
     from droreg.lazy.norms.lp import column_norm as column_norm
     from droreg.options.configuration import read_config as read_config
     from droreg.options.settings import Settings as Settings
@@ -39,21 +39,21 @@ _HOMES = {
     "SolveError": "results.result",
     "Status": "_util.status",
     "bootstrap": "analysis.intervals",
-    "bounds": "analysis.statements",
+    "bounds": "analysis.bounds",
     "build": "api",
     "by_row": "analysis.row_report",
     "column_norm": "lazy.norms.lp",
     "conjugate": "formulations.conjugate",
     "embed": "analysis.embedding",
     "fit": "api",
-    "kappa": "formulations.linear.signs",
+    "kappa": "formulations.penalties.signs",
     "load": "results.result",
     "plot": "analysis.plotting",
     "read_config": "options.configuration",
     "solve": "api",
     "stress": "analysis.stress_curve",
     "verify": "export.verifying",
-    "worst_case": "analysis.statements",
+    "worst_case": "analysis.worst_case",
     "write": "export.writing",
 }
 

@@ -38,7 +38,6 @@ from droreg.formulations.fits import LevelFits
 from droreg.formulations.losses.table import losses_for
 from droreg.formulations.sample import Table
 from droreg.formulations.table import models_in
-from droreg.options.settings import ModelOptions
 from droreg.outliers.screen import note_on
 from droreg.results.result import SolveError
 
@@ -178,7 +177,7 @@ class _DRORegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         y = as_pandas(y)
         is_named = isinstance(y, pd.DataFrame) and set(map(str, y.columns)) == set(responses)
         observed = numeric_columns(y if is_named else np.asarray(y), responses)
-        options = ModelOptions.among(self.result_.settings)
+        options = self.result_.options
         if not (options.quantile or options.expectile):
             return float(r2_score(observed, predictions, sample_weight=sample_weight))
         check_consistent_length(observed, predictions, sample_weight)
@@ -230,7 +229,7 @@ class DROLinearRegressor(_DRORegressor):
         coef_: The coefficients, with a row for each response if there are several. A category has one for
             each level.
         intercept_: The intercept of each response.
-        feature_importances_: How far the fit moves for an ordinary change in each input column. A category
+        feature_importances_: How far the fit moves for a typical change in each input column. A category
             counts as one column.
         outliers_: The labels of the rows that were left out as outliers. If there are any, `fit` warns.
         radius_: The radius that was used.
@@ -249,6 +248,7 @@ class DROLinearRegressor(_DRORegressor):
     extend: Callable[[Model], object] | str | None = None
     _: KW_ONLY
     intercept: bool = True
+    cost_matrix: pd.DataFrame | str | None = None
 
     def _attributes(self, fit: Any) -> dict[str, Floats]:
         responses = 0 if self._has_flat_response else slice(None)
@@ -279,7 +279,7 @@ class DROConvexRegressor(_DRORegressor):
         values_: The fit at each of those points.
         slopes_: Its slopes there.
         coef_: The coefficients of any predictors that enter linearly.
-        feature_importances_: How far the fit moves for an ordinary change in each input column. A category
+        feature_importances_: How far the fit moves for a typical change in each input column. A category
             counts as one column.
         outliers_: The labels of the rows that were left out as outliers. If there are any, `fit` warns.
         radius_: The radius that was used.

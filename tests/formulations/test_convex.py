@@ -7,7 +7,7 @@ from pytest import approx
 
 import droreg
 import reference
-from droreg.formulations.convex.planes import Planes
+from droreg.formulations.terms.surface.planes import Planes
 from samples import NORMS, convex_data, data_for, fit, optimal
 
 

@@ -60,7 +60,7 @@ def test_a_sparse_sample_has_the_rows_and_the_units_of_a_dense_one(seed, interce
     dense = Sample.of(drodata.Dataset.from_arrays(X, Y, weights=weights))
     assert np.array_equal(held_sparse.matrix.toarray(), dense.matrix)
     assert np.array_equal(held_sparse.observation_of, dense.observation_of)
-    ours, theirs = (Units.of(each, ModelOptions(intercept=intercept), ()).x for each in (held_sparse, dense))
+    ours, theirs = (Units.of(each, ModelOptions(intercept=intercept)).x for each in (held_sparse, dense))
     for name in ("scale", "centre", "spread"):
         assert getattr(ours, name) == approx(getattr(theirs, name))
 

@@ -7,7 +7,8 @@ from pytest import approx
 
 import droreg
 import reference
-from droreg.formulations.convex import formulation, products
+from droreg.formulations import limits
+from droreg.formulations.terms.surface import products
 from droreg.solving.compiling import compile_model
 from droreg.solving.stand_ins import StandIns
 from samples import convex_data, fit, optimal
@@ -128,7 +129,7 @@ def test_a_loose_tolerance_does_not_loosen_an_analysts_row():
 
 
 def test_the_limit_on_points_names_the_tolerance_that_would_do(monkeypatch):
-    monkeypatch.setattr(formulation, "MOST_EXACT_POINTS", 20)
+    monkeypatch.setattr(limits, "MAX_EXACT_POINTS", 20)
     with pytest.raises(droreg.InputError, match=r"limited to 20 distinct points.*tolerance of 0\.001"):
         droreg.fit("convex", *convex_data(n=25), radius=0.1)
     assert len(fit("convex", *convex_data(n=25), radius=0.1, tolerance=1e-3).fit.points) == 25

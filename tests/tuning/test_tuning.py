@@ -10,7 +10,7 @@ from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit
 import drodata
 import droreg
 from droreg._util.status import Status
-from droreg.formulations.convex import formulation
+from droreg.formulations import formulation
 from droreg.solvers.backend import SolverResult
 from droreg.solvers.highs import Highs
 from samples import convex_data, data_for, fit, linear_data

@@ -16,7 +16,7 @@ from droreg._util.deadline import Deadline
 from droreg._util.terminal import progress_shown
 from droreg.aliases import Floats
 from droreg.analysis.rebuilding import solved
-from droreg.formulations.base import formulation_for
+from droreg.formulations.formulation import formulation_for
 from droreg.formulations.sample import Sample
 from droreg.options.settings import Settings
 from droreg.results.result import Result

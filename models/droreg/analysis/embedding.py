@@ -32,7 +32,7 @@ def embed(result: Fitted, *, within_hull: bool = True) -> Component:
         `centre[column]` plus `unit[column]` times its `scaled_x` or `scaled_y`, whose size is about 1.
     """
     result = result_of(result)
-    fit = result.whole_fit
+    fit = result.one_level("An embedding is")
     levels = {name: indicator_names(name, own) for name, own in fit.categories.items()}
     indicators = [indicator for own in levels.values() for indicator in own]
     columns = fit.predictors + fit.responses
@@ -53,7 +53,7 @@ def embed(result: Fitted, *, within_hull: bool = True) -> Component:
         block.columns, bounds=(0, _NEXT_TO_NOTHING), doc="Keeps presolvers off conversion"
     )
     block.conversion = pyo.Constraint(block.columns, rule=_conversion, doc="x = centre + unit × scaled_x")
-    fit.in_units(centre, unit).embed(block, within_hull)
+    fit.embed(block, within_hull)
     _add_hints(block)
 
     block.one_level = pyo.Constraint(pyo.Any, doc="A categorical predictor takes one of its levels")

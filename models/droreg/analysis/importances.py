@@ -6,25 +6,24 @@ import numpy as np
 
 from drodata.categories import indicator_names, input_names
 from droreg.aliases import Floats
-from droreg.formulations.convex.fit import ConvexFit
 from droreg.formulations.fit import Fit
-from droreg.formulations.fits import LevelFits
+from droreg.formulations.term_sum import TermSum
 
 
 def input_importances(fit: Fit, spreads: Mapping[str, float]) -> Floats:
-    """Return how far the fit moves, in spreads of each response, for an ordinary change in each input.
+    """Return how far the fit moves, in spreads of each response, for a typical change in each input.
 
     A number changes by its spread. A category changes from the middle of its levels' effects to either end.
     """
-    if isinstance(fit, LevelFits):
-        return np.asarray(np.mean([input_importances(each, spreads) for each in fit.fits], axis=0))
+    return np.asarray(np.mean([_importances(each, spreads) for each in fit.by_level], axis=0))
+
+
+def _importances(fit: TermSum, spreads: Mapping[str, float]) -> Floats:
     y_spreads = np.array([spreads[name] for name in fit.responses])
     slopes = dict(zip(fit.predictors, fit.mean_slopes / y_spreads, strict=True))
     # The slopes on the two sides of a valley must not cancel.
-    sizes = np.abs(fit.gradients).mean(axis=0)[:, None] if isinstance(fit, ConvexFit) else fit.mean_slopes
-    moves = {
-        name: np.abs(row) * spreads[name] / y_spreads for name, row in zip(fit.predictors, sizes, strict=True)
-    }
+    sizes = fit.by_predictor(lambda term: np.abs(term.gradients).mean(axis=0)) / y_spreads
+    moves = {name: row * spreads[name] for name, row in zip(fit.predictors, sizes, strict=True)}
     for name, levels in fit.categories.items():
         moves[name] = np.ptp([slopes[indicator] for indicator in indicator_names(name, levels)], axis=0) / 2
     return np.array([moves[name].sum() for name in input_names(fit.predictors, fit.categories)])

@@ -15,14 +15,12 @@ from drodata import Dataset
 from droreg.aliases import Floats
 from droreg.analysis.draws import drawn_figures
 from droreg.analysis.figures import Statistic, check_finite, figures_of
-from droreg.analysis.pairing import Pairing
-from droreg.analysis.rebuilding import rebuilt_settings
-from droreg.analysis.statements import check_confidence, check_counts
+from droreg.analysis.pairing import Pairing, check_confidence, check_counts
+from droreg.analysis.rebuilding import rebuilt
 from droreg.analysis.support import supports
 from droreg.errors import InputError, OptionError
-from droreg.formulations.base import formulation_for
 from droreg.formulations.sample import Table
-from droreg.results.result import Fitted, result_of
+from droreg.results.result import Fitted
 
 _ADVICE = "Give the same extension again, with --extend (in Python, extend=)."
 _TIE = 1e-5  # of the draws' range
@@ -71,12 +69,11 @@ def bootstrap(
     if isinstance(X, Dataset) and groups is not None:
         X = replace(X, groups=Dataset.from_table(X.table, X.responses, X.predictors, groups=groups).groups)
         groups = None
-    pairing = Pairing.of_levels(result, X, Y, weights, table, groups)[0].as_whole(result_of(result))
+    pairing = Pairing.of(result, X, Y, weights, table, groups)
     _check_units(pairing, counts)
     given = {"extend": getattr(result, "extend", None)} | options
-    settings, deadline = rebuilt_settings(pairing, given, _ADVICE)
-    sample = formulation_for(settings).checked_sample(pairing.fitted.data)
-    new_rows = None if at is None else pairing.fit.numbers(at)
+    sample, settings, deadline = rebuilt(pairing, given, _ADVICE)
+    new_rows = None if at is None else pairing.result.whole_fit.numbers(at)
     measure = partial(figures_of, new_rows=new_rows, statistic=statistic)
 
     estimates = measure(pairing.result, sample)
@@ -135,8 +132,8 @@ def _check_tails(draws: int, confidence: float) -> None:
 
 
 def _check_units(pairing: Pairing, counts: bool) -> None:
-    check_counts(counts, pairing.fitted.data)
-    if pairing.result.n_groups and pairing.fitted.data.groups is None:
+    check_counts(counts, pairing.data)
+    if pairing.result.n_groups and pairing.data.groups is None:
         raise OptionError(
             "groups",
             f"must be given again. The fit's rows came in {pairing.result.n_groups:,} groups, and intervals "

@@ -2,7 +2,8 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -11,39 +12,44 @@ from numpy.typing import ArrayLike
 from drodata import Dataset
 from drodata.categories import input_names
 from drodata.columns import as_pandas, has_names, matched_table, relabelled, require_same_order
-from droreg.errors import InputError
-from droreg.formulations.base import Formulation, formulation_named
+from droreg.aliases import Floats
+from droreg.errors import InputError, OptionError
 from droreg.formulations.fit import Fit
-from droreg.formulations.fits import LevelFits
-from droreg.formulations.fitted_data import FittedData
+from droreg.formulations.formulation import Formulation
+from droreg.formulations.losses.base import Loss
+from droreg.formulations.penalties.base import is_attained
+from droreg.formulations.penalties.signs import augmented, corner_norms
 from droreg.formulations.sample import Sample, Table, as_dataset
-from droreg.options.settings import ModelOptions
+from droreg.formulations.term_sum import TermSum
+from droreg.formulations.terms.allowed_planes import AllowedPlanes
+from droreg.formulations.transport import Transport
+from droreg.formulations.units import Units
 from droreg.results.fingerprints import are_outliers
 from droreg.results.result import Fitted, Result, result_of
 
 
 @dataclass(frozen=True, eq=False)
 class Pairing:
+    """`sample` has the rows that were fitted, and `outliers` any that the screen left out."""
+
     result: Result
-    formulation: Formulation
-    fit: Fit
-    fitted: FittedData
+    sample: Sample
+    outliers: Dataset
+    units: Units
 
     @classmethod
     def of(
         cls,
         given: Fitted,
         X: Table | Dataset,
-        Y: Table | None,
-        weights: str | ArrayLike | None,
+        Y: Table | None = None,
+        weights: str | ArrayLike | None = None,
         table: pd.DataFrame | None = None,
         groups: str | ArrayLike | None = None,
     ) -> Self:
         """Any outliers are set apart. Data on which the fit then has another loss is refused."""
         result = result_of(given)
         fit = result.whole_fit
-        if isinstance(fit, LevelFits):
-            fit.refuse("This analysis is")
         if not isinstance(X, Dataset) and Y is not None:
             require_same_order({"X": X, "y": Y, "weights": weights, "table": table, "groups": groups})
             X, Y = _named_as_in(fit, X, Y)
@@ -58,52 +64,92 @@ class Pairing:
         outliers = sample.data.take(is_outlier)
         if 0 < len(outliers) < len(sample.data):
             sample = sample.of_rows(sample.data.take(~is_outlier))
-        data = sample.data
 
-        options = ModelOptions.among(result.settings)
-        formulation = formulation_named(result.model, options)
-        units = formulation.units_of(sample)
-        fitted = FittedData(
-            data,
-            options,
-            formulation.transport_norm,
-            units,
-            formulation.loss,
-            weights=data.weights / data.weights.sum(),
-            residuals=(sample.Y - fit.evaluate(sample.matrix))[sample.observation_of] / units.y.scale,
-            outliers=outliers,
-        )
-        if not units.is_same_loss(fitted.mean_loss, result.empirical_loss):
-            raise InputError(
-                f"This is not the data that was fitted: the loss on it is {fitted.mean_loss:.6g}, "
-                f"and the fit's is {result.empirical_loss or math.nan:.6g}. Give the same rows and weights."
-            )
-        return cls(result, formulation, fit, fitted)
+        pairing = cls(result, sample, outliers, Units.of(sample, result.options))
+        for level in pairing.levels.values():
+            if not pairing.units.is_same_loss(level.mean_loss, own := level.result.empirical_loss):
+                raise InputError(
+                    f"This is not the data that was fitted: the loss on it is {level.mean_loss:.6g}, "
+                    f"and the fit's is {own or math.nan:.6g}. Give the same rows and weights."
+                )
+        return pairing
 
-    @classmethod
-    def of_levels(cls, given: Fitted, *data: Any) -> list[Self]:
-        """As `of`, for each of several quantiles or expectiles, or for the one fit."""
-        return [cls.of(each, *data) for each in levels_of(result_of(given)).values()]
+    @cached_property
+    def levels(self) -> dict[str, Self]:
+        """The pairing of each of the result's `levels`."""
+        levels = self.result.levels
+        return {name: replace(self, result=level) if name else self for name, level in levels.items()}
 
-    def as_whole(self, result: Result) -> Self:
-        """Return one level's pairing with the result, the fit and the options of all the levels."""
-        fitted = replace(self.fitted, options=ModelOptions.among(result.settings))
-        return replace(self, result=result, fit=result.whole_fit, fitted=fitted)
+    @property
+    def data(self) -> Dataset:
+        return self.sample.data
+
+    @property
+    def weights(self) -> Floats:
+        """Those of the rows of `data`, which sum to 1."""
+        return self.data.weights / self.data.weights.sum()
+
+    @cached_property
+    def formulation(self) -> Formulation:
+        return Formulation(self.result.model, self.result.options)
+
+    @cached_property
+    def transport(self) -> Transport:
+        return self.formulation.transport(self.sample)
+
+    @cached_property
+    def allowed_planes(self) -> AllowedPlanes:
+        return self.formulation.allowed_planes(self.data, self.units.slope_scale[:, 0])
+
+    # The rest are for a result of one level.
+
+    @property
+    def fit(self) -> TermSum:
+        return self.result.one_level("This analysis is")
+
+    @property
+    def loss(self) -> Loss:
+        return self.formulation.loss
+
+    @cached_property
+    def residuals(self) -> Floats:
+        """Those of the rows of `data`, in scaled units."""
+        sample = self.sample
+        return (sample.Y - self.fit.evaluate(sample.matrix))[sample.observation_of] / self.units.y.scale
+
+    @property
+    def mean_loss(self) -> float:
+        return self.loss.mean(self.residuals, self.weights)
+
+    @property
+    def is_attained(self) -> bool:
+        """Whether the worst case is known, and not just a bound on it."""
+        return is_attained(self.loss, self.fit.curvature, len(self.fit.responses))
+
+    def rates_by_corner(self, fit: TermSum) -> Floats:
+        """Return how fast a shift can raise a fit's loss, for each corner of signs of its residuals.
+
+        The largest is κ, the loss's Lipschitz constant.
+        """
+        B_tilde = augmented(fit.steepest_slopes(self.allowed_planes) * self.units.slope_scale)
+        return corner_norms(self.transport.priced(B_tilde), self.transport.dual_order, self.loss.tail_slopes)
 
     def require_declared_loss(self, subject: str) -> None:
         """Refuse to state something of the declared loss as if it held for an analyst's own."""
-        if not self.fitted.units.is_same_loss(self.fitted.mean_loss, self.result.loss):
-            raise InputError(
-                f"{subject} for the {self.fitted.loss.name}, and an edit replaced this fit's loss."
-            )
+        if not self.units.is_same_loss(self.mean_loss, self.result.loss):
+            raise InputError(f"{subject} for the {self.loss.name}, and an edit replaced this fit's loss.")
 
 
-def levels_of(result: Result) -> dict[str, Result]:
-    """Return the result of each level by its name. A single fit has an empty name."""
-    fit = result.whole_fit
-    return (
-        {name: result.parts[name] for name in fit.part_names} if isinstance(fit, LevelFits) else {"": result}
-    )
+def check_confidence(confidence: float) -> None:
+    if not 0 < confidence < 1:
+        raise InputError(f"The confidence must be between 0 and 1, not {confidence}.")
+
+
+def check_counts(counts: bool, data: Dataset) -> None:
+    if counts and len(fractions := data.weights[data.weights % 1 > 0]):
+        raise OptionError(
+            "counts", f"needs weights that are whole counts of rows, and one is {fractions[0]:g}."
+        )
 
 
 def _named_as_in(fit: Fit, X: Table, Y: Table) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -112,6 +158,5 @@ def _named_as_in(fit: Fit, X: Table, Y: Table) -> tuple[pd.DataFrame, pd.DataFra
     if not has_names(Y) and Y.shape[1] == len(fit.responses):
         Y = Y.set_axis(list(fit.responses), axis="columns")
     is_spelt_out = np.shape(X)[1:] == (len(fit.predictors),) and not has_names(X)
-    return matched_table(
-        X, fit.predictors if is_spelt_out else input_names(fit.predictors, fit.categories)
-    ), Y
+    names = fit.predictors if is_spelt_out else input_names(fit.predictors, fit.categories)
+    return matched_table(X, names), Y

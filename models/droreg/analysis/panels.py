@@ -1,4 +1,4 @@
-"""The plots that every kind of fit has, each drawn on one matplotlib Axes."""
+"""The plots of a result, each drawn on one matplotlib Axes."""
 
 from typing import Any
 
@@ -6,7 +6,14 @@ import numpy as np
 import pandas as pd
 
 from drodata import Dataset
-from droreg._util.drawing import draw_dots, draw_legend, mark_outliers, rows_to_draw, short_label
+from droreg._util.drawing import (
+    draw_dots,
+    draw_legend,
+    largest_rows,
+    mark_outliers,
+    rows_to_draw,
+    short_label,
+)
 from droreg.aliases import Floats
 from droreg.analysis.pairing import Pairing
 
@@ -32,9 +39,9 @@ def radius_path(axes: Any, pairing: Pairing) -> None:
 
 def coefficient_path(axes: Any, pairing: Pairing) -> None:
     path = pairing.result.path
-    fit = pairing.fit
+    fit = pairing.result.required_fit.by_level[0]
     assert path is not None
-    scaled = (np.array(path.coefficients) * pairing.fitted.units.slope_scale).reshape(len(path.radii), -1)
+    scaled = (np.array(path.coefficients) * pairing.units.slope_scale).reshape(len(path.radii), -1)
     names = [f"{x} → {y}" if len(fit.responses) > 1 else x for x in fit.predictors for y in fit.responses]
     largest = np.argsort(-np.abs(scaled).max(axis=0), kind="stable")
     axes.plot(path.radii, scaled[:, largest[_NAMED_PATHS:_MOST_PATHS]], color="lightgrey", linewidth=0.7)
@@ -45,12 +52,12 @@ def coefficient_path(axes: Any, pairing: Pairing) -> None:
 
 
 def fitted(axes: Any, pairing: Pairing) -> None:
-    rows = rows_to_draw(len(pairing.fitted.data))
-    units = pairing.fitted.units.y
+    rows = rows_to_draw(len(pairing.data))
+    units = pairing.units.y
     responses = pairing.fit.responses
-    observed = pairing.fitted.data.Y.to_numpy()[rows]
-    fits = observed - pairing.fitted.residuals[rows] * units.scale
-    outliers = pairing.fitted.outliers
+    observed = pairing.data.Y.to_numpy()[rows]
+    fits = observed - pairing.residuals[rows] * units.scale
+    outliers = pairing.outliers
     places = [observed, fits, outliers.Y.to_numpy(), pairing.fit.evaluate(outliers.X.to_numpy())]
     if len(responses) > 1:  # They share one pair of axes.
         places = [(each - units.centre) / units.scale for each in places]
@@ -63,15 +70,34 @@ def fitted(axes: Any, pairing: Pairing) -> None:
     draw_legend(axes, dots, responses)
 
 
+def coefficients(axes: Any, pairing: Pairing) -> None:
+    fit = pairing.fit
+    shown = largest_rows(axes, fit.mean_slopes * pairing.units.slope_scale, fit.predictors, "Coefficients")
+    height = 0.8 / len(fit.responses)
+    tops = np.arange(len(shown)) - 0.4
+    bars = [axes.barh(tops + (k + 0.5) * height, column, height) for k, column in enumerate(shown.T)]
+    draw_legend(axes, bars, fit.responses)
+
+
+def slopes(axes: Any, pairing: Pairing) -> None:
+    """Draw a box of the slopes of a term's pieces, for each predictor."""
+    fit = pairing.fit
+    shares = np.linspace(0, 1, 101)
+    table = fit.by_predictor(lambda term: np.quantile(term.gradients[..., 0], shares, axis=0).T)
+    shown = largest_rows(axes, table * pairing.units.slope_scale, fit.predictors, "Slopes at the points")
+    places = range(len(shown))
+    axes.boxplot(list(shown), positions=places, orientation="horizontal", whis=(0, 100), manage_ticks=False)
+
+
 def level_curves(axes: Any, pairing: Pairing) -> None:
     """Draw every quantile or expectile of one response, over the one predictor."""
     fit = pairing.result.required_fit
-    data = pairing.fitted.data
+    data = pairing.data
     rows = rows_to_draw(len(data))
     grid = np.linspace(data.X.min(), data.X.max(), _CURVE_POINTS)
     draw_dots(axes, data.X.to_numpy()[rows], data.Y.to_numpy()[rows], color="grey")
     draw_legend(axes, axes.plot(grid, fit.evaluate(grid)), fit.outputs)
-    mark_outliers(axes, pairing.fitted.outliers.X.to_numpy(), pairing.fitted.outliers.Y.to_numpy())
+    mark_outliers(axes, pairing.outliers.X.to_numpy(), pairing.outliers.Y.to_numpy())
     axes.set(
         title="The fit at each level",
         xlabel=short_label(fit.predictors[0]),
@@ -81,7 +107,7 @@ def level_curves(axes: Any, pairing: Pairing) -> None:
 
 def interval(axes: Any, pairing: Pairing, response: int) -> None:
     """Draw one response's prediction interval over the only predictor, or else over the interval's middle."""
-    result, fitted = pairing.result, pairing.fitted
+    result = pairing.result
     assert result.interval is not None
     fit = result.required_fit
     has_one_predictor = len(fit.predictors) == 1
@@ -97,12 +123,12 @@ def interval(axes: Any, pairing: Pairing, response: int) -> None:
             upper,
         )
 
-    is_drawn = np.isin(np.arange(len(fitted.data)), rows_to_draw(len(fitted.data)))
-    across, observed, lower, upper = band(fitted.data.take(is_drawn))
+    is_drawn = np.isin(np.arange(len(pairing.data)), rows_to_draw(len(pairing.data)))
+    across, observed, lower, upper = band(pairing.data.take(is_drawn))
     order = np.argsort(across)
     axes.fill_between(across[order], lower[order], upper[order], color="C1", alpha=0.3, linewidth=0)
     draw_dots(axes, across, observed)
-    mark_outliers(axes, *band(fitted.outliers)[:2])
+    mark_outliers(axes, *band(pairing.outliers)[:2])
     axes.set(
         title=f"{100 * result.interval.level:g}% prediction interval",
         xlabel=short_label(fit.predictors[0]) if has_one_predictor else "Middle of the interval",

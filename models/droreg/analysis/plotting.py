@@ -2,8 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -11,19 +10,21 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from drodata import Dataset
-from droreg.analysis import panels
-from droreg.analysis.pairing import Pairing, levels_of
+from droreg.analysis import panels, term_plots
+from droreg.analysis.pairing import Pairing
 from droreg.errors import InputError
-from droreg.formulations.fit import Panel
 from droreg.formulations.sample import Table
 from droreg.results.figures import new_figure, save_figure
-from droreg.results.result import Fitted, Result, result_of
+from droreg.results.result import Fitted
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _PANEL_INCHES = 4.6, 3.7
 _MOST_INTERVALS = 6
+
+# It draws on one matplotlib Axes.
+type Panel = Callable[[Any], None]
 
 
 def plot(
@@ -48,9 +49,7 @@ def plot(
         stress: A table from `stress`, for the panel of that name.
         path: Where to save the figure, as `.png`, `.svg`, `.pdf` or `.jpg`.
     """
-    result = result_of(result)
-    fits = levels_of(result)
-    drawn = _available(result, {name: Pairing.of(each, X, Y, weights) for name, each in fits.items()}, stress)
+    drawn = _available(Pairing.of(result, X, Y, weights), stress)
     kinds = [kinds] if isinstance(kinds, str) else kinds or list(drawn)
     if lacking := [kind for kind in kinds if kind not in drawn]:
         raise InputError(f"This result has no {lacking[0]!r} plot. It has: {', '.join(drawn)}.")
@@ -65,21 +64,17 @@ def plot(
     return figure
 
 
-def _available(
-    result: Result, pairings: dict[str, Pairing], stress: pd.DataFrame | None
-) -> dict[str, list[Callable[[Any], None]]]:
+def _available(whole: Pairing, stress: pd.DataFrame | None) -> dict[str, list[Panel]]:
     """Return the panels of each kind. Several levels, which have names, get one each or share a curve."""
-    found: dict[str, list[Callable[[Any], None]]] = defaultdict(list)
-    for name, pairing in pairings.items():
-        own: dict[str, Callable[[Any], None]] = {"fitted": partial(panels.fitted, pairing=pairing)}
-        own |= {kind: partial(_draw_own, draw, pairing) for kind, draw in pairing.fit.panels().items()}
-        for kind, draw in own.items():
+    result, data = whole.result, whole.data
+    found: dict[str, list[Panel]] = defaultdict(list)
+    for name, level in whole.levels.items():
+        for kind, draw in _panels_of_level(level):
             found[kind].append(partial(_draw_named, draw, name) if name else draw)
-    whole = replace(next(iter(pairings.values())), result=result)
-    if len(pairings) > 1 and len(whole.fit.predictors) == len(whole.fit.responses) == 1:
+    if len(whole.levels) > 1 and len(data.predictors) == len(data.responses) == 1:
         found["shape"] = [partial(panels.level_curves, pairing=whole)]
     if result.interval:
-        responses = range(min(len(whole.fit.responses), _MOST_INTERVALS))
+        responses = range(min(len(data.responses), _MOST_INTERVALS))
         found["interval"] = [partial(panels.interval, pairing=whole, response=at) for at in responses]
     if result.path:
         found["path"] = [partial(panels.radius_path, pairing=whole)]
@@ -92,10 +87,17 @@ def _available(
     return dict(sorted(found.items(), key=lambda item: item[0] != "shape"))
 
 
-def _draw_own(draw: Panel, pairing: Pairing, axes: Any) -> None:
-    draw(axes, pairing.fitted)
+def _panels_of_level(level: Pairing) -> Iterator[tuple[str, Panel]]:
+    yield "fitted", partial(panels.fitted, pairing=level)
+    curved = [term for term in level.fit.terms if term.curvature != 0]
+    for term in curved:
+        yield "shape", partial(term_plots.shape, pairing=level, term=term)
+    if not curved:
+        yield "coefficients", partial(panels.coefficients, pairing=level)
+    elif len(level.fit.predictors) > 1:
+        yield "coefficients", partial(panels.slopes, pairing=level)
 
 
-def _draw_named(draw: Callable[[Any], None], name: str, axes: Any) -> None:
+def _draw_named(draw: Panel, name: str, axes: Any) -> None:
     draw(axes)
     axes.set_title(f"{axes.get_title()}\n{name}")

@@ -11,7 +11,7 @@ from droreg._util.terminal import progress_shown
 from droreg.analysis.pairing import Pairing
 from droreg.errors import InputError, OptionError
 from droreg.fitting.refitting import Refitter
-from droreg.formulations.base import formulation_for
+from droreg.formulations.formulation import formulation_for
 from droreg.formulations.sample import Sample
 from droreg.formulations.units import Units
 from droreg.options.settings import ModelOptions, Settings
@@ -20,28 +20,28 @@ from droreg.results.result import Result, SolveError
 _DEFINING = {*ModelOptions.model_fields, "model", "radius", "outliers", "interval"}
 
 
-def rebuilt_settings(pairing: Pairing, given: dict[str, Any], advice: str) -> tuple[Settings, Deadline]:
-    """Return the result's options and those `given`, unless they make another model than the fit's."""
+def rebuilt(pairing: Pairing, given: dict[str, Any], advice: str) -> tuple[Sample, Settings, Deadline]:
+    """Return what a new fit needs. The options `given` must not make another model than the fit's."""
     result = pairing.result
-    recorded = dict(pairing.fitted.options)
+    recorded = dict(result.options)
     _refuse_another_model(pairing, given)
     if result.edits and given["extend"] is None:
-        names = f" ({', '.join(result.edits.components)})" * bool(result.edits.components)
+        names = f" ({', '.join(result.edits.components)})" if result.edits.components else ""
         raise InputError(f"This fit's model was extended or edited{names}. {advice}")
     slopes = {"slopes": result.settings.get("slopes", "canonical")}
     settled = {"model": result.model, "radius": result.radius or 0.0, "target": None}
     settings = Settings.checked(slopes | given | recorded | settled)
     deadline = Deadline(settings.time_limit)
+    sample = formulation_for(settings).checked_sample(pairing.data)
 
     # A fit that was saved before edits were recorded may have had an extension too.
     if result.edits or result.edits is None:
         own = settings.model_copy(update={"slopes": "solver"})
-        sample = formulation_for(own).checked_sample(pairing.fitted.data)
         with progress_shown(not settings.tee):
             refit = solved(sample, own, result.radius or 0.0, deadline)
-        if not _is_optimum_of(result, refit, pairing.fitted.units):
+        if not _is_optimum_of(result, refit, pairing.units):
             raise InputError(f"The model that was built again has another optimum than this fit's. {advice}")
-    return settings, deadline
+    return sample, settings, deadline
 
 
 def _refuse_another_model(pairing: Pairing, given: dict[str, Any]) -> None:
@@ -50,7 +50,7 @@ def _refuse_another_model(pairing: Pairing, given: dict[str, Any]) -> None:
     own = Settings.checked({"model": result.model}).recorded() | result.settings
     for name in (name for name in given if name in _DEFINING):
         asked = Settings.checked({"model": result.model, name: given[name]})
-        value = asked.with_columns(pairing.fitted.data.name_of).recorded()[name]
+        value = asked.with_columns(pairing.data.name_of).recorded()[name]
         if value != own[name] and (name, value) not in (("radius", result.radius), ("norm", None)):
             raise OptionError(name, f"must be the fit's own, {own[name]!r}. To change it, fit again.")
 

@@ -1,6 +1,7 @@
 """The fit, its residual and its slopes at each row of a table."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,15 +11,14 @@ from drodata import Dataset, numeric_columns
 from drodata.columns import as_pandas, require_same_order
 from droreg._util.terminal import progress_shown
 from droreg.aliases import Floats, Mask
-from droreg.analysis.pairing import Pairing, levels_of
+from droreg.analysis.hull import in_hull
+from droreg.analysis.pairing import Pairing
 from droreg.errors import InputError, OptionError
-from droreg.formulations.base import formulation_named
-from droreg.formulations.convex.hull import in_hull
 from droreg.formulations.fit import Fit
+from droreg.formulations.formulation import Formulation
 from droreg.formulations.limits import check_cells
 from droreg.formulations.sample import Table
 from droreg.lazy.matrices import dense
-from droreg.options.settings import ModelOptions
 from droreg.results.fingerprints import are_outliers
 from droreg.results.result import Fitted, Result, result_of
 
@@ -63,9 +63,9 @@ def by_row(
     if observed is not None and len(observed) != len(numbers):
         raise InputError(f"X has {len(numbers):,} rows, but Y has {len(observed):,}.")
 
-    levels = levels_of(result)
+    levels = result.levels
     is_outlier = are_outliers(result, fit, numbers, observed)
-    is_inside = _in_hull(next(iter(levels.values())), X, numbers, observed, training, is_outlier)
+    is_inside = _in_hull(result, X, numbers, observed, training, is_outlier)
     labels = table.index if isinstance(table, pd.DataFrame | pd.Series) else pd.RangeIndex(len(numbers))
     columns: dict[str, Any] = {}
     for (name, level), fitted, slopes in zip(levels.items(), *_uncrossed(result, numbers), strict=True):
@@ -83,7 +83,7 @@ def by_row(
 
 def _uncrossed(result: Result, X: Floats) -> tuple[Floats, Floats]:
     """Return each level's values and `_slopes`. Where levels cross they trade places, as in `predict`."""
-    levels = list(levels_of(result).values())
+    levels = list(result.levels.values())
     fitted = np.array([each.whole_fit.evaluate(X) for each in levels])
     slopes = np.array([_slopes(each, X) for each in levels])
     if len(levels) == 1:
@@ -93,19 +93,23 @@ def _uncrossed(result: Result, X: Floats) -> tuple[Floats, Floats]:
     return np.sort(fitted, axis=0), np.take_along_axis(slopes, order[:, None, :, None, :], axis=0)
 
 
-def _slopes(result: Result, X: Floats) -> tuple[Floats, Floats, Floats]:
+def _slopes(result: Result, X: Floats) -> tuple[Floats, ...]:
     """Return the fit's slopes by row, predictor and response, and the least and greatest that it allows."""
-    fit = result.required_fit
+    [fit] = result.required_fit.by_level
     slopes = fit.slopes_at(X)
-    if not fit.free_slopes:
+    if not fit.has_free_slopes:
         return slopes, slopes, slopes
     # A result does not keep an analyst's rows, and a fit from an older file does not say if it had any.
     if result.edits is None or result.edits:
         return slopes, np.full(slopes.shape, np.nan), np.full(slopes.shape, np.nan)
-    formulation = formulation_named(result.model, ModelOptions.among(result.settings))
-    penalty = result.penalty if result.radius and result.penalty is not None else np.inf
+    [response] = fit.responses
+    formulation = Formulation(result.model, result.options)
+    slope_scale = np.array([result.scales[name] for name in fit.predictors]) / result.scales[response]
+    allowed = formulation.allowed_planes(fit, slope_scale)
+    if result.radius and result.penalty is not None:
+        allowed = replace(allowed, radius=result.penalty / formulation.loss.lipschitz_factor)
     with progress_shown(True):
-        return slopes, *formulation.slope_ranges(fit, X, result.scales, result.spreads, penalty)
+        return slopes, *fit.slope_ranges(X, allowed, result.spreads[response])
 
 
 def _slope_columns(fit: Fit, X: Floats, fitted: Floats, slopes: Floats) -> dict[str, Floats]:
@@ -122,14 +126,15 @@ def _slope_columns(fit: Fit, X: Floats, fitted: Floats, slopes: Floats) -> dict[
 
 def _efficiency_columns(result: Result, observed: Floats, fitted: Floats, side: str | None) -> dict[str, Any]:
     """A score below 1 is worse than the frontier on either side. A ratio needs positive amounts."""
-    options = ModelOptions.among(result.settings)
+    options = result.options
     if not (side or options.quantile or options.expectile):
         return {}
     [level] = options.levels
-    side = side or (result.required_fit.usual_side if level == 0.5 else "cost" if level < 0.5 else "output")
+    [fit] = result.required_fit.by_level
+    side = side or ("cost" if level < 0.5 or (level == 0.5 and fit.curvature == 1) else "output")
     top, bottom = (fitted, observed) if side == "cost" else (observed, fitted)
     scores = top / np.where((top > 0) & (bottom > 0), bottom, np.nan)
-    return {**_by_response("efficiency", scores, result.required_fit), "side": side}
+    return {**_by_response("efficiency", scores, fit), "side": side}
 
 
 def _in_hull(
@@ -140,9 +145,9 @@ def _in_hull(
     training: Table | Dataset | None,
     is_outlier: Mask,
 ) -> Mask | None:
-    fit = result.required_fit
-    if (is_inside := fit.in_hull(X)) is not None:
-        return is_inside
+    fit = result.required_fit.by_level[0]
+    if (points := fit.terms[0].training_points) is not None:
+        return in_hull(points, fit.own(fit.terms[0], X))
     if training is not None:
         points = fit.numbers(_table_of(training))
         return in_hull(points[~are_outliers(result, fit, points)], X)

@@ -10,11 +10,10 @@ from numpy.typing import ArrayLike
 from drodata import Dataset
 from droreg._util.terminal import progress_shown
 from droreg.analysis.pairing import Pairing
-from droreg.analysis.rebuilding import rebuilt_settings, solved
+from droreg.analysis.rebuilding import rebuilt, solved
 from droreg.errors import InputError
-from droreg.formulations.base import formulation_for
 from droreg.formulations.sample import Table
-from droreg.results.result import Fitted, Result, result_of
+from droreg.results.result import Fitted, Result
 
 _SHIFTS = 9
 _ADVICE = "Give the same extension again, with --extend (in Python, extend=, or else a baseline=)."
@@ -49,17 +48,16 @@ def stress(
         `attrs["break_even"]`, up to `attrs["better_until"]` if that is set. If `attrs["is_upper_bound"]`, the
         figures only bound the worst cases.
     """
-    levels = Pairing.of_levels(result, X, Y, weights, table)
+    pairing = Pairing.of(result, X, Y, weights, table)
+    levels, units = list(pairing.levels.values()), pairing.units
     for level in levels:
         level.require_declared_loss("The stress curve is")
-    pairing = levels[0].as_whole(result_of(result))
-    units = pairing.fitted.units
     if baseline is None:
         baseline = _at_radius_zero(pairing, {"extend": getattr(result, "extend", None)} | options)
-    plain = Pairing.of_levels(baseline, pairing.fitted.data, None, None)
+    plain = list(Pairing.of(baseline, pairing.data).levels.values())
     if len(plain) != len(levels):
         raise InputError(f"The fit has {len(levels)} levels, and the baseline {len(plain)}.")
-    if not np.allclose(plain[0].fitted.units.y.scale, units.y.scale):
+    if not np.allclose(plain[0].units.y.scale, units.y.scale):
         raise InputError("The baseline must have the fit's scale, or their losses cannot be compared.")
 
     # Each worst case is a line in the shift. Both are measured in this fit's transport norm.
@@ -76,25 +74,19 @@ def stress(
         raise InputError("Each shift must be a finite number of at least 0.")
     curve = pd.DataFrame({"fit": loss + rate * index, "radius_0": plain_loss + plain_rate * index}, index)
     curve.attrs = {"break_even": break_even, "better_until": better_until}
-    curve.attrs["is_upper_bound"] = len(levels) > 1 or not pairing.formulation.is_attained(
-        len(pairing.fit.responses)
-    )
+    curve.attrs["is_upper_bound"] = len(levels) > 1 or not pairing.is_attained
     return curve
 
 
 def _line(fits: list[Pairing], levels: list[Pairing]) -> tuple[float, float]:
     """Return the loss of some fits, and its rise for each unit of shift, each summed over the levels."""
-    rates = (
-        each.fit.lipschitz_constant(level.fitted.units, level.fitted.dual_order, level.fitted.loss.slopes)
-        for each, level in zip(fits, levels, strict=True)
-    )
-    return sum(each.fitted.mean_loss for each in fits), sum(rates)
+    rates = (float(level.rates_by_corner(each.fit).max()) for each, level in zip(fits, levels, strict=True))
+    return sum(each.mean_loss for each in fits), sum(rates)
 
 
 def _at_radius_zero(pairing: Pairing, given: dict[str, Any]) -> Result:
     """Solve the model that the fit came from, with no robustness. Any other model is refused."""
-    settings, deadline = rebuilt_settings(pairing, given, _ADVICE)
-    sample = formulation_for(settings).checked_sample(pairing.fitted.data)
+    sample, settings, deadline = rebuilt(pairing, given, _ADVICE)
     with progress_shown(not settings.tee):
         baseline = solved(sample, settings, 0.0, deadline)
     if baseline.radius:

@@ -13,11 +13,11 @@ from scipy import sparse
 from drodata.categories import indicator_names
 from droreg.aliases import Floats, Ints
 from droreg.analysis.influence import Influence
-from droreg.analysis.pairing import levels_of
-from droreg.formulations.fit import Fit, Subject
-from droreg.formulations.predictors import centred, medians
+from droreg.formulations.fit import Fit
+from droreg.formulations.predictors import beside_constant, centred, medians
 from droreg.formulations.sample import Sample
-from droreg.lazy.matrices import AnyMatrix, structure
+from droreg.formulations.term_sum import Subject, TermSum
+from droreg.lazy.matrices import structure
 from droreg.options.settings import ModelOptions
 from droreg.results.result import Result
 
@@ -47,12 +47,12 @@ def supports(
     result: Result, sample: Sample, new_rows: Floats | None, counts: bool, names: pd.Index
 ) -> pd.DataFrame:
     """Return a `Support` for each name: the fit's own figures, level by level, and then a statistic's."""
-    options = ModelOptions.among(result.settings)
+    options = result.options
     evidence = Evidence(sample, result.required_fit, options, counts)
     found = []
-    for level, part in zip(options.levels, levels_of(result).values(), strict=True):
-        edge_biases = _edge_biases(part.required_fit, sample)
-        for subject in part.required_fit.subjects(new_rows):
+    for level, fit in zip(options.levels, result.required_fit.by_level, strict=True):
+        edge_biases = _edge_biases(fit, sample)
+        for subject in fit.subjects(new_rows):
             bias = edge_biases[subject] if isinstance(subject, int) else 0.0
             found.append(evidence.support(subject, level)._replace(bias=bias))
     of_a_mean = evidence.support(None, min(options.levels[0], 1 - options.levels[-1]))
@@ -83,7 +83,7 @@ class Evidence:
         membership = sparse.csr_array((np.ones(len(units)), (np.arange(len(units)), units)))
         self._own_units = np.diff(sparse.csr_array(informing @ membership).indptr)
         is_wide = X.shape[1] - len(fit.categories) + options.intercept >= len(units)
-        design = _design(X, options.intercept)
+        design = beside_constant(X, float(options.intercept))
         # A noisy row pulls harder only under a squared loss.
         self._influence = (
             None if is_wide else Influence(design, weights, units, noise_grows=options.is_squared)
@@ -138,12 +138,12 @@ class Evidence:
         return direction, np.array([subject, baseline])
 
 
-def _edge_biases(fit: Fit, sample: Sample) -> Floats:
+def _edge_biases(fit: TermSum, sample: Sample) -> Floats:
     """Return how far the steepest and flattest √n rows move each mean slope.
 
     At the edge of its points little bounds a shaped fit's slopes, and every draw shares their error.
     """
-    if not fit.free_slopes:
+    if not fit.has_free_slopes:
         return np.zeros(len(fit.predictors))
     slopes = fit.slopes_at(sample.X)[..., 0]
     share = min(len(sample) ** -0.5, 0.5)
@@ -173,12 +173,3 @@ def _rows(sample: Sample, counts: bool) -> tuple[Ints, Floats, Ints, Floats]:
     weights = (data.weights / copies)[rows]
     units = np.arange(len(rows)) if data.groups is None else units[rows]
     return sample.observation_of[rows], weights, units, weights if counts else np.ones(len(rows))
-
-
-def _design(X: AnyMatrix, has_intercept: bool) -> AnyMatrix:
-    first = np.full((X.shape[0], 1), float(has_intercept))
-    return (
-        np.hstack([first, X])
-        if isinstance(X, np.ndarray)
-        else sparse.csr_array(sparse.hstack([sparse.csr_array(first), X]))
-    )

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from drodata import Dataset
-    from droreg.formulations.linear.guarantees import Bounds
+    from droreg.analysis.bounds import Bounds
     from droreg.results.result import Result
 
 
@@ -98,7 +98,7 @@ def explain(
 
 def _bounds(result: Result, dataset: Dataset, flags: dict[str, Any]) -> Bounds | str:
     """Return the bounds, or why there are none. That is an error only if they were asked for."""
-    from droreg.analysis.statements import bounds
+    from droreg.analysis.bounds import bounds
 
     stated = {name: flags[name] for name in ("data_bound", "penalty_bound")}
     try:

@@ -47,7 +47,8 @@ def given_options(flags: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def input_files(flags: Mapping[str, Any], options: Mapping[str, Any]) -> tuple[str | None, ...]:
-    return flags["config"], options.get("extend"), options.get("target")
+    matrix = options.get("cost_matrix") if isinstance(options.get("cost_matrix"), str) else None
+    return flags["config"], options.get("extend"), options.get("target"), matrix
 
 
 def _option(name: str, text: str | None) -> click.Option:

@@ -9,7 +9,7 @@ from itertools import compress
 
 import numpy as np
 
-from droreg.aliases import Ints
+from droreg.aliases import Floats, Ints, Variable
 from droreg.export.named_problem import NamedProblem
 from droreg.formulations.regression import Regression
 from droreg.lazy import Rows
@@ -54,13 +54,26 @@ def centre_heights(named: NamedProblem, regressions: Iterable[Regression]) -> No
     """
     columns, unit = named.program.columns, named.scaling.unit
     for regression in regressions:
-        heights, coefs, centres = regression.formulation.uncentred_terms(regression.block, _FAR)
+        coefs, centres = _far_linear_terms(regression)
         if not coefs:
             continue
+        heights = [member for each in regression.height_variables for member in each.values()]
         own, far = columns.known(heights), columns.known(coefs)
         terms = np.column_stack([_add_columns(named, own, "centred", -np.inf), np.tile(far, (len(own), 1))])
         factors = np.column_stack([np.ones(len(own)), -np.outer(1 / unit[own], centres * unit[far])])
         _substitute(named, own, fixed_width_matrix(terms, factors))
+
+
+def _far_linear_terms(regression: Regression) -> tuple[list[Variable], Floats]:
+    """Return the coefficients and the centres of the predictors that are measured from a distant 0."""
+    coefs, centres = [], []
+    for term in regression.terms:
+        if term.curvature == 0 and not term.heights:
+            x = regression.units.of_predictors(term.predictors).x
+            far = np.flatnonzero(np.abs(x.centre) > _FAR * x.spread)
+            coefs += [term.design.variables[at] for at in far]
+            centres += x.centre[far].tolist()
+    return coefs, np.array(centres)
 
 
 def _add_columns(named: NamedProblem, columns: Ints, role: str, lower: float) -> Ints:

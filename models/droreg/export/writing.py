@@ -28,9 +28,8 @@ from droreg.fitting.inspection import inspected, starts_for
 from droreg.fitting.model_solver import ModelSolver
 from droreg.fitting.reporting import report
 from droreg.fitting.tables import UnitNames
-from droreg.formulations.edits import Edits
-from droreg.formulations.levels import Levels
-from droreg.formulations.regression import Regression
+from droreg.formulations.edits import Declared, Edits
+from droreg.formulations.regression import Regression, regressions_in
 from droreg.lazy.batch import Style
 from droreg.options.settings import SolveSettings
 from droreg.results.reading import Reading
@@ -81,7 +80,7 @@ def export(
         held = _held_after_solving(model, settings) if rows == "generated" else None
         if program.definitions:
             program = starts_for(program, edits, settings.threads, Deadline(settings.time_limit))[0]
-        decades = min((_DECADES[each.formulation.options.scale] for each in edits), default=_DECADES["none"])
+        decades = min((_DECADES[each.options.scale] for each in edits), default=_DECADES["none"])
         # With no name or time in it, the same input gives the same bytes.
         zipped = gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0) if is_gzipped else nullcontext(file)
         with zipped as output, collector_paused():
@@ -195,16 +194,16 @@ def _origin(
     reading: Reading | None,
 ) -> dict[str, Any]:
     """Return the fields that say how the model was built, if `build` made it."""
-    statement = getattr(model, "droreg", None)
-    if not isinstance(statement, Regression | Levels):
+    declared = getattr(model, "droreg", None)
+    if not isinstance(declared, Declared):
         return {"model": model.name}
-    regression = statement.lowest if isinstance(statement, Levels) else statement
+    regression = regressions_in(model)[0]
     return {
         "model": regression.formulation.name,
         "radius": pyo.value(model.radius),
-        "settings": statement.recorded_settings(settings) | {"rows": rows},
-        "data": reading or Reading.of(statement.sample.data),
-        "outliers": plain_labels(statement.sample.outlier_labels),
+        "settings": declared.recorded_settings(settings) | {"rows": rows},
+        "data": reading or Reading.of(declared.sample.data),
+        "outliers": plain_labels(declared.sample.outlier_labels),
         "scale": regression.block.scale.extract_values(),
     }
 

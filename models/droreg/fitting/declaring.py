@@ -9,7 +9,7 @@ from pyomo.core.expr.relational_expr import RelationalExpression
 from droreg._util.memory import collector_paused
 from droreg.aliases import Model
 from droreg.errors import InputError, OptionError
-from droreg.formulations.base import formulation_for
+from droreg.formulations.edits import declared_in
 from droreg.formulations.levels import Levels
 from droreg.formulations.regression import Regression, regressions_in
 from droreg.formulations.sample import Sample
@@ -24,14 +24,11 @@ def declare(sample: Sample, settings: Settings, radius: float, is_editable: bool
     """
     with collector_paused():
         model = pyo.ConcreteModel(name=settings.model)
-        statement = (
-            Levels(sample, settings)
-            if settings.has_list_of_levels
-            else Regression(formulation_for(settings), sample, settings)
-        )
-        statement.declare(model, radius)
+        kind = Levels if settings.has_list_of_levels else Regression
+        kind(sample, settings).declare(model, radius)
         if is_editable or settings.extend:
-            statement.keep_declaration()
+            for declared in declared_in(model):
+                declared.keep_declaration()
         if settings.extend:
             _refuse_if_detached(settings.extend(model), model)
         if settings.rows == "all":

@@ -6,8 +6,7 @@ from pyomo.repn import generate_standard_repn
 
 from droreg._util.deadline import Deadline
 from droreg.aliases import Component, Floats, Ints, Model
-from droreg.formulations.edits import Edits
-from droreg.formulations.levels import levels_in
+from droreg.formulations.edits import Declared, Edits, declared_in
 from droreg.formulations.regression import Regression, regressions_in
 from droreg.formulations.replaced_loss import ReplacedLoss
 from droreg.lazy.component import Lazy
@@ -20,11 +19,11 @@ from droreg.solving.starting_points import started
 
 def inspected(model: Model) -> tuple[Program, dict[Regression, Edits]]:
     """An edit that cannot be honoured raises `InputError`."""
-    regressions = regressions_in(model)
-    edited = {each: _edited_components(model, each, regressions) for each in regressions}
+    edited = {each: each.edited_components() for each in declared_in(model)}
     program = compile_model(model)
     edits = {}
-    for regression, components in edited.items():
+    for regression in regressions_in(model):
+        components = _edits_that_reach(regression, model, edited)
         replaces_loss = bool(components) and not _minimises_declared_loss(program, regression)
         found = Edits(
             had_extension=regression.had_extension, components=components, replaces_loss=replaces_loss
@@ -52,17 +51,16 @@ def _read_loss(program: Program, regression: Regression, rows: list[Component]) 
     probes = [
         Point(program.columns, unit * draw) for draw in np.random.default_rng(0).normal(size=(2, len(unit)))
     ]
-    own = regression.variables(regression.formulation.fit_variables)
+    own = regression.fit_variables
     # A variable that is fixed at any other number than 0 is still a part of the predictions.
     with unfixed([member for each in own for member in each.values() if member.fixed and member.value]):
         loss = ReplacedLoss(regression, program.objective, rows, probes)
         return {"controls": loss.controls(), "sees_predictions": loss.sees_predictions()}
 
 
-def _analysts_rows(model: Model, edited: dict[Regression, tuple[str, ...]]) -> list[Component]:
+def _analysts_rows(model: Model, edited: dict[Declared, tuple[str, ...]]) -> list[Component]:
     """Return the active rows of the constraints that an analyst added or changed."""
     declarations = [(each.declaration, names) for each, names in edited.items()]
-    declarations += [(each.declaration, ()) for each in levels_in(model)]
 
     def is_untouched(component: Component) -> bool:
         owner = component.parent_block() if isinstance(component.parent_block(), Lazy) else component
@@ -74,24 +72,21 @@ def _analysts_rows(model: Model, edited: dict[Regression, tuple[str, ...]]) -> l
     return [row for each in constraints if not is_untouched(each) for row in each.values() if row.active]
 
 
-def _edited_components(model: Model, regression: Regression, every: list[Regression]) -> tuple[str, ...]:
-    """For a fit inside a larger model, that model's own objective and constraints count too."""
-    if regression.declaration is None:
-        return ()
-    own = regression.declaration.edited_components(regression.block)
-    if regression.block is model:
-        return own
-    levels = levels_in(model)
-    shared = [
-        name
-        for each in levels
-        if regression in each.regressions.values()
-        for name in each.edited_components()
-    ]
-    declared = [*(each.block for each in every if each.block is not model), *(each.block for each in levels)]
-    inside = {id(block) for outer in declared for block in outer.block_data_objects()}
+def _edits_that_reach(
+    regression: Regression, model: Model, edited: dict[Declared, tuple[str, ...]]
+) -> tuple[str, ...]:
+    """For a fit inside a larger model, that model's own edits, objective and constraints count too."""
+    if regression.block is model or regression.declaration is None:
+        return edited[regression]
+    outer = [each for each in edited if each is not regression and regression in declared_in(each.block)]
+    shared = [name for each in outer for name in edited[each]]
+    inside = {id(block) for each in edited for block in each.block.block_data_objects()}
     joint = model.component_objects((pyo.Objective, pyo.Constraint), active=True)
-    return (*own, *shared, *(each.name for each in joint if id(each.parent_block()) not in inside))
+    return (
+        *edited[regression],
+        *shared,
+        *(each.name for each in joint if id(each.parent_block()) not in inside),
+    )
 
 
 def _minimises_declared_loss(program: Program, regression: Regression) -> bool:

@@ -26,7 +26,7 @@ ENDINGS = {
     Status.UNBOUNDED: "the objective can be improved without end.",
 }
 _NAMES_SHOWN = 8
-# Coefficients below each of these shares of an ordinary one are tried at zero, in turn.
+# Coefficients below each of these shares of a typical one are tried at zero, in turn.
 _NEARLY_ZERO = (1e-5, 1e-7, 1e-9)
 _AS_GOOD = 1e-7  # the relative rise in the objective, and the rise in a violation, that this may cost
 
@@ -59,7 +59,7 @@ class Attempt:
     def as_infeasible(self, conflict: tuple[str, ...]) -> Self:
         message = ENDINGS[Status.INFEASIBLE]
         if conflict:
-            more = f", and {len(conflict) - _NAMES_SHOWN} more" * (len(conflict) > _NAMES_SHOWN)
+            more = f", and {len(conflict) - _NAMES_SHOWN} more" if len(conflict) > _NAMES_SHOWN else ""
             message += f" The conflict is in: {', '.join(conflict[:_NAMES_SHOWN])}{more}."
         search = replace(self.search, dual_bound=None)
         return replace(self, search=search, status=Status.INFEASIBLE, message=message, conflict=conflict)
@@ -134,25 +134,29 @@ class Judge:
         for regression in self._edits:
             if regression.declaration:
                 is_loss[columns.known(identify_variables(regression.declaration.loss))] = True
-            for variable in regression.variables(regression.formulation.fit_variables):
+            for variable in regression.fit_variables:
                 is_fit[columns.of_component(variable)] = True
         for is_solvers in (~is_fit & ~is_loss, is_loss, ~is_fit):
             yield Point(columns, np.where(is_solvers, found.values, recovered.values))
 
     def _refuse_if_no_function(self, found: Point) -> None:
         for regression, edits in self._edits.items():
-            formulation = regression.formulation
-            if formulation.defining_rows in edits.components and self._verified(found.copy()).is_optimal:
+            edited = [
+                rows for term in regression.terms for rows in term.defining_rows if rows in edits.components
+            ]
+            if edited and self._verified(found.copy()).is_optimal:
                 raise InputError(
-                    f"{formulation.defining_rows} was edited, and the optimum is then no "
-                    f"{formulation.name} fit of the data. Restore it, or use droreg.write and another tool."
+                    f"{edited[0]} was edited, and the optimum is then no {regression.formulation.name} fit "
+                    "of the data. Restore it, or use droreg.write and another tool."
                 )
 
     def _with_exact_zeros(self, candidate: Candidate, point: Point) -> tuple[Candidate, Point]:
         """An interior-point method leaves 1e-10 where the optimum has 0. Take 0, if that is no worse."""
         program, scaling = self._loop.program, self._loop.scaling
         before = candidate.verification
-        coefs = [own for each in self._edits for own in each.variables(each.formulation.sparse_variables)]
+        coefs = [
+            own for each in self._edits for term in each.terms for own in each.variables(term.coefficients)
+        ]
         if not (coefs and before.is_optimal):
             return candidate, point
         columns = np.concatenate(list(map(program.columns.of_component, coefs)))
@@ -175,26 +179,26 @@ class Judge:
         return {
             own: SolvedModel(self._loop, [each for each in self._edits if each is not own], deadline)
             for own in self._edits
-            if own.formulation.tie_note and self._settings.slopes == "canonical"
+            if own.sample.point_predictors and self._settings.slopes == "canonical"
         }
 
     def _canonical(
         self, plain: Candidate, point: Point, faces: dict[Regression, SolvedModel]
     ) -> tuple[Candidate, dict[Regression, tuple[str, ...]]]:
-        """Let each formulation pick its canonical optimum. The result is verified like any other."""
+        """Let each pointwise term pick its canonical optimum. The result is verified like any other."""
         if faces and plain.verification.is_optimal:
             notes = {}
             for regression, face in faces.items():
-                point, notes[regression] = regression.formulation.canonical(regression.block, point, face)
+                point, notes[regression] = regression.terms[0].canonical(regression.block, point, face)
             if (canonical := self._candidate(point)).verification.is_optimal:
                 return canonical, notes
-        return plain, {each: (note,) for each in faces if (note := each.formulation.tie_note)}
+        return plain, dict.fromkeys(faces, ("The slopes are the solver's, not the canonical ones.",))
 
 
 def recover(regressions: Iterable[Regression], point: Point) -> tuple[Point, dict[Regression, Fit]]:
     """Return a copy of the point whose losses and penalties are those of its fits, and the fits."""
     point = point.copy()
-    return point, {each: each.formulation.recover(each.block, point) for each in regressions}
+    return point, {each: each.recover(point) for each in regressions}
 
 
 def _ending(search: LoopResult, verification: Verification | None, deadline: Deadline) -> tuple[Status, str]:
@@ -205,7 +209,7 @@ def _ending(search: LoopResult, verification: Verification | None, deadline: Dea
         has_fit = verification and verification.is_feasible
         found = "The fit is valid, but not proven best." if has_fit else "There is no fit."
         status = Status.INTERRUPTED if deadline.was_interrupted else search.status
-        which = f" {search.message}" * (status is Status.SOLVER_LIMIT)
+        which = f" {search.message}" if status is Status.SOLVER_LIMIT else ""
         return status, f"{STOPS[status]}{which} {found}"
     if verification is None:
         return search.status, ENDINGS.get(search.status, f"the solver failed. {search.message}")

@@ -1,4 +1,4 @@
-"""Let a formulation move among the optima of a solved model, without showing it the solver."""
+"""Let a term move among the optima of a solved model, without showing it the solver."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -65,7 +65,7 @@ class SolvedModel:
         if cost > _FREE * loop.scaling.objective_unit or program.in_formulas[column].item():
             return point
         is_held = self.is_pinned.copy()
-        theirs = (own for each in self._others for own in each.variables(each.formulation.fit_variables))
+        theirs = (own for each in self._others for own in each.fit_variables)
         for component in (*held, *theirs):
             is_held[program.columns.of_component(component)] = True
         is_held[column] = False

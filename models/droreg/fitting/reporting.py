@@ -65,11 +65,11 @@ def report(attempt: Attempt, settings: SolveSettings, deadline: Deadline, with_t
             parts[name] = Result(**shared, **own, objective=objective, seconds=deadline.elapsed)
     if accepted and with_tables and attempt.edits:
         whole["variables"] = _own_variables(model)
-    statement = getattr(model, "droreg", None)
-    if isinstance(statement, Levels):
-        whole |= level_fields(statement, list(parts.values()), attempt, settings)
-    if isinstance(statement, ConjugateProblem):
-        certificate = statement.certificate(model) if accepted else None
+    declared_as = getattr(model, "droreg", None)
+    if isinstance(declared_as, Levels):
+        whole |= level_fields(declared_as, list(parts.values()), attempt, settings)
+    if isinstance(declared_as, ConjugateProblem):
+        certificate = declared_as.certificate(model) if accepted else None
         return ConjugateResult(**whole, certificate=certificate, seconds=deadline.elapsed)
     return Result(**whole, parts=parts, seconds=deadline.elapsed)
 
@@ -131,7 +131,7 @@ def _regression_fields(regression: Regression, attempt: Attempt, settings: Solve
         "settings": recorded,
         "reading": Reading.of(data),
         "edits": edits,
-        "objective_meaning": regression.formulation.objective_meaning(len(data.responses)),
+        "objective_meaning": regression.objective_meaning,
         "scales": by_column(units.x.scale, units.y.scale),
         "centres": by_column(units.x.centre, units.y.centre),
         "spreads": by_column(units.x.spread, units.y.spread),

@@ -22,10 +22,8 @@ class UnitNames:
     def __init__(self, regressions: Iterable[Regression]) -> None:
         self._by_block = {
             "" if each.block.parent_block() is None else f"{each.block.name}.": (
-                each.formulation,
-                dict(each.loss_rows.units),
-                each.sample.point_predictors,
-                each.sample.data.responses,
+                each.component_units,
+                {"x": each.terms[0].predictors[0], "y": each.sample.data.responses[0]},
             )
             for each in regressions
         }
@@ -35,13 +33,11 @@ class UnitNames:
 
     def of(self, name: str, index: Index) -> str | None:
         """Return the unit of a variable or of a constraint's two sides, or None for an analyst's own."""
-        for prefix, (formulation, loss_units, predictors, responses) in self._by_block.items():
+        for prefix, (units, columns) in self._by_block.items():
             if name.startswith(prefix):
                 component = name.removeprefix(prefix).removesuffix(f".{Rows.row_name}")
-                if template := loss_units.get(component) or formulation.unit_template(
-                    component, index, len(predictors)
-                ):
-                    return template.format(*index, x=predictors[0], y=responses[0])
+                if unit := units.get(f"{component}[{index[0]}]" if index else "") or units.get(component):
+                    return unit.format(*index, **columns)
         return None
 
 

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from droreg.aliases import Expression, Model
 from droreg.errors import InputError
-from droreg.formulations.linear.signs import augmented
+from droreg.formulations.penalties.signs import augmented
 from droreg.lazy.norms.lp import finite_matrix
 
 

@@ -1,6 +1,8 @@
 """What an analyst has changed in a regression model, and the changes that no solve could honour."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator
+from typing import Any
 
 import pyomo.core as pyo
 from pydantic import BaseModel, ConfigDict
@@ -8,8 +10,10 @@ from pydantic import BaseModel, ConfigDict
 from drodata import Dataset
 from droreg.aliases import Component, Expression, Model
 from droreg.errors import InputError
+from droreg.formulations.sample import Sample
 from droreg.lazy.component import Lazy
 from droreg.lazy.fingerprint import Fingerprint
+from droreg.options.settings import SolveSettings
 
 _FIXED_ATTRIBUTES = ("location", "point_of")
 # Adding one of these changes nothing until a constraint or the objective uses it.
@@ -137,3 +141,32 @@ def _may_grow(block: Model, component: Component) -> bool:
     if component.ctype is not pyo.Set:
         return True
     return component.local_name.endswith("points") and all(point in block.location for point in component)
+
+
+class Declared(ABC):
+    """What droreg keeps about a block that it declared. It is the block's attribute `droreg`."""
+
+    sample: Sample
+    declaration: Declaration | None = None
+
+    @property
+    @abstractmethod
+    def block(self) -> Model:
+        """Pyomo can move components to another block, so this follows one of them."""
+
+    @abstractmethod
+    def recorded_settings(self, solved_with: SolveSettings) -> dict[str, Any]:
+        """Return the options that the model was built and solved with, as JSON holds them."""
+
+    def keep_declaration(self) -> None:
+        """Note the block as it is now, so that later edits can be found."""
+        self.declaration = Declaration(self.block, self.sample.data)
+
+    def edited_components(self) -> tuple[str, ...]:
+        return self.declaration.edited_components(self.block) if self.declaration else ()
+
+
+def declared_in(model: Model) -> list[Declared]:
+    """Return those of the model itself and of its active blocks."""
+    found = (getattr(block, "droreg", None) for block in model.block_data_objects(active=True))
+    return [each for each in found if isinstance(each, Declared)]

@@ -1,44 +1,26 @@
-"""A fitted function, in the data's units. It holds plain numbers and no model."""
+"""What every fit has: its columns, and how it reads new rows. It holds plain numbers and no model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
-from typing import Annotated, Any, ClassVar, Literal, Self
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from drodata import Dataset
 from drodata.categories import indicator_names, input_names, with_indicators
 from drodata.columns import as_pandas, has_names, matched_table, numeric_matrix
 from drodata.dates import with_days
-from droreg.aliases import Floats, Mask, Model
-from droreg.formulations.fitted_data import FittedData
-from droreg.formulations.units import Units
+from droreg.aliases import Floats, Mask
 from droreg.lazy.matrices import AnyMatrix, dense
 from droreg.options.settings import ModelOptions, UnknownLevels
 
+if TYPE_CHECKING:
+    from droreg.formulations.term_sum import TermSum
+
 CONSTANT_SHARE = 0.02
-
-
-def _finite_array(numbers: ArrayLike) -> Floats:
-    try:
-        array = np.array(numbers, dtype=np.float64)
-    except TypeError as error:
-        raise ValueError("must hold numbers") from error
-    if not np.isfinite(array).all():
-        raise ValueError("must hold finite numbers")
-    return array
-
-
-Array = Annotated[Floats, PlainValidator(_finite_array), PlainSerializer(lambda array: array.tolist())]
-
-
-# A plot of a fit and its data, on one matplotlib Axes.
-type Panel = Callable[[Any, FittedData], None]
-# The slope in the predictor of this number, or the fit's value at this row of predictors.
-type Subject = int | Floats
 
 
 class Fit(BaseModel, ABC):
@@ -55,10 +37,8 @@ class Fit(BaseModel, ABC):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    slopes_title: ClassVar[str]
+    slopes_title: ClassVar[str] = "Mean slopes"
     """What plots call its `mean_slopes`."""
-    free_slopes: ClassVar[bool] = False
-    """Whether other slopes would give the same values at the training rows."""
 
     predictors: tuple[str, ...] = Field(min_length=1)
     responses: tuple[str, ...] = Field(min_length=1)
@@ -99,43 +79,10 @@ class Fit(BaseModel, ABC):
     def evaluate(self, X: AnyMatrix) -> Floats:
         """As `predict`, for finite numbers in the predictors' order."""
 
-    @abstractmethod
-    def subgradients(self, X: pd.DataFrame | ArrayLike) -> Floats:
-        """Return the slope in each predictor at each row."""
-
-    def slopes_at(self, X: Floats) -> Floats:
-        """Return the slopes by row, predictor and response."""
-        return np.broadcast_to(self.mean_slopes, (len(X), *self.mean_slopes.shape))
-
-    def estimates(self, X: AnyMatrix, weights: Floats, new_rows: Floats | None) -> pd.Series[float]:
-        """Return by name the figures that a bootstrap gives intervals for. The `weights` of X sum to 1."""
-        raise NotImplementedError
-
-    def subjects(self, new_rows: Floats | None) -> list[Subject]:
-        """Say what each of the `estimates` of one level is a figure of."""
-        raise NotImplementedError
-
-    def _named(self, name: str, rows: Iterable[object], table: Floats) -> dict[str, float]:
-        """Name each entry of a table that has a column for each response."""
-        names = (f"{name}[{row},{response}]" for row in rows for response in self.responses)
-        return dict(zip(names, table.ravel().tolist(), strict=True))
-
-    def _contrasts(self, slopes: Floats) -> Floats:
-        """Measure each level of a category from its first. Only those differences are fixed by the data."""
-        slopes = slopes.copy()
-        for name, levels in self.categories.items():
-            rows = [self.predictors.index(each) for each in indicator_names(name, levels)]
-            slopes[rows] -= slopes[rows[0]]
-        return slopes
-
     @property
-    def usual_side(self) -> Literal["cost", "output"]:
-        """What a function of this shape most often stands for, where rows are benchmarked against it."""
-        return "output"
-
-    def in_hull(self, X: Floats) -> Mask | None:
-        """Mark the rows in the convex hull of the training rows, if the fit keeps those."""
-        return None
+    @abstractmethod
+    def by_level(self) -> tuple[TermSum, ...]:
+        """The fit at each quantile or expectile, or else itself alone."""
 
     @property
     @abstractmethod
@@ -143,34 +90,17 @@ class Fit(BaseModel, ABC):
         """The slope of each response (across) in each predictor (down), averaged where it varies."""
 
     @abstractmethod
-    def lipschitz_constant(self, units: Units, order: float, slopes: tuple[float, float]) -> float:
-        """Return the most that a loss with these `Loss.slopes` can change, for a move of unit cost."""
+    def estimates(self, X: AnyMatrix, weights: Floats, new_rows: Floats | None) -> pd.Series[float]:
+        """Return by name the figures that a bootstrap gives intervals for. The `weights` of X sum to 1."""
 
     @abstractmethod
     def summary_table(self, x_spreads: Floats, y_spreads: Floats) -> tuple[pd.DataFrame, Floats]:
-        """Return the numbers that a summary shows, and an ordinary size for each."""
+        """Return the numbers that a summary shows, and a typical size for each."""
 
-    @abstractmethod
-    def in_units(self, centre: Mapping[str, float], unit: Mapping[str, float]) -> Self:
-        """Return the same function, with each column measured from its centre and in its unit."""
-
-    @abstractmethod
-    def embed(self, block: Model, within_hull: bool) -> None:
-        """Tie a block's `scaled_y[response]` to its `scaled_x[predictor]`, which are in this fit's units."""
-
-    @abstractmethod
-    def panels(self) -> dict[str, Panel]:
-        """Return the plots that are particular to this kind of fit, by name."""
-
-    def _by_role(self, numbers: Mapping[str, float]) -> tuple[Floats, Floats]:
-        """Return the numbers of the predictors, and those of the responses."""
-        return np.array([numbers[j] for j in self.predictors]), np.array([numbers[k] for k in self.responses])
-
-    def _require_shapes(self, **shapes: tuple[int, ...]) -> Self:
-        for name, shape in shapes.items():
-            if getattr(self, name).shape != shape:
-                raise ValueError(f"{name} must have shape {shape}")
-        return self
+    def _named(self, name: str, rows: Iterable[object], table: Floats) -> dict[str, float]:
+        """Name each entry of a table that has a column for each response."""
+        names = (f"{name}[{row},{response}]" for row in rows for response in self.responses)
+        return dict(zip(names, table.ravel().tolist(), strict=True))
 
 
 def as_matrix(

@@ -1,22 +1,176 @@
-"""The kinds of fit that a result can hold, and so a saved file."""
+"""The kinds of fit that a result can hold. Their fields are what a saved file has."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Literal, NoReturn, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from pydantic import Field
+from pydantic import BeforeValidator, Field, SerializeAsAny, field_validator, model_validator
 
-from droreg.aliases import Floats, Model
-from droreg.errors import NotApplicableError
-from droreg.formulations.convex.fit import ConvexFit
-from droreg.formulations.fit import Fit, Panel
-from droreg.formulations.linear.fit import LinearFit
-from droreg.formulations.units import Units
+from drodata.categories import indicator_names
+from droreg.aliases import Floats
+from droreg.errors import InputError
+from droreg.formulations.fit import Fit
+from droreg.formulations.term_sum import Subject, TermSum
+from droreg.formulations.terms.fitted import Array, FittedTerm
+from droreg.formulations.terms.linear import FittedLinear
+from droreg.formulations.terms.surface.fitted import FittedSurface
 from droreg.lazy.matrices import AnyMatrix
 
-type OneFit = Annotated[LinearFit | ConvexFit, Field(discriminator="kind")]
+# The terms that a `SumFit` can load, by their `kind`.
+FITTED_TERMS: dict[str, type[FittedTerm]] = {
+    "linear": FittedLinear,
+    "convex": FittedSurface,
+    "concave": FittedSurface,
+}
+
+
+def _loaded(term: object) -> object:
+    if not isinstance(term, dict):
+        return term
+    if (kind := str(term.get("kind"))) not in FITTED_TERMS:
+        raise ValueError(f"{kind!r} is no kind of term that this droreg knows")
+    return FITTED_TERMS[kind].model_validate(term)
+
+
+class SumFit(TermSum):
+    """Any sum of terms.
+
+    Attributes:
+        summands: The terms.
+    """
+
+    kind: Literal["sum"] = "sum"
+    summands: tuple[Annotated[SerializeAsAny[FittedTerm], BeforeValidator(_loaded)], ...]
+
+    @classmethod
+    def of(cls, columns: Mapping[str, Any], terms: Sequence[FittedTerm]) -> Self:
+        return cls(**columns, summands=tuple(terms))
+
+    @model_validator(mode="after")
+    def _terms_share_the_predictors(self) -> Self:
+        if sorted(name for term in self.terms for name in term.predictors) != sorted(self.predictors):
+            raise ValueError("each predictor must be in one term")
+        return self
+
+    @property
+    def terms(self) -> Sequence[FittedTerm]:
+        return self.summands
+
+
+class LinearFit(TermSum):
+    """The function intercept + coef'x.
+
+    Attributes:
+        coef: A row for each predictor, and a column for each response.
+        intercept: An entry for each response.
+    """
+
+    slopes_title = "Coefficients"
+
+    kind: Literal["linear"] = "linear"
+    coef: Array
+    intercept: Array
+
+    @classmethod
+    def of(cls, columns: Mapping[str, Any], terms: Sequence[Any]) -> Self:
+        return cls(**columns, coef=terms[0].coef, intercept=terms[0].intercept)
+
+    @model_validator(mode="after")
+    def _shapes_agree(self) -> Self:
+        K = len(self.responses)
+        _require_shapes(self, coef=(len(self.predictors), K), intercept=(K,))
+        return self
+
+    @property
+    def terms(self) -> Sequence[FittedTerm]:
+        return [FittedLinear(predictors=self.predictors, coef=self.coef, intercept=self.intercept)]
+
+    def subgradients(self, X: pd.DataFrame | ArrayLike) -> Floats:
+        raise InputError(
+            "Subgradients are for the convex models. A linear fit's slopes are its coefficients."
+        )
+
+    def estimates(self, X: AnyMatrix, weights: Floats, new_rows: Floats | None) -> pd.Series[float]:
+        contrasts = self._contrasts(self.coef)
+        intercepts = self.intercept + weights @ X @ (self.coef - contrasts)
+        named = {f"intercept[{k}]": a for k, a in zip(self.responses, intercepts.tolist(), strict=True)}
+        named |= self._named("coef", self.predictors, contrasts)
+        if new_rows is not None:
+            named |= self._named("prediction", range(len(new_rows)), self.evaluate(new_rows))
+        return pd.Series(named)
+
+    def subjects(self, new_rows: Floats | None) -> list[Subject]:
+        first_levels = [indicator_names(name, levels)[0] for name, levels in self.categories.items()]
+        origin = np.isin(self.predictors, first_levels).astype(np.float64)
+        each: list[Subject] = [origin, *range(len(self.predictors)), *(() if new_rows is None else new_rows)]
+        return [subject for subject in each for _ in self.responses]
+
+    def summary_table(self, x_spreads: Floats, y_spreads: Floats) -> tuple[pd.DataFrame, Floats]:
+        rows = pd.Index(["(intercept)", *self.predictors])
+        columns = pd.Index(self.responses, name="Coefficients")
+        table = pd.DataFrame(np.vstack([self.intercept, self.coef]), rows, columns)
+        return table, np.outer(1 / np.append(1.0, x_spreads), y_spreads)
+
+
+class ConvexFit(TermSum):
+    """The function g(x) + coef'z, where g is the largest of some planes, or for a concave fit the smallest.
+
+    Attributes:
+        kind: `"convex"` or `"concave"`.
+        points: The distinct rows of x, each of which has a plane.
+        values: Each plane's height at its point.
+        slopes: Each plane's slope in each column of x.
+        linear: The predictors z, which enter linearly.
+        coef: Their coefficients, as a column.
+    """
+
+    kind: Literal["convex", "concave"]
+    points: Array
+    values: Array
+    slopes: Array
+    linear: tuple[str, ...] = ()
+    coef: Array = Field(default_factory=lambda: np.zeros((0, 1)))
+
+    @classmethod
+    def of(cls, columns: Mapping[str, Any], terms: Sequence[Any]) -> Self:
+        g, *controls = terms
+        linear = {"linear": controls[0].predictors, "coef": controls[0].coef} if controls else {}
+        return cls(**columns, kind=g.kind, points=g.points, values=g.values, slopes=g.slopes, **linear)
+
+    @field_validator("coef")
+    @classmethod
+    def _as_a_column(cls, coef: Floats) -> Floats:
+        """JSON does not keep the shape of an empty array."""
+        return coef.reshape(-1, 1)
+
+    @model_validator(mode="after")
+    def _shapes_agree(self) -> Self:
+        if len(self.responses) != 1:
+            raise ValueError("responses must be one name")
+        if self.linear != tuple(name for name in self.predictors if name not in self.point_predictors):
+            raise ValueError("linear must be some of the predictors, in order")
+        shape = (self.values.size, len(self.point_predictors))
+        _require_shapes(self, points=shape, slopes=shape, values=shape[:1], coef=(len(self.linear), 1))
+        return self
+
+    @property
+    def point_predictors(self) -> tuple[str, ...]:
+        """The predictors in x, which are the columns of `points` and `slopes`."""
+        linear = set(self.linear)
+        return tuple(name for name in self.predictors if name not in linear)
+
+    @property
+    def terms(self) -> Sequence[FittedTerm]:
+        planes = {"points": self.points, "values": self.values, "slopes": self.slopes}
+        g = FittedSurface(kind=self.kind, predictors=self.point_predictors, **planes)
+        if not self.linear:
+            return [g]
+        return [g, FittedLinear(predictors=self.linear, coef=self.coef, intercept=np.zeros(1))]
+
+
+type OneFit = Annotated[LinearFit | ConvexFit | SumFit, Field(discriminator="kind")]
 
 
 class LevelFits(Fit):
@@ -28,8 +182,6 @@ class LevelFits(Fit):
         fits: The fit at each level.
     """
 
-    slopes_title = "Mean slopes"
-
     kind: Literal["quantile", "expectile"]
     levels: tuple[float, ...]
     fits: tuple[OneFit, ...]
@@ -38,6 +190,10 @@ class LevelFits(Fit):
     def of(cls, kind: str, levels: Sequence[float], fits: Sequence[Fit]) -> Self:
         columns = {name: getattr(fits[0], name) for name in Fit.model_fields}
         return cls.model_validate(columns | {"kind": kind, "levels": levels, "fits": fits})
+
+    @property
+    def by_level(self) -> tuple[TermSum, ...]:
+        return self.fits
 
     @property
     def part_names(self) -> list[str]:
@@ -71,26 +227,11 @@ class LevelFits(Fit):
         table = pd.concat(tables, axis="columns", keys=list(map(str, self.levels)), names=[self.kind.title()])
         return table, np.hstack([np.broadcast_to(size, tables[0].shape) for size in sizes])
 
-    def panels(self) -> dict[str, Panel]:
-        return {}
 
-    def subgradients(self, X: pd.DataFrame | ArrayLike) -> Floats:
-        self.refuse("Subgradients are")
-
-    def lipschitz_constant(self, units: Units, order: float, slopes: tuple[float, float]) -> float:
-        self.refuse("A Lipschitz constant is")
-
-    def in_units(self, centre: Mapping[str, float], unit: Mapping[str, float]) -> Self:
-        return self.model_copy(update={"fits": tuple(fit.in_units(centre, unit) for fit in self.fits)})
-
-    def embed(self, block: Model, within_hull: bool) -> None:
-        self.refuse("An embedding is")
-
-    def refuse(self, subject: str) -> NoReturn:
-        raise NotApplicableError(
-            f"{subject} for one {self.kind}, and this fit has {len(self.levels)}. Fit one alone, or in "
-            f"Python choose one, such as result.parts[{self.part_names[-1]!r}]."
-        )
+type AnyFit = Annotated[LinearFit | ConvexFit | SumFit | LevelFits, Field(discriminator="kind")]
 
 
-type AnyFit = Annotated[LinearFit | ConvexFit | LevelFits, Field(discriminator="kind")]
+def _require_shapes(fit: Fit, **shapes: tuple[int, ...]) -> None:
+    for name, shape in shapes.items():
+        if getattr(fit, name).shape != shape:
+            raise ValueError(f"{name} must have shape {shape}")

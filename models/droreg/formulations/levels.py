@@ -13,8 +13,7 @@ import pyomo.core as pyo
 
 from droreg.aliases import Expression, Floats, Ints, Model
 from droreg.errors import InputError
-from droreg.formulations.base import formulation_for
-from droreg.formulations.edits import Declaration
+from droreg.formulations.edits import Declared
 from droreg.formulations.regression import Regression, declare_extra_cost, declare_radius
 from droreg.formulations.sample import Sample
 from droreg.lazy.batch import Rows
@@ -26,18 +25,15 @@ from droreg.options.settings import Settings, SolveSettings
 _NO_CROSSING = "At each training row, a level's fit is at most the next level's"
 
 
-class Levels:
-    """All that droreg keeps about such a model. It is the model's attribute `droreg`."""
-
+class Levels(Declared):
     def __init__(self, sample: Sample, settings: Settings) -> None:
         self.sample = sample
         self.option = settings.level_option
         self.regressions = {}
         for level in settings.levels:
             own = settings.model_copy(update={self.option: level})
-            self.regressions[level] = Regression(formulation_for(own), sample, own)
+            self.regressions[level] = Regression(sample, own)
         self._next = dict(pairwise(self.regressions))
-        self.declaration: Declaration | None = None
 
     @property
     def lowest(self) -> Regression:
@@ -74,11 +70,6 @@ class Levels:
         lower, upper = self.regressions[level], self.regressions[self._next[level]]
         return lower.fitted(i, k) <= upper.fitted(i, k)
 
-    def keep_declaration(self) -> None:
-        self.declaration = Declaration(self.block, self.sample.data)
-        for regression in self.regressions.values():
-            regression.keep_declaration()
-
     def edited_components(self) -> tuple[str, ...]:
         """Return those outside the levels' own blocks."""
         for level, regression in self.regressions.items():
@@ -87,7 +78,7 @@ class Levels:
                     f"{self.option}[{level}] was deactivated or removed, but the objective holds it. "
                     "Build the model again without that level."
                 )
-        return self.declaration.edited_components(self.block) if self.declaration else ()
+        return super().edited_components()
 
     def recorded_settings(self, solved_with: SolveSettings) -> dict[str, Any]:
         return self.lowest.recorded_settings(solved_with) | {self.option: list(self.regressions)}
@@ -127,8 +118,3 @@ class Crossings(Family):
     def label(self, key: Ints) -> tuple[Hashable, ...]:
         level, i, k = map(int, np.unravel_index(key.item(), self._shape))
         return self._levels[level], i, self._responses[k]
-
-
-def levels_in(model: Model) -> list[Levels]:
-    found = (getattr(block, "droreg", None) for block in model.block_data_objects(active=True))
-    return [levels for levels in found if isinstance(levels, Levels)]

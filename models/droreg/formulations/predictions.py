@@ -23,15 +23,14 @@ class Predictions:
     """`probes` are two random points. Variables that are fixed count as numbers."""
 
     def __init__(self, regression: Regression, probes: Sequence[Point]) -> None:
-        formulation, sample = regression.formulation, regression.sample
+        sample = regression.sample
         columns = probes[0].columns
-        for probe in probes:
-            formulation.tie_variables(regression.block, probe)
+        for probe, term in product(probes, regression.terms):
+            term.tie_variables(regression.block, probe)
         values = np.column_stack([probe.values for probe in probes])
-        members = [each for own in regression.variables(formulation.fit_variables) for each in own.values()]
+        members = [each for own in regression.fit_variables for each in own.values()]
         self._probed = dict(zip(map(id, members), values[columns.known(members)], strict=True))
-        heights = regression.variables(formulation.height_variables)
-        self._heights = {id(each) for own in heights for each in own.values()}
+        self._heights = {id(each) for own in regression.height_variables for each in own.values()}
         self._made_of_predictions = set[int]()
 
         cells = product(range(len(sample)), sample.data.responses)
@@ -49,8 +48,8 @@ class Predictions:
 
     def sets_the_height(self, expression: Expression) -> bool:
         """Whether it holds the height of the fit. A penalty on the intercept alone does not count."""
-        held = set(map(id, self.variables_in(expression)))
-        return bool(held & self._heights) and (len(held) > 1 or held <= self._in_predictions)
+        present = set(map(id, self.variables_in(expression)))
+        return bool(present & self._heights) and (len(present) > 1 or present <= self._in_predictions)
 
     def variables_in(self, expression: Expression) -> list[Variable]:
         return list(filter(self.is_of_fit, identify_variables(expression, include_fixed=False)))

@@ -1,6 +1,6 @@
 """A matrix of predictors, which is an array or, where it is wide and mostly zero, a sparse matrix."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,14 @@ def predictor_matrix(table: pd.DataFrame, is_sparse: bool | None) -> AnyMatrix:
         return X
     matrix = sparse_columns.sparse_matrix(table)
     return matrix if matrix.nnz <= most else matrix.toarray()
+
+
+def positions(names: Sequence[str], chosen: Sequence[str]) -> Ints | slice:
+    """Return where some names are among others. For all of them it is a slice, which copies nothing."""
+    if chosen == names:
+        return slice(None)
+    position_of = {name: at for at, name in enumerate(names)}
+    return np.array([position_of[name] for name in chosen], dtype=np.intp)
 
 
 def medians(X: AnyMatrix) -> Floats:
@@ -54,6 +62,17 @@ def centred(X: AnyMatrix, centre: Floats) -> AnyMatrix:
     if isinstance(X, np.ndarray):
         return X - centre
     return X - sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(centre[None])
+
+
+def beside_constant(X: AnyMatrix, constant: float = 1.0, centre: Floats | None = None) -> AnyMatrix:
+    """Return a constant column beside X, less any centre."""
+    centre = np.zeros(X.shape[1]) if centre is None else centre
+    if not isinstance(X, np.ndarray):
+        first = sparse.csr_array(np.full((X.shape[0], 1), constant))
+        return sparse.csr_array(sparse.hstack([first, sparse.csr_array(centred(X, centre))]))
+    design = np.full((len(X), 1 + len(centre)), constant, order="F")
+    np.subtract(X, centre, out=design[:, 1:])
+    return design
 
 
 def nonzero_sizes(X: AnyMatrix) -> Iterator[Floats]:

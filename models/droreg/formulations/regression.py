@@ -1,83 +1,80 @@
-"""What every regression model shares: its data, and the objective
+"""One regression on one Pyomo block:
 
-minimise  loss + radius × penalty + extra_cost.
+fit = Σ terms,    minimise  loss(y − fit) + radius × penalty + extra_cost.
 """
 
-from collections.abc import Collection, Hashable
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
 import pyomo.core as pyo
 
 from drodata import find_column
+from droreg import thresholds
 from droreg.aliases import Component, Expression, Model
-from droreg.formulations.base import Formulation
-from droreg.formulations.edits import Declaration
-from droreg.formulations.fit import Fit
+from droreg.formulations.design import Design
+from droreg.formulations.edits import Declared, declared_in
+from droreg.formulations.fit import Fit, columns_of
+from droreg.formulations.formulation import formulation_for
 from droreg.formulations.hints import add_hint_suffixes, objective_spread
-from droreg.formulations.losses.base import Design
+from droreg.formulations.penalties.base import Meaning, is_attained
 from droreg.formulations.sample import Sample
-from droreg.lazy.expressions import dot
-from droreg.lazy.norms.lp import dual_order
-from droreg.options.settings import ModelOptions, Settings, SolveSettings
+from droreg.formulations.terms.base import curvature_of_sum
+from droreg.formulations.units import Units
+from droreg.lazy.expressions import Point, dot
+from droreg.lazy.sums.screening import is_tall
+from droreg.options.settings import Settings, SolveSettings
 
 
-class Regression:
-    """All that droreg keeps about one fit. It is the block's attribute `droreg`.
+class Regression(Declared):
+    """All that droreg keeps about one fit, but for the radius, whose one home is the block's parameter."""
 
-    The radius is not here: its one home is the block's parameter `radius`.
-    """
-
-    def __init__(self, formulation: Formulation, sample: Sample, settings: Settings) -> None:
-        self.formulation = formulation
+    def __init__(self, sample: Sample, settings: Settings) -> None:
+        self.formulation = formulation = formulation_for(settings)
         self.sample = sample
-        self.norm = formulation.transport_norm
+        self.options = formulation.options
+        self.terms = formulation.terms(sample.data)
+        self.loss = formulation.loss
+        self.penalty = formulation.preset.penalty(self.loss)
+        self.units = Units.of(sample, self.options)
+        self.transport = formulation.transport(sample)
+        self.allowed_planes = formulation.allowed_planes(sample.data, self.units.slope_scale[:, 0])
         self.solve_options = settings.part(SolveSettings)
-        self.units = formulation.units_of(sample)
         self.had_extension = settings.extend is not None
-        self.declaration: Declaration | None = None
         # An analyst's functions may not pickle, so the other options are kept as a record alone.
-        self._record = settings.recorded() | {
-            "norm": ModelOptions.checked({"norm": self.norm}).recorded()["norm"]
-        }
+        self._record = settings.model_copy(update={"norm": formulation.norm}).recorded()
 
     def declare(self, block: Model, radius: float | Component) -> None:
         """State the whole model on an empty block. The radius is a number, or a larger model's parameter."""
         block.droreg = self
-        block.table = self.sample.data.table
-        block.residual = self.residual
         self._declare_data(block, radius)
-        self._anchor = block.predictors
-        self._chosen_radius = pyo.value(radius)
         add_hint_suffixes(block)
 
-        self.formulation.declare(block)
-        self._own_variables = dict(block.component_map(pyo.Var))
+        for term in self.terms:
+            term.declare(block)
+        self.design = self._design()
+        declared_by_terms = set(block.component_map())
+        if self.penalty.precedes_loss:
+            self.penalty.declare(block)
+        self.loss_rows = self.loss.declare(block)
+        if not self.penalty.precedes_loss:
+            self.penalty.declare(block)
         declare_extra_cost(block)
         block.objective = pyo.Objective(
             expr=block.loss + block.radius * block.penalty + block.extra_cost,
             doc="The worst-case expected loss, or the model's upper bound on it",
         )
+
         block.scaling_factor[block.objective] = 1 / objective_spread(self.units, self.sample)
+        self._variables = dict(block.component_map(pyo.Var))
+        self.component_units = dict.fromkeys(set(block.component_map()) - declared_by_terms, "scaled units")
+        for part in (*self.terms, self.loss_rows):
+            self.component_units |= part.units
 
-    def keep_declaration(self) -> None:
-        """Note the block as it is now, so that later edits can be found."""
-        self.declaration = Declaration(self.block, self.sample.data)
-
-    def declare_loss(self, design: Design | None = None) -> None:
-        """Declare `loss`. A formulation calls this once it has the variables of its fit."""
-        self.design = design
-        self.loss_rows = self.formulation.loss.declare(self.block, self.formulation.fitted, design)
-
-    @property
-    def block(self) -> Model:
-        """Pyomo can move components to another block, so this follows one of them."""
-        return self._anchor.parent_block()
-
-    @property
-    def dual_order(self) -> float:
-        """That of the norm which is dual to the transport `norm`."""
-        return dual_order(self.norm)
+    def fitted(self, observation: int, response: str) -> Expression:
+        """Return the fit at one observation, in the data's units."""
+        k = self.sample.data.responses.index(response)
+        return sum(term.fitted(observation, k) for term in self.terms)
 
     def residual(self, row: Hashable, response: str) -> Expression:
         """Return y − fit for one row of `table`, in the data's units."""
@@ -85,43 +82,85 @@ class Regression:
         response = find_column(response, self.sample.data.responses, "responses")
         return self.sample.observed(observation, response) - self.fitted(observation, response)
 
-    def variables(self, names: Collection[str] | None = None) -> list[Component]:
-        """Return the variables that the formulation declared, or those of them that have these names."""
-        return [each for name, each in self._own_variables.items() if names is None or name in names]
-
-    def fitted(self, observation: int, response: str) -> Expression:
-        return self.formulation.fitted(self.block, observation, response)
+    def recover(self, point: Point) -> Fit:
+        """Read the fit off a solver's point, and set the point's loss and penalty to the fit's own."""
+        terms, values = zip(*(term.recover(self.block, point) for term in self.terms), strict=True)
+        self.loss_rows.recover(self.block, point, self.sample.Y - sum(values))
+        self.penalty.recover(self.block, point, terms)
+        return self.formulation.preset.fit.of(columns_of(self.sample.data, self.options), terms)
 
     def empirical_loss(self, fit: Fit) -> float:
         """Return the declared loss of a fit on the sample, in scaled units."""
         residuals = (self.sample.Y - fit.evaluate(self.sample.matrix)) / self.units.y.scale
-        return self.formulation.loss.mean(residuals, self.sample.weights)
+        return self.loss.mean(residuals, self.sample.weights)
+
+    @property
+    def objective_meaning(self) -> Meaning | None:
+        """How  loss + radius × penalty  stands to the worst-case expected loss, if that is known."""
+        n_responses = len(self.sample.data.responses)
+        meaning = self.penalty.meaning(n_responses)
+        is_tight = is_attained(self.loss, curvature_of_sum(self.terms), n_responses)
+        return meaning if is_tight or meaning is None else "upper bound"
+
+    @property
+    def block(self) -> Model:
+        return self._anchor.parent_block()
+
+    def variables(self, names: Iterable[str] | None = None) -> list[Component]:
+        """Return the variables that were declared here, or those of these names."""
+        return [self._variables[name] for name in (self._variables if names is None else names)]
+
+    @property
+    def fit_variables(self) -> list[Component]:
+        """The variables that the fit is read from."""
+        return self.variables(name for term in self.terms for name in term.variables)
+
+    @property
+    def height_variables(self) -> list[Component]:
+        """Those among them that set its height."""
+        return self.variables(name for term in self.terms for name in term.heights)
 
     def recorded_settings(self, solved_with: SolveSettings) -> dict[str, Any]:
-        """Return the options that the model was built and solved with, as JSON holds them."""
         radius = float(pyo.value(self.block.radius))
         # Once it is changed, the radius is no longer the choice of a rule or a search.
         changed = {} if radius == self._chosen_radius else {"radius": radius}
         return self._record | solved_with.recorded() | changed
 
+    def _design(self) -> Design | None:
+        """Return the fit as one matrix, through which a loss needs no Pyomo object for each row.
+
+        With a column for each point, that pays only where there are few points and many rows.
+        """
+        designs = [term.design for term in self.terms]
+        if self.sample.point_predictors:
+            width = sum(each.matrix.shape[1] for each in designs)
+            if width > thresholds.CONVEX_DESIGN_MAX_COLUMNS or not is_tall(len(self.sample), width):
+                return None
+        elif len(designs) == 1:
+            return designs[0]
+        return Design.of_sum(designs, len(self.sample))
+
     def _declare_data(self, m: Model, radius: float | Component) -> None:
         data = self.sample.data
-        x = self.units.x
-        y = self.units.y
         columns = data.predictors + data.responses
-        scales = dict(zip(columns, np.append(x.scale, y.scale).tolist(), strict=True))
-        costs = dict(zip(columns, self.units.costs.tolist(), strict=True))
-        m.predictors = pyo.Set(
-            initialize=self.sample.point_predictors, doc="The columns of X, less any `linear`"
-        )
+        scales = dict(zip(columns, np.append(self.units.x.scale, self.units.y.scale).tolist(), strict=True))
+        costs = dict(zip(columns, self.transport.costs.tolist(), strict=True))
+        curved = [name for term in self.terms if term.curvature != 0 for name in term.predictors]
+        linear = [name for term in self.terms if term.curvature == 0 for name in term.predictors]
+        m.table = data.table
+        m.residual = self.residual
+        own = self.sample.point_predictors or curved or linear
+        m.predictors = pyo.Set(initialize=own, doc="The columns of X, less any `linear`")
+        if curved:
+            m.linear_predictors = pyo.Set(initialize=linear, dimen=1, doc="The columns that enter linearly")
         m.responses = pyo.Set(initialize=data.responses, doc="The columns of Y")
         m.columns = pyo.Set(initialize=columns, doc="The columns of z = (x, y)")
         declare_radius(m, radius)
         m.scale = pyo.Param(m.columns, initialize=scales, doc="Data units per scaled unit")
         m.transport_cost = pyo.Param(m.columns, initialize=costs, doc="Cost of moving one scaled unit")
-        m.lipschitz = pyo.Param(
-            initialize=self.formulation.loss.lipschitz_factor, doc="L, the loss's steepest slope"
-        )
+        m.lipschitz = pyo.Param(initialize=self.loss.lipschitz_factor, doc="L, the loss's steepest slope")
+        self._anchor = m.predictors
+        self._chosen_radius = pyo.value(radius)
 
 
 def declare_radius(m: Model, radius: float | Component) -> None:
@@ -137,12 +176,6 @@ def declare_extra_cost(m: Model) -> None:
     m.extra_cost = pyo.Expression(expr=dot([], []), doc="Further objective terms, in scaled units")
 
 
-def regression_of(block: Model) -> Regression:
-    regression: Regression = block.droreg
-    return regression
-
-
 def regressions_in(model: Model) -> list[Regression]:
     """Return the fits that a model holds: itself if `build` made it, and any active blocks that are fits."""
-    found = (getattr(block, "droreg", None) for block in model.block_data_objects(active=True))
-    return [regression for regression in found if isinstance(regression, Regression)]
+    return [each for each in declared_in(model) if isinstance(each, Regression)]

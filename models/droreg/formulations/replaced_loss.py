@@ -139,7 +139,7 @@ class ReplacedLoss:
     def _clauses_of_loss(self) -> list[_Clause]:
         """Return those that are nonlinear, and the rows that variables of no fit connect to the objective."""
         fits = regressions_in(self._model)
-        of_fits = ComponentSet(own for each in fits for own in each.variables(each.formulation.fit_variables))
+        of_fits = ComponentSet(own for each in fits for own in each.fit_variables)
         clauses_with = defaultdict(list)
         for clause in self._clauses:
             for variable in self._others(clause):

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, compress
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from drodata import Dataset
 from droreg.aliases import Floats, Ints, Mask
 from droreg.errors import InputError
-from droreg.formulations.predictors import lexical_keys, predictor_matrix
+from droreg.formulations.predictors import lexical_keys, positions, predictor_matrix
 from droreg.lazy.matrices import AnyMatrix, dense
 from droreg.options.settings import ModelOptions
 
@@ -27,7 +27,7 @@ class Sample:
     `matrix` has the predictors, and may be sparse. `X` has the same as an array.
 
     `data` keeps the original rows that have weight, and `observation_of` maps them to observations.
-    A *point* is a distinct value of the predictors that are not `linear`.
+    A *point* is a distinct value of the `point_predictors`, which are those of a term that is pointwise.
     `outliers` has the rows that the screen left out, or is None if it did not run.
     """
 
@@ -36,16 +36,18 @@ class Sample:
     Y: Floats
     weights: Floats
     observation_of: Ints
-    linear: tuple[str, ...] = ()
+    point_predictors: tuple[str, ...] = ()
     outliers: Dataset | None = None
 
     @classmethod
-    def of(cls, data: Dataset, linear: tuple[str, ...] = (), is_sparse: bool | None = False) -> Self:
+    def of(
+        cls, data: Dataset, point_predictors: tuple[str, ...] = (), is_sparse: bool | None = False
+    ) -> Self:
         """With `is_sparse` None, the data decides."""
         data = data if data.weights.all() else data.take(data.weights > 0)
         X = predictor_matrix(data.X, is_sparse)
         Y = data.Y.to_numpy()
-        first = np.argsort(np.isin(data.predictors, linear), kind="stable")
+        first = np.argsort(~np.isin(data.predictors, point_predictors), kind="stable")
         keys = (X[:, at] for at in first) if isinstance(X, np.ndarray) else lexical_keys(X[:, first])
         order, is_first = _sorted_rows(chain(keys, Y.T), data.weights)
         observation_of = np.empty(len(order), dtype=np.intp)
@@ -53,35 +55,33 @@ class Sample:
         weights = np.bincount(numbers, data.weights[order])
         distinct = order[is_first]
         matrix = _taken(X, distinct) if isinstance(X, np.ndarray) else X[distinct]
-        return cls(data, matrix, _taken(Y, distinct), weights / weights.sum(), observation_of, linear)
+        return cls(
+            data, matrix, _taken(Y, distinct), weights / weights.sum(), observation_of, point_predictors
+        )
 
     def of_rows(self, data: Dataset) -> Self:
         """Return a sample of the same kind, of other rows."""
-        return self.of(data, self.linear, is_sparse=not isinstance(self.matrix, np.ndarray))
+        return self.of(data, self.point_predictors, is_sparse=not isinstance(self.matrix, np.ndarray))
 
     @cached_property
     def X(self) -> Floats:
         return dense(self.matrix)
 
-    def predictors_at(self, observation: int) -> Floats:
-        if isinstance(X := self.matrix, np.ndarray):
-            return np.asarray(X[observation])
-        entries = slice(*X.indptr[observation : observation + 2])
-        return np.bincount(X.indices[entries], X.data[entries], X.shape[1]).astype(np.float64)
-
-    @cached_property
-    def is_linear(self) -> Mask:
-        """Mark the predictors that are `linear`."""
-        return np.isin(self.data.predictors, self.linear)
+    def columns(self, predictors: Sequence[str]) -> AnyMatrix:
+        """Return some columns of `matrix`."""
+        if predictors == self.data.predictors:
+            return self.matrix
+        return self.X[:, positions(self.data.predictors, predictors)]
 
     @property
-    def point_predictors(self) -> tuple[str, ...]:
-        return tuple(compress(self.data.predictors, ~self.is_linear))
+    def point_columns(self) -> Floats:
+        return dense(self.columns(self.point_predictors))
 
     @cached_property
     def point_numbers(self) -> Ints:
         """Number each observation's point, from 0."""
-        return np.cumsum(np.append(False, (self.X[1:] != self.X[:-1])[:, ~self.is_linear].any(axis=1)))
+        X = self.point_columns
+        return np.cumsum(np.append(False, (X[1:] != X[:-1]).any(axis=1)))
 
     def first_of_each_X(self) -> Ints:
         """Return one observation for each distinct row of X."""

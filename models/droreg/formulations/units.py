@@ -1,64 +1,54 @@
 """The sizes of a sample's columns."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import astuple, dataclass
-from typing import Self
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from drodata import find_column
-from drodata.categories import indicator_names
-from droreg.aliases import Floats, Mask
-from droreg.formulations.predictors import centred, medians, nonzero_sizes, quantile_or, slabs
+from droreg.aliases import Floats
+from droreg.formulations.predictors import centred, medians, nonzero_sizes, positions, quantile_or, slabs
 from droreg.formulations.sample import Sample
 from droreg.lazy.matrices import AnyMatrix, row_of_entries
 from droreg.options.settings import ModelOptions
 
 
-@dataclass(frozen=True, eq=False)
-class ColumnSizes:
+class ColumnSizes(NamedTuple):
     """One entry per column.
 
-    `scale` and `cost` are part of the problem. `centre` and `spread` only condition it for the solver,
-    and never change its optimum.
+    `scale` is part of the problem. `centre` and `spread` only condition it for the solver, and never change
+    its optimum.
     """
 
     scale: Floats
-    cost: Floats
     centre: Floats
     spread: Floats
 
 
 @dataclass(frozen=True, eq=False)
 class Units:
-    """The sizes of the predictors, `x`, and of the responses, `y`."""
+    """The sizes of the `predictors`, `x`, and of the responses, `y`."""
 
+    predictors: tuple[str, ...]
     x: ColumnSizes
     y: ColumnSizes
 
     @classmethod
-    def of(cls, sample: Sample, options: ModelOptions, movable: Sequence[str]) -> Self:
-        """Only the columns that are `movable` can be given a transport cost."""
-        data = sample.data
-        costs = transport_costs(options, movable, data.categories)
-
-        def sizes(values: AnyMatrix, names: tuple[str, ...], is_response: bool) -> ColumnSizes:
+    def of(cls, sample: Sample, options: ModelOptions) -> Self:
+        def sizes(values: AnyMatrix, is_response: bool) -> ColumnSizes:
             scale, centre, spread = _measure(values, sample.weights, options, is_response)
-            cost = np.array([costs.get(name, 1.0) for name in names])
-            return ColumnSizes(
-                np.where(scale > 0, scale, 1.0), cost, centre, np.where(spread > 0, spread, 1.0)
-            )
+            return ColumnSizes(np.where(scale > 0, scale, 1.0), centre, np.where(spread > 0, spread, 1.0))
 
-        return cls(sizes(sample.matrix, data.predictors, False), sizes(sample.Y, data.responses, True))
+        return cls(sample.data.predictors, sizes(sample.matrix, False), sizes(sample.Y, True))
 
-    def of_predictors(self, is_kept: Mask) -> Self:
+    def of_predictors(self, predictors: tuple[str, ...]) -> Self:
         """Return these units for some of the predictors."""
-        return type(self)(ColumnSizes(*(sizes[is_kept] for sizes in astuple(self.x))), self.y)
+        own = positions(self.predictors, predictors)
+        return type(self)(predictors, ColumnSizes(*(sizes[own] for sizes in self.x)), self.y)
 
     @property
     def slope_spread(self) -> Floats:
-        """An ordinary slope of each response (across) in each predictor (down), in the data's units."""
+        """A typical slope of each response (across) in each predictor (down), in the data's units."""
         return np.outer(1 / self.x.spread, self.y.spread)
 
     @property
@@ -67,30 +57,13 @@ class Units:
         return np.outer(self.x.scale, 1 / self.y.scale)
 
     @property
-    def costs(self) -> Floats:
-        """The transport cost of each entry of z = (x, y)."""
-        return np.append(self.x.cost, self.y.cost)
-
-    @property
     def loss_spread(self) -> float:
-        """An ordinary scaled residual of the response in which that is smallest."""
+        """A typical scaled residual of the response in which that is smallest."""
         return float((self.y.spread / self.y.scale).min())
 
     def is_same_loss(self, one: float, other: float | None) -> bool:
         """Whether two losses differ by no more than rounding and a solver's tolerance explain."""
         return other is not None and math.isclose(one, other, rel_tol=1e-5, abs_tol=1e-5 * self.loss_spread)
-
-
-def transport_costs(
-    options: ModelOptions, movable: Sequence[str], categories: Mapping[str, Sequence[str]]
-) -> dict[str, float]:
-    """Return the costs that are not 1, by column. That of a category is each of its indicators'."""
-    costs: dict[str, float] = {}
-    for name, cost in options.cost.items():
-        column = find_column(name, [*movable, *categories], "transported columns")
-        levels = categories.get(column)
-        costs |= dict.fromkeys(indicator_names(column, levels) if levels else [column], cost)
-    return costs
 
 
 def _measure(X: AnyMatrix, weights: Floats, options: ModelOptions, is_response: bool) -> Floats:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from droreg.errors import InputError
+from droreg.options.cost_matrix import file_beside
 from droreg.options.settings import Settings, unknown_option, with_native_tables
 
 
@@ -34,4 +35,4 @@ def read_config(path: str | os.PathLike[str]) -> dict[str, Any]:
         options = with_native_tables(options)
     for name in options.keys() & {"extend", "target"}:
         options[name] = str(Path(path).parent / str(options[name]))
-    return options
+    return options | file_beside(Path(path).parent, options)

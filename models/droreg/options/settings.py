@@ -21,6 +21,7 @@ from pydantic import (
 )
 
 from droreg.errors import InputError, OptionError
+from droreg.options.cost_matrix import as_entries, with_square_names
 from droreg.options.extension import Extension
 
 UnknownLevels = Literal["error", "average"]
@@ -67,6 +68,12 @@ _Levels = Annotated[
 ]
 _Predictors = Annotated[
     _Names | StrictBool, Option("names of predictors, or true for all", "COL", repeats=True)
+]
+_CostMatrix = Annotated[
+    Literal["mahalanobis"] | Annotated[dict[str, dict[str, _Finite]], Field(min_length=1)] | None,
+    BeforeValidator(as_entries),
+    AfterValidator(with_square_names),
+    Option("'mahalanobis', a square table of finite numbers, or its file", "FILE|mahalanobis"),
 ]
 _Splits = Annotated[Any, AfterValidator(_splits)]
 _Extend = Annotated[
@@ -136,8 +143,8 @@ class _Options(BaseModel):
 class ModelOptions(_Options):
     """The options that, with the model, the data and the radius, say which fit it is."""
 
-    loss: Annotated[Literal["absolute", "squared"], Option("'absolute' or 'squared'", "absolute|squared")] = (
-        Field("absolute", description="The loss: absolute fits the median, and squared the mean.")
+    loss: Annotated[str, Option("'absolute' or 'squared'", "absolute|squared")] = Field(
+        "absolute", description="The loss: absolute fits the median, and squared the mean."
     )
     quantile: _Levels = Field(None, description="Fit this quantile. Several are fitted so as not to cross.")
     expectile: _Levels = Field(None, description="Fit this expectile, or several.")
@@ -151,6 +158,10 @@ class ModelOptions(_Options):
         dict[str, Annotated[float, Field(gt=0)]], Option("a positive cost by column", "COL=C")
     ] = Field(
         {}, description="The cost of moving a column by one scaled unit, if not 1. inf pins the column."
+    )
+    cost_matrix: _CostMatrix = Field(
+        None,
+        description="Linear models: a matrix W over the scaled columns, so that a move d costs sqrt(d'Wd).",
     )
     intercept: Annotated[bool, Option("true or false")] = Field(
         True, description="Linear models: whether there is an intercept."
@@ -178,7 +189,13 @@ class ModelOptions(_Options):
     def _name_one_loss(self) -> Self:
         if self.quantile is not None and self.is_squared:
             raise OptionError("quantile", "has a loss of its own. Give it no expectile and no squared loss.")
+        if (self.quantile or self.expectile) and self.loss not in ("absolute", "squared"):
+            raise OptionError("loss", f"cannot be {self.loss!r} with a quantile or an expectile.")
         return self
+
+    def is_given(self, name: str) -> bool:
+        """Whether an option differs from its default."""
+        return bool(getattr(self, name) != type(self).model_fields[name].default)
 
     def with_columns(self, name_of: Callable[[str], str]) -> Self:
         """Return these options with each column that they name put through a function."""
@@ -188,6 +205,9 @@ class ModelOptions(_Options):
                 update[option] = tuple(map(name_of, names))
         for option in ("cost", "slope"):
             update[option] = {name_of(name): value for name, value in getattr(self, option).items()}
+        if isinstance(matrix := self.cost_matrix, dict):
+            rows = {name_of(name): row.items() for name, row in matrix.items()}
+            update["cost_matrix"] = {i: {name_of(j): entry for j, entry in row} for i, row in rows.items()}
         return self.model_copy(update=update)
 
     @property
@@ -320,11 +340,19 @@ class Settings(ModelOptions, SolveSettings):
 
     @model_validator(mode="after")
     def _split_one_way(self) -> Self:
-        is_default_cv = isinstance(self.cv, int) and self.cv == type(self).model_fields["cv"].default
+        is_default_cv = isinstance(self.cv, int) and not self.is_given("cv")
         if self.target is not None and not (self.radius == "cv" and is_default_cv):
             raise OptionError(
                 "target", "chooses the radius by a split of its own. Give it no radius and no cv."
             )
+        return self
+
+    @model_validator(mode="after")
+    def _price_moves_one_way(self) -> Self:
+        if self.cost_matrix and self.cost:
+            raise OptionError("cost_matrix", "sets the cost of every column. Give it no cost.")
+        if self.cost_matrix and self.norm not in (None, 2):
+            raise OptionError("cost_matrix", f"is for the transport norm 2, not {self.norm:g}.")
         return self
 
     @field_serializer("target", when_used="json-unless-none")

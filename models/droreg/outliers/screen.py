@@ -13,8 +13,8 @@ from droreg.errors import NotApplicableError
 from droreg.fitting.declaring import declare
 from droreg.fitting.inspection import inspected
 from droreg.fitting.refitting import Refitter
-from droreg.formulations.base import formulation_for
 from droreg.formulations.fit import Fit
+from droreg.formulations.formulation import formulation_for
 from droreg.formulations.sample import Sample
 from droreg.options.settings import Settings
 from droreg.outliers.columns import ScreenedColumns
@@ -78,7 +78,8 @@ def _is_wanted(sample: Sample, settings: Settings) -> bool:
 def _outliers(sample: Sample, judge: Settings, deadline: Deadline) -> Mask:
     """Mark the observations to leave out: the wild suspects, and the others too if they do harm."""
     formulation = formulation_for(judge)
-    cells, is_wild = find_suspects(ScreenedColumns.of(sample), is_curved=bool(formulation.curvature))
+    is_curved = any(term.curvature != 0 for term in formulation.terms(sample.data))
+    cells, is_wild = find_suspects(ScreenedColumns.of(sample), is_curved)
     is_rest = ~np.asarray(cells.any(axis=1))
     is_on_trial = ~is_rest & ~is_wild
     if not is_on_trial.any():
@@ -96,7 +97,7 @@ def _outliers(sample: Sample, judge: Settings, deadline: Deadline) -> Mask:
     tolerable = error_of_rest(without) * (1 + max(_LEAST_HARM, _HARM_BY_CHANCE / len(sample)))
     judge = judge.model_copy(update={"slopes": "solver"})  # Only the values at its own rows matter now.
     is_outlier = is_wild.copy()
-    for is_tried in _trials(sample, is_on_trial, without, formulation.curvature):
+    for is_tried in _trials(sample, is_on_trial, without, is_curved):
         with_them = _fit(sample, weights + _thinned_weights(sample, is_tried, most), judge, deadline)
         # A solver that fails only once the suspects are added shows their harm too.
         is_harmed = True if with_them is None else error_of_rest(with_them) > tolerable
@@ -104,9 +105,9 @@ def _outliers(sample: Sample, judge: Settings, deadline: Deadline) -> Mask:
     return is_outlier
 
 
-def _trials(sample: Sample, is_suspect: Mask, fit: Fit, curvature: int) -> list[Mask]:
+def _trials(sample: Sample, is_suspect: Mask, fit: Fit, is_curved: bool) -> list[Mask]:
     """A shaped fit may bend to the suspects on one side of it at no cost, so each side is tried alone."""
-    if not curvature:
+    if not is_curved:
         return [is_suspect]
     is_above = is_suspect.copy()
     is_above[is_suspect] = (sample.Y[is_suspect] > fit.evaluate(sample.X[is_suspect]))[:, 0]

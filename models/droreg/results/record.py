@@ -16,6 +16,7 @@ from droreg._util.labels import plain_labels
 from droreg._util.status import Status
 from droreg.formulations.edits import Edits
 from droreg.formulations.fits import AnyFit
+from droreg.options.settings import ModelOptions
 from droreg.results.path import RadiusPath
 from droreg.results.prediction_interval import PredictionInterval
 from droreg.results.reading import Reading
@@ -63,7 +64,7 @@ class Record(BaseModel):
         n_groups: The number of their groups, if they had any.
         scales: Each column's data units per scaled unit.
         centres: The middle of each column, or 0 in a fit with no intercept.
-        spreads: An ordinary change in each column. The summary shows 0 for a coefficient below 1e-8 in those
+        spreads: A typical change in each column. The summary shows 0 for a coefficient below 1e-8 in those
             units.
         reading: How the data was read, so that `droreg predict` reads new rows in the same way.
     """
@@ -96,9 +97,9 @@ class Record(BaseModel):
     radius: float | None = None
     variables: dict[str, float] = {}
     edits: Edits | None = None
-    scales: dict[str, Annotated[float, Field(gt=0)]] = {}  # Data units per scaled unit.
+    scales: dict[str, Annotated[float, Field(gt=0)]] = {}
     centres: dict[str, FiniteFloat] = {}
-    spreads: dict[str, Annotated[float, Field(gt=0)]] = {}  # An ordinary change in each column.
+    spreads: dict[str, Annotated[float, Field(gt=0)]] = {}
     n_samples: int | None = None
     n_groups: int | None = None
     outliers: list[Any] = []
@@ -114,6 +115,11 @@ class Record(BaseModel):
     def missing(self) -> tuple[str, ...]:
         """The tokens that stood for missing values in the command's data."""
         return self.reading.missing if self.reading else ()
+
+    @property
+    def options(self) -> ModelOptions:
+        """Those of `settings` that say which fit it is."""
+        return ModelOptions.among(self.settings)
 
     @field_serializer("outliers")
     def _as_json_holds_them(self, labels: list[Any]) -> list[int | str]:

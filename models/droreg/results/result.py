@@ -12,9 +12,9 @@ from pyomo.core.base.block import BlockData
 from drodata.columns import listed
 from droreg._util.status import SOLVED, Status
 from droreg.aliases import Floats
-from droreg.errors import InputError
+from droreg.errors import InputError, NotApplicableError
 from droreg.formulations.fits import AnyFit, LevelFits
-from droreg.options.settings import ModelOptions
+from droreg.formulations.term_sum import TermSum
 from droreg.results.reading import Reading
 from droreg.results.record import Record
 from droreg.results.storage import read_saved_fit, write_saved_fit
@@ -98,6 +98,20 @@ class Result(Record):
         return fit
 
     @property
+    def levels(self) -> dict[str, Result]:
+        """The result of each quantile or expectile, by its name. A single fit has an empty name."""
+        return self.parts if isinstance(self.whole_fit, LevelFits) else {"": self}
+
+    def one_level(self, subject: str) -> TermSum:
+        """Return `whole_fit`, for a purpose that cannot take several levels."""
+        if isinstance(fit := self.whole_fit, LevelFits):
+            raise NotApplicableError(
+                f"{subject} for one {fit.kind}, and this fit has {len(fit.levels)}. Fit one alone, or in "
+                f"Python choose one, such as result.parts[{fit.part_names[-1]!r}]."
+            )
+        return fit
+
+    @property
     def required_reading(self) -> Reading:
         """How the data of `required_fit` was read."""
         if self.fit is None or self.reading is None:
@@ -130,7 +144,7 @@ class Result(Record):
         Args:
             X: Rows of predictors, as for `predict`.
         """
-        return self.whole_fit.subgradients(X)
+        return self.one_level("Subgradients are").subgradients(X)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the result as JSON, for `load`. The file is replaced whole or not at all.
@@ -195,7 +209,7 @@ def load(path: str | os.PathLike[str]) -> Result:
         raise InputError(f"{path} is damaged. Its settings have no {lacking[0]}.")
     if result.interval and len(result.interval.margins) != len(fitted[0].required_fit.responses):
         raise InputError(f"{path} is damaged. Its interval does not have one margin for each response.")
-    options = ModelOptions.among(result.settings)
+    options = result.options
     if not options.has_list_of_levels:
         return result
     if len(fitted) != len(options.levels):

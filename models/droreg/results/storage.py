@@ -11,9 +11,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from droreg._util.files import write_atomically
 from droreg.errors import InputError
-from droreg.formulations.convex.fit import ConvexFit
 from droreg.formulations.fits import OneFit
-from droreg.formulations.linear.fit import LinearFit
+from droreg.formulations.term_sum import TermSum
 from droreg.results.reading import Reading
 
 FORMAT = "droreg-fit"
@@ -65,21 +64,22 @@ def _from_version_3(document: Document) -> Document:
     return document
 
 
-def _fit_in(result: Document) -> LinearFit | ConvexFit | None:
+def _fit_in(result: Document) -> TermSum | None:
     """A damaged fit is reported when the whole result is validated."""
     with suppress(ValidationError):
-        fit: LinearFit | ConvexFit = TypeAdapter(OneFit).validate_python(result.get("fit"))
+        fit: TermSum = TypeAdapter(OneFit).validate_python(result.get("fit"))
         return fit
     return None
 
 
-def _sizes_of(fit: LinearFit | ConvexFit) -> tuple[list[float], list[float]]:
+def _sizes_of(fit: TermSum) -> tuple[list[float], list[float]]:
     """Return centres and spreads. A predictor that has no points gets the spread that makes its slope 1."""
-    y_spread = float(np.ptp(fit.values)) or 1.0 if isinstance(fit, ConvexFit) else 1.0
+    y_spread = float(np.ptp(getattr(fit, "values", 0.0))) or 1.0
     slopes = np.abs(fit.mean_slopes).max(axis=1)
     centres, spreads = np.zeros(len(slopes)), y_spread / np.where(slopes > 0, slopes, y_spread)
-    if isinstance(fit, ConvexFit):
-        centres[~fit.is_linear] = np.median(fit.points, axis=0)
-        spreads[~fit.is_linear] = np.where((spans := np.ptp(fit.points, axis=0)) > 0, spans, 1.0)
+    for term in fit.terms:
+        if (points := term.training_points) is not None:
+            centres[fit.columns(term)] = np.median(points, axis=0)
+            spreads[fit.columns(term)] = np.where((spans := np.ptp(points, axis=0)) > 0, spans, 1.0)
     at_centre = fit.evaluate(centres[None]).ravel()
     return [*centres, *at_centre], [*spreads, *[y_spread] * len(at_centre)]

@@ -9,10 +9,13 @@ import numpy as np
 import pandas as pd
 
 from drodata.categories import input_names
+from droreg._util.labels import counted
+from droreg.formulations.edits import Edits
 from droreg.formulations.fit import Fit
 from droreg.formulations.fits import LevelFits
 from droreg.formulations.losses.table import losses_for
 from droreg.options.settings import ModelOptions
+from droreg.results.path import RadiusPath
 from droreg.results.prediction_interval import PredictionInterval
 from droreg.results.record import Record
 
@@ -21,7 +24,6 @@ _PAGE_WIDTH = 100
 _MAX_ROWS = 40
 _MAX_VARIABLES = 12
 _NEGLIGIBLE = 1e-8
-_LOSS_OPTIONS = ("loss", "quantile", "expectile")
 _MEANINGS = {
     "worst case": "the worst-case expected loss",
     "upper bound": "an upper bound on the worst-case expected loss",
@@ -87,60 +89,33 @@ def _table(result: Record) -> pd.DataFrame | None:
         return None
     x = np.array([result.spreads.get(name, np.inf) for name in fit.predictors])
     y = np.array([result.spreads.get(name, 0.0) for name in fit.responses])
-    table, ordinary = fit.summary_table(x, y)
-    return table.mask(table.abs().to_numpy() <= _NEGLIGIBLE * ordinary, 0.0)
+    table, typical = fit.summary_table(x, y)
+    return table.mask(table.abs().to_numpy() <= _NEGLIGIBLE * typical, 0.0)
 
 
 def _facts(result: Record) -> Iterator[tuple[str, str]]:
-    settings = result.settings
-    if result.fit is None:
-        yield "Model", result.model
-    else:
-        count = len(input_names(result.fit.predictors, result.fit.categories))
-        yield (
-            "Model",
-            (
-                f"{result.model} fit of {', '.join(result.fit.responses)} on "
-                f"{_counted(count, 'predictor')} and {_counted(result.n_samples or 0, 'row')}"
-            ),
-        )
+    yield "Model", _model_text(result)
     yield "Status", f"{result.status}: {result.message}"
+    edits = result.edits or Edits()
     if result.radius is not None:
-        yield (
-            "Loss",
-            "as edited"
-            if result.edits and result.edits.replaces_loss
-            else _loss_name(
-                ModelOptions.among({name: settings[name] for name in _LOSS_OPTIONS if name in settings})
-            ),
-        )
+        yield "Loss", "as edited" if edits.replaces_loss else _loss_name(result.options)
         yield "Radius", f"{result.radius:.6g}{_radius_source(result)}"
-        yield "Transport", f"l{float(settings['norm']):g} norm, scale {settings['scale']}"
+        yield "Transport", _transport_text(result.options)
     if result.path and result.radius in result.path.radii:
-        chosen = result.path.radii.index(result.radius)
-        error = result.path.errors[chosen]
-        count = result.path.n_outliers
-        without = f", without {_counted(count, 'row')} far out in a predictor" * bool(count)
-        yield "Held out", f"{error:.6g}, the {result.path.measure}{without}"
-        if result.path.shares_below and result.fit:
-            shares = zip(result.path.shares_below[chosen], result.fit.outputs, strict=True)
-            below = ", ".join(f"{share:.1%} for {name}" for share, name in shares)
-            yield "Below the fit", f"of the held-out rows, {below}"
+        yield from _held_out_facts(result.path, result.path.radii.index(result.radius), result.fit)
     if result.interval and result.fit:
         yield "Interval", _interval_text(result.interval, result.fit)
-    if result.edits and result.edits.components:
-        yield "Edited", ", ".join(result.edits.components)
-    if result.edits and result.edits.controls:
-        yield "Not shown", f"{', '.join(result.edits.controls)}, which the edited loss adds to the fit"
-    if result.edits and not result.edits.sees_predictions:
+    if edits.components:
+        yield "Edited", ", ".join(edits.components)
+    if edits.controls:
+        yield "Not shown", f"{', '.join(edits.controls)}, which the edited loss adds to the fit"
+    if not edits.sees_predictions:
         yield "Not shown", "how the edited loss combines the numbers below, so this fit cannot predict"
     if result.objective is not None:
         yield "Objective", f"{result.objective:.9g}{_objective_parts(result)}"
-    if result.objective is not None and result.objective_meaning and result.radius:
-        yield (
-            "Meaning",
-            _MEANINGS[result.objective_meaning] + ", before the extra cost" * bool(result.extra_cost),
-        )
+        if result.objective_meaning and result.radius:
+            caveat = ", before the extra cost" if result.extra_cost else ""
+            yield "Meaning", _MEANINGS[result.objective_meaning] + caveat
     if result.variables:
         yield "Variables", _first_values(result.variables)
     if result.lower_bound is not None:
@@ -149,9 +124,33 @@ def _facts(result: Record) -> Iterator[tuple[str, str]]:
         yield "Lower bound", f"{result.lower_bound:.9g}, from {source}{gap}"
     if result.max_violation is not None:
         yield "Violation", f"{result.max_violation:.1e}"
-    yield "Solver", f"{_method(result)}, {_counted(result.rounds, 'round')}, {result.seconds:.2f} s"
+    yield "Solver", f"{_method(result)}, {counted(result.rounds, 'round')}, {result.seconds:.2f} s"
     for note in result.notes:
         yield "Note", note
+
+
+def _model_text(result: Record) -> str:
+    if (fit := result.fit) is None:
+        return result.model
+    predictors = counted(len(input_names(fit.predictors, fit.categories)), "predictor")
+    rows = counted(result.n_samples or 0, "row")
+    return f"{result.model} fit of {', '.join(fit.responses)} on {predictors} and {rows}"
+
+
+def _transport_text(options: ModelOptions) -> str:
+    text = f"l{options.norm:g} norm"
+    if matrix := options.cost_matrix:
+        text += f" with {'the Mahalanobis' if isinstance(matrix, str) else 'your'} cost matrix"
+    return f"{text}, scale {options.scale}"
+
+
+def _held_out_facts(path: RadiusPath, chosen: int, fit: Fit | None) -> Iterator[tuple[str, str]]:
+    without = f", without {counted(path.n_outliers, 'row')} far out in a predictor" if path.n_outliers else ""
+    yield "Held out", f"{path.errors[chosen]:.6g}, the {path.measure}{without}"
+    if path.shares_below and fit:
+        shares = zip(path.shares_below[chosen], fit.outputs, strict=True)
+        below = ", ".join(f"{share:.1%} for {name}" for share, name in shares)
+        yield "Below the fit", f"of the held-out rows, {below}"
 
 
 def _interval_text(interval: PredictionInterval, fit: Fit) -> str:
@@ -173,7 +172,9 @@ def _loss_name(options: ModelOptions) -> str:
 
 def _first_values(variables: Mapping[str, float]) -> str:
     shown = [f"{name} = {value + 0.0:.6g}" for name, value in islice(variables.items(), _MAX_VARIABLES)]
-    return ", ".join(shown) + f", and {len(variables) - len(shown):,} more" * (len(variables) > len(shown))
+    if more := len(variables) - len(shown):
+        shown.append(f"and {more:,} more")
+    return ", ".join(shown)
 
 
 def _method(result: Record) -> str:
@@ -183,19 +184,22 @@ def _method(result: Record) -> str:
 
 
 def _radius_source(result: Record) -> str:
-    if path := result.path:
-        repeated = f", repeated {path.repeats} times" * (path.repeats > 1)
-        thinned = (
-            f" on subsamples of {path.subsample:,} rows, then shrunk to suit all" if path.subsample else ""
-        )
-        skipped = f". The solver failed at {len(path.skipped)} more" * bool(path.skipped)
-        method = f"{path.folds}-fold cross-validation" + " over clusters" * (
-            result.settings.get("cv") == "clusters"
-        )
-        if result.settings.get("target"):
-            method = "validation on the third of the rows that lie towards the target"
-        return f", the best of {len(path.radii)} by {method}{repeated}{thinned}{skipped}"
-    return ", by the rule n^(-2/max(d, 5))" if result.settings["radius"] == "rule" else ""
+    if not (path := result.path):
+        return ", by the rule n^(-2/max(d, 5))" if result.settings["radius"] == "rule" else ""
+    text = f", the best of {len(path.radii)} by "
+    if result.settings.get("target"):
+        text += "validation on the third of the rows that lie towards the target"
+    else:
+        text += f"{path.folds}-fold cross-validation"
+    if result.settings.get("cv") == "clusters":
+        text += " over clusters"
+    if path.repeats > 1:
+        text += f", repeated {path.repeats} times"
+    if path.subsample:
+        text += f" on subsamples of {path.subsample:,} rows, then shrunk to suit all"
+    if path.skipped:
+        text += f". The solver failed at {len(path.skipped)} more"
+    return text
 
 
 def _objective_parts(result: Record) -> str:
@@ -207,7 +211,3 @@ def _objective_parts(result: Record) -> str:
         return ""
     extra = f" + extra cost {result.extra_cost:.6g}" if result.extra_cost else ""
     return f" = loss {result.loss:.6g} + radius * penalty {result.penalty:.6g}{extra}"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -16,7 +16,8 @@ import pandas as pd
 from drodata import Dataset
 from droreg.errors import InputError, OptionError
 from droreg.fitting.refitting import solver_version
-from droreg.formulations.base import formulation_for
+from droreg.formulations.formulation import formulation_for
+from droreg.options.cost_matrix import file_beside
 from droreg.options.settings import ModelOptions, Settings
 from droreg.studies.machine import versions
 from droreg.studies.study import Instance, Limits, Solver, Study
@@ -121,6 +122,7 @@ def _problems(instance: Instance, study: Study, folder: Path) -> Iterator[StudyP
         instance.datasets(folder), models, norms, radii, extensions
     ):
         options = instance.options | ({"extend": str((folder / extension).resolve())} if extension else {})
+        options |= file_beside(folder, options)
         try:
             for rows in study.rows:
                 checked = Settings.checked(
@@ -129,7 +131,9 @@ def _problems(instance: Instance, study: Study, folder: Path) -> Iterator[StudyP
             formulation = formulation_for(checked)
         except OptionError as error:
             raise InputError(f"In the study, for {name}: {error}") from None
-        settled = {"norm": formulation.transport_norm, "radius": checked.radius}
+        settled: dict[str, object] = {"norm": formulation.norm, "radius": checked.radius}
+        if checked.cost_matrix:  # Its numbers identify the problem, and not the name of their file.
+            settled["cost_matrix"] = checked.cost_matrix
         yield StudyProblem(name, data, model, options | settled, extension)
 
 

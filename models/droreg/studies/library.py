@@ -10,7 +10,7 @@ from droreg._util.spreadsheets import as_csv
 from droreg.errors import InputError
 from droreg.export.writing import write
 from droreg.fitting.declaring import declare
-from droreg.formulations.base import formulation_for
+from droreg.formulations.formulation import formulation_for
 from droreg.studies.conduct import radius_of
 from droreg.studies.grid import StudyProblem
 

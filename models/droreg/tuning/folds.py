@@ -1,6 +1,6 @@
 """The splits of a sample that cross-validation uses."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any
@@ -10,9 +10,9 @@ import pandas as pd
 
 from drodata import Dataset
 from droreg._util.deadline import Deadline
-from droreg.aliases import Ints, Mask
+from droreg.aliases import Floats, Ints, Mask
 from droreg.errors import OptionError
-from droreg.formulations.base import formulation_for
+from droreg.formulations.formulation import formulation_for
 from droreg.formulations.sample import Sample
 from droreg.formulations.units import Units
 from droreg.options.settings import Settings
@@ -59,7 +59,7 @@ def make_folds(
     else:
         splits = _given_splits(data, settings.cv)
     formulation = formulation_for(settings)
-    units = formulation.units_of(sample)
+    scale = Units.of(sample, settings).x.scale
     most = None if is_exact else formulation.most_points_in_a_fold(sample)
     if formulation.is_slow_to_solve(sample) and not is_exact:
         settings = settings.model_copy(update={"tolerance": max(settings.tolerance, _ROUGH_TOLERANCE)})
@@ -70,22 +70,25 @@ def make_folds(
         whole = sample.of_rows(data.take(is_train))
         train = whole if most is None else _thinned(whole, most, rng)
         weight = float(np.sort(data.weights[is_test]).sum())  # Sorted, so that row order cannot round it.
-        own = _with_comparable_costs(settings, formulation.units_of(train), units, data.predictors)
+        own = _with_comparable_costs(settings, train, scale)
         folds.append(Fold(train, sample.of_rows(data.take(is_test)), weight, len(train) / len(whole), own))
     return folds
 
 
-def _with_comparable_costs(
-    settings: Settings, own: Units, whole: Units, predictors: Sequence[str]
-) -> Settings:
+def _with_comparable_costs(settings: Settings, train: Sample, whole_scale: Floats) -> Settings:
     """Return settings under which a radius protects a fold as much as it will the final fit.
 
     A fold that lacks a far value has a much smaller scale in that predictor. Its transport cost is lowered to
     match.
     """
-    ratios = own.x.scale / whole.x.scale
-    costs = zip(predictors, (whole.x.cost * ratios).tolist(), strict=True)
-    return settings.model_copy(update={"cost": settings.cost | dict(compress(costs, ratios < _LEAST_SCALE))})
+    ratios = Units.of(train, settings).x.scale / whole_scale
+    is_lowered = ratios < _LEAST_SCALE
+    if not is_lowered.any():
+        return settings
+    predictors = train.data.predictors
+    costs = ratios * formulation_for(settings).column_costs(train.data).costs[: len(predictors)]
+    lowered = compress(zip(predictors, costs.tolist(), strict=True), is_lowered)
+    return settings.model_copy(update={"cost": settings.cost | dict(lowered)})
 
 
 def _members(sample: Sample) -> Ints:

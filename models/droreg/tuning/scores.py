@@ -27,19 +27,19 @@ _WORST_EXCESS = 3.0  # times a response's spread
 class Scores(NamedTuple):
     """One fold's scores, with an entry for each radius.
 
-    `comparable` differs from `errors` by a constant, and keeps more digits. `ordinary` is the size that
+    `comparable` differs from `errors` by a constant, and keeps more digits. `typical` is the size that
     differences are measured against. `n_outliers` counts the rows that were left out.
     """
 
     errors: Floats
     comparable: Floats
-    ordinary: Floats
+    typical: Floats
     n_outliers: int = 0
 
 
 class Score(Protocol):
     name: str
-    # The share of an ordinary error by which a radius that was added for outliers must beat the larger ones.
+    # The share of a typical error by which a radius that was added for outliers must beat the larger ones.
     margin: float
 
     def of(self, test: Sample, predictions: Floats) -> Scores:
@@ -75,8 +75,8 @@ class MeanLoss:
         weights = test.weights * ~is_outlier
         weights /= weights.sum() or 1.0
         pairs = zip(self._losses, by_level, strict=True)
-        errors, comparable, ordinary = np.sum([self._means(*pair, test.Y, weights) for pair in pairs], axis=0)
-        return Scores(errors, comparable, ordinary, int(is_outlier[test.observation_of].sum()))
+        errors, comparable, typical = np.sum([self._means(*pair, test.Y, weights) for pair in pairs], axis=0)
+        return Scores(errors, comparable, typical, int(is_outlier[test.observation_of].sum()))
 
     def _outliers(self, test: Sample, predictions: Floats) -> Mask:
         """What marks a row out is its distance from the predictions, whichever loss is scored."""
@@ -94,9 +94,9 @@ class MeanLoss:
         errors, comparable = (loss.of((each - predictions) / self._y.scale).sum(axis=2) for each in (Y, near))
         mean = loss.root(errors @ weights)
         # Far responses would swamp the mean, and an exact fit would leave nothing to measure against.
-        ordinary = np.minimum(mean, 3 * loss.root(np.median(errors, axis=1)))
+        typical = np.minimum(mean, 3 * loss.root(np.median(errors, axis=1)))
         spread = float((self._y.spread / self._y.scale).sum())
-        return [mean, loss.root(comparable @ weights), ordinary.clip(spread / 100, spread)]
+        return [mean, loss.root(comparable @ weights), typical.clip(spread / 100, spread)]
 
 
 class OwnScore:

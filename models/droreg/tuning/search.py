@@ -8,11 +8,11 @@ import numpy as np
 from drodata import Dataset
 from droreg._util.deadline import Deadline, OutOfTime
 from droreg._util.status import STOPS
-from droreg.formulations.base import formulation_for
+from droreg.formulations.formulation import formulation_for
 from droreg.formulations.predictors import centred
 from droreg.formulations.sample import Sample
+from droreg.formulations.transport import Transport
 from droreg.formulations.units import Units
-from droreg.lazy.norms.lp import vector_norms
 from droreg.options.settings import Settings
 from droreg.results.path import RadiusPath
 from droreg.results.result import Result, SolveError
@@ -30,7 +30,7 @@ _MOST_STEPS_FOR_OUTLIERS = 30
 _LIKELY_STEPS = range(2, 5)
 _WORTH_A_SLOW_FIT = 1e-3
 _CLEARLY_WORSE = 0.02
-# These are shares of an ordinary error. Of radii that tie, the larger is taken.
+# These are shares of a typical error. Of radii that tie, the larger is taken.
 _TIE = 1e-6
 _WORTH_GOING_ON = 1e-4
 
@@ -41,11 +41,11 @@ def choose_radius(
     """Return the radius, with the path that led to it. A fold without an optimum raises `SolveError`."""
     formulation = formulation_for(settings)
     if settings.radius == "rule":
-        return formulation.rule_radius(len(sample), sample), None
+        return _rule_radius(len(sample), sample), None
     if settings.radius != "cv":
         return settings.radius, None
-    units = formulation.units_of(sample)
-    first = _first_radius(sample, units, formulation.transport_norm)
+    units = Units.of(sample, settings)
+    first = _first_radius(sample, units, formulation.transport(sample))
     if len(sample) == 1:  # There are too few rows to hold any out.
         return first, None
 
@@ -64,12 +64,17 @@ def choose_radius(
     except OutOfTime:
         raise SolveError(stopped("cross-validation", sample.data, settings, deadline)) from None
     # More rows need less protection. A radius that was tuned on a subsample shrinks as the rule's does.
-    shrinkage = 1 / formulation.rule_radius(search.share_used, sample) if search.share_used < 1 else 1.0
+    shrinkage = 1 / _rule_radius(search.share_used, sample) if search.share_used < 1 else 1.0
     path = search.path(shrinkage)
     return path.radii[search.best], path
 
 
-def _first_radius(sample: Sample, units: Units, norm: float) -> float:
+def _rule_radius(count: float, sample: Sample) -> float:
+    """Return the rate of Blanchet, Glynn, Yan and Zhou's theory, for this many rows."""
+    return float(count ** (-2 / max(len(sample.point_predictors), 5)))
+
+
+def _first_radius(sample: Sample, units: Units, transport: Transport) -> float:
     """Return about the radius above which the best fit is a constant.
 
     A slope of 1 lowers the loss by at most its predictor's mean absolute deviation, so this is the norm of
@@ -77,8 +82,7 @@ def _first_radius(sample: Sample, units: Units, norm: float) -> float:
     """
     x = units.x
     distances: Any = abs(centred(sample.matrix, x.centre))
-    gains = sample.weights @ distances / x.scale * np.where(np.isinf(x.cost), 0, x.cost)
-    return float(vector_norms(gains, norm)) or 1.0
+    return transport.rough_cost(sample.weights @ distances / x.scale) or 1.0
 
 
 def _steps_for_outliers(sample: Sample, units: Units) -> int:
@@ -127,15 +131,15 @@ class _GridSearch:
         ]
         self._by_fold = np.array([score.errors for score in scores])
         means = np.average([score[:3] for score in scores], 0, [fold.weight for fold in self._folds])
-        self._errors, self._comparable, ordinary = means
-        self._ordinary = float(ordinary[self._comparable.argmin()])
+        self._errors, self._comparable, typical = means
+        self._typical = float(typical[self._comparable.argmin()])
         self._n_outliers = sum(score.n_outliers for score in scores)
 
     @property
     def best(self) -> int:
         errors = self._comparable
         is_for_outliers = min(self.usual_steps - 1, list(self._trials)[errors.argmin()]) >= _USUAL_STEPS
-        tie = max(_TIE, self._score.margin * is_for_outliers) * self._ordinary
+        tie = max(_TIE, self._score.margin * is_for_outliers) * self._typical
         return int(np.argmax(errors <= errors.min() + tie))
 
     def next_steps(self, is_slow: bool) -> range:
@@ -149,13 +153,13 @@ class _GridSearch:
         if (
             may_fall
             and last + 1 < self.usual_steps
-            and errors[-1] - errors.min() <= _CLEARLY_WORSE * self._ordinary
+            and errors[-1] - errors.min() <= _CLEARLY_WORSE * self._typical
         ):
             return range(last + 1, last + 2)
         if len(errors) < 2:
             return range(0)
         count, share = (1, _WORTH_A_SLOW_FIT) if is_slow else (2, _WORTH_GOING_ON)
-        gain = share * self._ordinary
+        gain = share * self._typical
         has_room = last + 1 < self.usual_steps + _MOST_STEPS_BELOW
         if last in self._trials and has_room and errors[-1] < errors[:-1].min() - gain:
             return range(last + 1, last + 1 + count)

@@ -10,8 +10,8 @@ from droreg._util.status import SOLVED, Status
 from droreg.aliases import Floats
 from droreg.errors import InputError
 from droreg.fitting.refitting import Refitter
-from droreg.formulations.base import formulation_for
 from droreg.formulations.fit import are_constant
+from droreg.formulations.formulation import formulation_for
 from droreg.options.settings import Settings
 from droreg.results.result import Result, SolveError
 from droreg.tuning.folds import Fold

@@ -1,1 +1,0 @@
-"""Blanchet, Glynn, Yan and Zhou's convex and concave regression."""

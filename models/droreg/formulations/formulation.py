@@ -1,0 +1,107 @@
+"""A preset with its options: all that can be said of a model before it is declared."""
+
+from pkgutil import resolve_name
+
+import numpy as np
+
+from drodata import Dataset
+from droreg import thresholds
+from droreg.aliases import Floats
+from droreg.errors import OptionError
+from droreg.formulations.fit import Fit
+from droreg.formulations.limits import check_points
+from droreg.formulations.losses.base import Loss
+from droreg.formulations.losses.table import losses_for
+from droreg.formulations.presets import Preset
+from droreg.formulations.sample import Sample
+from droreg.formulations.table import MODELS
+from droreg.formulations.terms.allowed_planes import AllowedPlanes, slope_bounds
+from droreg.formulations.terms.base import Term
+from droreg.formulations.transport import Transport
+from droreg.options.settings import ModelOptions, Settings
+
+# A fold is fitted to a third of the points, within these limits.
+_FOLD_POINTS = 400, 1000
+_FOLD_POINTS_OF_ONE_PREDICTOR = 10_000
+
+
+class Formulation:
+    def __init__(self, name: str, options: ModelOptions, tolerance: float = 0.0) -> None:
+        """A loose `tolerance` for its solves may let it take more data."""
+        if name not in MODELS:
+            raise OptionError("model", f"must be one of {', '.join(MODELS)}, not {name!r}.")
+        self.name = name
+        self.preset = _preset(name)
+        self.options = options
+        self.tolerance = tolerance
+        self.losses = losses_for(options)
+        self.norm = float(options.norm or self.preset.norm)
+
+    @property
+    def loss(self) -> Loss:
+        """The loss of one fit. With several levels, each is declared by a formulation of its own."""
+        return self.losses[0]
+
+    def terms(self, names: Dataset | Fit) -> list[Term]:
+        return self.preset.terms(names, self.options)
+
+    def checked_sample(self, data: Dataset) -> Sample:
+        """Refuse data that the model cannot take, before anything large is built."""
+        subject = f"A {self.name} fit"
+        self.preset.penalty(self.loss).check(data, subject, bool(self.options.cost_matrix))
+        first, *_ = terms = self.terms(data)
+        for term in terms:
+            term.check_columns(len(data.responses), subject)
+        if first.is_pointwise:
+            sample = Sample.of(data, first.predictors)
+            check_points(sample.n_points, len(first.predictors), len(sample), subject, self.tolerance)
+            return sample
+        return Sample.of(data, is_sparse=None if len(terms) == 1 else False)
+
+    def transport(self, sample: Sample) -> Transport:
+        transport = self.column_costs(sample.data)
+        matrix = self.options.cost_matrix
+        return transport.with_matrix(matrix, sample) if matrix else transport
+
+    def allowed_planes(self, names: Dataset | Fit, slope_scale: Floats) -> AllowedPlanes:
+        """Return those that the options allow. `slope_scale` turns each slope into scaled units."""
+        curved = [name for term in self.terms(names) if term.curvature != 0 for name in term.predictors]
+        lower, upper = slope_bounds(self.options, names.predictors, curved, slope_scale)
+        transport = self.column_costs(names)
+        prices = slope_scale * transport.prices(names.predictors)
+        return AllowedPlanes(names.predictors, lower, upper, prices, transport.dual_order)
+
+    def is_slow_to_solve(self, sample: Sample) -> bool:
+        """Whether cross-validation should try as few radii, as roughly, as will do."""
+        if sample.point_predictors:
+            return len(sample.point_predictors) > 1 and sample.n_points >= thresholds.ROUGH_TUNING_MIN_POINTS
+        return bool(sample.matrix.shape[1] * sample.Y.shape[1] >= thresholds.ROUGH_TUNING_MIN_COEFFICIENTS)
+
+    def most_points_in_a_fold(self, sample: Sample) -> int | None:
+        """Return the size that cross-validation thins folds to, if it does."""
+        if len(sample.point_predictors) > 1:
+            return int(np.clip(sample.n_points // 3, *_FOLD_POINTS))
+        return _FOLD_POINTS_OF_ONE_PREDICTOR if sample.point_predictors else None
+
+    def column_costs(self, names: Dataset | Fit) -> Transport:
+        """Return the transport without any cost matrix, which needs no data."""
+        return Transport.of(names, self.options, self.norm, self.preset.penalty.moves_responses)
+
+
+def formulation_for(settings: Settings) -> Formulation:
+    """Return the formulation that the settings name, unless they give an option that is for other models."""
+    formulation = Formulation(settings.model, settings.part(ModelOptions), settings.tolerance)
+    given = [name for name in ModelOptions.model_fields if settings.is_given(name)]
+    if settings.radius == "rule":
+        given.append("rule")
+    for name in (name for name in given if name not in formulation.preset.options):
+        if takers := [model for model in MODELS if name in _preset(model).options]:
+            listed = " and ".join(filter(None, [", ".join(takers[:-1]), takers[-1]]))
+            fault = f"is for the {listed} models, not {settings.model}."
+            raise OptionError("radius", f"'rule' {fault}") if name == "rule" else OptionError(name, fault)
+    return formulation
+
+
+def _preset(name: str) -> Preset:
+    preset: Preset = resolve_name(MODELS[name].location)
+    return preset

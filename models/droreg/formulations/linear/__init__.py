@@ -1,1 +1,0 @@
-"""Chen and Paschalidis's multivariate linear models."""

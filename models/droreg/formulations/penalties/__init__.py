@@ -1,0 +1,1 @@
+"""The penalties. Each is, or bounds, the rate at which the adversary can raise the loss."""

@@ -1,0 +1,85 @@
+"""The models. Each minimises  loss + radius × penalty  over a sum of terms, under any loss.
+
+Chen and Paschalidis, with B̃ = (−B', I) and its rows b_k:
+
+    minimise    mean ‖y − a − B'x‖₁ + ε × penalty
+    decomp      penalty = Σ_k ‖b_k‖_*
+    mlr         penalty = ‖absolute column sums of B̃‖_*
+    exact       penalty = max over sign vectors s of ‖B̃'s‖_*
+
+Blanchet, Glynn, Yan and Zhou, with any controls z added:
+
+    minimise    mean |y_i − g_i − β'z_i| + ε × max_i ‖(ξ_i, β)‖_*
+    convex      g_j ≥ g_i + ⟨ξ_i, X_j − X_i⟩  for all points i and j
+    concave     g_j ≤ g_i + ⟨ξ_i, X_j − X_i⟩
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from drodata import Dataset, find_column
+from drodata.categories import indicator_names, input_names
+from droreg.errors import InputError
+from droreg.formulations.fit import Fit
+from droreg.formulations.fits import ConvexFit, LinearFit, SumFit
+from droreg.formulations.penalties.base import Penalty
+from droreg.formulations.penalties.linear import Decomp, Exact, Mlr
+from droreg.formulations.penalties.steepest_slope import SteepestSlope
+from droreg.formulations.term_sum import TermSum
+from droreg.formulations.terms.base import Term
+from droreg.formulations.terms.linear import Affine, Linear
+from droreg.formulations.terms.surface.curve import Curve
+from droreg.formulations.terms.surface.term import Surface
+from droreg.options.settings import ModelOptions
+
+
+@dataclass(frozen=True)
+class Preset:
+    """A model, without its data or its options.
+
+    Attributes:
+        terms: Shares the predictors out among new terms.
+        penalty: What the radius multiplies.
+        norm: The default transport norm.
+        options: Which it takes, of the options that only some models do.
+        fit: The class that holds its fitted terms.
+    """
+
+    terms: Callable[[Dataset | Fit, ModelOptions], list[Term]]
+    penalty: type[Penalty]
+    norm: float
+    options: tuple[str, ...] = ()
+    fit: type[TermSum] = SumFit
+
+
+def affine(names: Dataset | Fit, options: ModelOptions) -> list[Term]:
+    return [Affine(names.predictors)]
+
+
+def shape_and_controls(curvature: int, names: Dataset | Fit, options: ModelOptions) -> list[Term]:
+    """The controls are the predictors that are named as `linear`, and every category."""
+    inputs = input_names(names.predictors, names.categories)
+    linear = {find_column(name, inputs, "predictors") for name in options.linear}
+    linear.update(each for name, levels in names.categories.items() for each in indicator_names(name, levels))
+    x = [name for name in names.predictors if name not in linear]
+    z = [name for name in names.predictors if name in linear]
+    if not x:
+        raise InputError(
+            f"A {'convex' if curvature > 0 else 'concave'} fit needs a predictor that is neither linear nor "
+            "a category. Use a linear model."
+        )
+    shape = Curve(x, curvature) if len(x) == 1 else Surface(x, curvature)
+    return [shape, Linear(z)] if z else [shape]
+
+
+_LINEAR_OPTIONS = ("intercept", "cost_matrix")
+_SHAPE_OPTIONS = ("linear", "increasing", "decreasing", "slope", "max_slope", "rule")
+
+DECOMP = Preset(affine, Decomp, norm=2, options=_LINEAR_OPTIONS, fit=LinearFit)
+MLR = Preset(affine, Mlr, norm=2, options=_LINEAR_OPTIONS, fit=LinearFit)
+EXACT = Preset(affine, Exact, norm=2, options=_LINEAR_OPTIONS, fit=LinearFit)
+CONVEX = Preset(partial(shape_and_controls, 1), SteepestSlope, norm=1, options=_SHAPE_OPTIONS, fit=ConvexFit)
+CONCAVE = Preset(
+    partial(shape_and_controls, -1), SteepestSlope, norm=1, options=_SHAPE_OPTIONS, fit=ConvexFit
+)

@@ -1,0 +1,112 @@
+"""The planes that a fit may have: bounds on each slope from the options, and a ball from the penalty.
+
+The model, its canonical slopes and its slope ranges all take them from here.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from drodata import find_column
+from droreg.aliases import Floats
+from droreg.errors import OptionError
+from droreg.formulations.predictors import positions
+from droreg.lazy.norms.lp import norm_gradient, remaining_norm, vector_norms
+from droreg.options.settings import ModelOptions
+
+if TYPE_CHECKING:
+    from droreg.formulations.terms.base import Term
+    from droreg.formulations.terms.fitted import FittedTerm
+
+
+@dataclass(frozen=True, eq=False)
+class AllowedPlanes:
+    """lower ≤ ξ ≤ upper, and ‖prices ∘ ξ‖ ≤ radius in the ℓp norm with p = `order`."""
+
+    predictors: tuple[str, ...]
+    lower: Floats
+    upper: Floats
+    prices: Floats
+    order: float
+    radius: float = np.inf
+
+    def norms(self, slopes: Floats) -> Floats:
+        return vector_norms(self.prices * slopes, self.order)
+
+    def normals(self, slopes: Floats) -> Floats:
+        """Return the gradient of the norm at each of these slopes."""
+        return self.prices * norm_gradient(self.prices * slopes, self.order)
+
+    def of_term(self, term: Term | FittedTerm, others: float = 0.0) -> Self:
+        """Return what is left for one term, once the slopes of the `others` have that norm."""
+        own = positions(self.predictors, term.predictors)
+        radius = remaining_norm(self.radius, others, self.order)
+        return type(self)(
+            term.predictors, self.lower[own], self.upper[own], self.prices[own], self.order, radius
+        )
+
+    def finite_bounds(self, term: Term) -> dict[str, tuple[float, float]]:
+        """Return the range of the slope in each of a term's predictors that has one."""
+        own = self.of_term(term)
+        bounded = np.flatnonzero(np.isfinite(own.lower) | np.isfinite(own.upper))
+        return {term.predictors[j]: (own.lower.item(j), own.upper.item(j)) for j in bounded}
+
+    def piece_norms(self, term: FittedTerm) -> Floats:
+        """Return the norm of the slope of each piece of a term, in its first response."""
+        return self.of_term(term).norms(term.gradients[..., 0])
+
+    def per(self, unit: Floats) -> Self:
+        """Return the same for slopes that are measured in this unit, which may be negative."""
+        lower, upper = np.sort([self.lower / unit, self.upper / unit], axis=0)
+        return replace(self, lower=lower, upper=upper, prices=self.prices * np.abs(unit))
+
+    @property
+    def box(self) -> tuple[Floats, Floats]:
+        """The tightest bounds that hold the set. A predictor that cannot move has no price, and no side."""
+        side = np.divide(
+            self.radius, self.prices, out=np.full(len(self.prices), np.inf), where=self.prices > 0
+        )
+        return self.lower.clip(-side, side), self.upper.clip(-side, side)
+
+    @property
+    def is_box(self) -> bool:
+        return np.inf in (self.order, self.radius) or len(self.prices) == 1
+
+
+def slope_bounds(
+    options: ModelOptions, predictors: Sequence[str], curved: Sequence[str], slope_scale: Floats
+) -> tuple[Floats, Floats]:
+    """Return the range that the options leave each predictor's slope, in the data's units."""
+    upper = (np.inf if options.max_slope is None else options.max_slope) / slope_scale
+    lower = -upper
+    rising, falling = _monotone_predictors(options, predictors, curved)
+    limits = [
+        *(("increasing", name, 0.0, None) for name in rising),
+        *(("decreasing", name, None, 0.0) for name in falling),
+        *(("slope", name, low, high) for name, (low, high) in options.slope.items()),
+    ]
+    for option, name, low, high in limits:
+        j = predictors.index(find_column(name, predictors, "predictors"))
+        lower[j] = low = lower[j] if low is None else max(low, lower[j])
+        upper[j] = high = upper[j] if high is None else min(high, upper[j])
+        if not (low <= high and low < np.inf and high > -np.inf):
+            raise OptionError(
+                option, f"leaves {predictors[j]!r} no slope: it would be from {low:g} to {high:g}."
+            )
+    return lower, upper
+
+
+def _monotone_predictors(
+    options: ModelOptions, predictors: Sequence[str], curved: Sequence[str]
+) -> tuple[list[str], list[str]]:
+    """True names each predictor that is curved, and is not named for the other direction."""
+    if options.increasing is True and options.decreasing is True:
+        raise OptionError("increasing", "and decreasing cannot both be true. Name the predictors of one.")
+    rising, falling = (
+        [] if isinstance(given, bool) else [find_column(name, predictors, "predictors") for name in given]
+        for given in (options.increasing, options.decreasing)
+    )
+    others = [name for name in curved if name not in (*rising, *falling)]
+    return others if options.increasing is True else rising, others if options.decreasing is True else falling
