@@ -8,7 +8,7 @@ from pytest import approx
 import droreg
 import reference
 from droreg.formulations import limits
-from droreg.formulations.terms.surface import products
+from droreg.formulations.terms.surface import planes
 from droreg.solving.compiling import compile_model
 from droreg.solving.stand_ins import StandIns
 from samples import convex_data, fit, optimal
@@ -137,11 +137,11 @@ def test_the_limit_on_points_names_the_tolerance_that_would_do(monkeypatch):
 
 @pytest.mark.parametrize("tile", [7, 40, 4096])
 def test_the_tiled_scan_matches_the_whole_product(tile, monkeypatch):
-    monkeypatch.setattr(products, "_TILE", tile)
+    monkeypatch.setattr(planes, "_TILE", tile)
     rng = np.random.default_rng(tile)
     left, right = rng.standard_normal((30, 4)), rng.standard_normal((4, 83))
     is_skipped = rng.random((30, 83)) < 0.5
     whole = np.where(is_skipped, np.inf, left @ right)
-    places, least = products.least_products(left, right, np.argwhere(is_skipped))
+    places, least = planes.least_products(left, right, np.argwhere(is_skipped))
     assert places.tolist() == whole.argmin(axis=1).tolist()
     assert least == approx(whole.min(axis=1))

@@ -13,8 +13,7 @@ from scipy.special import stdtrit
 
 from drodata import Dataset
 from droreg.aliases import Floats
-from droreg.analysis.draws import drawn_figures
-from droreg.analysis.figures import Statistic, check_finite, figures_of
+from droreg.analysis.draws import Statistic, check_finite, drawn_figures, figures_of
 from droreg.analysis.pairing import Pairing, check_confidence, check_counts
 from droreg.analysis.rebuilding import rebuilt
 from droreg.analysis.support import supports

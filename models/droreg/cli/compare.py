@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from droreg._util.files import write_atomically
+from droreg._util.labels import counted
 from droreg.cli.failures import check_outputs, reported
 from droreg.cli.output import OUTPUT_FILE
 
@@ -46,7 +47,7 @@ def compare(
         runs = grid.runs_of(study, problems)
         if dry_run:
             click.echo(pd.DataFrame([run.description for run in runs]).to_string(index=False))
-            click.echo(f"{len(runs):,} runs of {len(problems):,} problem{'s' * (len(problems) > 1)}.")
+            click.echo(f"{len(runs):,} runs of {counted(len(problems), 'problem')}.")
             return
         inputs = [study_file.parent / instance.data for instance in study.instances if instance.data]
         folder.mkdir(parents=True, exist_ok=True)
@@ -91,7 +92,7 @@ def _run_name(row: dict[str, Any], repetitions: int) -> str:
         f"{row['rows_built']} rows",
         row["cone"],
         row["solver"],
-        f"repetition {row['repetition']}" * (repetitions > 1),
+        f"repetition {row['repetition']}" if repetitions > 1 else "",
     ]
     return ", ".join(filter(None, parts))
 

@@ -15,7 +15,7 @@ from droreg.lazy.expressions import Point
 from droreg.lazy.matrices import scale_rows
 from droreg.solving.loop import CuttingPlaneLoop
 
-# A variable that costs less than this share of an ordinary objective is as good as free to a solver.
+# A variable that costs less than this share of a typical objective is as good as free to a solver.
 _FREE = 1e-9
 
 
@@ -57,20 +57,20 @@ class SolvedModel:
                 if len(broken := np.flatnonzero(batch.violations(after.values, scaling) > allowed)):
                     yield batch.take(broken)
 
-    def minimised(self, variable: Variable, point: Point, held: Sequence[Component]) -> Point | None:
+    def minimised(self, variable: Variable, point: Point, fixed: Sequence[Component]) -> Point | None:
         loop = self._loop
         program = self._loop.program
         column = program.columns.of([variable])
         cost = abs(program.cost * loop.scaling.unit)[column].item()
         if cost > _FREE * loop.scaling.objective_unit or program.in_formulas[column].item():
             return point
-        is_held = self.is_pinned.copy()
+        is_fixed = self.is_pinned.copy()
         theirs = (own for each in self._others for own in each.fit_variables)
-        for component in (*held, *theirs):
-            is_held[program.columns.of_component(component)] = True
-        is_held[column] = False
+        for component in (*fixed, *theirs):
+            is_fixed[program.columns.of_component(component)] = True
+        is_fixed[column] = False
         for each in self._loops_to_minimise_on():
-            found = each.minimise(column, point, is_held, self._deadline)
+            found = each.minimise(column, point, is_fixed, self._deadline)
             if found.status is Status.OPTIMAL and found.point:
                 return found.point
             if not self.has_time():
@@ -78,7 +78,7 @@ class SolvedModel:
         return None
 
     def _loops_to_minimise_on(self) -> Iterator[CuttingPlaneLoop]:
-        """With the values held, the problem has no interior. Only simplex codes and `structured` cope."""
+        """With the values fixed, the problem has no interior. Only simplex codes and `structured` cope."""
         loop = self._loop
         capabilities = loop.relaxation.backend.capabilities
         options = replace(loop.options, relaxes=False, tolerance=loop.options.row_tolerance)

@@ -12,10 +12,11 @@ from droreg._util.memory import collector_paused
 from droreg._util.status import SOLVED
 from droreg.aliases import Floats, Model
 from droreg.fitting.judging import Attempt
-from droreg.fitting.level_results import level_fields
 from droreg.fitting.tables import Tables, UnitNames
 from droreg.formulations.conjugate import ConjugateProblem
+from droreg.formulations.edits import Edits
 from droreg.formulations.fit import CONSTANT_SHARE, Fit, are_constant
+from droreg.formulations.fits import LevelFits
 from droreg.formulations.levels import Levels
 from droreg.formulations.regression import Regression, regressions_in
 from droreg.lazy.component import lazy_components
@@ -25,6 +26,11 @@ from droreg.results.reading import Reading
 from droreg.results.result import ConjugateResult, Result
 from droreg.solving.program import is_private, load_values
 from droreg.solving.sensitivity import fill_suffixes, sensitivity
+
+_SHARED_BY_LEVELS = (
+    *("model", "n_samples", "n_groups", "reading", "scales", "centres", "spreads"),
+    *("outliers", "outlier_fingerprints"),
+)
 
 
 @collector_paused()
@@ -67,7 +73,7 @@ def report(attempt: Attempt, settings: SolveSettings, deadline: Deadline, with_t
         whole["variables"] = _own_variables(model)
     declared_as = getattr(model, "droreg", None)
     if isinstance(declared_as, Levels):
-        whole |= level_fields(declared_as, list(parts.values()), attempt, settings)
+        whole |= _sum_of_levels(declared_as, parts, attempt, settings)
     if isinstance(declared_as, ConjugateProblem):
         certificate = declared_as.certificate(model) if accepted else None
         return ConjugateResult(**whole, certificate=certificate, seconds=deadline.elapsed)
@@ -182,3 +188,27 @@ def _constant_fits(regression: Regression, fit: Fit) -> list[str]:
     names = ", ".join(compress(fit.responses, is_constant))
     note = f"At this radius the fit of {names} is a constant, to within {CONSTANT_SHARE:.0%} of its spread."
     return [note] if names else []
+
+
+def _sum_of_levels(
+    levels: Levels, parts: dict[str, Result], attempt: Attempt, settings: SolveSettings
+) -> dict[str, Any]:
+    """Return the figures of several quantiles or expectiles together."""
+    first, *_ = results = list(parts.values())
+    meanings = {each.objective_meaning for each in results}
+    fields: dict[str, Any] = {name: getattr(first, name) for name in _SHARED_BY_LEVELS} | {
+        "radius": pyo.value(levels.block.radius),
+        "settings": levels.recorded_settings(settings),
+        "notes": tuple(dict.fromkeys([*attempt.notes, *(note for each in results for note in each.notes)])),
+        "objective_meaning": next(each for each in (None, "upper bound", "worst case") if each in meanings),
+        "edits": Edits.of_whole(
+            levels.edited_components(), {name: each.edits or Edits() for name, each in parts.items()}
+        ),
+    }
+    if attempt.accepted:
+        for name in ("loss", "penalty", "extra_cost", "empirical_loss"):
+            fields[name] = sum(getattr(each, name) or 0.0 for each in results)
+        fields["extra_cost"] += _value(levels.block, "extra_cost") or 0.0
+        fits = [each.required_fit for each in results]
+        fields["fit"] = LevelFits.of(levels.option, list(levels.regressions), fits)
+    return fields

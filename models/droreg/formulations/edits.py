@@ -1,8 +1,8 @@
 """What an analyst has changed in a regression model, and the changes that no solve could honour."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator
-from typing import Any
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any, Self
 
 import pyomo.core as pyo
 from pydantic import BaseModel, ConfigDict
@@ -38,6 +38,18 @@ class Edits(BaseModel):
     replaces_loss: bool = False
     controls: tuple[str, ...] = ()
     sees_predictions: bool = True
+
+    @classmethod
+    def of_whole(cls, shared: tuple[str, ...], parts: Mapping[str, Self]) -> Self:
+        """Join those of a model's blocks, by name. Each of them lists the model's `shared` edits too."""
+        own = [f"{block}.{name}" for block in parts for name in parts[block].components if name not in shared]
+        return cls(
+            had_extension=any(each.had_extension for each in parts.values()),
+            components=(*shared, *own),
+            replaces_loss=any(each.replaces_loss for each in parts.values()),
+            controls=tuple(dict.fromkeys(name for each in parts.values() for name in each.controls)),
+            sees_predictions=all(each.sees_predictions for each in parts.values()),
+        )
 
     @property
     def obstacle(self) -> str:

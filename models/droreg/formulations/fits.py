@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from pydantic import BeforeValidator, Field, SerializeAsAny, field_validator, model_validator
+from pydantic import BeforeValidator, Field, SerializeAsAny, field_validator
 
 from drodata.categories import indicator_names
 from droreg.aliases import Floats
@@ -48,12 +48,6 @@ class SumFit(TermSum):
     def of(cls, columns: Mapping[str, Any], terms: Sequence[FittedTerm]) -> Self:
         return cls(**columns, summands=tuple(terms))
 
-    @model_validator(mode="after")
-    def _terms_share_the_predictors(self) -> Self:
-        if sorted(name for term in self.terms for name in term.predictors) != sorted(self.predictors):
-            raise ValueError("each predictor must be in one term")
-        return self
-
     @property
     def terms(self) -> Sequence[FittedTerm]:
         return self.summands
@@ -76,12 +70,6 @@ class LinearFit(TermSum):
     @classmethod
     def of(cls, columns: Mapping[str, Any], terms: Sequence[Any]) -> Self:
         return cls(**columns, coef=terms[0].coef, intercept=terms[0].intercept)
-
-    @model_validator(mode="after")
-    def _shapes_agree(self) -> Self:
-        K = len(self.responses)
-        _require_shapes(self, coef=(len(self.predictors), K), intercept=(K,))
-        return self
 
     @property
     def terms(self) -> Sequence[FittedTerm]:
@@ -145,16 +133,6 @@ class ConvexFit(TermSum):
         """JSON does not keep the shape of an empty array."""
         return coef.reshape(-1, 1)
 
-    @model_validator(mode="after")
-    def _shapes_agree(self) -> Self:
-        if len(self.responses) != 1:
-            raise ValueError("responses must be one name")
-        if self.linear != tuple(name for name in self.predictors if name not in self.point_predictors):
-            raise ValueError("linear must be some of the predictors, in order")
-        shape = (self.values.size, len(self.point_predictors))
-        _require_shapes(self, points=shape, slopes=shape, values=shape[:1], coef=(len(self.linear), 1))
-        return self
-
     @property
     def point_predictors(self) -> tuple[str, ...]:
         """The predictors in x, which are the columns of `points` and `slopes`."""
@@ -165,7 +143,7 @@ class ConvexFit(TermSum):
     def terms(self) -> Sequence[FittedTerm]:
         planes = {"points": self.points, "values": self.values, "slopes": self.slopes}
         g = FittedSurface(kind=self.kind, predictors=self.point_predictors, **planes)
-        if not self.linear:
+        if not (self.linear or self.coef.size):
             return [g]
         return [g, FittedLinear(predictors=self.linear, coef=self.coef, intercept=np.zeros(1))]
 
@@ -229,9 +207,3 @@ class LevelFits(Fit):
 
 
 type AnyFit = Annotated[LinearFit | ConvexFit | SumFit | LevelFits, Field(discriminator="kind")]
-
-
-def _require_shapes(fit: Fit, **shapes: tuple[int, ...]) -> None:
-    for name, shape in shapes.items():
-        if getattr(fit, name).shape != shape:
-            raise ValueError(f"{name} must have shape {shape}")

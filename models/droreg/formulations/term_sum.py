@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from pydantic import model_validator
 
 from drodata.categories import indicator_names
 from droreg._util.labels import counted
@@ -38,6 +39,15 @@ class TermSum(Fit):
     def terms(self) -> Sequence[FittedTerm]:
         """Its terms, which share the predictors out."""
 
+    @model_validator(mode="after")
+    def _terms_suit_the_columns(self) -> Self:
+        terms = self.terms
+        if sorted(name for term in terms for name in term.predictors) != sorted(self.predictors):
+            raise ValueError("each predictor must be in one term")
+        if {term.gradients.shape[-1] for term in terms} != {len(self.responses)}:
+            raise ValueError("each term must have slopes for each response")
+        return self
+
     @property
     def by_level(self) -> tuple[TermSum, ...]:
         return (self,)
@@ -65,7 +75,8 @@ class TermSum(Fit):
         terms = self.terms
         if len(terms) == 1:
             return of_term(terms[0])
-        order = np.argsort(np.concatenate([self.columns(term) for term in terms]))
+        numbers = np.arange(len(self.predictors))
+        order = np.argsort(np.concatenate([numbers[self.columns(term)] for term in terms]))
         return np.concatenate([of_term(term) for term in terms], axis).take(order, axis)
 
     def evaluate(self, X: AnyMatrix) -> Floats:

@@ -29,7 +29,7 @@ _BENT_ERROR = 0.85  # The rest show a curve if a bend in each predictor cuts the
 class SuspectRows(NamedTuple):
     """`cells` marks the responses in which each row is suspect.
 
-    `is_wild` marks those of the rows that are remote from all the rest, and have ordinary responses.
+    `is_wild` marks those of the rows that are remote from all the rest, and have typical responses.
     """
 
     cells: Mask

@@ -27,7 +27,7 @@ def check_enough_rows(level: float, data: Dataset, is_scored: bool = False) -> N
     has_weight = data.weights > 0
     count = has_weight.sum() if data.groups is None else len(pd.unique(data.groups[has_weight]))
     if count < (needed := max(math.ceil(level / (1 - level) - _ROUNDING), 2)):
-        noun = "held-out " * is_scored + ("rows" if data.groups is None else "groups")
+        noun = ("held-out " if is_scored else "") + ("rows" if data.groups is None else "groups")
         raise OptionError("interval", f"{level:g} needs at least {needed:,} {noun}, and there are {count:,}.")
 
 

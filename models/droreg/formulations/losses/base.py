@@ -4,6 +4,7 @@ loss = (Σ_i w_i Σ_k ρ(r_ik)^p)^(1/p),    r = y − fit, in scaled units.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from functools import reduce
 from typing import ClassVar
 
@@ -13,7 +14,7 @@ from pydantic import BaseModel, ConfigDict
 
 from droreg.aliases import Expression, Floats, Model
 from droreg.formulations.hints import state_size
-from droreg.formulations.part import Part, regression_of
+from droreg.formulations.part import regression_of
 from droreg.lazy.expressions import Point, dot
 
 
@@ -82,8 +83,11 @@ class Loss(BaseModel, ABC):
         return Y
 
 
-class LossRows(Part):
+class LossRows:
     """The variables and rows that state a loss on one block. Making it declares them."""
+
+    units: ClassVar[Mapping[str, str]] = {}
+    """As for a `Term`. Any other component is in scaled units."""
 
     def __init__(self, m: Model) -> None:
         self.regression = regression_of(m)

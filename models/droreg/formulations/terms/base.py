@@ -1,12 +1,11 @@
 """A term as it is stated on the model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import ClassVar, Protocol
 
 from droreg.aliases import Component, Expression, Floats, Mask, Model, Variable
 from droreg.formulations.design import Design
-from droreg.formulations.part import Part
 from droreg.formulations.terms.fitted import FittedTerm
 from droreg.lazy.batch import Batch, Rows
 from droreg.lazy.component import Lazy
@@ -41,7 +40,7 @@ class OptimalFace(Protocol):
         """
 
 
-class Term(Part, ABC):
+class Term(ABC):
     """A function of some predictors, which no other term of the fit has. It is linear in its variables."""
 
     name: ClassVar[str]
@@ -54,6 +53,11 @@ class Term(Part, ABC):
     """Those among them that a penalty or a bound can hold at exactly zero."""
     defining_rows: ClassVar[tuple[str, ...]] = ()
     """The constraints without which those variables describe no one function."""
+    units: ClassVar[Mapping[str, str]] = {}
+    """The unit of each of its components, or of some members, as in `convexity[left]`, for tables of duals.
+
+    {0} and {1} stand for the entries of an index, {x} for the first predictor and {y} for the first response.
+    """
     is_pointwise: ClassVar[bool] = False
     """Whether it has a value and a slope at each distinct row of its predictors. Only a first term may."""
 

@@ -23,7 +23,7 @@ class Linear(Term):
     """B'x."""
 
     name = "coef"
-    variables: ClassVar = ("coef",)
+    variables: ClassVar[tuple[str, ...]] = ("coef",)
     coefficients = ("coef",)
     units: ClassVar = {"coef": "{1} per {0}"}
     curvature = 0
