@@ -82,7 +82,7 @@ def coefficients(axes: Any, pairing: Pairing) -> None:
 def slopes(axes: Any, pairing: Pairing) -> None:
     """Draw a box of the slopes of a term's pieces, for each predictor."""
     fit = pairing.fit
-    shares = np.linspace(0, 1, 101)
+    shares = np.linspace(0, 1, 101)  # Terms have different numbers of pieces.
     table = fit.by_predictor(lambda term: np.quantile(term.gradients[..., 0], shares, axis=0).T)
     shown = largest_rows(axes, table * pairing.units.slope_scale, fit.predictors, "Slopes at the points")
     places = range(len(shown))

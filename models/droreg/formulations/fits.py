@@ -140,6 +140,18 @@ class ConvexFit(TermSum):
         return tuple(name for name in self.predictors if name not in linear)
 
     @property
+    def gradients(self) -> Floats:
+        """Each plane's slope in every predictor, the linear ones too."""
+        count = len(self.values)
+        return self.by_predictor(
+            lambda term: np.resize(term.gradients, (count, len(term.predictors))), axis=1
+        )
+
+    def envelope(self, x: Floats) -> Floats:
+        """Return g, at rows that hold only the `point_predictors`."""
+        return self.terms[0].evaluate(x).ravel()
+
+    @property
     def terms(self) -> Sequence[FittedTerm]:
         planes = {"points": self.points, "values": self.values, "slopes": self.slopes}
         g = FittedSurface(kind=self.kind, predictors=self.point_predictors, **planes)

@@ -113,8 +113,11 @@ class FittedLinear(FittedTerm):
 
     @model_validator(mode="after")
     def _shapes_agree(self) -> Self:
-        if self.coef.shape != (len(self.predictors), *self.intercept.shape) or self.coef.ndim != 2:
-            raise ValueError("coef must have a row for each predictor, and a column for each intercept")
+        if (
+            self.coef.shape != (shape := (len(self.predictors), self.intercept.size))
+            or self.intercept.ndim != 1
+        ):
+            raise ValueError(f"coef must have shape {shape}, with a column for each intercept")
         return self
 
     @property

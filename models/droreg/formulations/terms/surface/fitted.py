@@ -33,8 +33,9 @@ class FittedSurface(FittedTerm):
 
     @model_validator(mode="after")
     def _shapes_agree(self) -> Self:
-        if not self.points.shape == self.slopes.shape == (*self.values.shape, len(self.predictors)):
-            raise ValueError("points and slopes must have a row for each value, and a column per predictor")
+        shape = (self.values.size, len(self.predictors))
+        if not self.points.shape == self.slopes.shape == shape or self.values.ndim != 1:
+            raise ValueError(f"points and slopes must have shape {shape}, with a row for each value")
         return self
 
     @property
