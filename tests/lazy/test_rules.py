@@ -20,7 +20,7 @@ def printed(component):
 
 
 def excess_by_rule(lazy, index):
-    smaller, larger = lazy.statement.relation(lazy.owner, index).args
+    smaller, larger = lazy.rule.relation(lazy.owner, index).args
     is_squared = isinstance(larger, PowExpression)
     return pyo.value(smaller**0.5 - larger**0.5 if is_squared else smaller - larger)
 

@@ -9,9 +9,8 @@ from droreg.aliases import Ints
 from droreg.errors import InputError
 from droreg.export.names import Names
 from droreg.lazy.batch import Rows, Style
-from droreg.lazy.listing import MAX_LISTED
+from droreg.lazy.listing import MAX_LISTED, RowCollector, column_indices
 from droreg.lazy.scaling import Scaling
-from droreg.lazy.statement import Statement, column_indices
 from droreg.solving.program import CompiledFamily, Program
 from droreg.solving.relaxation import Snapshot
 
@@ -66,20 +65,20 @@ class NamedProblem:
 
     def _add_family(self, compiled: CompiledFamily, keys: Ints, style: Style) -> Rows:
         """Add a family's new columns and all of its names, and return its rows."""
-        statement = Statement(compiled.batch(keys), self.problem.width, self.scaling, style)
+        collector = RowCollector(compiled.batch(keys), self.problem.width, self.scaling, style)
         self.row_names += self.names.of(
-            compiled.name, statement.row_indices(map(compiled.family.label, keys))
+            compiled.name, collector.row_indices(map(compiled.family.label, keys))
         )
-        indices = list(map(compiled.family.label, keys)) if statement.columns else []
-        for columns in statement.columns:
+        indices = list(map(compiled.family.label, keys)) if collector.columns else []
+        for columns in collector.columns:
             self.problem = self.problem.with_columns(columns.lower, cones=columns.cones)
             own = column_indices(columns, indices)
             stems = columns.sides or [f"{compiled.name}_{columns.name}"]
             names = (self.names.of(stem, own, _suffix(columns.unit)) for stem in stems)
             self.column_names += chain.from_iterable(zip(*names, strict=True))
-        if statement.cones:
+        if collector.cones:
             self.cone_names += self.names.of(compiled.name, indices)
-        return statement.rows
+        return collector.rows
 
 
 def _suffix(unit: float) -> str:

@@ -9,7 +9,7 @@ from pyomo.core.base.component_namer import index_repr
 from droreg.aliases import Floats
 from droreg.formulations.regression import Regression
 from droreg.lazy.batch import Rows
-from droreg.lazy.statement import Index
+from droreg.lazy.keys import Index
 from droreg.solving.program import Identity
 from droreg.solving.sensitivity import Sensitivity
 

@@ -21,7 +21,7 @@ from droreg.formulations.worst_case import Ascent
 from droreg.lazy.batch import Batch, Rows
 from droreg.lazy.component import Lazy
 from droreg.lazy.expressions import Point
-from droreg.lazy.statement import Index
+from droreg.lazy.keys import Index
 from droreg.options.settings import ModelOptions, Settings
 
 

@@ -7,7 +7,7 @@ export and `rows="all"` differ only in the sink and the `Style` that they give i
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, Protocol, Self
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -41,7 +41,12 @@ class Style:
     accuracy: float = 0.0
     estimate: Floats | None = None
     is_shifted: bool = False
-    tags: Sequence[Sequence[Hashable]] | None = None
+    tags: Sequence[Sequence[Any]] | None = None
+
+    def flat_tags(self) -> tuple[Ints, list[Any]]:
+        """Return the constraint that each tag belongs to, and all the tags in one list."""
+        tags = self.tags or ()
+        return np.repeat(np.arange(len(tags)), list(map(len, tags))), [tag for own in tags for tag in own]
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +89,16 @@ class Piece:
     is_head: Mask | bool = False
     tags: Sequence[Hashable] | None = None
     removable: bool = False
+
+    @classmethod
+    def stack(cls, pieces: Sequence[Piece]) -> Piece:
+        """Return the rows of all in turn, with no columns or tags."""
+        return cls(
+            Rows.stack([piece.rows for piece in pieces]) if len(pieces) > 1 else pieces[0].rows,
+            np.concatenate([piece.owners for piece in pieces]),
+            np.concatenate([piece.shifts for piece in pieces]),
+            is_head=np.concatenate([np.broadcast_to(piece.is_head, len(piece.rows)) for piece in pieces]),
+        )
 
 
 class Sink(Protocol):
@@ -239,12 +254,9 @@ class Rows(Batch):
     def used_columns(self) -> Ints:
         return self.matrix.indices.astype(np.intp)
 
-    def piece(self, scaling: Scaling) -> Piece:
-        shifts = 1 / self.sizes(scaling)
-        return Piece(self.scaled(scaling), np.arange(len(self)), shifts, is_head=True, removable=True)
-
     def write(self, sink: Sink, scaling: Scaling, style: Style) -> None:
-        sink.add(self.piece(scaling))
+        owners = np.arange(len(self))
+        sink.add(Piece(self.scaled(scaling), owners, 1 / self.sizes(scaling), is_head=True, removable=True))
 
     def written_size(self, style: Style) -> tuple[int, int]:
         return len(self), self.matrix.nnz

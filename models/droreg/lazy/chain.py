@@ -14,8 +14,8 @@ class Joints:
     """The links of some chains, in order. Joint t has the rows `rows[t]` and the columns `columns[t]`.
 
     When it is tight, each row defines its column from the earlier columns of its own joint and those of the
-    joint before. The first and the last joint of a chain, which `is_end` marks, are never held tight, so
-    their rows are ignored.
+    joint before. `is_end` marks the first and the last joint of a chain. They are never made tight, so their
+    rows are ignored.
     """
 
     rows: Ints

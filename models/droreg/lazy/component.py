@@ -14,10 +14,10 @@ from droreg.lazy.batch import Rows
 from droreg.lazy.expressions import to_expressions, unfixed
 from droreg.lazy.family import Family
 from droreg.lazy.fingerprint import Fingerprint
+from droreg.lazy.keys import Index
 from droreg.lazy.listing import list_family
 from droreg.lazy.matrices import Affine
 from droreg.lazy.rules import Rule, shortened
-from droreg.lazy.statement import Index
 
 _ROWS_SHOWN = 3
 
@@ -45,7 +45,7 @@ class Lazy(ScalarBlock):  # type: ignore[misc]
     ) -> None:
         super().__init__(concrete=True, doc=doc)
         self.make_family = family
-        self.statement = rule if rule is None or isinstance(rule, Rule) else Rule(rule)
+        self.rule = rule if rule is None or isinstance(rule, Rule) else Rule(rule)
         self.is_listed = False
         # Other solver interfaces would solve the model without these rows. Reading a Param that has no
         # value stops them, with its name in the message.
@@ -78,12 +78,12 @@ class Lazy(ScalarBlock):  # type: ignore[misc]
         return guard is None or not guard.active
 
     @property
-    def is_ordinary(self) -> bool:
+    def is_explicit(self) -> bool:
         """Whether a solve reads the stand-ins. Listed linear rows say all that their family does."""
         return any(fingerprint.name == Rows.row_name for fingerprint in self._stand_ins) or self.is_edited
 
     def list_rows(self) -> None:
-        """State the whole family as ordinary Pyomo components, so that any solver interface can read it."""
+        """State the whole family as explicit Pyomo components, so that any solver interface can read it."""
         if self.is_edited and not self.is_listed:
             return
         if self.is_edited:
@@ -97,7 +97,7 @@ class Lazy(ScalarBlock):  # type: ignore[misc]
     def load_auxiliary_values(self) -> None:
         """Give the listed rows' own variables their values, after a solve that read the family instead."""
         own = [each for part in self.stand_ins if part.ctype is pyo.Var for each in part.values()]
-        if not (own and self.is_listed) or self.is_ordinary:
+        if not (own and self.is_listed) or self.is_explicit:
             return
         family = self.family()
         values = np.array([variable.value for variable in family.variables], dtype=np.float64)
@@ -125,15 +125,15 @@ class Lazy(ScalarBlock):  # type: ignore[misc]
     def _description(self) -> Iterator[str]:
         family = self.family()
         yield f"Lazy constraints, generated as a solve needs them: {len(family):,}"
-        if self.statement:
-            yield self.statement.source
+        if self.rule:
+            yield self.rule.source
         for key in family.examples(_ROWS_SHOWN) if len(family) else ():
             index = family.label(key)
             yield f"{', '.join(map(str, index)) or None} : {self._row_text(family, key, index)}"
 
     def _row_text(self, family: Family, key: Ints, index: Index) -> str:
-        if self.statement:
-            return self.statement.row_text(self.owner, index)
+        if self.rule:
+            return self.rule.row_text(self.owner, index)
         if (rows := family.batch(np.array([key])).linear_rows) is None:
             return "not linear"
         body = next(to_expressions(Affine(rows.matrix, np.zeros(1)), family.variables))

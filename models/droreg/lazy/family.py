@@ -9,7 +9,7 @@ import numpy as np
 from droreg.aliases import Component, Floats, Ints, Mask, Variable
 from droreg.lazy.batch import Batch
 from droreg.lazy.expressions import Columns
-from droreg.lazy.keys import distinct, is_among
+from droreg.lazy.keys import Index, distinct, is_among
 
 
 class Usage(Protocol):
@@ -88,13 +88,13 @@ class Family(ABC):
         """Return the `label` of each key, in a form that holds no part of the model."""
         return list(map(self.label, keys))
 
-    def label(self, key: Ints) -> tuple[Hashable, ...]:
+    def label(self, key: Ints) -> Index:
         """Return a key's index in the Pyomo constraint that lists the family."""
         return tuple(np.atleast_1d(key).tolist())
 
 
 class GivenBatch(Family):
-    """A family that is small enough to be one batch, all of which is in the first round."""
+    """A family that is small enough to be one batch. By default all of it is in the first round."""
 
     def __init__(self, variables: Sequence[Variable], batch: Batch, labels: Sequence[Hashable] = ()) -> None:
         """A single constraint needs no `labels`."""
@@ -111,12 +111,15 @@ class GivenBatch(Family):
     def start(self) -> Ints:
         return self.every()
 
-    def label(self, key: Ints) -> tuple[Hashable, ...]:
+    def find(self, values: Floats, threshold: float) -> Ints:
+        return np.flatnonzero(self._batch.excess(values) > -threshold)
+
+    def label(self, key: Ints) -> Index:
         return (self._labels[key.item()],) if self._labels else ()
 
 
 class Relaxed(Family):
-    """Weaker rows that stand in for a family's, key for key, and have the same optimum and the same duals."""
+    """A relaxation of a family, key for key, that has the same optimum and the same duals."""
 
     linking: Ints
     """The positions, among its `variables`, of those that tie its rows together."""

@@ -1,8 +1,13 @@
 """Keys name the constraints of a family. They are integer arrays with one entry, or one row, for each."""
 
+from collections.abc import Hashable
+
 import numpy as np
 
 from droreg.aliases import Ints, Mask
+
+# A constraint's index in the Pyomo component that lists it.
+type Index = tuple[Hashable, ...]
 
 
 def ranks(keys: Ints) -> Ints:

@@ -69,6 +69,15 @@ def without_entries(matrix: Matrix, is_dropped: Mask) -> Matrix:
     return sparse.csr_array((matrix.data[kept], matrix.indices[kept], starts), shape=matrix.shape)
 
 
+def group_means(groups: Ints, weights: Floats, members: Ints, width: int) -> tuple[Matrix, Floats]:
+    """Return the matrix that takes `width` terms to each group's weighted mean, and each group's weight.
+
+    Term `members[r]` is in `groups[r]`, with `weights[r]`.
+    """
+    totals = np.bincount(groups, weights).astype(np.float64)
+    return sparse.csr_array((weights / totals[groups], (groups, members)), (len(totals), width)), totals
+
+
 def structure(matrix: Matrix) -> Matrix:
     """Return a matrix with 1 for each stored entry, even one that is zero."""
     return sparse.csr_array((np.ones(matrix.nnz), matrix.indices, matrix.indptr), shape=matrix.shape)
@@ -125,6 +134,16 @@ class Affine:
         return cls(
             stacked([part.matrix for part in parts]), np.concatenate([part.constant for part in parts])
         )
+
+    @classmethod
+    def of_columns(cls, columns: Ints, coefficients: Floats | float = 1.0) -> Self:
+        """Return the expressions `coefficients[r] × x[columns[r]]`."""
+        return cls(
+            fixed_width_matrix(columns[:, None], np.reshape(coefficients, (-1, 1))), np.zeros(len(columns))
+        )
+
+    def renumbered(self, columns: Ints, owner: str) -> Self:
+        return replace(self, matrix=renumbered(self.matrix, columns, owner))
 
     def at(self, values: Floats) -> Floats:
         return np.asarray(self.matrix @ values[: self.matrix.shape[1]] + self.constant)

@@ -1,4 +1,4 @@
-"""The statement of a lazy family: a Pyomo rule for one of its constraints."""
+"""The rule of a lazy family, which states one of its constraints in Pyomo."""
 
 import inspect
 import textwrap
@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from droreg.aliases import Expression, Model
-from droreg.lazy.statement import Index
+from droreg.lazy.keys import Index
 
 _LONGEST_ROW = 240  # characters
 

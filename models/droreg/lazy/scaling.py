@@ -6,13 +6,14 @@ from typing import Self
 import numpy as np
 
 from droreg.aliases import Floats, Mask
+from droreg.lazy.matrices import Affine, scale_columns
 
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
     """Each array has an entry for each column.
 
-    `objective_unit` is an ordinary amount of objective, outliers aside, which gaps are measured against.
+    `objective_unit` is a typical size of the objective, outliers aside, which gaps are measured against.
     `relative_costs` say how many of those one unit of each column costs.
     """
 
@@ -29,6 +30,10 @@ class Scaling:
         """Convert the model's columns, and leave out those that the solve added."""
         converted = self.origin + self.unit * values[: len(self.unit)]
         return np.where(self.integer, converted.round(), converted)
+
+    def scaled(self, expressions: Affine) -> Affine:
+        """Return the same expressions, over the solver's columns."""
+        return Affine(scale_columns(expressions.matrix, self.unit), expressions.at(self.origin))
 
     def extended(self, first: int, units: Floats) -> Self:
         """Return it with further continuous columns, which cost nothing, from the column `first` on."""

@@ -41,7 +41,7 @@ def compile_model(model: Model) -> Program:
         example = next(model.component_objects(kind, active=True))
         fault = f"droreg cannot solve a model with {kind.__name__} components, such as {example.name}."
         raise InputError(f"{fault} {_REMEDIES.get(kind.__name__, '')}".strip())
-    families = [block for block in lazy_components(model) if not block.is_ordinary]
+    families = [block for block in lazy_components(model) if not block.is_explicit]
     program = _read(model, families)
     # If an analyst's row uses a listed family's auxiliary variables, the listed rows must be read as they
     # are.

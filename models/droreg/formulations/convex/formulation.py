@@ -35,8 +35,8 @@ from droreg.formulations.units import transport_costs
 from droreg.formulations.worst_case import Ascent
 from droreg.lazy.component import Lazy
 from droreg.lazy.expressions import Point
+from droreg.lazy.keys import Index
 from droreg.lazy.norms.lp import dual_order
-from droreg.lazy.statement import Index
 from droreg.lazy.sums.screening import is_tall
 from droreg.options.settings import Settings
 

@@ -34,9 +34,9 @@ from droreg.formulations.sample import Sample
 from droreg.formulations.units import Units
 from droreg.formulations.worst_case import Ascent
 from droreg.lazy.expressions import Point, variable_bounds
+from droreg.lazy.keys import Index
 from droreg.lazy.matrices import FINEST_SHARE, AnyMatrix
 from droreg.lazy.norms.lp import column_norm, vector_norms
-from droreg.lazy.statement import Index
 from droreg.options.settings import Settings
 
 _SHAPE_OPTIONS = ("linear", "increasing", "decreasing", "slope", "max_slope")

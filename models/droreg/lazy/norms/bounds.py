@@ -2,20 +2,19 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 from pyomo.core.expr.numeric_expr import MaxExpression
 
-from droreg.aliases import Component, Expression, Floats, Ints, Model
+from droreg.aliases import Component, Expression, Ints, Model
 from droreg.errors import InputError
 from droreg.lazy.component import Lazy
 from droreg.lazy.expressions import Columns, to_affine
-from droreg.lazy.family import Family
+from droreg.lazy.family import GivenBatch
+from droreg.lazy.keys import Index
 from droreg.lazy.norms.batch import Norms
 from droreg.lazy.norms.lp import checked_order
 from droreg.lazy.rules import Rule, shortened
-from droreg.lazy.statement import Index
 
 type BoundedVector = tuple[Sequence[Expression], Expression]
 
@@ -48,7 +47,7 @@ class NormRule(Rule):
         return f"norm_{self.order:g}({shortened(', '.join(map(str, entries)))})  <=  {bound}"
 
 
-class NormBounds(Family):
+class NormBounds(GivenBatch):
     """One norm bound for each member of a set."""
 
     def __init__(
@@ -59,28 +58,16 @@ class NormBounds(Family):
         order: float,
         start: Sequence[Hashable] | None,
     ) -> None:
-        self._members: list[tuple[Any, ...]] = [()] if index is None else [(member,) for member in index]
+        members = [()] if index is None else [(member,) for member in index]
         columns = Columns()
-        self._norms = to_norms((rule(model, *member) for member in self._members), order, columns)
+        norms = to_norms((rule(model, *member) for member in members), order, columns)
+        super().__init__(columns.variables, norms, () if index is None else list(index))
         self._start = start
-        self.variables = columns.variables
-
-    def __len__(self) -> int:
-        return len(self._members)
-
-    def batch(self, keys: Ints) -> Norms:
-        return self._norms.take(keys)
 
     def start(self) -> Ints:
         if self._start is None:
             return self.every()
-        return np.flatnonzero([member in self._start for (member,) in self._members])
-
-    def find(self, values: Floats, threshold: float) -> Ints:
-        return np.flatnonzero(self._norms.excess(values) > -threshold)
-
-    def label(self, key: Ints) -> tuple[Hashable, ...]:
-        return self._members[key.item()]
+        return np.flatnonzero([member in self._start for member in self._labels])
 
 
 def norm_bound(

@@ -1,16 +1,16 @@
 """Bounds on long sums of absolute values as a batch, and the rule that states one."""
 
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from droreg.aliases import Expression, Floats, Model
 from droreg.lazy.batch import Batch, Refiner, Sink, Style
+from droreg.lazy.keys import Index
 from droreg.lazy.matrices import ROUNDING
 from droreg.lazy.rules import Rule, shortened
 from droreg.lazy.scaling import Scaling
-from droreg.lazy.statement import Index
 from droreg.lazy.sums.partition import Partition
 from droreg.lazy.sums.screening import Screen, is_worth_screening
 from droreg.lazy.sums.terms import DesignTerms
@@ -33,7 +33,7 @@ class AbsoluteSums(DesignTerms, Batch):
             return Screen(self, partitions, scaling, sink, style.estimate)
         every = np.arange(len(self.weights))
         for number, partition in enumerate(partitions):
-            parts = every if style.tags is None else cast(Partition, style.tags[number][0]).parts()
+            parts = every if style.tags is None else style.tags[number][0].parts()
             sink.add(partition.split(every, parts, sink.width))
         return None
 

@@ -5,7 +5,6 @@ estimate of the solution, tangents do instead: for any u ≥ 0 whose root mean s
 u × terms is at most the root mean square of their positive parts.
 """
 
-from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,7 +14,7 @@ from droreg.lazy.batch import Batch, Piece, Refiner, Rows, Sink, Style
 from droreg.lazy.matrices import ROUNDING, Affine, added, fixed_width_matrix, spread_over, stacked
 from droreg.lazy.norms.batch import Norms
 from droreg.lazy.scaling import Scaling
-from droreg.lazy.sums.screening import gram, is_worth_screening
+from droreg.lazy.sums.screening import gram, is_worth_screening, with_unit_diagonal
 from droreg.lazy.sums.terms import DesignTerms
 
 
@@ -39,13 +38,13 @@ class OneSidedNorms(DesignTerms, Batch):
         return np.asarray((1 - ROUNDING) * norms - values[self.bounds])
 
     def write(self, sink: Sink, scaling: Scaling, style: Style) -> Refiner | None:
+        cuts = _OneSidedCuts(self, scaling, sink)
         if style.tags is not None and all(own and isinstance(own[0], _Tangent) for own in style.tags):
-            _OneSidedCuts(self, scaling, sink).add_again(style.tags)
+            cuts.add(*style.flat_tags())
             return None
         if style.estimate is not None and is_worth_screening(self):
-            tangents = _OneSidedCuts(self, scaling, sink)
-            tangents.add(np.arange(len(self)), style.estimate)
-            return tangents
+            cuts.add_at(np.arange(len(self)), style.estimate)
+            return cuts
         parts = _Parts(self, scaling, sink)
         return self._norms_of_parts(sink.width).write(parts, parts.scaling, style)
 
@@ -63,23 +62,19 @@ class OneSidedNorms(DesignTerms, Batch):
         matrices, constants = [], []
         for parts, columns in zip(self.positive_parts(values), self.columns, strict=True):
             rows = np.flatnonzero(parts)
-            products = gram(
-                np.vstack([-self.sign * self.design.T[:, rows], parts[rows]]).T, self.weights[rows]
-            )
-            sizes = np.sqrt(np.where(products.diagonal() > 0, products.diagonal(), 1.0))
-            squares, axes = np.linalg.eigh(products / np.outer(sizes, sizes))
+            terms = np.vstack([-self.sign * self.design.T[:, rows], parts[rows]]).T
+            products, sizes = with_unit_diagonal(gram(terms, self.weights[rows]))
+            squares, axes = np.linalg.eigh(products)
             root = np.sqrt(np.maximum(squares, 0))[:, None] * axes.T * sizes
             matrices.append(spread_over(root[:, :-1], columns))
             constants.append(root[:, -1] - root[:, :-1] @ values[columns])
-        return Norms(Affine(stacked(matrices), np.concatenate(constants)), self._bounds(), 2.0)
+        entries = Affine(stacked(matrices), np.concatenate(constants))
+        return Norms(entries, Affine.of_columns(self.bounds), 2.0)
 
     def _norms_of_parts(self, first_column: int) -> Norms:
-        columns = first_column + np.arange(self.targets.size)[:, None]
-        matrix = fixed_width_matrix(columns, np.tile(np.sqrt(self.weights), len(self))[:, None])
-        return Norms(Affine(matrix, np.zeros(len(columns))), self._bounds(), 2.0)
-
-    def _bounds(self) -> Affine:
-        return Affine(fixed_width_matrix(self.bounds[:, None], 1.0), np.zeros(len(self)))
+        columns = first_column + np.arange(self.targets.size)
+        entries = Affine.of_columns(columns, np.tile(np.sqrt(self.weights), len(self)))
+        return Norms(entries, Affine.of_columns(self.bounds), 2.0)
 
 
 class _Parts:
@@ -104,10 +99,7 @@ class _Parts:
                 lower=np.append(zeros, piece.columns.lower),
                 owners=np.append(self._owners, piece.columns.owners),
             )
-            rows = Rows.stack([self._rows, piece.rows])
-            piece = Piece(
-                rows, np.append(self._owners, piece.owners), np.append(zeros, piece.shifts), columns
-            )
+            piece = replace(Piece.stack([Piece(self._rows, self._owners, zeros), piece]), columns=columns)
             self._rows = None
         self._sink.add(piece)
 
@@ -129,25 +121,23 @@ class _OneSidedCuts(Refiner):
     def refine(self, values: Floats, tolerance: float) -> int:
         values = self._scaling.to_model(values)
         violated = np.flatnonzero(self._norms.violations(values, self._scaling) > tolerance)
-        self.add(violated, values)
+        self.add_at(violated, values)
         return len(violated)
 
-    def add(self, owners: Ints, values: Floats) -> None:
+    def add_at(self, owners: Ints, values: Floats) -> None:
+        """Add the tangent at `values` to each of these bounds."""
         norms = self._norms.take(owners)
-        tags: list[list[Hashable]] = [[] for _ in range(len(self._norms))]
-        for owner, parts, targets in zip(owners, norms.positive_parts(values), norms.targets, strict=True):
+        tangents = []
+        for parts, targets in zip(norms.positive_parts(values), norms.targets, strict=True):
             u = norms.sign * norms.weights * parts / (np.sqrt(norms.weights @ parts**2) or 1.0)
-            tags[owner].append(_Tangent(tuple((-u @ norms.design).tolist()), -float(u @ targets)))
-        self.add_again(tags)
+            tangents.append(_Tangent(tuple((-u @ norms.design).tolist()), -float(u @ targets)))
+        self.add(owners, tangents)
 
-    def add_again(self, tags: Sequence[Sequence[Hashable]]) -> None:
-        """Add the tangents of each bound in turn."""
-        if not (tangents := [tag for own in tags for tag in own if isinstance(tag, _Tangent)]):
+    def add(self, owners: Ints, tangents: list[_Tangent]) -> None:
+        if not tangents:
             return
-        owners = np.repeat(np.arange(len(tags)), list(map(len, tags)))
         columns = np.column_stack([self._norms.columns[owners], self._norms.bounds[owners]])
         coefficients = [(*tangent.coefficients, -1) for tangent in tangents]
-        piece = Rows.of(columns, coefficients, upper=[tangent.limit for tangent in tangents]).piece(
-            self._scaling
-        )
-        self._sink.add(replace(piece, owners=owners, is_head=False, tags=tangents))
+        rows = Rows.of(columns, coefficients, upper=[tangent.limit for tangent in tangents])
+        shifts = 1 / rows.sizes(self._scaling)
+        self._sink.add(Piece(rows.scaled(self._scaling), owners, shifts, tags=tangents, removable=True))

@@ -5,8 +5,8 @@ The two are equal when the terms share a sign. So a group is stated as one term,
 
     ē_G = above_G − below_G,    Σ_G W_G (above_G + below_G) ≤ bound,
 
-and is split when its signs differ. Its parts then stand under it as the groups stand under the bound,
-so no row ever has to change.
+and is split when its signs differ. Its total then bounds the sum of its parts' totals, just as `bound` bounds
+the sum of the first groups', so no row ever has to change.
 """
 
 import numpy as np
@@ -19,6 +19,7 @@ from droreg.lazy.matrices import (
     Matrix,
     added,
     fixed_width_matrix,
+    group_means,
     scale_columns,
     scale_rows,
     spread_over,
@@ -40,15 +41,13 @@ class Partition:
         self._targets = sums.targets[number]
         self._columns = sums.columns[number]
         bound = sums.bounds[number]
-        unit = scaling.unit
-        origin = scaling.origin
-        self.size = float(unit[bound])
-        self._unit = unit[self._columns]
-        self._origin = origin[self._columns]
+        self.size = float(scaling.unit[bound])
+        self._unit = scaling.unit[self._columns]
+        self._origin = scaling.origin[self._columns]
         self.group_of: Ints = np.zeros(len(self.weights), dtype=np.intp)
         # Each group's W (above + below), as a row over the columns and a constant.
         self._totals = fixed_width_matrix(np.array([[bound]]), 1.0)
-        self._constants = np.array([origin[bound] / self.size])
+        self._constants = np.array([scaling.origin[bound] / self.size])
 
     def parts(self) -> Ints:
         """Return each term's group, numbered from 0."""
@@ -60,10 +59,8 @@ class Partition:
         Return two columns and a row for each new group, and then a row for each group that was split.
         """
         is_first = len(self._constants) == 1
-        count = int(parts.max()) + 1
-        weights = self.weights[terms]
-        totals = np.bincount(parts, weights, count)
-        means = sparse.csr_array((weights / totals[parts], (parts, terms)), (count, len(self.weights)))
+        means, totals = group_means(parts, self.weights[terms], terms, len(self.weights))
+        count = len(totals)
         design = _product(means, self._design)
         at_origin = np.asarray(means @ self._targets - design @ self._origin) / self.size
 
@@ -92,13 +89,12 @@ class Partition:
         rows = Rows.stack([groups, under_parents])
         # The last row of the first split holds the bound. Its tag lets an export repeat the partition.
         holds_bound = is_first & (np.arange(len(rows)) == len(rows) - 1)
+        columns = NewColumns("part", lower, np.full(len(lower), self._number), ("above", "below"), self.size)
         return Piece(
             rows,
             owners=np.full(len(rows), self._number),
             shifts=holds_bound / self.size,
-            columns=NewColumns(
-                "part", lower, np.full(len(lower), self._number), ("above", "below"), self.size
-            ),
+            columns=columns,
             is_head=holds_bound,
             tags=[self if is_tagged else None for is_tagged in holds_bound.tolist()],
         )

@@ -11,8 +11,7 @@ from droreg.lazy.scaling import Scaling
 from droreg.lazy.sums.partition import Partition
 from droreg.lazy.sums.terms import DesignTerms
 
-# In multiples of the design's width: how many terms are kept at first.
-_KEPT = 6
+_KEPT_PER_COLUMN = 6  # terms that get a row of their own at first
 
 
 class Screen(Refiner):
@@ -25,23 +24,22 @@ class Screen(Refiner):
         self._partitions = partitions
         self._scaling = scaling
         self._sink = sink
-        self._reaches = _reaches(sums)
+        self._root_leverages = _root_leverages(sums)
         for partition, terms in zip(partitions, sums.terms(estimate), strict=True):
             self._split(partition, terms)
 
     def refine(self, values: Floats, tolerance: float) -> int:
         """Split the groups whose terms differ in sign. Return how many sums that changed."""
         changed = 0
-        for partition, terms in zip(
-            self._partitions, self._sums.terms(self._scaling.to_model(values)), strict=True
-        ):
-            if 2 * np.minimum(*_masses(partition, terms)).sum() > tolerance * partition.size:
+        residuals = self._sums.terms(self._scaling.to_model(values))
+        for partition, terms in zip(self._partitions, residuals, strict=True):
+            if 2 * np.minimum(*_signed_sums(partition, terms)).sum() > tolerance * partition.size:
                 self._split(partition, terms)
                 changed += 1
         return changed
 
     def _split(self, partition: Partition, residuals: Floats) -> None:
-        terms, parts = _refinement(partition, residuals, self._reaches, kept_count(self._sums))
+        terms, parts = _refinement(partition, residuals, self._root_leverages, kept_count(self._sums))
         self._sink.add(partition.split(terms, parts, self._sink.width))
 
 
@@ -61,7 +59,7 @@ def is_tall(length: int, width: int) -> bool:
 
 def kept_count(sums: DesignTerms) -> int:
     length, width = sums.design.shape
-    return int(_KEPT * width + np.sqrt(length) / 4)
+    return int(_KEPT_PER_COLUMN * width + np.sqrt(length) / 4)
 
 
 def gram(design: Floats, weights: Floats) -> Floats:
@@ -73,53 +71,58 @@ def gram(design: Floats, weights: Floats) -> Floats:
     return total
 
 
+def with_unit_diagonal(products: Floats) -> tuple[Floats, Floats]:
+    """Return a Gram matrix as if its columns had length 1, and their lengths."""
+    sizes = np.sqrt(np.where(products.diagonal() > 0, products.diagonal(), 1.0))
+    return products / np.outer(sizes, sizes), sizes
+
+
 def whole_gram(sums: DesignTerms) -> Floats:
     if "gram" not in sums.cache:
         sums.cache["gram"] = gram(dense(sums.design), sums.weights)
     return sums.cache["gram"]
 
 
-def _reaches(sums: DesignTerms) -> Floats:
-    """Return how far each term moves for an ordinary change of the variables: the root of its leverage."""
-    if "reaches" in sums.cache:
-        return sums.cache["reaches"]
+def _root_leverages(sums: DesignTerms) -> Floats:
+    """Return how far each term moves for a typical change of the variables: the root of its leverage."""
+    if "root_leverages" in sums.cache:
+        return sums.cache["root_leverages"]
     design = dense(sums.design)
-    products = whole_gram(sums)
-    sizes = np.sqrt(np.where(products.diagonal() > 0, products.diagonal(), 1.0))
-    inverse = np.linalg.pinv(products / np.outer(sizes, sizes), 1e-10, hermitian=True) / np.outer(
-        sizes, sizes
-    )
+    products, sizes = with_unit_diagonal(whole_gram(sums))
+    inverse = np.linalg.pinv(products, 1e-10, hermitian=True) / np.outer(sizes, sizes)
     parts = (design[rows[0] : rows[-1] + 1] for rows in blocks(len(design), design.shape[1]))
     squares = np.concatenate([np.einsum("ji,ji->i", inverse @ part.T, part.T) for part in parts])
-    return sums.cache.setdefault("reaches", np.sqrt(np.maximum(squares, np.finfo(np.float64).tiny)))
+    return sums.cache.setdefault("root_leverages", np.sqrt(np.maximum(squares, np.finfo(np.float64).tiny)))
 
 
-def _refinement(partition: Partition, residuals: Floats, reach: Floats, count: int) -> tuple[Ints, Ints]:
+def _refinement(
+    partition: Partition, residuals: Floats, root_leverages: Floats, count: int
+) -> tuple[Ints, Ints]:
     """Return terms and their new parts, after which each group has one sign.
 
     About `count` terms near zero get a part each. So do those of the rarer sign in a group, if they are few.
     """
     group_of = partition.group_of
-    above, below = _masses(partition, residuals)
+    above, below = _signed_sums(partition, residuals)
     is_alone = (np.bincount(group_of) == 1)[group_of]
-    is_odd = np.where((above < below)[group_of], residuals > 0, residuals < 0)
-    distances = np.where(is_alone, np.inf, np.abs(residuals) / reach)
+    has_rarer_sign = np.where((above < below)[group_of], residuals > 0, residuals < 0)
+    distances = np.where(is_alone, np.inf, np.abs(residuals) / root_leverages)
     budget = max(count, int(is_alone.sum()))
-    if (odd := int(is_odd.sum())) <= budget:
-        distances[is_odd] = 0
-        budget = odd + count // (2 if is_alone.any() else 1)
+    if (n_rarer := int(has_rarer_sign.sum())) <= budget:
+        distances[has_rarer_sign] = 0
+        budget = n_rarer + count // (2 if is_alone.any() else 1)
     is_kept = np.zeros(len(residuals), dtype=bool)
     is_kept[np.argpartition(distances, min(budget, len(distances) - 1))[:budget]] = True
     is_kept &= ~is_alone
 
-    terms = np.flatnonzero((np.bincount(group_of, is_kept | is_odd) > 0)[group_of])
-    codes = 2 * group_of[terms] + is_odd[terms]
+    terms = np.flatnonzero((np.bincount(group_of, is_kept | has_rarer_sign) > 0)[group_of])
+    codes = 2 * group_of[terms] + has_rarer_sign[terms]
     is_kept = is_kept[terms]
     is_used = np.bincount(codes[~is_kept], minlength=codes.max(initial=0) + 1) > 0
     return terms, np.where(is_kept, is_used.sum() + np.cumsum(is_kept), np.cumsum(is_used)[codes]) - 1
 
 
-def _masses(partition: Partition, residuals: Floats) -> tuple[Floats, Floats]:
+def _signed_sums(partition: Partition, residuals: Floats) -> tuple[Floats, Floats]:
     """Return the weighted sums of each group's positive and negative terms."""
     weighted = partition.weights * residuals
     above, below = (np.bincount(partition.group_of, np.maximum(sign * weighted, 0)) for sign in (1, -1))

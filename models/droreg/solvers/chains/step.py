@@ -14,7 +14,7 @@ from droreg._util.deadline import Deadline
 from droreg._util.status import Status
 from droreg.aliases import Floats, Ints, Mask
 from droreg.lazy import Rows
-from droreg.lazy.matrices import Matrix, stacked
+from droreg.lazy.matrices import Matrix, group_means, stacked
 from droreg.solvers.backend import SolverResult
 from droreg.solvers.highs import Highs
 from droreg.solvers.options import SolverOptions
@@ -49,11 +49,9 @@ class GroupedLP:
         self, problem: Problem, design: Matrix, residuals: Floats, weights: Floats, groups: Ints
     ) -> None:
         self._groups = groups
-        self._totals = np.bincount(groups, weights)
         self._n_rows = len(problem.rows)
-        totals = self._totals
-        terms = np.arange(len(groups))
-        means = sparse.csr_array((weights / totals[groups], (groups, terms)), (len(totals), len(terms)))
+        means, totals = group_means(groups, weights, np.arange(len(groups)), len(groups))
+        self._totals = totals
         every = problem.rows_and_bounds
         matrix = every.matrix
         lower = every.lower
