@@ -34,9 +34,9 @@ def random_rows(rng, n_dense, n_border):
 @pytest.mark.parametrize(("n_dense", "n_border"), [(0, 0), (40, 0), (0, 1), (0, 30), (40, 90)])
 @pytest.mark.parametrize("seed", range(2))
 def test_a_solve_matches_the_dense_one(seed, n_dense, n_border, preconditioner, monkeypatch):
-    monkeypatch.setattr(panels, "_FEWEST_ENTRIES", 200)
+    monkeypatch.setattr(panels, "_MIN_ENTRIES", 200)
     if preconditioner is not None:
-        monkeypatch.setattr(linking, "_FEWEST_FOR_ITERATION", 0)
+        monkeypatch.setattr(linking, "_MIN_ORDER_FOR_CG", 0)
     rng = np.random.default_rng(seed)
     G = random_rows(rng, n_dense, n_border)
     layout = Layout.of(BLOCK_OF, BLOCK_OF < N_LINKING)

@@ -37,7 +37,7 @@ def random_case(seed):
 @pytest.mark.parametrize("seed", range(40))
 def test_random_problems_agree_with_highs_on_every_row(seed, monkeypatch):
     if seed % 2:  # Use conjugate gradients, as large problems do.
-        monkeypatch.setattr(linking, "_FEWEST_FOR_ITERATION", 0)
+        monkeypatch.setattr(linking, "_MIN_ORDER_FOR_CG", 0)
     arguments, options = random_case(seed)
     expected = fit(*arguments, **options, solver="highs", rows="all").objective
     assert fit(*arguments, **options, solver="structured").objective == approx(expected, rel=1e-6, abs=1e-8)

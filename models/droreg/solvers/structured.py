@@ -38,7 +38,7 @@ class Structured(Backend):
         limit = int(self.options.native_options.get("max_iterations", _MAX_ITERATIONS))
         with POOLS.single(), np.errstate(all="ignore"), deadline.deferring_ctrl_c():
             run, self._unfinished = self._unfinished, None
-            if run is None or not run.takes_up(problem):
+            if run is None or not run.try_warm_start(problem):
                 run = InteriorPointSolve(problem, self)
             while True:
                 if run.dense_order > MAX_FACTORED:

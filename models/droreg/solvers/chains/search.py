@@ -16,7 +16,7 @@ from droreg.solvers.problem import Problem
 
 _FIRST_KNOTS = 24
 _CELLS_PER_PIECE = 3
-_FIRST_ALONE = 5
+_FIRST_SINGLETONS = 5
 _MAX_ROUNDS = 200
 
 
@@ -52,7 +52,7 @@ class KnotSearch:
         if earlier is not None:
             self.is_knot = earlier.is_knot
             self.values[: len(earlier.values)] = earlier.values[: len(self.values)]
-        self._alone = _FIRST_ALONE
+        self._singletons = _FIRST_SINGLETONS
         self._cost = np.inf
         self._least_cost = np.inf
 
@@ -63,107 +63,109 @@ class KnotSearch:
         for count in range(_MAX_ROUNDS):
             if deadline.has_passed:
                 return SolverResult(Status.TIME_LIMIT, self._terms.whole(self.values), iterations=count)
-            line = Straightened(self._links, self.is_knot)
-            if (found := self._step(line, deadline)) is None:
-                if deadline.has_passed or self._widen():
+            chain = Straightened(self._links, self.is_knot)
+            if (found := self._step(chain, deadline)) is None:
+                if deadline.has_passed or self._relax():
                     continue
                 break
-            duals, wrong, gap = self._priced(line, found)
+            duals, infeasibility, gap = self._priced(chain, found)
             self._backend.log(
-                f"{count:9}{self.is_knot.sum():9}{self._cost:17.8e}{gap:9.1e}{wrong.max():9.1e}"
+                f"{count:9}{self.is_knot.sum():9}{self._cost:17.8e}{gap:9.1e}{infeasibility.max():9.1e}"
             )
-            new = self._new_knots(line, wrong)
+            new = self._new_knots(chain, infeasibility)
             if not len(new) and gap <= self._backend.options.accuracy / 10:
                 return SolverResult(
                     Status.OPTIMAL, self._terms.whole(self.values), duals, iterations=count + 1
                 )
-            self._move_on(new)
+            self._update_knots(new)
         return SolverResult(
             Status.ERROR, iterations=count + 1, message=f"knots found no optimum in {count + 1} rounds."
         )
 
     @property
-    def _has_gained(self) -> bool:
+    def _has_improved(self) -> bool:
         return bool(self._cost < self._least_cost - SOLVER_TOLERANCE * (1 + abs(self._cost)))
 
-    def _step(self, line: Straightened, deadline: Deadline) -> Floats | None:
+    def _step(self, chain: Straightened, deadline: Deadline) -> Floats | None:
         """Move to the optimum for these knots, and return the duals that `GroupedLP` gives."""
         terms = self._terms
-        start = line.map @ self.values[line.kept] + line.offset
+        start = chain.map @ self.values[chain.kept] + chain.offset
         residuals = terms.residuals(start)
-        groups = grouped(residuals, self._cells(line), self._alone)
-        step = GroupedLP(self._around(start, line), terms.design @ line.map, residuals, terms.weights, groups)
+        groups = grouped(residuals, self._cells(chain), self._singletons)
+        design = terms.design @ chain.map
+        step = GroupedLP(self._around(start, chain), design, residuals, terms.weights, groups)
         if (answer := step.solve(deadline)).values is None:
             return None
-        self.values = start + line.map @ answer.values
+        self.values = start + chain.map @ answer.values
         self._cost = float(
             self._rest.cost @ self.values + terms.weights @ np.abs(terms.residuals(self.values))
         )
-        if self._has_gained:
+        if self._has_improved:
             return answer.duals
         # With tied data the duals are not unique, and those at a vertex often have wrong signs between knots.
-        larger = step.with_larger_duals(np.isin(line.other_rows, self._joints.rows), deadline)
+        larger = step.with_larger_duals(np.isin(chain.other_rows, self._joints.rows), deadline)
         return answer.duals if larger.duals is None else larger.duals
 
-    def _priced(self, line: Straightened, found: Floats) -> tuple[Floats, Floats, float]:
+    def _priced(self, chain: Straightened, found: Floats) -> tuple[Floats, Floats, float]:
         """Return every row's dual, each joint's dual infeasibility, and the gap left by groups of mixed sign.
 
-        The last two are in units of an ordinary term's weight.
+        The last two are in units of a typical term's weight.
         """
         terms = self._terms
         rest = self._rest
         duals = np.zeros(len(self._rest.rows))
-        signs, duals[line.other_rows] = np.split(found, [len(terms.rows)])
-        pulls = terms.weights * signs
+        signs, duals[chain.other_rows] = np.split(found, [len(terms.rows)])
+        term_duals = terms.weights * signs
         residuals = terms.residuals(self.values)
-        duals[line.tight_rows], wrong = line.duals(rest.cost - pulls @ terms.design - duals @ rest.matrix)
-        every = np.empty(len(duals) + len(pulls))
+        reduced_costs = rest.cost - term_duals @ terms.design - duals @ rest.matrix
+        duals[chain.tight_rows], infeasibility = chain.duals(reduced_costs)
+        every = np.empty(len(duals) + len(term_duals))
         every[terms.other_rows] = duals
-        every[terms.rows] = terms.tilts + pulls
+        every[terms.rows] = terms.tilts + term_duals
         total = float(terms.weights.sum()) or 1.0
         gap = float(terms.weights @ (np.abs(residuals) - signs * residuals)) / total
         # Moving all of the chain's slack to the worst joint would gain about this much.
-        self._backend.report_gap(gap * total + float(wrong.max() * self._slacks().sum()))
-        return every, wrong * max(len(signs), 1) / total, gap
+        self._backend.report_gap(gap * total + float(infeasibility.max() * self._slacks().sum()))
+        return every, infeasibility * max(len(signs), 1) / total, gap
 
-    def _cells(self, line: Straightened) -> Ints:
+    def _cells(self, chain: Straightened) -> Ints:
         """Class each term by its stretch of the chain, and by its side in the other columns."""
-        knots = np.flatnonzero(line.is_knot)
+        knots = np.flatnonzero(chain.is_knot)
         along = np.interp(self._joint_of_term, knots, np.arange(len(knots)))
         n_sides = int(self._side_of_term.max(initial=0)) + 1
         return (along * _CELLS_PER_PIECE).astype(np.intp) * n_sides + self._side_of_term
 
-    def _around(self, start: Floats, line: Straightened) -> Problem:
+    def _around(self, start: Floats, chain: Straightened) -> Problem:
         """Return the problem of the best change of the kept columns from `start`, less the terms."""
         rest = self._rest
-        kept = line.kept
-        held = rest.rows.take(line.other_rows)
-        activity = held.matrix @ start
+        kept = chain.kept
+        rows = rest.rows.take(chain.other_rows)
+        activity = rows.matrix @ start
         return Problem(
-            np.asarray(rest.cost @ line.map),
+            np.asarray(rest.cost @ chain.map),
             rest.lower[kept] - start[kept],
             rest.upper[kept] - start[kept],
             rest.integer[kept],
-            Rows(held.matrix @ line.map, held.lower - activity, held.upper - activity),
+            Rows(rows.matrix @ chain.map, rows.lower - activity, rows.upper - activity),
         )
 
-    def _new_knots(self, line: Straightened, wrong: Floats) -> Ints:
+    def _new_knots(self, chain: Straightened, infeasibility: Floats) -> Ints:
         """Return each piece's joint that is furthest outside its bounds, or else has the worst dual."""
         outside = np.maximum(self._rest.lower - self.values, self.values - self._rest.upper)
-        outside = np.where(line.is_knot, 0, outside[self._joints.columns].max(axis=1))
-        faults = outside if outside.max() > 10 * SOLVER_TOLERANCE else wrong
-        worst = np.maximum.reduceat(faults, np.flatnonzero(line.is_knot))[line.piece_of]
-        found = np.flatnonzero((faults == worst) & (faults > SOLVER_TOLERANCE))
-        return found[np.unique(line.piece_of[found], return_index=True)[1]]
+        outside = np.where(chain.is_knot, 0, outside[self._joints.columns].max(axis=1))
+        violations = outside if outside.max() > 10 * SOLVER_TOLERANCE else infeasibility
+        worst = np.maximum.reduceat(violations, np.flatnonzero(chain.is_knot))[chain.piece_of]
+        found = np.flatnonzero((violations == worst) & (violations > SOLVER_TOLERANCE))
+        return found[np.unique(chain.piece_of[found], return_index=True)[1]]
 
-    def _move_on(self, new: Ints) -> None:
-        """Add knots. Idle ones go only after the cost has fallen, which rules out cycling."""
+    def _update_knots(self, new: Ints) -> None:
+        """Add knots. Those that do not bend go only after the cost has fallen, which rules out cycling."""
         is_knot = self.is_knot.copy()
-        if self._has_gained:
+        if self._has_improved:
             self._least_cost = self._cost
             is_knot &= self._is_end | self._is_bent()
         elif not len(new):
-            self._alone *= 2
+            self._singletons *= 2
         is_knot[new] = True
         self.is_knot = is_knot
 
@@ -180,7 +182,7 @@ class KnotSearch:
         room = np.minimum(self.values - self._rest.lower, self._rest.upper - self.values)[columns]
         return np.asarray(((slack > SOLVER_TOLERANCE) | (room < SOLVER_TOLERANCE)).any(axis=1))
 
-    def _widen(self) -> bool:
+    def _relax(self) -> bool:
         """After a round with no optimum, make a knot of each joint that another row touches, or ungroup."""
         others = np.delete(np.arange(len(self._rest.rows)), self._joints.rows[~self._is_end].ravel())
         touched = self._joint_of_column[self._rest.matrix[others].indices]
@@ -188,9 +190,9 @@ class KnotSearch:
         if not self.is_knot[touched].all():
             self.is_knot = self.is_knot | np.isin(np.arange(len(self.is_knot)), touched)
             return True
-        was = self._alone
-        self._alone = len(self._terms.rows) + 1
-        return was < self._alone
+        was = self._singletons
+        self._singletons = len(self._terms.rows) + 1
+        return was < self._singletons
 
 
 def _sides(others: Matrix) -> Ints:

@@ -21,22 +21,23 @@ from droreg.solvers.options import SolverOptions
 from droreg.solvers.problem import Problem
 
 # Residuals are clipped to this. Only the sign of a larger one matters, and its size costs accuracy.
-_FAR = 1e4
-_GROWTH = 1.6
-_TIED = 1e-10
+_MAX_RESIDUAL = 1e4
+_GROUP_GROWTH = 1.6
+_ZERO = 1e-10
 _REWARD = 1e-8
 _SIMPLEX = SolverOptions("highs", solver_options={"highs": {"presolve": "off", "solver": "simplex"}})
 
 
-def grouped(residuals: Floats, cells: Ints, alone: int) -> Ints:
-    """Return each term's group. In each cell the terms nearest zero are `alone`, and further groups grow."""
+def grouped(residuals: Floats, cells: Ints, singletons: int) -> Ints:
+    """Return each term's group. A cell starts with `singletons` near zero, and its further groups grow."""
     sizes = np.abs(residuals)
-    kinds = 3 * cells + np.where(sizes < _TIED, 0, 1 + (residuals > 0))
+    kinds = 3 * cells + np.where(sizes < _ZERO, 0, 1 + (residuals > 0))
     order = np.argsort(kinds + 0.5 * sizes / (1 + sizes))
     is_first = np.diff(kinds[order], prepend=-1) > 0
     places = np.arange(len(order))
     ranks = places - np.maximum.accumulate(places * is_first)
-    levels = np.where(ranks < alone, -1 - ranks, np.log(np.maximum(ranks / alone, 1)) // np.log(_GROWTH))
+    geometric = np.log(np.maximum(ranks / singletons, 1)) // np.log(_GROUP_GROWTH)
+    levels = np.where(ranks < singletons, -1 - ranks, geometric)
     groups = np.empty(len(order), dtype=np.intp)
     groups[order] = np.cumsum(is_first | (np.diff(levels, prepend=0) != 0)) - 1
     return groups
@@ -52,17 +53,17 @@ class GroupedLP:
         self._n_rows = len(problem.rows)
         means, totals = group_means(groups, weights, np.arange(len(groups)), len(groups))
         self._totals = totals
+        mean_residuals = means @ residuals.clip(-_MAX_RESIDUAL, _MAX_RESIDUAL)
         every = problem.rows_and_bounds
-        matrix = every.matrix
         lower = every.lower
         upper = every.upper
         is_equal = lower == upper
         below, above = np.flatnonzero(lower > -np.inf), np.flatnonzero(~is_equal & (upper < np.inf))
         self._sides = np.append(below, above)
         self._signs = np.append(~is_equal[below], -np.ones(len(above)))
-        columns = stacked([means @ design, matrix[self._sides]])
+        columns = stacked([means @ design, every.matrix[self._sides]])
         self._dual = Problem(
-            -np.concatenate([means @ residuals.clip(-_FAR, _FAR), lower[below], upper[above]]),
+            -np.concatenate([mean_residuals, lower[below], upper[above]]),
             np.append(-totals, np.where(self._signs > 0, 0, -np.inf)),
             np.append(totals, np.where(self._signs < 0, 0, np.inf)),
             np.zeros(columns.shape[0], dtype=bool),
@@ -73,7 +74,7 @@ class GroupedLP:
 
     def solve(self, deadline: Deadline) -> SolverResult:
         """Return x as the values. The duals are each term's t, and then the rows'."""
-        return self._turned(self._highs.solve(self._dual, deadline))
+        return self._primal_result(self._highs.solve(self._dual, deadline))
 
     def with_larger_duals(self, rows: Mask, deadline: Deadline) -> SolverResult:
         """Solve again. Where many duals are optimal, prefer those that are far from zero on these rows."""
@@ -83,13 +84,13 @@ class GroupedLP:
         )
         return self.solve(deadline)
 
-    def _turned(self, answer: SolverResult) -> SolverResult:
+    def _primal_result(self, answer: SolverResult) -> SolverResult:
         if answer.status is not Status.OPTIMAL or answer.values is None or answer.duals is None:
             return replace(answer, values=None, duals=None)
-        pulls, sides = np.split(answer.values, [len(self._totals)])
+        group_duals, sides = np.split(answer.values, [len(self._totals)])
         duals = np.bincount(self._sides, sides, self._n_rows)[: self._n_rows]
         return replace(
             answer,
             values=-answer.duals,
-            duals=np.append((pulls / self._totals).clip(-1, 1)[self._groups], duals),
+            duals=np.append((group_duals / self._totals).clip(-1, 1)[self._groups], duals),
         )

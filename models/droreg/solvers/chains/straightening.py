@@ -1,4 +1,4 @@
-"""Hold a chain's rows tight at every joint but its *knots*.
+"""Make a chain's rows equations at every joint but its *knots*.
 
 The tight rows give each joint's columns from those of the joint before it, and so from the last knot's.
 What is left is a problem in the knots' columns. Its optimum is that of the whole once the duals of the tight
@@ -74,5 +74,5 @@ class Straightened:
         right = reduced_costs[links.joints.columns.ravel()]
         solved = spsolve_triangular(self._system.T, right, lower=False, unit_diagonal=True)
         duals = solved * self._is_tight / links.pivots
-        wrong = np.maximum(-links.signs * duals, 0).reshape(links.joints.rows.shape)
-        return duals[self._is_tight], wrong.sum(axis=1)
+        infeasibility = np.maximum(-links.signs * duals, 0).reshape(links.joints.rows.shape)
+        return duals[self._is_tight], infeasibility.sum(axis=1)

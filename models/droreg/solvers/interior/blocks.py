@@ -9,37 +9,36 @@ from droreg.aliases import Floats
 from droreg.lazy.matrices import Matrix, scale_columns
 from droreg.solvers.interior.rows import GroupRows
 
-# Collinear columns make a block singular. These are added to its diagonal, the first as a share of it.
-_SHIFT = 3e-14
-FLOOR = 1e-14
+# Collinear columns make a block singular. These are added to its diagonal.
+_RELATIVE_REGULARISATION = 3e-14
+REGULARISATION = 1e-14
 
 
 @dataclass(frozen=True, eq=False)
 class Ellipsoids:
-    """What the barrier draws around each block of a group. `whitening` stacks the transposes of C⁻¹."""
+    """The Dikin ellipsoid of each block of a group. `whitening` stacks the transposes of C⁻¹."""
 
     columns: slice
     whitening: Floats
 
     def variances(self, rows: Matrix) -> Floats:
         """Return b'(B'DB)⁻¹b for each row's entries b in this group."""
-        return _squared_lengths(np.asarray(rows[:, self.columns] @ self.whitening))
+        return squared_lengths(np.asarray(rows[:, self.columns] @ self.whitening))
 
 
 class BlockFactors:
     """Holds C⁻¹ for each block, where CC' is its part of B'DB."""
 
-    def __init__(self, part: GroupRows, weights: Floats, floor: float = FLOOR) -> None:
-        """`floor` is added to the diagonal."""
+    def __init__(self, part: GroupRows, weights: Floats, regularisation: float = REGULARISATION) -> None:
         self.part = part
         self.weights = weights[part.rows]
         size = part.group.size
         grams = part.products.transpose_times(self.weights[:, None] * part.local).reshape(-1, size, size)
-        self._inverses = _inverse_factors(grams, floor)
+        self._inverses = _inverse_factors(grams, regularisation)
         self.ellipsoids = Ellipsoids(part.group.columns, self._inverses.mT.reshape(-1, size))
         whitened = part.products.times(self.ellipsoids.whitening)
         # How much of its block's curvature each row accounts for, from 0 to 1.
-        self.leverages: Floats = self.weights * _squared_lengths(whitened)
+        self.leverages: Floats = self.weights * squared_lengths(whitened)
         # C⁻¹B'DL, as a short vector for each of the part's pairs.
         self.couplings = np.asarray(scale_columns(part.pairs.gather, self.weights) @ whitened)
 
@@ -53,25 +52,25 @@ class BlockFactors:
 
     def inverse(self) -> Matrix:
         """Return (B'DB)⁻¹."""
-        blocks: Floats = self._inverses.transpose(0, 2, 1) @ self._inverses
+        blocks: Floats = self._inverses.mT @ self._inverses
         places = np.arange(len(blocks) + 1)
         return sparse.bsr_array((blocks, places[:-1], places), (self.part.matrix.shape[1],) * 2).tocsr()
 
 
-def _squared_lengths(vectors: Floats) -> Floats:
+def squared_lengths(vectors: Floats) -> Floats:
     return np.asarray(np.einsum("ij,ij->i", vectors, vectors))
 
 
-def _inverse_factors(grams: Floats, floor: float) -> Floats:
+def _inverse_factors(grams: Floats, regularisation: float) -> Floats:
     """Eliminate in every block at once, which for small blocks is several times quicker than LAPACK."""
     size = grams.shape[1]
     left = grams.transpose(1, 2, 0).copy()
     diagonal = np.einsum("iib->ib", left)
-    floors = _SHIFT * diagonal + floor
-    diagonal += floors
+    shifts = _RELATIVE_REGULARISATION * diagonal + regularisation
+    diagonal += shifts
     inverse = np.zeros_like(left)
     for k in range(size):
-        root = np.sqrt(np.maximum(left[k, k], floors[k]))
+        root = np.sqrt(np.maximum(left[k, k], shifts[k]))
         column = left[k + 1 :, k] / root
         inverse[k, k] = 1
         inverse[k, : k + 1] /= root

@@ -1,4 +1,4 @@
-"""The border's part of the normal equations once the blocks are gone:  D⁻¹ + RMR',  where M = (B'DB)⁻¹.
+"""The border's normal equations once the blocks are eliminated:  D⁻¹ + RMR',  where M = (B'DB)⁻¹.
 
 It is factored piece by piece. The designs of two responses often share no block, and that part is then zero.
 """
@@ -56,9 +56,7 @@ class BorderFactor:
     def backward(self, right: Floats) -> Floats:
         """Return the inverse of its transpose, times a vector."""
         right = right.copy()
-        for rows, factor, parts in zip(
-            self._rows[::-1], self._diagonal[::-1], self._right[::-1], strict=True
-        ):
+        for rows, factor, parts in reversed(list(zip(self._rows, self._diagonal, self._right, strict=True))):
             known = sum(part @ right[self._rows[later]] for later, part in parts.items())
             right[rows] = factor.backward(right[rows] - known)
         return right
@@ -66,10 +64,10 @@ class BorderFactor:
 
 def _products(pieces: Sequence[PanelRows], M: Matrix) -> list[dict[int, Floats]]:
     """Return the parts of RMR' on and above its diagonal, less those that are zero."""
-    holds = np.zeros((M.shape[0], len(pieces)))
+    uses = np.zeros((M.shape[0], len(pieces)))
     for at, piece in enumerate(pieces):
-        holds[piece.panel.columns, at] = holds[piece.rest.indices, at] = 1
-    meets = np.asarray(holds.T @ (abs(M) @ holds) > 0)
+        uses[piece.panel.columns, at] = uses[piece.rest.indices, at] = 1
+    meets = np.asarray(uses.T @ (abs(M) @ uses) > 0)
 
     work = sum(piece.panel.entries.size * len(piece.panel.rows) for piece in pieces)
     return map_threads(partial(_products_from, pieces, M, meets), range(len(pieces)), work >= _WORTH_THREADS)

@@ -8,9 +8,9 @@ from scipy.linalg import LinAlgError, get_blas_funcs, get_lapack_funcs
 
 from droreg._util.threads import POOLS
 from droreg.aliases import Floats
-from droreg.solvers.interior.blocks import FLOOR
+from droreg.solvers.interior.blocks import REGULARISATION
 
-# The shares of itself that are added to the diagonal, in turn, by the number of bytes in a float.
+# Relative shifts of the diagonal, tried in turn until a factor exists, by the bytes in a float.
 _SHIFTS = {8: 1e-15 * 30.0 ** np.arange(8), 4: np.array([3e-7, 3e-6])}
 
 
@@ -23,7 +23,7 @@ class Cholesky:
         self._of_matrix: Any = get_blas_funcs("trsm", [square])
         for count, shift in enumerate(_SHIFTS[square.itemsize]):
             square = form() if count else square
-            np.einsum("ii->i", square)[:] += shift * diagonal + FLOOR
+            np.einsum("ii->i", square)[:] += shift * diagonal + REGULARISATION
             with POOLS.shared(len(square) ** 3 / 3):
                 self._factor, failed = factorise(square.T, lower=True, overwrite_a=True, clean=False)
             if not failed:

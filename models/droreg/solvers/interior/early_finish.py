@@ -9,19 +9,19 @@ from droreg._util.deadline import Deadline
 from droreg.aliases import Floats
 from droreg.solvers.backend import SOLVER_TOLERANCE, NeededBound
 from droreg.solvers.interior.iterate import Iterate
-from droreg.solvers.interior.reduction import Reduction
+from droreg.solvers.interior.standard_form import StandardForm
 
-DUAL_AIM = 5 * SOLVER_TOLERANCE
+DUAL_TOLERANCE = 5 * SOLVER_TOLERANCE
 CENTRING_STEPS = 8
 _LOST_IN_CENTRING = 0.25  # of the gap
-_RETRY_BELOW = 0.75  # A repair is dear, so after one the gap has to fall to this share before the next.
+_RETRY_BELOW = 0.75  # A repair is slow, so the next waits until the gap has fallen to this share.
 
 
 class EarlyFinish:
     """Keeps the best point so far, as `values`, and the best feasible multipliers, as `z`."""
 
-    def __init__(self, reduction: Reduction, iterate: Iterate, needed_bound: NeededBound) -> None:
-        self._reduction = reduction
+    def __init__(self, form: StandardForm, iterate: Iterate, needed_bound: NeededBound) -> None:
+        self._form = form
         self._iterate = iterate
         self._needed_bound = needed_bound
         self._needed = math.inf
@@ -34,8 +34,8 @@ class EarlyFinish:
         iterate = self._iterate
         if iterate.gap > self._retry_below:
             return False
-        values = self._reduction.values(iterate.u)
-        expected = self._reduction.objective(iterate.primal_objective - (1 + _LOST_IN_CENTRING) * iterate.gap)
+        values = self._form.values(iterate.u)
+        expected = self._form.objective(iterate.primal_objective - (1 + _LOST_IN_CENTRING) * iterate.gap)
         if (needed := self._needed_bound(values, expected)) is None:
             return False
         self._retry_below = _RETRY_BELOW * iterate.gap
@@ -50,9 +50,9 @@ class EarlyFinish:
         iterate = self._iterate
         with suppress(LinAlgError):
             for _ in range(CENTRING_STEPS):
-                if iterate.dual_error <= DUAL_AIM or deadline.has_passed:
+                if iterate.dual_error <= DUAL_TOLERANCE or deadline.has_passed:
                     break
                 iterate.step(only_centre=True)
-        bound = self._reduction.objective(iterate.dual_objective)
-        if iterate.dual_error <= DUAL_AIM and bound > self._proven:
+        bound = self._form.objective(iterate.dual_objective)
+        if iterate.dual_error <= DUAL_TOLERANCE and bound > self._proven:
             self._proven, self.z = bound, iterate.z

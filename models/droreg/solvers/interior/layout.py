@@ -14,8 +14,8 @@ from scipy.sparse.csgraph import connected_components
 from droreg.aliases import Ints, Mask
 from droreg.lazy.matrices import Matrix, row_of_entries, without_entries
 
-_LARGEST_BLOCK = 128
-_ROW_LENGTHS = (2, 8, 32, _LARGEST_BLOCK)
+_MAX_BLOCK_SIZE = 128
+_ROW_LENGTHS = (2, 8, 32, _MAX_BLOCK_SIZE)  # Short rows merge blocks first.
 _DENSE_ROW = 32  # linking entries
 _FEW_ROWS = 4
 _COLUMNS_PER_BORDER_ROW = 4
@@ -66,16 +66,16 @@ def find_layout(pattern: Matrix, is_lazy: Mask, is_hinted: Mask, is_head: Mask) 
 
     Lazy rows shape the blocks before stated ones do, since more of their kind will come.
     """
-    is_freed, is_border = _dense_rows_as_border(pattern, is_hinted)
-    is_linking = (is_hinted & ~is_freed) | is_head
+    is_unlinked, is_border = _dense_rows_as_border(pattern, is_hinted)
+    is_linking = (is_hinted & ~is_unlinked) | is_head
     inner = _entries(pattern, ~is_linking)
     block_of = np.arange(len(is_linking))
-    for is_turn in (is_lazy, ~is_lazy):
-        rows = inner[is_turn & ~is_border]
+    for is_in_pass in (is_lazy, ~is_lazy):
+        rows = inner[is_in_pass & ~is_border]
         for longest in _ROW_LENGTHS:
             rows = rows[is_spanning(rows, block_of)]
             merged = _merged(block_of, rows[np.diff(rows.indptr) <= longest])
-            is_small = np.bincount(merged)[merged] <= _LARGEST_BLOCK
+            is_small = np.bincount(merged)[merged] <= _MAX_BLOCK_SIZE
             block_of = np.unique(np.where(is_small, merged, -1 - block_of), return_inverse=True)[1]
 
     # Rows across blocks are the border only if they are few. Otherwise their columns link.
@@ -94,9 +94,10 @@ def is_spanning(rows: Matrix, block_of: Ints) -> Mask:
 
 
 def _dense_rows_as_border(pattern: Matrix, is_hinted: Mask) -> tuple[Mask, Mask]:
-    """Return hinted columns that had better not link, and rows that had better be the border, if any.
+    """Return the hinted columns to put in blocks instead, and the rows to put in the border, if any.
 
-    That is so in a linear fit of about as many coefficients as residuals. Each response's rows are a *panel*.
+    That saves work in a linear fit with about as many coefficients as residuals, or more. Each response's
+    rows are a *panel*, of n rows and p columns.
     """
     is_dense = pattern @ is_hinted >= _DENSE_ROW
     is_in_dense = is_hinted & (is_dense @ pattern > 0)
@@ -110,20 +111,21 @@ def _dense_rows_as_border(pattern: Matrix, is_hinted: Mask) -> tuple[Mask, Mask]
 
     # The ties are the other rows that would join two panels' columns in one block.
     others = np.asarray(~is_dense @ pattern)
-    is_freed = is_hinted & (others > 0) & (is_in_dense | (others <= _FEW_ROWS))
-    inner = _entries(pattern, ~is_hinted | is_freed)
+    is_unlinked = is_hinted & (others > 0) & (is_in_dense | (others <= _FEW_ROWS))
+    inner = _entries(pattern, ~is_hinted | is_unlinked)
     is_short = (np.diff(inner.indptr) <= _ROW_LENGTHS[0]) & (inner @ is_in_dense == 1) & ~is_dense
     panel_of = _merged(panel_of, inner[is_short])
     ties = is_spanning(_entries(inner, np.isin(panel_of, panel_of[is_in_dense])), panel_of) & ~is_dense
     # A block whose rows were all in the border would be singular.
-    q = ties.sum() if ((~is_dense & ~ties) @ pattern)[is_freed].all() else np.inf
+    q = ties.sum() if ((~is_dense & ~ties) @ pattern)[is_unlinked].all() else np.inf
 
+    # The operations that one factorisation takes under each layout.
     as_linking = n @ p**2 + p.sum() ** 3 / 3
     with_ties_in_blocks = n.sum() ** 2 * p.max() + n.sum() ** 3 / 3
     with_ties_in_border = n**2 @ (p + n / 3) + q * (n @ n) + q**2 * (n.sum() + q / 3)
     if as_linking <= min(with_ties_in_blocks, with_ties_in_border) + _OVERHEAD:
         return neither
-    return is_freed, is_dense | (ties & (with_ties_in_border < with_ties_in_blocks))
+    return is_unlinked, is_dense | (ties & (with_ties_in_border < with_ties_in_blocks))
 
 
 def _entries(rows: Matrix, is_kept: Mask) -> Matrix:

@@ -1,7 +1,7 @@
 """Solve with the Schur complement S: by its Cholesky factor if it is small, and else by conjugate gradients.
 
-Early in a solve, the diagonal preconditions S well enough. By the time that it does not, many columns have
-come loose from the rest, and a factor of the others preconditions almost exactly.
+Early in a solve, the diagonal preconditions S well enough. Later, many columns are almost uncoupled from the
+rest. The diagonal for those, and a factor of the others, then precondition almost exactly.
 """
 
 from contextlib import suppress
@@ -16,12 +16,12 @@ from droreg.solvers.interior.cholesky import Cholesky
 from droreg.solvers.interior.schur import SchurComplement
 
 MAX_FACTORED = 25_000  # A factor of this order takes 5 GB.
-_FEWEST_FOR_ITERATION = 700
-_COUPLED = 1e-2
+_MIN_ORDER_FOR_CG = 700
+_MIN_COUPLING = 1e-2
 _FLOPS_PER_ENTRY = 100  # Reading one entry of a sparse matrix takes as long as this many dense operations.
-_USUAL_ITERATIONS = 3
-_MOST_ITERATIONS = 1000
-_MOST_ITERATIONS_IN_DOUBLE = 15
+_FREE_ITERATIONS = 3  # Any preconditioner needs this many, so they do not count against it.
+_MAX_ITERATIONS = 1000
+_MAX_ITERATIONS_IN_DOUBLE = 15
 
 
 class Preconditioner(IntEnum):
@@ -38,12 +38,12 @@ class LinkingSolver:
     def __init__(self, schur: SchurComplement, preconditioner: Preconditioner) -> None:
         self._schur = schur
         self.preconditioner = preconditioner
-        self._is_direct = schur.order < _FEWEST_FOR_ITERATION or schur.has_panels
+        self._is_direct = schur.order < _MIN_ORDER_FOR_CG or schur.has_panels
         if self._is_direct:
             self._factor: Cholesky | None = self._factored(np.arange(schur.order), np.float64)
             return
         shares = schur.coupled_shares()
-        count = min(int(np.count_nonzero(shares > _COUPLED)), MAX_FACTORED)
+        count = min(int(np.count_nonzero(shares > _MIN_COUPLING)), MAX_FACTORED)
         self._coupled = np.sort(np.argsort(-shares)[:count])
         self._diagonal = np.maximum(schur.diagonal, 1e-14 * (1 + schur.uncancelled_diagonal))
         self._use(preconditioner)
@@ -53,20 +53,22 @@ class LinkingSolver:
         if self._is_direct and self._factor:
             return self._factor.solve(right)
         x = np.zeros(len(right))
-        while not self._iterate(x, right - self._schur.times(x) if x.any() else right.copy(), accuracy):
+        while not self._conjugate_gradients(x, right, accuracy):
             self._use(Preconditioner(self.preconditioner + 1))
         return x
 
-    def _iterate(self, x: Floats, residual: Floats, accuracy: float) -> bool:
+    def _conjugate_gradients(self, x: Floats, right: Floats, accuracy: float) -> bool:
         """Improve x in place. Return false on stopping for a better preconditioner."""
         is_last = self.preconditioner is Preconditioner.DOUBLE
+        residual = right - self._schur.times(x) if x.any() else right.copy()
         direction = np.zeros(len(x))
         before = 1.0
-        for count in range(_MOST_ITERATIONS_IN_DOUBLE if is_last else _MOST_ITERATIONS):
+        for count in range(_MAX_ITERATIONS_IN_DOUBLE if is_last else _MAX_ITERATIONS):
             if not np.abs(residual).max() > accuracy:
                 break
-            self._allowance -= count >= _USUAL_ITERATIONS
-            if self._allowance < 0 and not is_last:
+            if count >= _FREE_ITERATIONS:
+                self._iterations_left -= 1
+            if self._iterations_left < 0 and not is_last:
                 return False
             preconditioned = residual / self._diagonal
             if self._factor:
@@ -84,8 +86,8 @@ class LinkingSolver:
     def _use(self, preconditioner: Preconditioner) -> None:
         self.preconditioner = preconditioner
         self._factor = None
-        # The next one costs about this many more iterations, whichever it is.
-        self._allowance = len(self._coupled) ** 3 / 3 / (_FLOPS_PER_ENTRY * self._schur.entries) + 10
+        # A new factor costs about as much as this many iterations.
+        self._iterations_left = len(self._coupled) ** 3 / 3 / (_FLOPS_PER_ENTRY * self._schur.entries) + 10
         if preconditioner is Preconditioner.DOUBLE:
             self._factor = self._factored(self._coupled, np.float64)
         elif preconditioner is Preconditioner.SINGLE:

@@ -16,12 +16,12 @@ from droreg.solvers.interior.linking import Preconditioner
 from droreg.solvers.interior.normal import NormalEquations
 from droreg.solvers.interior.rows import SplitRows
 
-_REFINEMENTS = 4
-# Every row gives way by this much per unit of its multiplier's step. Two points that all but coincide leave
-# no interior between their rows, and this keeps those rows' weights finite.
-_GIVE = 1e-12
+_MAX_REFINEMENTS = 4
+# Each row is relaxed by this times its multiplier's step. Two points that nearly coincide leave no interior
+# between their rows, and this keeps those rows' weights finite.
+_DUAL_REGULARISATION = 1e-12
 _EQUATION_WEIGHT = 1e5
-_LARGEST_EQUATION_WEIGHT = 1e10
+_MAX_EQUATION_WEIGHT = 1e10
 TINY = 1e-300
 
 
@@ -41,28 +41,28 @@ class Constraints:
 
 @dataclass(frozen=True, eq=False)
 class Direction:
-    """`target` is the change in the products. The rooms are the longest steps that keep s and z valid."""
+    """`target` is the change in the products. The longest steps keep s and z in their cones."""
 
     target: Floats
     u: Floats
     s: Floats
     z: Floats
-    primal_room: float
-    dual_room: float
+    max_primal_step: float
+    max_dual_step: float
 
     @property
-    def room(self) -> float:
-        return min(self.primal_room, self.dual_room)
+    def max_step(self) -> float:
+        return min(self.max_primal_step, self.max_dual_step)
 
     @property
     def progress(self) -> float:
-        return min(self.primal_room, 1) + min(self.dual_room, 1)
+        return min(self.max_primal_step, 1) + min(self.max_dual_step, 1)
 
 
 class NewtonEquations:
     """Each direction starts from the one before, so that it also corrects that one's error.
 
-    An equation has no slack, and is held by a large weight on its residual (proximal multipliers).
+    An equation has no slack, and is enforced by a large weight on its residual (proximal multipliers).
     """
 
     def __init__(
@@ -77,10 +77,10 @@ class NewtonEquations:
         self.s = s
         self.z = z
         primal, self._dual_residual = residuals
-        self._inverse = np.divide(1, s + _GIVE * z, out=np.zeros(len(s)), where=s > 0)
+        self._inverse = np.divide(1, s + _DUAL_REGULARISATION * z, out=np.zeros(len(s)), where=s > 0)
         weights = z * self._inverse
         mu = max(float(s @ z) / max(len(s), 1), TINY)
-        weights[: constraints.n_equations] = min(_EQUATION_WEIGHT / mu, _LARGEST_EQUATION_WEIGHT)
+        weights[: constraints.n_equations] = min(_EQUATION_WEIGHT / mu, _MAX_EQUATION_WEIGHT)
         self.products = s * z
         self._scalings = [(run, ConeScaling(run.of(s), run.of(z))) for run in constraints.cones]
         for run, scaling in self._scalings:
@@ -110,8 +110,8 @@ class NewtonEquations:
         An iterative solver stops at a dual residual of `accuracy`. If asked to `refine`, so does any other.
         """
         if target is not self._target:
-            self._aim_at(target)
-        for _ in range(1 + _REFINEMENTS * refine):
+            self._set_target(target)
+        for _ in range(1 + _MAX_REFINEMENTS if refine else 1):
             residual = self._dual_residual - self._G.transpose_times(self._dz)
             if refine and np.abs(np.append(residual, self._border_error)).max(initial=0) < accuracy:
                 break
@@ -119,7 +119,7 @@ class NewtonEquations:
 
         height = len(self.s)
         dz = self._dz[:height].copy()
-        ds = _GIVE * self._dz
+        ds = _DUAL_REGULARISATION * self._dz
         ds[self._border] += self._border_error
         for (run, _), rank_one in zip(self._scalings, self._rank_ones, strict=True):
             ds[run.rows] = 0
@@ -127,7 +127,7 @@ class NewtonEquations:
             height += rank_one.shape[0]
         ds = (ds + self._ds)[: len(dz)]
         ds[: self.constraints.n_equations] = 0
-        return Direction(target, self._du, ds, dz, self._room(self.s, ds), self._room(self.z, dz))
+        return Direction(target, self._du, ds, dz, self._max_step(self.s, ds), self._max_step(self.z, dz))
 
     def second_order(self, direction: Direction) -> Floats:
         """Return the part of a full step's change in the products that these equations leave out."""
@@ -136,7 +136,7 @@ class NewtonEquations:
             run.of(products)[:] = scaling.second_order(run.of(direction.s), run.of(direction.z))
         return products
 
-    def _aim_at(self, target: Floats) -> None:
+    def _set_target(self, target: Floats) -> None:
         change = target - self._target
         self._target = target
         dz = np.zeros(len(self._G))
@@ -161,7 +161,7 @@ class NewtonEquations:
         moved[self._border] = y
         self._dz += moved
 
-    def _room(self, values: Floats, changes: Floats) -> float:
+    def _max_step(self, values: Floats, changes: Floats) -> float:
         """Return the longest step that leaves the values nonnegative, or in their cones."""
         rises = changes / values
         for run in self.constraints.cones:

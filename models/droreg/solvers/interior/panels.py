@@ -13,8 +13,8 @@ from droreg.aliases import Floats, Ints
 from droreg.lazy.matrices import Matrix, row_of_entries, scale_rows, stacked, without_entries
 
 _LONG_ROW = 8
-_LEAST_FILL = 0.25
-_FEWEST_ENTRIES = 2000
+_MIN_FILL = 0.25
+_MIN_ENTRIES = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,7 @@ class DensePanel:
 
     @cached_property
     def at_rows(self) -> Ints | slice:
-        return as_index(self.rows)
+        return _as_index(self.rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ class PanelMatrix:
     @classmethod
     def of(cls, matrix: Matrix) -> Self:
         is_long = np.diff(matrix.indptr) >= _LONG_ROW
-        if matrix.nnz < _FEWEST_ENTRIES or is_long.sum() < 2:
+        if matrix.nnz < _MIN_ENTRIES or is_long.sum() < 2:
             return cls(matrix)
         height, width = matrix.shape
         owners = row_of_entries(matrix)
@@ -68,12 +68,12 @@ class PanelMatrix:
 
         panels = []
         is_row, is_column = np.zeros(height, dtype=bool), np.zeros(width, dtype=bool)
-        for part in np.flatnonzero(np.bincount(column_parts, fills) >= _FEWEST_ENTRIES):
+        for part in np.flatnonzero(np.bincount(column_parts, fills) >= _MIN_ENTRIES):
             rows = np.flatnonzero(row_parts == part)
             columns = np.flatnonzero(column_parts == part)
-            if fills[columns].mean() < _LEAST_FILL * len(rows):
-                columns = columns[fills[columns] >= _LEAST_FILL * len(rows)]
-            if fills[columns].sum() >= _FEWEST_ENTRIES:
+            if fills[columns].mean() < _MIN_FILL * len(rows):
+                columns = columns[fills[columns] >= _MIN_FILL * len(rows)]
+            if fills[columns].sum() >= _MIN_ENTRIES:
                 panels.append(DensePanel(rows, columns, links[rows][:, columns].toarray()))
                 is_row[rows] = is_column[columns] = True
         return cls(
@@ -126,7 +126,7 @@ class PanelMatrix:
         return self.rest.T
 
 
-def as_index(positions: Ints) -> Ints | slice:
+def _as_index(positions: Ints) -> Ints | slice:
     """Return rising positions as a slice if they have no gap, which is quicker to index by."""
     is_run = len(positions) and positions[-1] - positions[0] == len(positions) - 1
     return slice(positions[0], positions[-1] + 1) if is_run else positions

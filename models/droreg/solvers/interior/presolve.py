@@ -1,4 +1,4 @@
-"""Remove columns from a problem: those that are fixed, and one from each equation that can spare one.
+"""Remove columns from a problem: those that are fixed, and those that an equation can be solved for.
 
 What is left is in new variables u, with  x = Tu + t.
 """
@@ -14,8 +14,8 @@ from droreg.lazy.matrices import Matrix, scale_rows
 from droreg.solvers.backend import SOLVER_TOLERANCE
 from droreg.solvers.problem import Problem
 
-_SMALLEST_PIVOT = 1e-3
-_MOST_PIVOT_ROWS = 4  # Every row that holds a pivot gains the entries of its equation.
+_MIN_PIVOT = 1e-3
+_MAX_PIVOT_ROWS = 4  # Every row with a pivot's column gains the entries of its equation.
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,7 @@ class Substitution:
 
         identity = sparse.eye_array(problem.width, format="csr")
         self.matrix: Matrix = identity[:, self.is_kept]
-        # pivot = (side − the rest of its row) / its coefficient. The rest may hold later rounds' pivots.
+        # pivot = (side − the rest of its row) / its coefficient. The rest may contain later rounds' pivots.
         for pivots in reversed(self._rounds):
             equations = scale_rows(problem.matrix[pivots.rows], 1 / pivots.coefficients)
             sides = problem.rows.upper[pivots.rows] / pivots.coefficients
@@ -52,8 +52,8 @@ class Substitution:
     def complete(self, problem: Problem, duals: Floats, reduced_costs: Floats) -> None:
         """Fill in the duals of the equations that were solved, to leave their pivots these reduced costs."""
         for pivots in self._rounds:
-            unexplained = problem.cost - duals @ problem.matrix - reduced_costs
-            duals[pivots.rows] = unexplained[pivots.columns] / pivots.coefficients
+            residual = problem.cost - duals @ problem.matrix - reduced_costs
+            duals[pivots.rows] = residual[pivots.columns] / pivots.coefficients
 
 
 def with_epigraphs_as_equations(problem: Problem) -> Problem:
@@ -63,9 +63,11 @@ def with_epigraphs_as_equations(problem: Problem) -> Problem:
     """
     entries = problem.matrix.tocoo()
     rows = problem.rows
-    is_alone = np.bincount(entries.col, minlength=problem.width) == 1
+    is_singleton = np.bincount(entries.col, minlength=problem.width) == 1
     is_one_sided = np.isinf(rows.lower) & np.isfinite(rows.upper)
-    is_bound = (is_alone & (problem.cost > 0))[entries.col] & is_one_sided[entries.row] & (entries.data < 0)
+    is_bound = (
+        (is_singleton & (problem.cost > 0))[entries.col] & is_one_sided[entries.row] & (entries.data < 0)
+    )
     is_bound &= ~problem.is_linking[entries.col]
 
     ends = np.where(entries.data > 0, problem.lower[entries.col], problem.upper[entries.col])
@@ -80,7 +82,7 @@ def with_epigraphs_as_equations(problem: Problem) -> Problem:
 def _pivot_rounds(problem: Problem, is_candidate: Mask) -> list[_Pivots]:
     """In each round, take a column from each equation that has one in no other equation that is left."""
     counts = np.bincount(problem.matrix.indices, minlength=problem.width)
-    is_candidate = is_candidate & (counts <= _MOST_PIVOT_ROWS)
+    is_candidate = is_candidate & (counts <= _MAX_PIVOT_ROWS)
     equations = np.flatnonzero(problem.rows.lower == problem.rows.upper)
     rounds = []
     while len(equations):
@@ -89,15 +91,15 @@ def _pivot_rounds(problem: Problem, is_candidate: Mask) -> list[_Pivots]:
             break
         rounds.append(pivots)
         equations = np.setdiff1d(equations, pivots.rows, assume_unique=True)
-        if len(rounds) == _MOST_PIVOT_ROWS:  # A long chain of equations would fill the rows in.
+        if len(rounds) == _MAX_PIVOT_ROWS:  # A long chain of equations would fill the rows in.
             break
     return rounds
 
 
 def _pivots(rows: Rows, equations: Ints, is_candidate: Mask, counts: Ints) -> _Pivots:
     entries = rows.matrix[equations].tocoo()
-    is_alone = is_candidate & (np.bincount(entries.col, minlength=len(counts)) == 1)
-    usable = np.flatnonzero(is_alone[entries.col] & (np.abs(entries.data) >= _SMALLEST_PIVOT))
+    is_singleton = is_candidate & (np.bincount(entries.col, minlength=len(counts)) == 1)
+    usable = np.flatnonzero(is_singleton[entries.col] & (np.abs(entries.data) >= _MIN_PIVOT))
     usable = usable[np.argsort(counts[entries.col[usable]], kind="stable")]
     chosen = usable[np.unique(entries.row[usable], return_index=True)[1]]
     return _Pivots(equations[entries.row[chosen]], entries.col[chosen].astype(np.intp), entries.data[chosen])

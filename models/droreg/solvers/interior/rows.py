@@ -68,7 +68,7 @@ class GroupRows:
         return ThreadedMatrix(self.matrix)
 
     @cached_property
-    def is_lone(self) -> Mask:
+    def is_only_link(self) -> Mask:
         """Mark each row that is the only one in its block to have linking entries."""
         has_links = np.diff(self.links.indptr) > 0
         return np.asarray(has_links & (np.bincount(self.blocks, has_links) == 1)[self.blocks])
@@ -78,7 +78,7 @@ class GroupRows:
         """Those of the rows that are not lone."""
         width = self.links.shape[1]
         owners = row_of_entries(self.links)
-        entries = np.flatnonzero(~self.is_lone[owners])
+        entries = np.flatnonzero(~self.is_only_link[owners])
         codes = self.blocks[owners[entries]] * width + self.links.indices[entries]
         order = np.argsort(codes, kind="stable")
         entries, codes = entries[order], codes[order]

@@ -1,4 +1,4 @@
-"""One solve by the interior-point method: when to take rows in, and when to stop."""
+"""One solve by the interior-point method: when to add lazy rows, and when to stop."""
 
 from dataclasses import dataclass, replace
 
@@ -10,21 +10,22 @@ from droreg._util.status import Status
 from droreg.aliases import Floats, Mask
 from droreg.lazy import Rows
 from droreg.solvers.backend import Backend, SolverResult
-from droreg.solvers.interior.early_finish import CENTRING_STEPS, DUAL_AIM, EarlyFinish
+from droreg.solvers.interior.early_finish import CENTRING_STEPS, DUAL_TOLERANCE, EarlyFinish
 from droreg.solvers.interior.iterate import Iterate
-from droreg.solvers.interior.reduction import Reduction
+from droreg.solvers.interior.standard_form import StandardForm
 from droreg.solvers.problem import Problem
 
-_FIRST_INTAKE = 2
-# A new row disturbs the duals. So once the gap is within this factor of its target, only violated rows join.
+_FIRST_SEPARATION = 2  # Lazy rows are looked for from this iteration on.
+# A new row disturbs the duals. So within this factor of the gap's tolerance, only violated rows join.
 _ENDGAME = 100
-# Errors are multiples of their targets. An iterate within _USABLE may still verify, so it is returned.
-_USABLE = 1000
-_NEARLY_THERE = 10
+# Errors are multiples of their tolerances. An acceptable iterate may still verify, so it is returned.
+_ACCEPTABLE_ERROR = 1000
+_SMALL_ERROR = 10
+# The steps without progress after which the method gives up.
 _PATIENCE = 40
-_PATIENCE_WHEN_NEARLY_THERE = 3
+_PATIENCE_IF_SMALL_ERROR = 3
 _DIVERGED = 1e13
-_MOST_NEW_BORDER_ROWS = 100
+_MAX_NEW_BORDER_ROWS = 100
 
 
 class NeedsNewLayout(Exception):
@@ -44,18 +45,18 @@ class InteriorPointSolve:
 
     def __init__(self, problem: Problem, backend: Backend) -> None:
         self._first = problem
-        self._reduction = Reduction(problem)
-        sides = self._reduction.pop_first_sides()
+        self._form = StandardForm(problem)
+        first = self._form.pop_first_inequalities()
         self._backend = backend
         options = backend.options
-        self._gap_aim = options.accuracy / 5 * problem.ordinary_objective * self._reduction.cost_factor
-        self._violation_aim = 5 * options.row_accuracy
-        self._iterate = Iterate(self._reduction, sides, self._gap_aim / 3)
+        self._gap_tolerance = options.accuracy / 5 * problem.ordinary_objective * self._form.cost_factor
+        self._primal_tolerance = 5 * options.row_accuracy
+        self._iterate = Iterate(self._form, first, self._gap_tolerance / 3)
         self._added: list[Rows] = []
         self._n_rows = len(problem.rows)
-        self._sources = [sides.sources]
-        self._signs = [sides.signs]
-        self._most_border_rows = len(self._iterate.constraints.G.border_rows) + _MOST_NEW_BORDER_ROWS
+        self._sources = [first.sources]
+        self._signs = [first.signs]
+        self._max_border_rows = len(self._iterate.constraints.G.border_rows) + _MAX_NEW_BORDER_ROWS
 
     @property
     def dense_order(self) -> int:
@@ -67,7 +68,7 @@ class InteriorPointSolve:
         """Return the problem with the rows that have joined."""
         return replace(self._first, rows=Rows.stack([self._first.rows, *self._added]))
 
-    def takes_up(self, problem: Problem) -> bool:
+    def try_warm_start(self, problem: Problem) -> bool:
         """Go on to a problem that differs only in the sizes of its costs. Return false for any other."""
         before = self._first
         if before.width != problem.width or len(problem.rows) != self._n_rows:
@@ -80,8 +81,8 @@ class InteriorPointSolve:
         if not all(np.array_equal(*pair) for pair in pairs):
             return False
         self._first, self._added = problem, []
-        self._reduction.set_cost(problem.cost)
-        self._iterate.start_again(self._reduction.cost)
+        self._form.set_cost(problem.cost)
+        self._iterate.warm_start(self._form.cost)
         return True
 
     def until_done(self, max_iterations: int, deadline: Deadline) -> SolverResult:
@@ -91,7 +92,7 @@ class InteriorPointSolve:
             "structured, droreg's interior-point method\niteration     rows      gap   primal     dual"
         )
         start = deadline.elapsed
-        early = EarlyFinish(self._reduction, iterate, self._backend.needed_bound)
+        early = EarlyFinish(self._form, iterate, self._backend.needed_bound)
         for count in range(max_iterations + 1):
             # Shortly before a time limit, make the duals feasible, so that the last fit has a proven gap.
             step_seconds = (deadline.elapsed - start) / max(count, 1)
@@ -104,71 +105,72 @@ class InteriorPointSolve:
                 return SolverResult(
                     Status.OPTIMAL, early.values, duals, iterations=count, is_near_enough=True
                 )
-            latest = self._judge(count)
-            if best.error / 2 < latest.error < _USABLE and iterate.gap < 2 * iterate.least_gap:
-                iterate.least_gap /= 10  # The dual residual stalls at a size of about μ.
-            if latest.error < best.error * (0.5 if best.error < _NEARLY_THERE else 1) or latest.error <= 1:
+            latest = self._measure(count)
+            if best.error / 2 < latest.error < _ACCEPTABLE_ERROR and iterate.gap < 2 * iterate.min_gap:
+                iterate.min_gap /= 10  # The dual residual stalls at a size of about μ.
+            if latest.error < best.error * (0.5 if best.error < _SMALL_ERROR else 1) or latest.error <= 1:
                 best = latest
-            patience = _PATIENCE_WHEN_NEARLY_THERE if best.error < _NEARLY_THERE else _PATIENCE
+            patience = _PATIENCE_IF_SMALL_ERROR if best.error < _SMALL_ERROR else _PATIENCE
             if best.error <= 1 or count > best.iteration + patience or not iterate.size < _DIVERGED:
                 break
             try:
                 iterate.step()
             except LinAlgError:
                 break
-        if best.error > _USABLE:
+        if best.error > _ACCEPTABLE_ERROR:
             message = f"structured did not converge in {count} steps."
             if count == max_iterations:
                 return replace(self._stopped(count, None), status=Status.SOLVER_LIMIT, message=message)
             return SolverResult(Status.ERROR, iterations=count, message=message)
         duals = self._duals(best.z)
-        return SolverResult(Status.OPTIMAL, self._reduction.values(best.u), duals, iterations=count)
+        return SolverResult(Status.OPTIMAL, self._form.values(best.u), duals, iterations=count)
 
-    def _judge(self, count: int) -> _Checkpoint:
-        """Measure the iterate against every row, held or not, and take in those that are near."""
+    def _measure(self, count: int) -> _Checkpoint:
+        """Measure the iterate's error against every row, lazy or not, and add the lazy rows that are near."""
         iterate = self._iterate
         state = (iterate.u, iterate.z)
         gap = iterate.objective_error
         dual = iterate.dual_error
-        violation = max(iterate.primal_error, self._take_rows_in() if count >= _FIRST_INTAKE else np.inf)
+        primal = iterate.primal_error
+        violation = max(primal, self._add_lazy_rows()) if count >= _FIRST_SEPARATION else np.inf
         self._backend.log(f"{count:9}{self._n_rows:9}{gap:9.1e}{violation:9.1e}{dual:9.1e}")
-        self._backend.report_gap(gap / self._reduction.cost_factor)
-        errors = gap / self._gap_aim, violation / self._violation_aim, dual / DUAL_AIM
+        self._backend.report_gap(gap / self._form.cost_factor)
+        error = max(gap / self._gap_tolerance, violation / self._primal_tolerance, dual / DUAL_TOLERANCE)
         # Far from the end the errors jump about, and only the gap shows progress.
-        progress = _USABLE + iterate.gap / self._gap_aim
-        return _Checkpoint(max(errors) if max(errors) <= _USABLE else progress, count, *state)
+        progress = _ACCEPTABLE_ERROR + iterate.gap / self._gap_tolerance
+        return _Checkpoint(error if error <= _ACCEPTABLE_ERROR else progress, count, *state)
 
-    def _take_rows_in(self) -> float:
-        """Return the largest violation among the rows that were not held."""
+    def _add_lazy_rows(self) -> float:
+        """Add those that are violated or near the iterate, and return their largest violation."""
         iterate = self._iterate
-        reduction = self._reduction
+        form = self._form
         violations = [0.0]
-        values = reduction.values(iterate.u)
-        is_endgame = iterate.gap < _ENDGAME * self._gap_aim
+        values = form.values(iterate.u)
+        is_endgame = iterate.gap < _ENDGAME * self._gap_tolerance
 
         def choose(rows: Rows) -> Mask:
             excess = rows.excess(values)
             violations.append(float(excess.max()))
             if is_endgame:
-                return excess > self._violation_aim
-            sides = reduction.sides_of(rows, np.arange(len(rows)))
-            return np.isin(np.arange(len(rows)), sides.sources[iterate.reaches(sides)]) | (excess > 0)
+                return excess > self._primal_tolerance
+            offered = form.inequalities(rows, np.arange(len(rows)))
+            return np.isin(np.arange(len(rows)), offered.sources[iterate.is_near(offered)]) | (excess > 0)
 
         if batches := self._backend.row_callback(values, choose):
             self._added.append(rows := Rows.stack(batches))
             if (rows.lower == rows.upper).any():
                 raise NeedsNewLayout
-            iterate.admit(sides := reduction.sides_of(rows, self._n_rows + np.arange(len(rows))))
-            if len(iterate.constraints.G.border_rows) > self._most_border_rows:
+            iterate.add_rows(new := form.inequalities(rows, self._n_rows + np.arange(len(rows))))
+            if len(iterate.constraints.G.border_rows) > self._max_border_rows:
                 raise NeedsNewLayout
-            self._sources.append(sides.sources)
-            self._signs.append(sides.signs)
+            self._sources.append(new.sources)
+            self._signs.append(new.signs)
             self._n_rows += len(rows)
         return max(violations)
 
     def _stopped(self, count: int, z: Floats | None) -> SolverResult:
         """Return the latest point, with feasible multipliers if there are any."""
-        values = self._reduction.values(self._iterate.u)
+        values = self._form.values(self._iterate.u)
         return SolverResult(
             Status.TIME_LIMIT, values, None if z is None else self._duals(z), iterations=count
         )
@@ -176,4 +178,4 @@ class InteriorPointSolve:
     def _duals(self, z: Floats) -> Floats:
         """Return the problem's duals, given multipliers from a time when it may have had fewer rows."""
         sources, signs = np.concatenate(self._sources)[: len(z)], np.concatenate(self._signs)[: len(z)]
-        return self._reduction.duals(self.problem(), sources, signs * z)
+        return self._form.duals(self.problem(), sources, signs * z)

@@ -1,8 +1,8 @@
-"""What is left of the normal equations, over the linking columns, once the blocks and the border are gone:
+"""The normal equations over the linking columns, once the blocks and the border are eliminated:
 
 S = L'DL − V'V + F'F,    V = C⁻¹B'DL.
 
-F has a row for each row of the border.
+C is the Cholesky factor of B'DB, and F has a row for each row of the border.
 """
 
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from scipy import sparse
 
 from droreg.aliases import Floats, Ints
 from droreg.lazy.matrices import Matrix, scale_rows, stacked
-from droreg.solvers.interior.blocks import BlockFactors
+from droreg.solvers.interior.blocks import BlockFactors, squared_lengths
 from droreg.solvers.interior.panels import PanelMatrix
 from droreg.solvers.interior.products import ThreadedMatrix
 
@@ -27,12 +27,12 @@ class SchurComplement:
         self._linking = linking
         self._F = F
         self._weights = weights.copy()
-        # A block with one row that links only lowers that row's weight, and needs no entries in V.
-        self._is_tie = np.diff(linking.rest.indptr) > 1
+        # If only one row of a block links, eliminating the block just lowers that row's weight. V omits it.
+        self._is_coupling = np.diff(linking.rest.indptr) > 1
         for each in blocks:
-            is_lone = each.part.is_lone
-            self._is_tie[each.part.rows[~is_lone]] = True
-            self._weights[each.part.rows[is_lone]] *= np.maximum(1 - each.leverages[is_lone], 0)
+            is_only_link = each.part.is_only_link
+            self._is_coupling[each.part.rows[~is_only_link]] = True
+            self._weights[each.part.rows[is_only_link]] *= np.maximum(1 - each.leverages[is_only_link], 0)
         self._couplings = [
             (each.part.pairs, each.couplings) for each in blocks if len(each.part.pairs.blocks)
         ]
@@ -45,27 +45,28 @@ class SchurComplement:
     @property
     def entries(self) -> int:
         """About how many numbers `times` has to read."""
-        return 2 * sum(vectors.size for _, vectors in self._couplings) + self._direct.nnz + 2 * self._F.size
+        in_V = sum(vectors.size for _, vectors in self._couplings)
+        return self._sparse_gram.nnz + 2 * in_V + 2 * self._F.size
 
     def times(self, x: Floats) -> Floats:
         V = self._V
-        return np.asarray(self._direct @ x - V.transpose_times(V.times(x)) + (self._F @ x) @ self._F)
+        return np.asarray(self._sparse_gram @ x - V.transpose_times(V.times(x)) + (self._F @ x) @ self._F)
 
     @cached_property
     def uncancelled_diagonal(self) -> Floats:
         """The diagonal's positive terms, which its rounding errors are in proportion to."""
-        direct = self._gram.diagonal() if self.has_panels else self._direct.diagonal()
-        return np.asarray(np.abs(direct) + self._border_diagonal)
+        gram = self._dense_gram.diagonal() if self.has_panels else self._sparse_gram.diagonal()
+        return np.asarray(np.abs(gram) + self._border_diagonal)
 
     @cached_property
     def diagonal(self) -> Floats:
-        return np.asarray(self._direct.diagonal() - self._block_diagonal + self._border_diagonal)
+        return np.asarray(self._sparse_gram.diagonal() - self._block_diagonal + self._border_diagonal)
 
     def coupled_shares(self) -> Floats:
-        """Return how much of each column's weight ties it to other columns, from 0 to about 1."""
-        # A row counts in full however little say it has over the others, since they drag this column along.
-        ties = (self._weights * self._is_tie) @ self._linking.rest.power(2)
-        return np.asarray((ties + self._border_diagonal) / np.maximum(self.uncancelled_diagonal, 1e-300))
+        """Return how much of each column's weight is in rows that couple it to others, from 0 to about 1."""
+        # Count a coupling row's whole weight, even if its other coefficients are small.
+        coupling = (self._weights * self._is_coupling) @ self._linking.rest.power(2)
+        return np.asarray((coupling + self._border_diagonal) / np.maximum(self.uncancelled_diagonal, 1e-300))
 
     def dense(self, columns: Ints, precision: type[np.floating]) -> Floats:
         """Return the rows and columns of S at these positions, which are in order. With panels, all of S."""
@@ -74,10 +75,10 @@ class SchurComplement:
         F = self._F[:, columns].astype(precision)
         square = F.T @ F if len(F) else np.zeros((len(columns),) * 2, dtype=precision)
         if self.has_panels:
-            square += self._gram
+            square += self._dense_gram
         else:
-            direct = self._direct[columns][:, columns].tocoo()
-            square[direct.row, direct.col] += direct.data
+            gram = self._sparse_gram[columns][:, columns].tocoo()
+            square[gram.row, gram.col] += gram.data
         for pairs, vectors in self._couplings:
             kept = np.flatnonzero(place[pairs.columns] >= 0)
             _subtract_squares(
@@ -86,11 +87,11 @@ class SchurComplement:
         return square
 
     @cached_property
-    def _gram(self) -> Floats:
+    def _dense_gram(self) -> Floats:
         return self._linking.gram(self._weights)
 
     @cached_property
-    def _direct(self) -> Matrix:
+    def _sparse_gram(self) -> Matrix:
         """L'DL, where there are no panels."""
         L = self._linking.rest
         return sparse.csr_array((L.T @ scale_rows(L, self._weights)).T)
@@ -108,7 +109,7 @@ class SchurComplement:
     def _block_diagonal(self) -> Floats:
         diagonal = np.zeros(self.order)
         for pairs, vectors in self._couplings:
-            diagonal += np.bincount(pairs.columns, np.einsum("ij,ij->i", vectors, vectors), self.order)
+            diagonal += np.bincount(pairs.columns, squared_lengths(vectors), self.order)
         return diagonal
 
     @cached_property
@@ -122,9 +123,10 @@ def _subtract_squares(square: Floats, blocks: Ints, columns: Ints, vectors: Floa
     starts = np.cumsum(counts) - counts
     order = np.argsort(counts, kind="stable")
     for alike in np.split(order, np.flatnonzero(np.diff(counts[order])) + 1):
-        count = int(counts[alike[0]]) if len(alike) else 0
-        step = 1 + _BATCH_ENTRIES // max(count, 1) ** 2
-        for first in range(0, len(alike) * bool(count), step):
+        if not (count := int(counts[alike].max(initial=0))):
+            continue
+        step = 1 + _BATCH_ENTRIES // count**2
+        for first in range(0, len(alike), step):
             pairs = starts[alike[first : first + step], None] + np.arange(count)
             part = vectors[pairs]
             at = columns[pairs]

@@ -16,7 +16,7 @@ _COST_OF_A_BLOCK = 4.0
 
 
 @dataclass(frozen=True, eq=False)
-class Sides:
+class Inequalities:
     """Inequalities `matrix @ u ≤ limits`. Each is `signs` times one side of the problem's row `sources`."""
 
     matrix: Matrix
@@ -25,9 +25,10 @@ class Sides:
     signs: Floats
 
 
-class Reduction:
-    """In its `Sides`, the bound of column j counts as row −1 − j. The last of the first ones lie in `cones`.
+class StandardForm:
+    """A problem after presolve, with its columns in the order of its `layout`.
 
+    Among sources, the bound of column j counts as row −1 − j. The members of `cones` follow the bounds.
     `cost` is the problem's times `cost_factor`, which makes a block's multipliers about 1.
     """
 
@@ -39,13 +40,15 @@ class Reduction:
         n_in_cones = sum(each.size for each in self._members)
 
         # A coefficient that happens to be zero, as on a grid, still shows which block its row belongs to.
-        reaches = structure(substitution.matrix)
-        pattern = structure(structure(widened(rows.matrix, problem.width)) @ reaches)
+        depends_on = structure(substitution.matrix)
+        pattern = structure(structure(widened(rows.matrix, problem.width)) @ depends_on)
         is_head = np.zeros(problem.width, dtype=bool)
         for cones in problem.cones:
             is_head[cones.heads] = True
         is_lazy = (sources >= problem.n_stated) | (np.arange(len(rows)) >= len(rows) - n_in_cones)
-        self.layout = find_layout(pattern, is_lazy, problem.is_linking @ reaches > 0, is_head @ reaches > 0)
+        self.layout = find_layout(
+            pattern, is_lazy, problem.is_linking @ depends_on > 0, is_head @ depends_on > 0
+        )
         self._map = substitution.matrix[:, self.layout.order]
 
         n_blocks = sum(group.count for group in self.layout.groups)
@@ -57,19 +60,17 @@ class Reduction:
         for each in self._members:
             self.cones.append(ConeRows(slice(start, start := start + each.size), each.shape[1]))
 
-    def pop_first_sides(self) -> Sides:
-        """Return those of the problem that this was made from. They are large, so it does not keep them."""
-        sides = self.sides_of(*self._first)
+    def pop_first_inequalities(self) -> Inequalities:
+        """Return the rows that the problem started with. They are large, so they are not kept here."""
+        first = self.inequalities(*self._first)
         del self._first
-        return sides
+        return first
 
     def _rows_left(self, problem: Problem) -> tuple[Rows, Ints]:
         """Return the rows that were not solved, the bounds and the members of cones, with their sources."""
         others = np.flatnonzero(~self._substitution.is_solved)
-        is_bounded = (np.isfinite(problem.lower) | np.isfinite(problem.upper)) & (
-            problem.lower < problem.upper
-        )
-        bounded = np.flatnonzero(is_bounded)
+        has_bound = np.isfinite(problem.lower) | np.isfinite(problem.upper)
+        bounded = np.flatnonzero(has_bound & (problem.lower < problem.upper))
         in_cones = np.concatenate([np.arange(0), *(each.ravel() for each in self._members)])
         bounds = Rows.of(bounded[:, None], 1, problem.lower[bounded], problem.upper[bounded])
         rows = Rows.stack([problem.rows.take(others), bounds, Rows.of(in_cones[:, None], 1, lower=0)])
@@ -79,7 +80,7 @@ class Reduction:
         self.cost: Floats = self.cost_factor * np.asarray(cost @ self._map)
         self._constant = float(cost @ self._substitution.offset)
 
-    def sides_of(self, rows: Rows, sources: Ints) -> Sides:
+    def inequalities(self, rows: Rows, sources: Ints) -> Inequalities:
         """Return each equation once, then the finite upper sides of the other rows, and then the lower."""
         offset = self._substitution.offset
         matrix = widened(rows.matrix, len(offset))
@@ -87,10 +88,9 @@ class Reduction:
         above, below = ~is_equal & (rows.upper < np.inf), ~is_equal & (rows.lower > -np.inf)
         order = np.concatenate([np.flatnonzero(kind) for kind in (is_equal, above, below)])
         signs = np.where(np.arange(len(order)) < len(order) - below.sum(), 1.0, -1.0)
-        limits = (
-            np.where(signs > 0, rows.upper[order], rows.lower[order]) - np.asarray(matrix @ offset)[order]
-        )
-        return Sides(scale_rows(matrix[order] @ self._map, signs), signs * limits, sources[order], signs)
+        sides = np.where(signs > 0, rows.upper[order], rows.lower[order])
+        limits = signs * (sides - np.asarray(matrix @ offset)[order])
+        return Inequalities(scale_rows(matrix[order] @ self._map, signs), limits, sources[order], signs)
 
     def objective(self, reduced: float) -> float:
         """Return the problem's objective, given c'u."""
