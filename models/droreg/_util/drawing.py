@@ -7,10 +7,10 @@ import numpy as np
 
 from droreg.aliases import Floats, Ints
 
-_MOST_MARKERS = 3000
-_MOST_BARS = 15
-_MOST_IN_LEGEND = 8
-_LONGEST_LABEL = 28
+_MAX_MARKERS = 3000
+_MAX_BARS = 15
+_MAX_IN_LEGEND = 8
+_MAX_LABEL = 28
 
 
 def as_label(text: str) -> str:
@@ -19,11 +19,11 @@ def as_label(text: str) -> str:
 
 
 def short_label(name: str) -> str:
-    return as_label(name if len(name) <= _LONGEST_LABEL else f"{name[: _LONGEST_LABEL - 9]}…{name[-8:]}")
+    return as_label(name if len(name) <= _MAX_LABEL else f"{name[: _MAX_LABEL - 9]}…{name[-8:]}")
 
 
 def rows_to_draw(count: int) -> Ints:
-    return np.random.default_rng(0).choice(count, min(count, _MOST_MARKERS), replace=False)
+    return np.random.default_rng(0).choice(count, min(count, _MAX_MARKERS), replace=False)
 
 
 def draw_dots(axes: Any, across: Floats, up: Floats, **style: object) -> Any:
@@ -46,15 +46,17 @@ def mark_outliers(axes: Any, across: Floats, up: Floats) -> None:
 
 
 def draw_legend(axes: Any, marks: list[Any], names: Sequence[str]) -> None:
-    if 1 < len(names) <= _MOST_IN_LEGEND:
+    if 1 < len(names) <= _MAX_IN_LEGEND:
         axes.legend(marks, list(map(short_label, names)), fontsize="x-small")
 
 
 def largest_rows(axes: Any, table: Floats, names: Sequence[str], title: str) -> Floats:
     """Label an axes for the largest rows of a table, from 0 downwards, and return those rows."""
-    shown = np.sort(np.argsort(-np.abs(table).mean(axis=1), kind="stable")[:_MOST_BARS])
+    shown = np.sort(np.argsort(-np.abs(table).mean(axis=1), kind="stable")[:_MAX_BARS])
     axes.axvline(0, color="black", linewidth=0.6)
     axes.set_yticks(range(len(shown)), [short_label(names[at]) for at in shown])
     axes.yaxis.set_inverted(True)
-    axes.set(title=title + f", the {len(shown)} largest" * (len(shown) < len(table)), xlabel="Scaled units")
+    if len(shown) < len(table):
+        title += f", the {len(shown)} largest"
+    axes.set(title=title, xlabel="Scaled units")
     return table[shown]

@@ -14,17 +14,17 @@ from typing import Any
 from threadpoolctl import ThreadpoolController
 
 _WORTH_THREADS = 1e9  # floating-point operations
-_most_threads: ContextVar[int | None] = ContextVar("most_threads", default=None)
+_max_threads: ContextVar[int | None] = ContextVar("max_threads", default=None)
 
 
 @contextmanager
 def thread_limit(count: int | None) -> Iterator[None]:
     """Allow large jobs this many threads. By default they get as many as BLAS usually has."""
-    token = _most_threads.set(count)
+    token = _max_threads.set(count)
     try:
         yield
     finally:
-        _most_threads.reset(token)
+        _max_threads.reset(token)
 
 
 def map_threads[Item, Found](
@@ -53,7 +53,7 @@ class _Pools:
     @property
     def threads(self) -> int:
         """Inside `single`, the number that a large job may use."""
-        return _most_threads.get() or self._usual
+        return _max_threads.get() or self._usual
 
     @contextmanager
     def single(self) -> Iterator[None]:

@@ -12,7 +12,7 @@ from droreg.studies.measures import ratios, shifted_geometric_mean
 
 _DASHES = ("-", "--", ":", "-.")
 _MARKERS = "osD^v"
-_MOST_TICKS = 8
+_MAX_TICKS = 8
 
 
 def charts(problems: pd.DataFrame, order: list[str]) -> bytes:
@@ -41,7 +41,7 @@ def charts(problems: pd.DataFrame, order: list[str]) -> bytes:
     for axes in (profile, sizes):
         axes.xaxis.set_minor_formatter("")
         axes.xaxis.set_major_formatter("{x:,g}")
-    if problems["n_samples"].nunique() <= _MOST_TICKS:
+    if problems["n_samples"].nunique() <= _MAX_TICKS:
         sizes.set_xticks(problems["n_samples"].unique().astype(float))
     figure.legend(lines, list(map(as_label, order)), loc="outside right upper", fontsize="small")
     figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None})

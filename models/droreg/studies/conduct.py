@@ -26,16 +26,16 @@ _CONNECT_SECONDS = 10
 
 
 def conduct(
-    runs: list[Run], folder: Path, jobs: int, dask: str | None, tell: Callable[[Row, int], None]
+    runs: list[Run], folder: Path, jobs: int, dask: str | None, report: Callable[[Row, int], None]
 ) -> pd.DataFrame:
-    """Return every run's row. `tell` is given each new one, and how many are done.
+    """Return every run's row. `report` is given each new one, and how many are done.
 
     A run is done once its record is in `records`, unless it never started. `runs.csv` is made from the
     records of these runs alone.
     """
     for name in ("records", "logs"):
         (folder / name).mkdir(parents=True, exist_ok=True)
-    records = {run.key: _record(folder, run.key) for run in runs}
+    records = {run.key: _read_record(folder, run.key) for run in runs}
     done = {key: row for key, row in records.items() if row and row["outcome"] != "no start"}
 
     def publish() -> pd.DataFrame:
@@ -47,44 +47,41 @@ def conduct(
     waiting = [run for run in runs if run.key not in done]
     # Radii are all settled first, since finding one beside a run would disturb its time.
     tasks = [(run, radius_of(run.problem, folder)) for run in waiting]
-    for row, log in _on_cluster(tasks, dask) if dask else _here(tasks, jobs):
+    for row, log in _on_cluster(tasks, dask) if dask else _locally(tasks, jobs):
         with replacing(folder / "logs" / f"{row['run']}.log") as file:
             file.write(log)
-        _keep(folder, row["run"], row)
+        _write_record(folder, row["run"], row)
         done[row["run"]] = row
         table = publish()
-        tell(row, len(done))
+        report(row, len(done))
     return table
 
 
 def radius_of(problem: StudyProblem, folder: Path) -> float:
-    """Return a problem's radius as a number.
-
-    One that has to be found is found once, by the default solver.
-    """
+    """Return a problem's radius as a number. One that needs tuning is tuned once, by the default solver."""
     if not isinstance(radius := problem.options["radius"], str):
         return float(radius)
-    if not (record := _record(folder, problem.key)):
+    if not (record := _read_record(folder, problem.key)):
         settings = problem.settings()
         with progress_shown():
             data, sample = screened(problem.data, settings, Deadline())
             record = {"radius": choose_radius(data, sample, settings, Deadline())[0]}
-        _keep(folder, problem.key, record)
+        _write_record(folder, problem.key, record)
     return float(record["radius"])
 
 
-def _record(folder: Path, key: str) -> Row | None:
+def _read_record(folder: Path, key: str) -> Row | None:
     try:
         return dict(json.loads((folder / "records" / f"{key}.json").read_bytes()))
     except FileNotFoundError, ValueError:
         return None
 
 
-def _keep(folder: Path, key: str, record: Row) -> None:
+def _write_record(folder: Path, key: str, record: Row) -> None:
     write_atomically(folder / "records" / f"{key}.json", json.dumps(record))
 
 
-def _here(tasks: list[tuple[Run, float]], jobs: int) -> Iterator[tuple[Row, bytes]]:
+def _locally(tasks: list[tuple[Run, float]], jobs: int) -> Iterator[tuple[Row, bytes]]:
     """Threads will do, since each only waits for a process."""
     pool = Parallel(jobs, backend="threading", return_as="generator_unordered", batch_size=1)
     yield from pool(delayed(isolated)(*task) for task in tasks)

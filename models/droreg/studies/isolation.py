@@ -23,7 +23,7 @@ STARTED = "started"
 ANSWER = "answer.json"
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS")
 _POLL_SECONDS = 0.02
-_POLLS_PER_CENSUS = 10  # Looking for new processes costs more than reading their memory.
+_POLLS_PER_CHILD_SCAN = 10  # Looking for new processes costs more than reading their memory.
 
 
 def isolated(run: Run, radius: float) -> tuple[dict[str, Any], bytes]:
@@ -72,13 +72,13 @@ def _watch(process: subprocess.Popen[bytes], folder: Path, limits: Limits) -> di
     has_started = False
     peak = 0.0
     polls = 0
-    family = [psutil.Process(process.pid)]
+    processes = [psutil.Process(process.pid)]
     try:
         while process.poll() is None:
             with suppress(psutil.Error):
-                if not polls % _POLLS_PER_CENSUS:
-                    family[1:] = family[0].children(recursive=True)
-                peak = max(peak, sum(map(_resident_mib, family)))
+                if not polls % _POLLS_PER_CHILD_SCAN:
+                    processes[1:] = processes[0].children(recursive=True)
+                peak = max(peak, sum(map(_resident_mib, processes)))
             if peak > limits.memory_limit:
                 return {"peak_mib": peak, "outcome": "memory limit", "message": "It was killed."}
             if not has_started and (folder / STARTED).exists():
@@ -92,7 +92,7 @@ def _watch(process: subprocess.Popen[bytes], folder: Path, limits: Limits) -> di
             polls += 1
         return {"peak_mib": peak}
     finally:
-        for member in family:  # A solver's own process can outlive the one that started it.
+        for member in processes:  # A solver's own process can outlive the one that started it.
             kill_tree(member)
 
 

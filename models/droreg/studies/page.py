@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from droreg.studies.charts import charts
 from droreg.studies.measures import SHIFT_SECONDS, by_problem, classes, ranking
+from droreg.studies.runs import PROBLEM_COLUMNS
 
 _HEADINGS = {
     "contender": "Solver",
@@ -25,19 +26,7 @@ _MACHINE_HEADINGS = {
     "memory_limit": "Memory limit, MiB",
     "threads": "Threads",
 }
-_FAILURE_COLUMNS = [
-    "outcome",
-    "solver",
-    "instance",
-    "model",
-    "norm",
-    "radius",
-    "extension",
-    "rows_built",
-    "cone",
-    "message",
-    "run",
-]
+_FAILURE_COLUMNS = ["outcome", "solver", *PROBLEM_COLUMNS, "rows_built", "cone", "message", "run"]
 _WRONG_ANSWERS = ("failed check", "disagrees")
 
 

@@ -9,19 +9,10 @@ import pandas as pd
 
 from droreg.errors import InputError
 
+PROBLEM_COLUMNS = ("instance", "model", "norm", "radius", "extension")
 COLUMNS = (
-    *(
-        "instance",
-        "model",
-        "norm",
-        "radius",
-        "extension",
-        "model_class",
-        "rows_built",
-        "cone",
-        "solver",
-        "repetition",
-    ),
+    *PROBLEM_COLUMNS,
+    *("model_class", "rows_built", "cone", "solver", "repetition"),
     *("outcome", "success", "solver_status", "objective", "lower_bound", "bound_source", "violation"),
     *("build_seconds", "handover_seconds", "solve_seconds", "bound_seconds", "cleanup_seconds", "peak_mib"),
     *("n_samples", "rows", "columns", "nonzeros", "rounds", "iterations", "warm_started", "message"),
@@ -55,11 +46,10 @@ def table_of(rows: Sequence[dict[str, Any]]) -> pd.DataFrame:
     best = table.groupby("problem")["objective"].transform("min")
     is_best = np.isclose(table["objective"], best, _RELATIVE, _ABSOLUTE)
     is_worse = ~is_best & (table["outcome"] == "optimal")
-    is_denied = (table["outcome"] == "infeasible") & best.notna()
+    is_falsely_infeasible = (table["outcome"] == "infeasible") & best.notna()
     has_optimum = (table["outcome"] == "optimal").groupby(table["problem"]).transform("any")
-    table.loc[is_worse | is_denied | ((table["outcome"] == "unbounded") & has_optimum), "outcome"] = (
-        "disagrees"
-    )
+    is_falsely_unbounded = (table["outcome"] == "unbounded") & has_optimum
+    table.loc[is_worse | is_falsely_infeasible | is_falsely_unbounded, "outcome"] = "disagrees"
     return table.assign(success=is_best & table["outcome"].isin(["optimal", "locally optimal"]))
 
 

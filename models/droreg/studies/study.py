@@ -72,10 +72,8 @@ class Instance(ProblemGrid):
     def datasets(self, folder: Path) -> Iterator[tuple[str, drodata.Dataset]]:
         """Yield each data set, with its name. Paths start from `folder`."""
         if self.data is not None:
-            yield (
-                self.name or Path(self.data.removeprefix(EXAMPLE_PREFIX)).stem,
-                self._read(self.data, folder),
-            )
+            name = self.name or Path(self.data.removeprefix(EXAMPLE_PREFIX)).stem
+            yield name, self._read(self.data, folder)
         for size in self.sizes:
             for seed in self.seeds:
                 try:
@@ -149,6 +147,5 @@ class Study(ProblemGrid, Limits):
             fault = next((fault for fault in faults if fault["type"] == "extra_forbidden"), faults[0])
             where = " ".join(str(part + 1 if isinstance(part, int) else part) for part in fault["loc"])
             text = "there is no such key" if fault["type"] == "extra_forbidden" else fault["msg"]
-            raise InputError(
-                f"{path}: {where}{': ' * bool(where)}{text.removeprefix('Value error, ')}."
-            ) from None
+            place = f"{path}: {where}" if where else path
+            raise InputError(f"{place}: {text.removeprefix('Value error, ')}.") from None
