@@ -34,6 +34,8 @@ HIGHS_INTERIOR_NONZEROS = 100_000
 HIGHS_INTERIOR_NONZEROS_PER_ROW = 3
 # Repairing a point of a relaxation once it is within a tight tolerance, or iterating to the optimum.
 EARLY_FINISH_MIN_COLUMNS = 10_000
+# Correcting duals that prove too weak a bound by least squares, or solving again with larger costs.
+DUAL_REPAIR_MAX_LINKS = 2000
 
 # Linear fits
 

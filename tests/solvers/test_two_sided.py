@@ -9,14 +9,14 @@ import droreg
 import reference
 from droreg.formulations.convex import formulation, products
 from droreg.solving.compiling import compile_model
-from droreg.solving.stand_ins import StandIns
+from droreg.solving.relaxed_families import RelaxedFamilies
 from samples import convex_data, fit, optimal
 
 LOSSES = [{}, {"quantile": 0.85}, {"loss": "squared"}, {"expectile": 0.2}]
 
 
 def is_relaxed(model):
-    return bool(StandIns(compile_model(model), relaxes=True))
+    return bool(RelaxedFamilies(compile_model(model), relaxes=True))
 
 
 @pytest.mark.parametrize("loss", LOSSES, ids=str)

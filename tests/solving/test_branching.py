@@ -10,7 +10,7 @@ from pytest import approx
 import droreg
 import reference
 from droreg._util import deadline
-from droreg.solving.branching import BranchAndBound
+from droreg.solving import branching
 from samples import convex_data, linear_data, optimal
 
 
@@ -67,14 +67,14 @@ def test_a_time_limit_keeps_the_incumbent_and_a_true_bound(monkeypatch):
     model = with_selection(droreg.build("mlr", X, Y, radius=0.02), most=8)
     model.extra_cost += 0.03 * sum(model.is_used.values())
     best = optimal(droreg.solve(model)).objective
-    clock, solve = [0], BranchAndBound._solve
+    clock, solve = [0], branching._solve
 
     def a_node_takes_a_second(*arguments):
         found = solve(*arguments)
         clock[0] += 1
         return found
 
-    monkeypatch.setattr(BranchAndBound, "_solve", a_node_takes_a_second)
+    monkeypatch.setattr(branching, "_solve", a_node_takes_a_second)
     monkeypatch.setattr(deadline, "perf_counter", lambda: clock[0])
     stopped = droreg.solve(model, time_limit=4)
     assert stopped.status == "time_limit"

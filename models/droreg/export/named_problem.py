@@ -34,9 +34,9 @@ def refuse_if_too_large(program: Program, style: Style) -> None:
 
 
 class NamedProblem:
-    """Has every lazy row, or those that a solver `held` at its end. The program's columns come first."""
+    """Has every lazy row, or those in a solve's last `relaxation`. The program's columns come first."""
 
-    def __init__(self, program: Program, scaling: Scaling, style: Style, held: Snapshot | None) -> None:
+    def __init__(self, program: Program, scaling: Scaling, style: Style, relaxation: Snapshot | None) -> None:
         self.program = program
         self.scaling = scaling
         self.names = Names()
@@ -52,9 +52,9 @@ class NamedProblem:
         for number, compiled in enumerate(program.families):
             if not len(compiled.family):
                 continue
-            keys = held.sources.keys_of(number) if held else compiled.family.every()
+            keys = relaxation.sources.keys_of(number) if relaxation else compiled.family.every()
             if len(keys):
-                own = replace(style, tags=held.sources.tags_of(number)) if held else style
+                own = replace(style, tags=relaxation.sources.tags_of(number)) if relaxation else style
                 rows.append(self._add_family(compiled, keys, own))
         self.problem = replace(self.problem, rows=Rows.stack(rows))
 

@@ -75,13 +75,13 @@ def _substitute(named: NamedProblem, columns: Ints, expressions: Matrix) -> None
     """Put an expression in the place of each column. The rows that change are scaled afresh."""
     problem = named.problem
     matrix, expressions = problem.matrix, widened(expressions, problem.width)
-    held = matrix[:, columns]
-    matrix = added(without_entries(matrix, np.isin(matrix.indices, columns)), held @ expressions)
+    replaced = matrix[:, columns]
+    matrix = added(without_entries(matrix, np.isin(matrix.indices, columns)), replaced @ expressions)
     definitions = added(fixed_width_matrix(columns[:, None], 1.0), -expressions)
     zeros = np.zeros(len(columns))
     rows = Rows.stack([replace(problem.rows, matrix=matrix), Rows(definitions, zeros, zeros)])
 
-    is_changed = np.append(np.diff(held.indptr) > 0, zeros > 0)
+    is_changed = np.append(np.diff(replaced.indptr) > 0, zeros > 0)
     in_file_units = replace(named.scaling, unit=np.ones(problem.width), integer=problem.integer)
     sizes = np.where(is_changed, rows.sizes(in_file_units), 1.0)
     rows = Rows(scale_rows(rows.matrix, 1 / sizes), rows.lower / sizes, rows.upper / sizes)

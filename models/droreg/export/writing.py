@@ -78,14 +78,16 @@ def export(
     with replacing(side_file_path(path)) as side_file, replacing(path) as file:
         program, edits = inspected(model)
         style = _checked_style(program, form, rows, settings)
-        held = _held_after_solving(model, settings) if rows == "generated" else None
+        relaxation = _last_relaxation(model, settings) if rows == "generated" else None
         if program.definitions:
             program = starts_for(program, edits, settings.threads, Deadline(settings.time_limit))[0]
         decades = min((_DECADES[each.formulation.options.scale] for each in edits), default=_DECADES["none"])
         # With no name or time in it, the same input gives the same bytes.
         zipped = gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0) if is_gzipped else nullcontext(file)
         with zipped as output, collector_paused():
-            named = NamedProblem(program, DecimalScaling.near(scaling_of(program), decades), style, held)
+            named = NamedProblem(
+                program, DecimalScaling.near(scaling_of(program), decades), style, relaxation
+            )
             uncross(named)
             centre_heights(named, edits)
             if program.integer.any() and not (form == "nl" or named.problem.cones):  # CBC reads neither.
@@ -134,8 +136,8 @@ def _checked_style(program: Program, form: _AnyFormat, rows: str, settings: Solv
         raise OptionError("rows", f"must be 'all' or 'generated', not {rows!r}.")
     if program.definitions and form != "nl":
         raise InputError(
-            f"{program.definitions.owners[0]} is neither linear nor a convex quadratic, so an "
-            f"{form.upper()} file cannot hold it. Give a name that ends in .nl."
+            f"{program.definitions.reason}, so an {form.upper()} file cannot hold it. "
+            "Give a name that ends in .nl."
         )
     usual = "cuts" if rows == "generated" else "lifted"
     cone = usual if settings.cone == "auto" else settings.cone
@@ -152,7 +154,7 @@ def _checked_style(program: Program, form: _AnyFormat, rows: str, settings: Solv
     return style
 
 
-def _held_after_solving(model: Model, settings: SolveSettings) -> Snapshot:
+def _last_relaxation(model: Model, settings: SolveSettings) -> Snapshot:
     settings = settings.model_copy(update={"cone": "cuts", "slopes": "solver"})
     deadline = Deadline(settings.time_limit)
     attempt = ModelSolver(model, settings).run(deadline)
@@ -195,16 +197,16 @@ def _origin(
     reading: Reading | None,
 ) -> dict[str, Any]:
     """Return the fields that say how the model was built, if `build` made it."""
-    statement = getattr(model, "droreg", None)
-    if not isinstance(statement, Regression | Levels):
+    declared = getattr(model, "droreg", None)
+    if not isinstance(declared, Regression | Levels):
         return {"model": model.name}
-    regression = statement.lowest if isinstance(statement, Levels) else statement
+    regression = declared.lowest if isinstance(declared, Levels) else declared
     return {
         "model": regression.formulation.name,
         "radius": pyo.value(model.radius),
-        "settings": statement.recorded_settings(settings) | {"rows": rows},
-        "data": reading or Reading.of(statement.sample.data),
-        "outliers": plain_labels(statement.sample.outlier_labels),
+        "settings": declared.recorded_settings(settings) | {"rows": rows},
+        "data": reading or Reading.of(declared.sample.data),
+        "outliers": plain_labels(declared.sample.outlier_labels),
         "scale": regression.block.scale.extract_values(),
     }
 

@@ -17,13 +17,13 @@ from droreg.lazy.expressions import Point
 from droreg.options.settings import SolveSettings
 from droreg.solvers.options import SolverOptions
 from droreg.solving import plugin as plugin  # Importing it registers SolverFactory("clarabel").
-from droreg.solving.branching import BranchAndBound
+from droreg.solving.branching import branch_and_bound
 from droreg.solving.compiling import with_current_objective
 from droreg.solving.conflicts import diagnose
 from droreg.solving.duals import Duals
 from droreg.solving.initial_estimate import initial_estimate
-from droreg.solving.local_search import LocalSearch
-from droreg.solving.loop import CuttingPlaneLoop
+from droreg.solving.local_search import local_search
+from droreg.solving.loop import CuttingPlaneLoop, LoopResult
 from droreg.solving.planning import plan
 
 _FINAL = *SOLVED, *LIMITS, Status.INTERRUPTED
@@ -48,11 +48,7 @@ class ModelSolver:
     def reread_objective(self) -> None:
         """Take up a change to the model that touched nothing but its objective."""
         self.program = with_current_objective(self.program)
-        if (
-            self._loops
-            and self._loops[0].relaxation.backend.capabilities.row_callback
-            and not self._loops[0].options.is_loose
-        ):
+        if self._loops and self._loops[0].options.is_structured and not self._loops[0].options.is_loose:
             # Rows that do not bind slow an interior-point method, so it starts again from those that did.
             self.program = self._duals.seed(self.program) if self._duals else self.program
             self._loops.clear()
@@ -71,11 +67,7 @@ class ModelSolver:
     def _run(self, deadline: Deadline) -> Attempt:
         attempts: list[Attempt] = []
         start = perf_counter()
-        for loop in self._each_loop(deadline):
-            if attempts and loop.repeats(attempts[-1].loop):
-                continue
-            with deadline.interruptible():
-                search = loop.search(deadline, self._repaired if self.edits else None, self._measures_gaps)
+        for loop, search in self._searches(deadline):
             self._duals = search.duals
             self.search_seconds = perf_counter() - start
             attempts.append(Judge(loop, search, self.edits, self.settings).attempt(deadline))
@@ -96,11 +88,27 @@ class ModelSolver:
         """Return the point of the fits that a point gives. An analyst's lazy rows may not hold there yet."""
         return recover(self.edits, point)[0]
 
-    def _each_loop(self, deadline: Deadline) -> Iterator[CuttingPlaneLoop]:
+    def _searches(self, deadline: Deadline) -> Iterator[tuple[CuttingPlaneLoop, LoopResult]]:
+        """Search by each method of the plan in turn."""
         if self.program.definitions:
             starts = starts_for(self.program, self.edits, self.settings.threads, deadline)
-            yield from (LocalSearch(starts, options) for options in self._plan)
+            yield from (local_search(starts, options, deadline) for options in self._plan)
             return
+        last = None
+        for loop in self._each_loop(deadline):
+            if last and loop.repeats(last):
+                continue
+            with deadline.interruptible():
+                if loop.options.branches:
+                    search = branch_and_bound(loop, self.settings.tolerance, deadline)
+                else:
+                    search = loop.search(
+                        deadline, self._repaired if self.edits else None, self._measures_gaps
+                    )
+            yield loop, search
+            last = loop
+
+    def _each_loop(self, deadline: Deadline) -> Iterator[CuttingPlaneLoop]:
         needs_estimate = not any(block.is_listed for block in lazy_components(self.program.model))
         for number, options in enumerate(self._plan):
             if number == len(self._loops):
@@ -108,8 +116,7 @@ class ModelSolver:
                     self._estimate = initial_estimate(self.program, deadline, near=self._estimate)
                     needs_estimate = False
                 estimate = self._estimate if options.screens else None
-                kind = BranchAndBound if options.branches else CuttingPlaneLoop
-                self._loops.append(kind(self.program, options, estimate))
+                self._loops.append(CuttingPlaneLoop(self.program, options, estimate))
             yield self._loops[number]
 
 
@@ -139,7 +146,6 @@ def _explained(attempt: Attempt, deadline: Deadline) -> Attempt:
 def _with_advice(attempt: Attempt) -> Attempt:
     """A local solver that finds no point has not shown that there is none."""
     loop = attempt.loop
-    assert loop.program.definitions is not None
     if attempt.status is Status.UNBOUNDED or loop.relaxation.backend.capabilities.is_global:
         return attempt
     message = attempt.message

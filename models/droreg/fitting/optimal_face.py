@@ -85,7 +85,7 @@ class SolvedModel:
         if capabilities.warm_starts and not loop.program.definitions:
             yield loop
             return
-        if capabilities.row_callback and not loop.program.curved_orders:
+        if options.is_structured and not loop.program.curved_orders:
             yield CuttingPlaneLoop(loop.program.continuous(), options)
         convex = loop.program.convex_part().continuous()
         yield CuttingPlaneLoop(convex, replace(options, solver="highs", cone="cuts"))

@@ -129,8 +129,9 @@ def to_affine(
     constants = []
     starts = [0]
     for owner, expression in expressions:
+        row = len(owners)
+        owners.append(owner)
         if term := _single_term(expression):
-            owners.append(owner)
             coefficients.append(term[0])
             variables.append(term[1])
             constants.append(0.0)
@@ -145,15 +146,14 @@ def to_affine(
                 raise NotConvexError(
                     f"{owner} is not linear in the variables, so droreg cannot solve this model."
                 )
-            remainders[len(owners)] = terms.nonlinear_expr
+            remainders[row] = terms.nonlinear_expr
         if products is not None and terms.quadratic_vars:
-            products[len(owners)] = [
+            products[row] = [
                 (coefficient, columns.position(first), columns.position(second))
                 for coefficient, (first, second) in zip(
                     terms.quadratic_coefs, terms.quadratic_vars, strict=True
                 )
             ]
-        owners.append(owner)
         coefficients.extend(terms.linear_coefs)
         variables.extend(terms.linear_vars)
         constants.append(terms.constant)
@@ -163,9 +163,13 @@ def to_affine(
     faulty = ~np.isfinite(constant)
     faulty[np.searchsorted(starts, np.flatnonzero(~np.isfinite(data)), side="right") - 1] = True
     if faulty.any():
-        raise InputError(f"{owners[faulty.argmax()]} holds a number that is NaN or infinite.")
+        raise not_finite(owners[faulty.argmax()])
     indices = columns.of(variables)
     return Affine(sparse.csr_array((data, indices, starts), shape=(len(owners), len(columns))), constant)
+
+
+def not_finite(owner: object) -> InputError:
+    return InputError(f"{owner} holds a number that is NaN or infinite.")
 
 
 def unreadable(owner: object, error: Exception) -> InputError:

@@ -6,7 +6,7 @@ A nonlinear constraint  a'x + f(x) ≤ b  is read as the linear row  a'x + u ≤
 
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -18,7 +18,7 @@ from scipy import sparse
 
 from droreg.aliases import Expression, Floats, Ints
 from droreg.errors import InputError
-from droreg.lazy.expressions import PYOMO_ERRORS, Columns, to_affine, unreadable, unsupported
+from droreg.lazy.expressions import PYOMO_ERRORS, Columns, not_finite, to_affine, unreadable, unsupported
 from droreg.lazy.matrices import Affine, widened
 from droreg.lazy.scaling import Scaling
 
@@ -38,7 +38,9 @@ _ARITHMETIC: dict[str, Callable[..., Any]] = {
     "abs": abs,
 }
 _STEP_FUNCTIONS = ("floor", "ceil")
-_DEEPEST = 300  # Formulas are walked by recursion.
+_MAX_DEPTH = 300  # Formulas are walked by recursion.
+_STEP = 0.01  # of a variable's unit
+_DIRECTIONS = 4
 
 
 class Call(NamedTuple):
@@ -54,7 +56,7 @@ type Formula = Call | int | float
 
 def to_formula(owner: object, expression: Expression, columns: Columns, depth: int = 0) -> Formula:
     """Compile an expression. Parameters and fixed variables count as constants. An error names the owner."""
-    if depth > _DEEPEST:
+    if depth > _MAX_DEPTH:
         raise unreadable(owner, RecursionError())
     if not is_potentially_variable(expression):
         return _constant(owner, value(expression))
@@ -89,7 +91,7 @@ def _folded(owner: object, call: Call) -> Formula:
 
 def _constant(owner: object, number: Any) -> float:
     if isinstance(number, complex) or not np.isfinite(number):
-        raise InputError(f"{owner} holds a number that is NaN or infinite.")
+        raise not_finite(owner)
     return float(number)
 
 
@@ -113,12 +115,25 @@ def _parts(formula: Formula) -> Iterator[Formula]:
 
 @dataclass(frozen=True, eq=False)
 class Definitions:
-    """Column `columns[k]` equals `formulas[k]`, which is the nonlinear part of the component `owners[k]`."""
+    """All that is nonlinear in a model. It is empty, and so false, if the model is convex.
 
-    columns: Ints
-    formulas: Sequence[Formula]
-    owners: Sequence[str]
+    Column `columns[k]` equals `formulas[k]`, which is the nonlinear part of the component `owners[k]`. Once
+    it is chosen, `start` is where a local solver begins, with a value for every column of the model.
+    """
+
+    columns: Ints = field(default_factory=lambda: np.arange(0))
+    formulas: Sequence[Formula] = ()
+    owners: Sequence[str] = ()
+    start: Floats = field(default_factory=lambda: np.zeros(0))
     scaling: Scaling | None = None
+
+    def __len__(self) -> int:
+        return len(self.formulas)
+
+    @property
+    def reason(self) -> str:
+        """Why the model is nonlinear, for an error message."""
+        return f"{self.owners[0]} is neither linear nor a convex quadratic"
 
     @cached_property
     def arguments(self) -> list[list[int]]:
@@ -139,12 +154,32 @@ class Definitions:
 
     def scaled(self, scaling: Scaling) -> Self:
         """Return the definitions in a solver's units."""
-        return replace(self, scaling=scaling)
+        return replace(self, scaling=scaling, start=scaling.to_solver(self.start)) if self else self
 
     def at(self, values: Floats) -> Floats:
         """Evaluate the formulas at one point, or at each column of points. Outside a domain they are NaN."""
         with np.errstate(all="ignore"):
             return np.array(list(self.stated_in(values, np).values()), dtype=np.float64)
+
+    def undefined_at(self, values: Floats) -> Ints:
+        """Return the positions of the formulas that have no finite value at a point."""
+        return np.flatnonzero(~np.isfinite(self.at(values)))
+
+    def typical_changes(self, unit: Floats, lower: Floats, upper: Floats) -> Floats:
+        """Return how much each formula changes near the start, when its variables change by their `unit`.
+
+        A derivative would be huge at the edge of a logarithm's domain, and zero at a product's saddle. So
+        this steps both ways along a few fixed directions, and takes the smaller change of each pair.
+        """
+        start = self.start[:, None]
+        steps = _STEP * unit[:, None] * np.random.default_rng(0).standard_normal((len(unit), _DIRECTIONS))
+        points = np.hstack([start, start + steps, start - steps])
+        values = self.at(points.clip(lower[:, None], upper[:, None]))
+        with np.errstate(invalid="ignore"):
+            changes = np.abs(values[:, 1:] - values[:, :1])
+        changes[~np.isfinite(changes) | (changes == 0)] = np.nan
+        sizes = np.fmax.reduce(np.fmin(changes[:, :_DIRECTIONS], changes[:, _DIRECTIONS:]), axis=1)
+        return np.asarray(np.nan_to_num(sizes / _STEP, nan=1.0))
 
     def stated_in(self, variables: Any, library: Any) -> dict[int, Any]:
         """Return each defined column's expression in a solver's `variables`. `library` has its `log`, etc."""
@@ -184,8 +219,8 @@ class Definer:
         )
         return Affine(sparse.csr_array(widened(linear.matrix, shape[1]) + defined), linear.constant)
 
-    def definitions(self) -> Definitions | None:
-        return Definitions(np.array(self._defined), self._formulas, self._owners) if self._defined else None
+    def definitions(self) -> Definitions:
+        return Definitions(np.array(self._defined, dtype=np.intp), self._formulas, self._owners)
 
     def _new_column(self) -> int:
         variable = Var(name=f"_nonlinear_{len(self._defined)}")

@@ -104,6 +104,10 @@ class Backend(ABC):
             self.add_definitions(problem)
         self.set_cost(problem.cost)
 
+    def load_and_solve(self, problem: Problem, deadline: Deadline) -> SolverResult:
+        self.load(problem)
+        return self.solve(problem, deadline)
+
     def add_columns(self, lower: Floats, upper: Floats, integer: Mask) -> None:
         return
 

@@ -104,7 +104,6 @@ class Gurobi(LibraryBackend):
             self._model.addQConstr(squares, "<", 0.0)
 
     def add_definitions(self, problem: Problem) -> None:
-        assert problem.definitions is not None
         self._model.setParam("QCPDual", 0)  # With it, Gurobi refuses a model that is not convex.
         for column, expression in problem.definitions.stated_in(self._columns, self._api.nlfunc).items():
             self._model.addConstr(self._columns[column] == expression)

@@ -67,11 +67,9 @@ class Ipopt(PyomoBackend):
     def solve(self, problem: Problem, deadline: Deadline) -> SolverResult:
         """Ipopt refuses more equations than variables, even consistent ones, so dummy variables are added."""
         model = self._plain.model
-        self._is_nonlinear = problem.definitions is not None
+        self._is_nonlinear = bool(problem.definitions)
         is_used = (abs(problem.matrix).sum(axis=0) > 0) & (problem.lower < problem.upper)
-        equations = np.count_nonzero(problem.rows.lower == problem.rows.upper)
-        if problem.definitions:
-            equations += len(problem.definitions.columns)
+        equations = np.count_nonzero(problem.rows.lower == problem.rows.upper) + len(problem.definitions)
         shortfall = equations + 1 - np.count_nonzero(is_used)
         if shortfall > 0 and model.component("spare") is None:
             model.spare = pyo.Var(range(shortfall), bounds=(-1, 1))

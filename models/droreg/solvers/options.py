@@ -30,6 +30,11 @@ class SolverOptions:
         return self.solver_options.get(self.solver, {})
 
     @property
+    def is_structured(self) -> bool:
+        """Whether the solver is droreg's own interior-point method."""
+        return self.solver == "structured"
+
+    @property
     def is_loose(self) -> bool:
         """Whether a search may end before the last violated row is in, by repairing its point."""
         return self.tolerance > TIGHT

@@ -61,11 +61,8 @@ class PlainModel:
 
     def add_definitions(self, problem: Problem) -> None:
         """A nonlinear objective is stated as it is, since a local solver converges better without a row."""
-        assert problem.definitions is not None
-        assert problem.start is not None
-        for column, start in zip(
-            self.columns, problem.start * self._stretches[: len(problem.start)], strict=False
-        ):
+        starts = problem.definitions.start
+        for column, start in zip(self.columns, starts * self._stretches[: len(starts)], strict=False):
             column.set_value(float(start), skip_validation=True)
         unstretched = [x / stretch for x, stretch in zip(self.columns, self._stretches.tolist(), strict=True)]
         in_rows = set(problem.rows.used_columns().tolist())

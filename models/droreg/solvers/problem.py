@@ -19,11 +19,10 @@ class Problem:
     """Minimise `cost @ x` within bounds, rows and cones. No two cones share a column.
 
     `hessian` adds ½ x'Hx, for Clarabel alone. In a nonlinear problem, `definitions` tie some columns to the
-    others, and a local solver begins at `start`.
+    others.
 
-    Three fields only hint at structure: `linking` lists the
-    columns that tie separate parts together, the rows after the first `n_stated` come from lazy families,
-    and `joints` are those of any chains among them.
+    Three fields only hint at structure: `linking` lists the columns that tie separate parts together, the
+    rows after the first `n_stated` come from lazy families, and `joints` are those of any chains among them.
     """
 
     cost: Floats
@@ -36,8 +35,7 @@ class Problem:
     n_stated: int = 0
     joints: Joints | None = None
     hessian: Matrix | None = None
-    definitions: Definitions | None = None
-    start: Floats | None = None
+    definitions: Definitions = field(default_factory=Definitions)
 
     @property
     def width(self) -> int:

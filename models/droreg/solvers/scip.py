@@ -89,7 +89,6 @@ class Scip(LibraryBackend):
         for (start, end), low, high in zip(pairwise(matrix.indptr.tolist()), lower, upper, strict=True):
             body = api.Expr(dict(zip(terms[start:end], entries[start:end], strict=True)))
             model.addCons(api.ExprCons(body, low, high))
-        if problem.definitions:
-            for column, expression in problem.definitions.stated_in(x, api).items():
-                model.addCons(x[column] == expression)
+        for column, expression in problem.definitions.stated_in(x, api).items():
+            model.addCons(x[column] == expression)
         return x

@@ -80,11 +80,9 @@ class Xpress(LibraryBackend):
         self._add_curved([self._api.Sum(x[at] ** 2 for at in tail) <= x[head] ** 2 for head, tail in members])
 
     def add_definitions(self, problem: Problem) -> None:
-        assert problem.definitions is not None
-        assert problem.start is not None
-        x = self._model.getVariable()
+        x, start = self._model.getVariable(), problem.definitions.start
         self._add_curved([x[at] == f for at, f in problem.definitions.stated_in(x, self._api).items()])
-        self._model.nlpSetInitVal(np.arange(len(problem.start)), problem.start)
+        self._model.nlpSetInitVal(np.arange(len(start)), start)
 
     def _add_curved(self, constraints: list[Any]) -> None:
         self._model.addConstraint(constraints)

@@ -6,6 +6,7 @@ A MILP solver would need a whole search of its tree for every round of lazy rows
 
 import heapq
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -13,10 +14,10 @@ import numpy as np
 from droreg._util.deadline import Deadline
 from droreg._util.status import Status
 from droreg.aliases import Floats
-from droreg.solvers.options import TIGHT, SolverOptions
+from droreg.lazy.scaling import Scaling
+from droreg.solvers.options import TIGHT
 from droreg.solving.dual_bound import DualBound
 from droreg.solving.loop import CuttingPlaneLoop, LoopResult
-from droreg.solving.near_enough import Repair
 from droreg.solving.program import Program
 from droreg.solving.verification import allowed_gap
 
@@ -32,102 +33,82 @@ class _Node:
     lower: Floats = field(compare=False)
     upper: Floats = field(compare=False)
 
-
-class BranchAndBound(CuttingPlaneLoop):
-    """The rows that one node generates stay for the others."""
-
-    def __init__(self, program: Program, options: SolverOptions, estimate: Floats | None = None) -> None:
-        tight = replace(options, tolerance=options.row_tolerance)
-        super().__init__(program.continuous(), tight, estimate)
-        self.program = program
-        self._integers = np.flatnonzero(program.integer)
-        self._tolerance = options.tolerance
-        self._rising, self._falling = program.rows.matrix.maximum(0), program.rows.matrix.minimum(0)
-        self._row_sizes = program.rows.sizes(self.scaling)
-
-    def search(
-        self, deadline: Deadline, repair: Repair | None = None, keeps_gaps: bool = False
-    ) -> LoopResult:
-        program = self.program
-        at = self._integers
-        nodes = [_Node(-math.inf, program.lower[at], program.upper[at])]
-        best = LoopResult(Status.INFEASIBLE)
-        closed = math.inf  # the least bound of the nodes that are done with
-        rounds = iterations = 0
-        seconds = 0.0
-        while nodes and nodes[0].bound < self._cutoff(best):
-            node = heapq.heappop(nodes)
-            if self._is_ruled_out(node):
-                continue
-            found = self._solve(node, deadline)
-            rounds, iterations = rounds + found.rounds, iterations + found.iterations
-            seconds += self.solver_seconds
-            if found.status is Status.TIME_LIMIT:
-                heapq.heappush(nodes, node)
-                best = replace(best, status=Status.TIME_LIMIT)
-                break
-            if found.status is Status.INFEASIBLE:
-                continue
-            if found.status is not Status.OPTIMAL or found.point is None or found.dual_bound is None:
-                return LoopResult(Status.ERROR, message=found.message or "A node has no proven optimum.")
-            node = replace(node, bound=max(node.bound, found.dual_bound.bound))
-            if (node.lower < node.upper).any():
-                nodes += _children(node, found.point.values[at], dives=best.point is None)
-                heapq.heapify(nodes)
-                continue
-            found.point.values[at] = node.lower
-            closed = min(closed, node.bound)
-            best = min(best, found, key=self._objective)
-
-        self.solver_seconds = seconds
-        bound = min([closed, *(node.bound for node in nodes)])
-        rounding = best.dual_bound.rounding if best.dual_bound else 0.0
-        proven = DualBound(bound, "solver", rounding) if math.isfinite(bound) else None
-        return replace(best, dual_bound=proven, duals=None, rounds=rounds, iterations=iterations, gaps=())
-
-    def _solve(self, node: _Node, deadline: Deadline) -> LoopResult:
-        whole = self.program
-        lower, upper = self._bounds(node)
-        self.program = own = replace(whole.continuous(), lower=lower, upper=upper)
-        try:
-            with self.relaxation.confined(self.scaling.to_solver(lower), self.scaling.to_solver(upper)):
-                found = super().search(deadline)
-        finally:
-            self.program = whole
-        if found.status in (Status.OPTIMAL, Status.TIME_LIMIT) or self.options.solver == "highs":
-            return found
-        # Only the simplex method's word is taken that a node is infeasible.
-        simplex = replace(self.options, solver="highs", cone="cuts", relaxes=False)
-        return CuttingPlaneLoop(own, simplex, self.estimate).search(deadline)
-
-    def _is_ruled_out(self, node: _Node) -> bool:
-        """Whether the bounds alone break a row, as when too many of some binaries are 1."""
-        lower, upper = (side.clip(-_HUGE, _HUGE) for side in self._bounds(node))
-        rows = self.program.rows
-        rising, falling = self._rising, self._falling
-        width = rows.matrix.shape[1]
-        least = rising @ lower[:width] + falling @ upper[:width]
-        most = rising @ upper[:width] + falling @ lower[:width]
-        excess = np.maximum(least - rows.upper, rows.lower - most) / self._row_sizes
-        return bool((node.lower > node.upper).any() or (excess > TIGHT).any())
-
-    def _bounds(self, node: _Node) -> tuple[Floats, Floats]:
-        lower, upper = self.program.lower.copy(), self.program.upper.copy()
-        lower[self._integers], upper[self._integers] = node.lower, node.upper
+    def bounds_in(self, program: Program) -> tuple[Floats, Floats]:
+        """Return the bounds of all the program's columns."""
+        lower, upper = program.lower.copy(), program.upper.copy()
+        lower[program.integer], upper[program.integer] = self.lower, self.upper
         return lower, upper
 
-    def _objective(self, found: LoopResult) -> float:
-        return (
-            float(self.program.cost @ found.point.values) + self.program.offset if found.point else math.inf
-        )
 
-    def _cutoff(self, best: LoopResult) -> float:
-        """Return the bound from which a node cannot hold a point that is enough better."""
-        if best.point is None:
-            return math.inf
-        return self._objective(best) - allowed_gap(
-            self.program, self.scaling, best.point.values, self._tolerance / 10
-        )
+def branch_and_bound(loop: CuttingPlaneLoop, tolerance: float, deadline: Deadline) -> LoopResult:
+    """Search a loop whose options say that it `branches`. The rows of one node stay for the others."""
+    program = loop.program
+    is_ruled_out = _bounds_test(program, loop.scaling)
+    nodes = [_Node(-math.inf, program.lower[program.integer], program.upper[program.integer])]
+    best = LoopResult(Status.INFEASIBLE)
+    best_objective = math.inf
+    cutoff = math.inf  # From this bound on, a node cannot hold a point that is enough better.
+    closed = math.inf  # the least bound of the nodes that are done with
+    rounds = iterations = 0
+    seconds = 0.0
+    while nodes and nodes[0].bound < cutoff:
+        node = heapq.heappop(nodes)
+        if is_ruled_out(node):
+            continue
+        found = _solve(loop, node, deadline)
+        rounds, iterations = rounds + found.rounds, iterations + found.iterations
+        seconds += loop.solver_seconds
+        if found.status is Status.TIME_LIMIT:
+            heapq.heappush(nodes, node)
+            best = replace(best, status=Status.TIME_LIMIT)
+            break
+        if found.status is Status.INFEASIBLE:
+            continue
+        if found.status is not Status.OPTIMAL or found.point is None or found.dual_bound is None:
+            return LoopResult(Status.ERROR, message=found.message or "A node has no proven optimum.")
+        node = replace(node, bound=max(node.bound, found.dual_bound.bound))
+        values = found.point.values
+        if (node.lower < node.upper).any():
+            nodes += _children(node, values[program.integer], dives=best.point is None)
+            heapq.heapify(nodes)
+            continue
+        values[program.integer] = node.lower
+        closed = min(closed, node.bound)
+        if (objective := program.objective_at(values)) < best_objective:
+            best, best_objective = found, objective
+            cutoff = objective - allowed_gap(program, loop.scaling, values, tolerance / 10)
+
+    loop.solver_seconds = seconds
+    bound = min([closed, *(node.bound for node in nodes)])
+    rounding = best.dual_bound.rounding if best.dual_bound else 0.0
+    proven = DualBound(bound, "solver", rounding) if math.isfinite(bound) else None
+    return replace(best, dual_bound=proven, duals=None, rounds=rounds, iterations=iterations, gaps=())
+
+
+def _solve(loop: CuttingPlaneLoop, node: _Node, deadline: Deadline) -> LoopResult:
+    lower, upper = node.bounds_in(loop.program)
+    with loop.relaxation.confined(loop.scaling.to_solver(lower), loop.scaling.to_solver(upper)):
+        found = loop.search(deadline)
+    if found.status in (Status.OPTIMAL, Status.TIME_LIMIT) or loop.options.solver == "highs":
+        return found
+    # Only the simplex method's word is taken that a node is infeasible.
+    simplex = replace(loop.options, solver="highs", cone="cuts", relaxes=False)
+    program = replace(loop.program, lower=lower, upper=upper)
+    return CuttingPlaneLoop(program, simplex, loop.estimate).search(deadline)
+
+
+def _bounds_test(program: Program, scaling: Scaling) -> Callable[[_Node], bool]:
+    """Return a test of whether a node's bounds alone break a row, as when too many binaries are 1."""
+    rows = program.rows
+    rising, falling, sizes = rows.matrix.maximum(0), rows.matrix.minimum(0), rows.sizes(scaling)
+
+    def is_ruled_out(node: _Node) -> bool:
+        lower, upper = (side[: rows.matrix.shape[1]].clip(-_HUGE, _HUGE) for side in node.bounds_in(program))
+        least, most = rising @ lower + falling @ upper, rising @ upper + falling @ lower
+        excess = np.maximum(least - rows.upper, rows.lower - most) / sizes
+        return bool((node.lower > node.upper).any() or (excess > TIGHT).any())
+
+    return is_ruled_out
 
 
 def _children(node: _Node, values: Floats, dives: bool) -> list[_Node]:

@@ -14,7 +14,7 @@ from droreg.aliases import Component, Expression, Floats, Mask, Model, Variable
 from droreg.errors import InputError, NotConvexError
 from droreg.lazy import Family, Rows
 from droreg.lazy.component import Lazy, lazy_components, stated_components
-from droreg.lazy.expressions import Columns, Products, to_affine, unfixed, variable_bounds
+from droreg.lazy.expressions import Columns, Products, not_finite, to_affine, unfixed, variable_bounds
 from droreg.lazy.formulas import Definer
 from droreg.lazy.matrices import Affine, fixed_width_matrix, widened
 from droreg.solving.program import CompiledFamily, Program, identify, stated_objective_unit, suffix_values
@@ -43,8 +43,7 @@ def compile_model(model: Model) -> Program:
         raise InputError(f"{fault} {_REMEDIES.get(kind.__name__, '')}".strip())
     families = [block for block in lazy_components(model) if not block.is_explicit]
     program = _read(model, families)
-    # If an analyst's row uses a listed family's auxiliary variables, the listed rows must be read as they
-    # are.
+    # If an analyst's row uses a listed family's auxiliary variables, its rows are read as explicit ones.
     while shared := [block for block in families if _shares_variables(block, program)]:
         families = [block for block in families if all(block is not other for other in shared)]
         program = _read(model, families)
@@ -147,7 +146,7 @@ def _rows(
     lower = np.array([-np.inf if side is None else side for side, _, _ in relations], dtype=np.float64)
     upper = np.array([np.inf if side is None else side for _, _, side in relations], dtype=np.float64)
     if (faulty := np.isnan(lower) | np.isnan(upper)).any():
-        raise InputError(f"{constraints[int(faulty.argmax())]} holds a number that is NaN or infinite.")
+        raise not_finite(constraints[int(faulty.argmax())])
     return Rows(bodies.matrix, lower - bodies.constant, upper - bodies.constant)
 
 

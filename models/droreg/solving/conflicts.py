@@ -40,10 +40,8 @@ def diagnose(loop: CuttingPlaneLoop, deadline: Deadline) -> Diagnosis:
     Of a nonlinear program, this solves the convex part. If that is infeasible, so is the whole.
     """
     deadline = Deadline(min(deadline.remaining, max(_SECONDS, deadline.elapsed)))
-    if loop.program.definitions:
+    if (loop.options.solver, loop.options.cone) != (_REFEREE.solver, _REFEREE.cone):
         loop = CuttingPlaneLoop(loop.program.convex_part(), _REFEREE, loop.estimate)
-    elif (loop.options.solver, loop.options.cone) != (_REFEREE.solver, _REFEREE.cone):
-        loop = CuttingPlaneLoop(loop.program, _REFEREE, loop.estimate)
     if (status := loop.search(deadline).status) is not Status.INFEASIBLE:
         return Diagnosis(status)
     suspects = _Suspects(loop, deadline)
@@ -111,9 +109,7 @@ class _Suspects:
         part = Problem(
             np.zeros(whole.width), lower, upper, whole.integer, whole.rows.take(holds[self._of_row])
         )
-        highs = Highs(_REFEREE)
-        highs.load(part)
-        status = highs.solve(part, self._deadline).status
+        status = Highs(_REFEREE).load_and_solve(part, self._deadline).status
         if self._deadline.has_passed or status in (Status.TIME_LIMIT, Status.ERROR):
             raise _Undecided
         return status is Status.OPTIMAL

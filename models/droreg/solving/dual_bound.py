@@ -42,10 +42,10 @@ class DualBound:
 class DualCertificate:
     """Duals of a problem's rows, and the bound that they prove near `values`. It may be −∞."""
 
-    def __init__(self, problem: Problem, values: Floats, duals: Floats, ordinary_cost: float) -> None:
+    def __init__(self, problem: Problem, values: Floats, duals: Floats, typical_cost: float) -> None:
         self._problem = problem
         self._values = values
-        self._ordinary_cost = ordinary_cost
+        self._typical_cost = typical_cost
         matrix = problem.matrix
         sides = np.where(duals > 0, problem.rows.lower, problem.rows.upper)
         self.duals, sides = (np.where(np.isfinite(sides), array, 0.0) for array in (duals, sides))
@@ -56,7 +56,7 @@ class DualCertificate:
         self._term_sizes: Floats = np.asarray(abs(self._rays) @ term_sizes)
 
         is_rounding = np.abs(self.reduced) <= _NEGLIGIBLE * (
-            ordinary_cost / self._leverage() + self._term_sizes
+            typical_cost / self._leverage() + self._term_sizes
         )
         reach = np.where(is_rounding, 1 + np.abs(values), np.inf)
         lowest, highest = np.maximum(problem.lower, values - reach), np.minimum(problem.upper, values + reach)
@@ -94,15 +94,15 @@ class DualCertificate:
                 duals = tried[-1].duals + tried[-1]._correction()
             except RuntimeError, MemoryError:  # The system is singular, or too large for SuperLU.
                 break
-            tried.append(DualCertificate(self._problem, self._values, duals, self._ordinary_cost))
+            tried.append(DualCertificate(self._problem, self._values, duals, self._typical_cost))
         return max(tried, key=lambda multipliers: multipliers.bound)
 
     def _correction(self) -> Floats:
         rows = self._problem.rows
-        freedom = np.abs(self.duals) + self._ordinary_cost * (rows.lower == rows.upper)
+        freedom = np.abs(self.duals) + self._typical_cost * (rows.lower == rows.upper)
         weighted = scale_rows(self._problem.matrix @ self._rays.T, freedom)
         slack = np.where(self._is_stray, 0.0, self.reduced**2)
-        damping = _DAMPING * (weighted.power(2).sum(axis=0) + slack) + (_DAMPING * self._ordinary_cost) ** 2
+        damping = _DAMPING * (weighted.power(2).sum(axis=0) + slack) + (_DAMPING * self._typical_cost) ** 2
         # A long row, such as the sum of all residuals, would fill the normal equations. It borders them.
         is_long = np.diff(weighted.indptr) > _LONG_ROW
         short, long = weighted[~is_long], weighted[is_long]

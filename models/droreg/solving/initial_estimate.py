@@ -1,8 +1,11 @@
 """A point near the optimum, for screening to start from. A poor one costs time, and never accuracy.
 
-Each long sum of absolute values is smoothed into Huber's loss, and Newton steps follow as the smoothing
-narrows. A step is a small quadratic program that has every other constraint of the model, the analyst's too,
-but no integrality.
+It comes from Newton's method. Each step is a small problem with every other constraint of the model, the
+analyst's too, but no integrality.
+
+- A long sum of absolute values is smoothed into Huber's loss, and the smoothing narrows from step to step.
+- An expectile's loss is a short norm once the signs of its residuals are fixed. When a step changes no sign,
+  that is the optimum.
 """
 
 from dataclasses import replace
@@ -13,21 +16,24 @@ from scipy import sparse
 from droreg._util.deadline import Deadline
 from droreg._util.status import Status
 from droreg.aliases import Floats
+from droreg.lazy.family import GivenBatch
 from droreg.lazy.matrices import dense
 from droreg.lazy.sums.batch import AbsoluteSums
 from droreg.lazy.sums.one_sided import OneSidedNorms
 from droreg.lazy.sums.screening import gram, is_worth_screening, kept_count, whole_gram
 from droreg.lazy.sums.terms import DesignTerms
 from droreg.solvers.options import SolverOptions
-from droreg.solving.held_signs import estimate_by_held_signs
 from droreg.solving.loop import CuttingPlaneLoop
-from droreg.solving.program import Program
+from droreg.solving.planning import plan
+from droreg.solving.program import CompiledFamily, Program
 from droreg.solving.scaling import scaling_of
 
 _NARROWING = 0.3
 _MAX_STEPS = 30
 _SETTLED = 0.15  # A step is short if it moves the terms by less than this share of the smoothing width.
 _RIDGE = 0.02
+_MAX_SIGN_STEPS = 20
+_SETTLED_SIGNS = 1e-9  # the squares of the terms whose sign changed, as a share of all positive ones'
 _ROUGH = {"clarabel": {"tol_feas": 1e-7, "tol_gap_abs": 1e-8, "tol_gap_rel": 1e-8}}
 
 
@@ -42,15 +48,47 @@ def initial_estimate(program: Program, deadline: Deadline, near: Floats | None =
     rest = replace(program.continuous(), families=others)
     batches = [compiled.batch(compiled.family.every()) for compiled in long]
     if one_sided := [batch for batch in batches if isinstance(batch, OneSidedNorms)]:
-        return estimate_by_held_signs(
+        return _by_fixed_signs(
             rest, one_sided, scaling_of(program).origin if near is None else near, deadline
         )
+    return _by_smoothing(
+        rest, [batch for batch in batches if isinstance(batch, AbsoluteSums)], near, deadline
+    )
+
+
+def _by_fixed_signs(
+    rest: Program, batches: list[OneSidedNorms], values: Floats, deadline: Deadline
+) -> Floats:
+    """`rest` is the program without these batches, and `values` are those to start from."""
+    variables = rest.columns.variables
+    parts = [batch.positive_parts(values) for batch in batches]
+    for _ in range(_MAX_SIGN_STEPS):
+        norms = (GivenBatch(variables, batch.with_signs_held(values)) for batch in batches)
+        families = [CompiledFamily("_fixed_signs", family, np.arange(len(variables))) for family in norms]
+        program = replace(rest, families=[*rest.families, *families])
+        found = CuttingPlaneLoop(program, plan(program, SolverOptions("auto", "auto"))[0]).search(deadline)
+        if found.status is not Status.OPTIMAL or found.point is None:
+            break
+        values = found.point.values
+        before, parts = parts, [batch.positive_parts(values) for batch in batches]
+        if all(map(_has_same_signs, before, parts, strict=True)):
+            break
+    return values
+
+
+def _has_same_signs(before: Floats, after: Floats) -> bool:
+    changed = np.square((before + after)[(before > 0) != (after > 0)]).sum()
+    return bool(changed <= _SETTLED_SIGNS * np.square(after).sum())
+
+
+def _by_smoothing(
+    rest: Program, batches: list[AbsoluteSums], near: Floats | None, deadline: Deadline
+) -> Floats:
+    """`rest` is the program without these batches."""
     loop = CuttingPlaneLoop(rest, SolverOptions("clarabel", "native", solver_options=_ROUGH))
     values = loop.scaling.origin if near is None else near
-    losses = [
-        _Smoothed(b, loop, values, is_warm=near is not None) for b in batches if isinstance(b, AbsoluteSums)
-    ]
-    cost = program.cost.copy()
+    losses = [_Smoothed(batch, loop, values, is_warm=near is not None) for batch in batches]
+    cost = rest.cost.copy()
     for loss in losses:
         cost[loss.sums.bounds] = 0
 
@@ -166,10 +204,8 @@ def _best_share(linear: float, losses: list[_Smoothed]) -> float:
     def slope(share: float) -> float:
         return linear + sum(loss.slope(share) for loss in losses)
 
-    low = 0.0
-    high = 1.0
-    at_low = slope(0)
-    at_high = slope(1)
+    low, at_low = 0.0, slope(0)
+    high, at_high = 1.0, slope(1)
     if at_low >= 0 or at_high <= -0.3 * at_low:
         return 1.0
     first = at_low
@@ -177,7 +213,8 @@ def _best_share(linear: float, losses: list[_Smoothed]) -> float:
         middle = low + (high - low) * min(max(at_low / (at_low - at_high), 0.1), 0.9)
         if abs(at_middle := slope(middle)) < -0.3 * first:
             break
-        low, at_low, high, at_high = (
-            (middle, at_middle, high, at_high) if at_middle < 0 else (low, at_low, middle, at_middle)
-        )
+        if at_middle < 0:
+            low, at_low = middle, at_middle
+        else:
+            high, at_high = middle, at_middle
     return middle

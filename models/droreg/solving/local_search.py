@@ -11,88 +11,72 @@ from droreg.solvers.options import SolverOptions
 from droreg.solving.dual_bound import DualBound
 from droreg.solving.duals import Duals
 from droreg.solving.loop import CuttingPlaneLoop, LoopResult
-from droreg.solving.near_enough import Repair
 from droreg.solving.program import Program
 from droreg.solving.scaling import scaling_of
 
-_MOST_STARTS = 4
-_MOST_RESCALINGS = 3
+_MAX_STARTS = 4
+_MAX_RESCALINGS = 3
 # If a formula is this much flatter at the end than at the start, the solver's tolerance was too loose for it.
 _FLATTER = 300
-_FAR = 1e8  # ordinary changes
+_FAR = 1e8  # in the solver's units
+_RAN_OFF = "Its points ran off to where the nonlinear terms are flat, so the model may have no optimum."
+
+type _Descent = tuple[LoopResult, float]  # with the solver's seconds
 
 
-class LocalSearch(CuttingPlaneLoop):
-    """Tries each of the `starts`, which differ only in their starting points, until one converges."""
+def local_search(
+    starts: Sequence[Program], options: SolverOptions, deadline: Deadline
+) -> tuple[CuttingPlaneLoop, LoopResult]:
+    """Try each of the `starts`, which differ only in their starting points, until one converges."""
+    failures = []
+    descents: list[_Descent] = []
+    for start in starts[:_MAX_STARTS]:
+        with deadline.interruptible():
+            loop, found = _descend(start, options, deadline, descents)
+        # A global solver's answer does not depend on the start.
+        is_global = loop.relaxation.backend.capabilities.is_global
+        if is_global or found.status in (Status.OPTIMAL, Status.UNBOUNDED, *LIMITS):
+            break
+        failures.append(found)
+    else:
+        found = failures[0]
+    loop.solver_seconds = sum(seconds for _, seconds in descents)
+    rounds = sum(each.rounds for each, _ in descents)
+    return loop, replace(found, rounds=rounds, iterations=sum(each.iterations for each, _ in descents))
 
-    def __init__(self, starts: Sequence[Program], options: SolverOptions) -> None:
-        self._starts = starts[:_MOST_STARTS]
-        self._descents: list[tuple[LoopResult, float]] = []  # with the solver's seconds in each
-        self._load(starts[0], options)
 
-    def _load(self, program: Program, options: SolverOptions) -> None:
-        super().__init__(program, options, estimate=program.start)
+def _descend(
+    program: Program, options: SolverOptions, deadline: Deadline, descents: list[_Descent]
+) -> tuple[CuttingPlaneLoop, LoopResult]:
+    """Solve, and solve again from the answer while that calls for other units. `descents` logs each."""
+    defined, used = program.definitions.columns, program.definitions.used_columns
+    for _ in range(_MAX_RESCALINGS):
+        loop = CuttingPlaneLoop(program, options, estimate=program.definitions.start)
+        found = loop.converge(loop.typical_cost, deadline)
+        descents.append((found, loop.solver_seconds))
+        if found.point is None:
+            return loop, replace(found, last_dual=None)
+        program = program.starting_at(found.point.values)
+        found.point.values[:] = ended = program.definitions.start
+        if found.status is Status.OPTIMAL:
+            optimum = DualBound(program.objective_at(ended), "solver")
+            found = replace(found, local_optimum=optimum, duals=_solvers_duals(loop, found))
+        # The answer is verified in the units that suit it, and not in those of the start.
+        before, loop.scaling = loop.scaling, scaling_of(program)
+        is_flatter = before.unit[defined] > _FLATTER * loop.scaling.unit[defined]
+        if found.status is not Status.OPTIMAL or not is_flatter.any():
+            return loop, found
+        if np.abs(before.to_solver(ended)[used]).max() > _FAR:
+            break
+        program = found.duals.seed(program) if found.duals else program
+    return loop, LoopResult(Status.ERROR, message=_RAN_OFF)
 
-    def search(
-        self, deadline: Deadline, repair: Repair | None = None, keeps_gaps: bool = False
-    ) -> LoopResult:
-        failures = []
-        for start in self._starts:
-            found = self._descend(start, deadline)
-            if found.status in (Status.OPTIMAL, *LIMITS):
-                break
-            failures.append(found)
-            # A global solver's answer does not depend on the start.
-            if self.relaxation.backend.capabilities.is_global or found.status is Status.UNBOUNDED:
-                break
-        else:
-            found = failures[0]
-        self.solver_seconds = sum(seconds for _, seconds in self._descents)
-        rounds = sum(each.rounds for each, _ in self._descents)
-        return replace(found, rounds=rounds, iterations=sum(each.iterations for each, _ in self._descents))
 
-    def _descend(self, program: Program, deadline: Deadline) -> LoopResult:
-        """Solve, and solve again from the answer for as long as that calls for other units."""
-        assert program.definitions is not None
-        defined, used = program.definitions.columns, program.definitions.used_columns
-        for _ in range(_MOST_RESCALINGS):
-            if program is not self.program:
-                self._load(program, self.options)
-            self._set_cost(program.cost, self._ordinary_cost)
-            found = self._with_estimate(self._converge_in_boxes(deadline, LoopResult(Status.OPTIMAL)))
-            self._descents.append((found, self.solver_seconds))
-            if found.point is None:
-                return replace(found, last_dual=None)
-            program = program.starting_at(ended := found.point.values)
-            found = self._as_local_optimum(found, program)
-            # The answer is verified in the units that suit it, and not in those of the start.
-            before, self.scaling = self.scaling, scaling_of(program)
-            is_flatter = before.unit[defined] > _FLATTER * self.scaling.unit[defined]
-            if found.status is not Status.OPTIMAL or not is_flatter.any():
-                return found
-            if np.abs(before.to_solver(ended)[used]).max() > _FAR:
-                break
-            program = found.duals.seed(program) if found.duals else program
-        message = (
-            "Its points ran off to where the nonlinear terms are flat, so the model may have no optimum."
-        )
-        return LoopResult(Status.ERROR, message=message)
-
-    def _as_local_optimum(self, found: LoopResult, ended: Program) -> LoopResult:
-        assert found.point is not None
-        assert ended.start is not None
-        found.point.values[:] = ended.start
-        if found.status is not Status.OPTIMAL:
-            return found
-        optimum = DualBound(float(ended.cost @ ended.start) + ended.offset, "solver")
-        return replace(found, local_optimum=optimum, duals=self._solvers_duals(found))
-
-    def _solvers_duals(self, found: LoopResult) -> Duals | None:
-        """Return the duals as the solver gave them. A variable in a formula gets no reduced cost."""
-        if found.last_dual is None or found.last_dual[0].duals is None:
-            return None
-        assert self.program.definitions is not None
-        duals, snapshot = found.last_dual[0].duals, found.last_dual[1]
-        reduced = snapshot.problem.cost - snapshot.problem.matrix.T @ duals
-        reduced[self.program.definitions.used_columns] = np.nan
-        return self._prover().in_model_units(snapshot, duals, reduced)
+def _solvers_duals(loop: CuttingPlaneLoop, found: LoopResult) -> Duals | None:
+    """Return the duals as the solver gave them. A variable in a formula gets no reduced cost."""
+    if found.last_dual is None or found.last_dual[0].duals is None:
+        return None
+    duals, snapshot = found.last_dual[0].duals, found.last_dual[1]
+    reduced = snapshot.problem.cost - snapshot.problem.matrix.T @ duals
+    reduced[loop.program.definitions.used_columns] = np.nan
+    return loop.prover().in_model_units(snapshot.sources, duals, reduced)

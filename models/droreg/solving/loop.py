@@ -14,14 +14,13 @@ from droreg.solvers.backend import SolverResult
 from droreg.solvers.options import SolverOptions
 from droreg.solvers.table import backend_for
 from droreg.solving.dual_bound import DualBound
-from droreg.solving.duals import Duals
+from droreg.solving.duals import Duals, Prover
 from droreg.solving.near_enough import NearEnough, Repair
 from droreg.solving.program import Program
-from droreg.solving.proving import Prover
 from droreg.solving.relaxation import Relaxation, Snapshot
+from droreg.solving.relaxed_families import RelaxedFamilies
 from droreg.solving.scaling import scaling_of
 from droreg.solving.separation import Separator
-from droreg.solving.stand_ins import StandIns
 from droreg.solving.verification import is_closed
 
 # Half-widths of the boxes tried on an unbounded relaxation. Past the last, rounding exceeds the tolerance.
@@ -54,93 +53,215 @@ class LoopResult:
     local_optimum: DualBound | None = None
 
 
+_START = LoopResult(Status.OPTIMAL)  # before the first round
+
+
 class CuttingPlaneLoop:
-    """One model in one solver. Its rows and basis last from one search to the next."""
+    """One model in one solver. Its rows and basis last from one search to the next.
+
+    `_cut` is the loop itself. `converge` copes with a relaxation that is unbounded, and `search` adds the
+    proof.
+    """
 
     def __init__(self, program: Program, options: SolverOptions, estimate: Floats | None = None) -> None:
         """Long sums of absolute values are screened around the initial `estimate`, if there is one."""
         self.program = program
         self.options = options
         self.estimate = estimate
-        self.scaling = scaling = scaling_of(program)
-        self._stand_ins = StandIns(program, options.relaxes)
+        self.solver_seconds = self.second_solve_seconds = 0.0
+        given = program.continuous() if options.branches else program
+        self.scaling = scaling = scaling_of(given)
+        self._relaxed = RelaxedFamilies(given, options.relaxes)
         problem = replace(
-            program.stated_problem(scaling),
+            given.stated_problem(scaling),
             cost=np.zeros(len(program.cost)),  # Each search sets it.
-            linking=self._stand_ins.linking,
+            linking=self._relaxed.linking,
             n_stated=len(program.rows),
         )
         backend = backend_for(options.solver)(options)
         self.relaxation = Relaxation(backend, problem, 1 / program.rows.sizes(scaling))
-        self.separator = Separator(self._stand_ins.families, scaling, self.relaxation, options, estimate)
-        if backend.capabilities.row_callback:
-            backend.row_callback = self.separator.add_nearby
+        self.separator = Separator(self._relaxed.families, scaling, self.relaxation, options, estimate)
         self._gaps: list[float] = []
         self._repair: Repair | None = None
         self._keeps_gaps = False
         self._cost_unit = 1.0
-        self.solver_seconds = self.second_solve_seconds = 0.0
+        backend.row_callback = self.separator.add_nearby
         backend.report_gap = lambda gap: self._note_gap(gap * self._cost_unit)
         backend.needed_bound = self._needed_bound
 
     def search(
         self, deadline: Deadline, repair: Repair | None = None, keeps_gaps: bool = False
     ) -> LoopResult:
-        """Minimise the objective over every row.
+        """Minimise the objective over every row, and try again while the bound leaves a gap.
 
         With a `repair`, a loose tolerance ends the search early, and the gap after each round can be kept.
         """
-        self._gaps = []
-        self._repair = repair
-        self._keeps_gaps = keeps_gaps
+        self._gaps, self._repair, self._keeps_gaps = [], repair, keeps_gaps
         self.solver_seconds = self.second_solve_seconds = 0.0
-        search = self._search(deadline)
-        if not (self._is_closed(search) or deadline.has_passed) and self.relaxation.release_bounds():
-            search = self._search(deadline)
-        return replace(search, gaps=tuple(self._gaps))
-
-    def _search(self, deadline: Deadline) -> LoopResult:
-        cost = self.program.cost
-        search = LoopResult(Status.OPTIMAL)
-        largest = float(np.abs(cost * self.scaling.unit).max(initial=0.0))
-        searches = []
-        for factor in _COST_FACTORS:
-            self._set_cost(cost, max(self._ordinary_cost, largest / _LARGEST_COST) / factor)
-            search = self._with_dual_bound(
-                self._with_estimate(self._converge_in_boxes(deadline, search)), deadline
-            )
-            if self._is_closed(search):
-                return search
-            searches.append(search)
-            if search.status is not Status.OPTIMAL:
+        largest_cost = float(np.abs(self.program.cost * self.scaling.unit).max(initial=0.0))
+        first_unit = max(self.typical_cost, largest_cost / _LARGEST_COST)
+        tries: list[LoopResult] = []
+        while True:
+            unit = first_unit / _COST_FACTORS[len(tries)]
+            found = self.converge(unit, deadline, tries[-1] if tries else _START)
+            tries.append(found := self._with_dual_bound(found, deadline))
+            if self._is_closed(found):
                 break
-        return next((earlier for earlier in searches if earlier.dual_bound), search)
+            if found.status is Status.OPTIMAL and len(tries) < len(_COST_FACTORS):
+                continue  # with larger costs
+            if deadline.has_passed or not self.relaxation.release_bounds():
+                found = next((each for each in tries if each.dual_bound), found)
+                break
+            tries = []  # The solver had capped bounds, so start again with the true ones.
+        return replace(found, gaps=tuple(self._gaps))
 
-    def minimise(self, columns: Ints, point: Point, held: Mask, deadline: Deadline) -> LoopResult:
-        """Minimise the sum of some columns, while the `held` ones keep their values in `point`."""
-        cost = np.zeros(len(held))
+    def converge(self, cost_unit: float, deadline: Deadline, so_far: LoopResult = _START) -> LoopResult:
+        """Minimise the objective, of which the solver sees `cost_unit` as 1. Nothing is proved.
+
+        If the relaxation is unbounded, rows are generated inside a growing box. They may bound it.
+        """
+        self._set_cost(self.program.cost, cost_unit)
+        found = boxed = self._cut(so_far, deadline)
+        for half_width in _BOXES:
+            if found.status is not Status.UNBOUNDED:
+                break
+            boxed = self._cut_in_box(half_width, found, deadline)
+            found = self._cut(boxed, deadline)
+        if found.status is Status.UNBOUNDED and boxed.status is not Status.OPTIMAL:
+            found = boxed  # With no feasible point, it is in doubt that the model is unbounded.
+        if found.status in LIMITS and found.point is None and self.estimate is not None:
+            return replace(found, point=Point(self.program.columns, self.estimate.copy()))
+        return found
+
+    def minimise(self, columns: Ints, point: Point, is_fixed: Mask, deadline: Deadline) -> LoopResult:
+        """Minimise the sum of some columns, while the fixed ones keep their values in `point`."""
         self._repair = None
+        cost = np.zeros(len(is_fixed))
         cost[columns] = 1.0
         self._set_cost(cost, float(self.scaling.unit[columns].max()))
-        bounds = (np.where(held, point.values, bound) for bound in (self.program.lower, self.program.upper))
+        bounds = (np.where(is_fixed, point.values, side) for side in (self.program.lower, self.program.upper))
         with self.relaxation.confined(*map(self.scaling.to_solver, bounds)):
-            return self._converge(deadline, LoopResult(Status.OPTIMAL))
+            return self._cut(_START, deadline)
 
     def repeats(self, other: CuttingPlaneLoop) -> bool:
         """Whether the two differ only in that the other was free to relax, and found nothing to."""
-        return not other._stand_ins and self.options == replace(other.options, relaxes=False)
+        return not other._relaxed and self.options == replace(other.options, relaxes=False)
 
-    def _note_gap(self, gap: float) -> None:
-        if np.isfinite(gap):
-            self._gaps.append(max(gap, 0.0))
-            progress.report_gap(self._gaps[-1])
+    @property
+    def typical_cost(self) -> float:
+        """The cost of one term in an objective of typical size."""
+        return self.scaling.objective_unit / max(self.program.n_objective_terms, 1)
 
-    def _needed_bound(self, values: Floats, at_best: float) -> float | None:
-        if self._repair is None:
-            return None
-        near_enough = NearEnough(self.program, self.scaling, self.options, self._stand_ins, self._repair)
-        needed = near_enough.needed_bound(values, at_best * self._cost_unit)
-        return None if needed is None else needed / self._cost_unit
+    def prover(self) -> Prover:
+        return Prover(self.program, self.scaling, self.options, self._cost_unit, self.typical_cost)
+
+    def _set_cost(self, cost: Floats, cost_unit: float) -> None:
+        self._cost_unit = cost_unit
+        self.relaxation.set_cost(cost * self.scaling.unit / cost_unit)
+
+    def _cut(self, found: LoopResult, deadline: Deadline) -> LoopResult:
+        """Solve, add the violated rows, and repeat until there are none. `found` is the result so far."""
+        relaxation = self.relaxation
+        capabilities = relaxation.backend.capabilities
+        gathers = capabilities.relaxes_integers and bool(relaxation.problem.integer.any())
+        if gathers:
+            self._gather_rows(None, deadline)
+        while not deadline.has_passed:
+            answer = self._solve(deadline)
+            found = self._updated(found, answer)
+            if answer.status is not Status.OPTIMAL or answer.values is None:
+                break
+            if self._is_near_enough(answer):
+                return found
+            if capabilities.warm_starts and not gathers:  # Without a basis, dropped rows soon come back.
+                relaxation.prune(answer.values)
+            if not self.separator.add_violated(answer.values):
+                return found
+            if gathers:
+                self._gather_rows(answer.values, deadline)
+            self._note_gap_to_repair(found.point)
+        return replace(found, status=Status.TIME_LIMIT) if deadline.has_passed else found
+
+    def _cut_in_box(self, half_width: float, found: LoopResult, deadline: Deadline) -> LoopResult:
+        problem, width = self.relaxation.problem, len(self.program.cost)
+        lower, upper = problem.lower[:width], problem.upper[:width]
+        centre = np.clip(0.0, lower, upper)
+        box = np.maximum(lower, centre - half_width), np.minimum(upper, centre + half_width)
+        with self.relaxation.confined(*box):
+            found = replace(self._cut(found, deadline), last_dual=None)
+        # A problem in a box is bounded, so "unbounded or infeasible" means infeasible.
+        return replace(found, status=Status.INFEASIBLE) if found.status is Status.UNBOUNDED else found
+
+    def _gather_rows(self, fixed_at: Floats | None, deadline: Deadline) -> None:
+        """Add the rows that the continuous problem needs, with the integers free or else `fixed_at` values.
+
+        A round of that goes on from its basis, where one of the integer problem would search its whole tree.
+        """
+        start = perf_counter()
+        first = len(self.relaxation.problem.rows)
+        with self.relaxation.continuous(fixed_at):
+            while not deadline.has_passed:
+                answer = self.relaxation.solve(deadline)
+                if answer.status is not Status.OPTIMAL or answer.values is None:
+                    break
+                self.relaxation.prune(answer.values, first)
+                if not self.separator.add_violated(answer.values):
+                    break
+        self.solver_seconds += perf_counter() - start
+
+    def _solve(self, deadline: Deadline) -> SolverResult:
+        start = perf_counter()
+        answer = self.relaxation.solve(deadline)
+        self.solver_seconds += perf_counter() - start
+        # The deadline passed, or Ctrl-C was pressed.
+        if deadline.has_passed and answer.status in (Status.ERROR, Status.SOLVER_LIMIT):
+            return replace(answer, status=Status.TIME_LIMIT)
+        # droreg's own limits on iterations only guard against cycling, so to reach one is to fail.
+        is_analysts_limit = self.options.native_options or self.relaxation.problem.integer.any()
+        if answer.status is Status.SOLVER_LIMIT and not is_analysts_limit:
+            return SolverResult(Status.ERROR, iterations=answer.iterations, message=answer.message)
+        return answer
+
+    def _updated(self, found: LoopResult, answer: SolverResult) -> LoopResult:
+        """Count a round. At a limit, the last round's point and duals stay unless this one has better."""
+        point, last_dual = (found.point, found.last_dual) if answer.status in LIMITS else (None, None)
+        if answer.values is not None and (point is None or self._is_incumbent(answer.values)):
+            point = Point(self.program.columns, self._relaxed.restored(self.scaling.to_model(answer.values)))
+        if answer.status is Status.OPTIMAL or answer.duals is not None or answer.bound is not None:
+            last_dual = answer, self.relaxation.now
+        rounds, iterations = found.rounds + 1, found.iterations + answer.iterations
+        return LoopResult(
+            answer.status, point, last_dual, rounds, iterations, answer.message, answer.is_licence_error
+        )
+
+    def _is_incumbent(self, values: Floats) -> bool:
+        """A stopped simplex code can be far outside its rows. The last round's point is then better."""
+        worst = self.relaxation.problem.rows.excess(values).max(initial=0.0)
+        return bool(worst <= _NEARLY_FEASIBLE) or self.options.is_structured
+
+    def _with_dual_bound(self, found: LoopResult, deadline: Deadline) -> LoopResult:
+        """Add the lower bound that the last solve proves. At a limit, zero duals may still prove one."""
+        solves = [found.last_dual] if found.last_dual else []
+        if found.status in LIMITS:
+            problem = self.relaxation.problem
+            zeros = SolverResult(found.status, np.zeros(problem.width), np.zeros(len(problem.rows)))
+            solves.append((zeros, self.relaxation.now))
+        prover = self.prover()
+        best = -np.inf
+        for solve in solves:
+            dual_bound, duals = prover.prove(*solve, found.status is Status.OPTIMAL, deadline)
+            if best < dual_bound.bound < np.inf:
+                best = dual_bound.bound
+                found = replace(found, last_dual=solve, dual_bound=dual_bound, duals=duals)
+        self.second_solve_seconds += prover.second_solve_seconds
+        return found
+
+    def _is_closed(self, found: LoopResult) -> bool:
+        if found.point is None or found.dual_bound is None:
+            return False
+        return is_closed(
+            self.program, self.scaling, found.point.values, found.dual_bound, self.options.tolerance
+        )
 
     def _is_near_enough(self, answer: SolverResult) -> bool:
         """Whether the optimum of this round, once repaired, is within a loose tolerance of the best."""
@@ -151,143 +272,19 @@ class CuttingPlaneLoop:
         needed = self._needed_bound(answer.values, bound)
         return needed is not None and needed <= bound
 
-    def _point(self, values: Floats) -> Point:
-        return Point(self.program.columns, self._stand_ins.restored(self.scaling.to_model(values)))
+    def _needed_bound(self, values: Floats, at_best: float) -> float | None:
+        if self._repair is None:
+            return None
+        near_enough = NearEnough(self.program, self.scaling, self.options, self._relaxed, self._repair)
+        needed = near_enough.needed_bound(values, at_best * self._cost_unit)
+        return None if needed is None else needed / self._cost_unit
 
-    def _is_closed(self, search: LoopResult) -> bool:
-        point = search.point
-        dual_bound = search.dual_bound
-        tolerance = self.options.tolerance
-        return bool(
-            point
-            and dual_bound
-            and is_closed(self.program, self.scaling, point.values, dual_bound, tolerance)
-        )
+    def _note_gap_to_repair(self, point: Point | None) -> None:
+        """A round's point gives a lower bound on the optimum, and its repair an upper one."""
+        if self._repair and self._keeps_gaps and point and np.isfinite(point.values).all():
+            self._note_gap(float(self.program.cost @ (self._repair(point).values - point.values)))
 
-    @property
-    def _ordinary_cost(self) -> float:
-        """Return the cost that the solver sees as 1: that of one term in an objective of ordinary size."""
-        return self.scaling.objective_unit / max(self.program.n_objective_terms, 1)
-
-    def _set_cost(self, cost: Floats, cost_unit: float) -> None:
-        self._cost_unit = cost_unit
-        self.relaxation.set_cost(cost * self.scaling.unit / self._cost_unit)
-
-    def _converge_in_boxes(self, deadline: Deadline, search: LoopResult) -> LoopResult:
-        """If the relaxation is unbounded, generate rows inside a growing box. They may bound it."""
-        search = boxed = self._converge(deadline, search)
-        for half_width in _BOXES:
-            if search.status is not Status.UNBOUNDED:
-                return search
-            with self.relaxation.confined(*self._box(half_width)):
-                boxed = replace(self._converge(deadline, search), last_dual=None)
-            # A problem in a box is bounded, so "unbounded or infeasible" means infeasible.
-            if boxed.status is Status.UNBOUNDED:
-                boxed = replace(boxed, status=Status.INFEASIBLE)
-            search = self._converge(deadline, boxed)
-        is_in_doubt = search.status is Status.UNBOUNDED and boxed.status is not Status.OPTIMAL
-        return boxed if is_in_doubt else search
-
-    def _box(self, half_width: float) -> tuple[Floats, Floats]:
-        lower, upper = self.scaling.to_solver(self.program.lower), self.scaling.to_solver(self.program.upper)
-        centre = np.clip(0.0, lower, upper)
-        return np.maximum(lower, centre - half_width), np.minimum(upper, centre + half_width)
-
-    def _converge(self, deadline: Deadline, search: LoopResult) -> LoopResult:
-        relaxation = self.relaxation
-        gathers = relaxation.backend.capabilities.relaxes_integers and bool(relaxation.problem.integer.any())
-        if gathers:
-            self._gather_rows(None, deadline)
-        while not deadline.has_passed:
-            answer = self._round(deadline)
-            search = self._after(search, answer)
-            if answer.status is not Status.OPTIMAL or answer.values is None:
-                break
-            if self._is_near_enough(answer):
-                return search
-            # Without a basis, dropped rows soon come back.
-            if relaxation.backend.capabilities.warm_starts and not gathers:
-                relaxation.prune(answer.values)
-            if not self.separator.add_violated(answer.values):
-                return search
-            if gathers:
-                self._gather_rows(answer.values, deadline)
-            if self._repair and self._keeps_gaps and search.point and np.isfinite(search.point.values).all():
-                self._note_gap(
-                    float(self.program.cost @ (self._repair(search.point).values - search.point.values))
-                )
-        return replace(search, status=Status.TIME_LIMIT) if deadline.has_passed else search
-
-    def _round(self, deadline: Deadline) -> SolverResult:
-        start = perf_counter()
-        answer = self.relaxation.solve(deadline)
-        self.solver_seconds += perf_counter() - start
-        # The deadline passed, or Ctrl-C was pressed.
-        if deadline.has_passed and answer.status in (Status.ERROR, Status.SOLVER_LIMIT):
-            return replace(answer, status=Status.TIME_LIMIT)
-        # droreg's own limits on iterations only guard against cycling, so to reach one is to fail.
-        is_analysts_limit = self.options.native_options or self.program.integer.any()
-        if answer.status is Status.SOLVER_LIMIT and not is_analysts_limit:
-            return SolverResult(Status.ERROR, iterations=answer.iterations, message=answer.message)
-        return answer
-
-    def _gather_rows(self, held: Floats | None, deadline: Deadline) -> None:
-        """Add the rows that the continuous problem needs, with the integers free or else `held`.
-
-        A round of that goes on from its basis, where one of the integer problem would search its whole tree.
-        """
-        start = perf_counter()
-        first = len(self.relaxation.problem.rows)
-        with self.relaxation.continuous(held):
-            while not deadline.has_passed:
-                answer = self.relaxation.solve(deadline)
-                if answer.status is not Status.OPTIMAL or answer.values is None:
-                    break
-                self.relaxation.prune(answer.values, first)
-                if not self.separator.add_violated(answer.values):
-                    break
-        self.solver_seconds += perf_counter() - start
-
-    def _after(self, search: LoopResult, answer: SolverResult) -> LoopResult:
-        point, last_dual = (search.point, search.last_dual) if answer.status in LIMITS else (None, None)
-        if answer.values is not None and (point is None or self._is_incumbent(answer.values)):
-            point = self._point(answer.values)
-        if answer.status is Status.OPTIMAL or answer.duals is not None or answer.bound is not None:
-            last_dual = answer, self.relaxation.now
-        rounds = search.rounds + 1
-        iterations = search.iterations + answer.iterations
-        return LoopResult(
-            answer.status, point, last_dual, rounds, iterations, answer.message, answer.is_licence_error
-        )
-
-    def _is_incumbent(self, values: Floats) -> bool:
-        """A stopped simplex code can be far outside its rows. The last round's point is then better."""
-        relaxation = self.relaxation
-        is_near = relaxation.problem.rows.excess(values).max(initial=0.0) <= _NEARLY_FEASIBLE
-        return bool(is_near) or relaxation.backend.capabilities.row_callback
-
-    def _with_estimate(self, search: LoopResult) -> LoopResult:
-        """At a limit, fall back on the initial estimate if the solver has no point."""
-        if search.status in LIMITS and search.point is None and self.estimate is not None:
-            return replace(search, point=Point(self.program.columns, self.estimate.copy()))
-        return search
-
-    def _with_dual_bound(self, search: LoopResult, deadline: Deadline) -> LoopResult:
-        """Add the lower bound that the last solve proves. At a limit, zero duals may still prove one."""
-        solves = [search.last_dual] if search.last_dual else []
-        if search.status in LIMITS:
-            problem = self.relaxation.problem
-            nothing = SolverResult(search.status, np.zeros(problem.width), np.zeros(len(problem.rows)))
-            solves.append((nothing, self.relaxation.now))
-        prover = self._prover()
-        best = -np.inf
-        for solve in solves:
-            dual_bound, duals = prover.prove(*solve, search.status is Status.OPTIMAL, deadline)
-            if best < dual_bound.bound < np.inf:
-                best = dual_bound.bound
-                search = replace(search, last_dual=solve, dual_bound=dual_bound, duals=duals)
-        self.second_solve_seconds += prover.second_solve_seconds
-        return search
-
-    def _prover(self) -> Prover:
-        return Prover(self.program, self.scaling, self.options, self._cost_unit, self._ordinary_cost)
+    def _note_gap(self, gap: float) -> None:
+        if np.isfinite(gap):
+            self._gaps.append(max(gap, 0.0))
+            progress.report_gap(self._gaps[-1])

@@ -12,7 +12,7 @@ from droreg.lazy.expressions import Point
 from droreg.lazy.scaling import Scaling
 from droreg.solvers.options import SolverOptions
 from droreg.solving.program import Program
-from droreg.solving.stand_ins import StandIns
+from droreg.solving.relaxed_families import RelaxedFamilies
 from droreg.solving.verification import allowed_gap, verify
 
 # The shares of the tolerance that may be used: of a loose one, and of a tight one on many relaxed rows.
@@ -28,7 +28,7 @@ class NearEnough:
     program: Program
     scaling: Scaling
     options: SolverOptions
-    stand_ins: StandIns
+    relaxed: RelaxedFamilies
     repair: Repair
 
     def needed_bound(self, values: Floats, at_best: float) -> float | None:
@@ -42,7 +42,7 @@ class NearEnough:
         unrepaired = self.scaling.to_model(values)
         if self._bound_for(unrepaired) > at_best:
             return None
-        point = self.repair(Point(self.program.columns, self.stand_ins.restored(unrepaired)))
+        point = self.repair(Point(self.program.columns, self.relaxed.restored(unrepaired)))
         options = self.options
         checked = verify(self.program, self.scaling, point, None, options.tolerance, options.row_tolerance)
         return self._bound_for(point.values) if checked.is_feasible else math.inf
@@ -51,11 +51,8 @@ class NearEnough:
     def _share(self) -> float:
         if self.options.is_loose:
             return _SHARE_IF_LOOSE
-        return (
-            _SHARE_IF_LARGE
-            if self.stand_ins and len(self.program.cost) >= thresholds.EARLY_FINISH_MIN_COLUMNS
-            else 0.0
-        )
+        is_large = len(self.program.cost) >= thresholds.EARLY_FINISH_MIN_COLUMNS
+        return _SHARE_IF_LARGE if self.relaxed and is_large else 0.0
 
     def _bound_for(self, point: Floats) -> float:
         gap = allowed_gap(self.program, self.scaling, point, self._share * self.options.tolerance)

@@ -32,14 +32,14 @@ class CompiledFamily:
     family: Family
     columns: Ints
     component: Lazy | None = None
-    bound_before: Ints | None = None
+    binding_before: Ints | None = None
 
     @cached_property
     def start(self) -> Ints:
         """The family's first keys, or all if it was listed, and any that were binding in an earlier solve."""
         is_listed = self.component is not None and self.component.is_listed
         keys = self.family.every() if is_listed else self.family.start()
-        before = self.bound_before
+        before = self.binding_before
         if before is None or not len(before):
             return keys
         return distinct(np.concatenate([keys, before]) if len(keys) else before)
@@ -76,7 +76,7 @@ class Program:
 
     `is_folded` marks fixed variables that had to be read as constants, and so are missing from the rows.
     `epigraph` is the column that stands for the squares in a quadratic objective. A nonlinear program has
-    `definitions` of some of its columns, and a `start` for a local solver.
+    `definitions` of some of its columns.
     """
 
     model: Model
@@ -93,8 +93,7 @@ class Program:
     rows: Rows
     families: Sequence[CompiledFamily]
     epigraph: int | None
-    definitions: Definitions | None = None
-    start: Floats | None = None
+    definitions: Definitions
 
     @property
     def curved_orders(self) -> set[float]:
@@ -106,23 +105,20 @@ class Program:
         """LP, SOCP, POW (which has power cones) or NLP, after MI if some variables are integer."""
         orders = self.curved_orders
         convex = "POW" if orders - {2} else "SOCP" if orders else "LP"
-        return "MI" * bool(self.integer.any()) + ("NLP" if self.definitions else convex)
+        continuous = "NLP" if self.definitions else convex
+        return f"MI{continuous}" if self.integer.any() else continuous
 
     @property
     def n_objective_terms(self) -> int:
         """The number of variables in the objective, those inside a nonlinear part included."""
-        count = int(np.count_nonzero(self.cost))
-        if self.definitions:
-            costs = self.cost[self.definitions.columns]
-            count += sum(map(len, compress(self.definitions.arguments, costs)))
-        return count
+        in_objective = compress(self.definitions.arguments, self.cost[self.definitions.columns])
+        return int(np.count_nonzero(self.cost)) + sum(map(len, in_objective))
 
     @property
     def in_formulas(self) -> Mask:
         """Mark the columns that are defined by a formula, or that one holds."""
         is_marked = np.zeros(len(self.cost), dtype=bool)
-        if self.definitions:
-            is_marked[self.definitions.columns] = is_marked[self.definitions.used_columns] = True
+        is_marked[self.definitions.columns] = is_marked[self.definitions.used_columns] = True
         return is_marked
 
     @cached_property
@@ -157,15 +153,15 @@ class Program:
         """Mark the rows of the constraints whose names start with an underscore."""
         return np.array([is_private(name) for name, _ in self.row_identities], dtype=bool)
 
+    def objective_at(self, values: Floats) -> float:
+        """Return the objective that is minimised, which is `sense` times the model's."""
+        return float(self.cost @ values) + self.offset
+
     def stated_problem(self, scaling: Scaling) -> Problem:
         """Return all but the families, in a scaling's units."""
         lower, upper = scaling.to_solver(self.lower), scaling.to_solver(self.upper)
-        problem = Problem(self.cost * scaling.unit, lower, upper, self.integer, self.rows.scaled(scaling))
-        if self.definitions is None or self.start is None:
-            return problem
-        return replace(
-            problem, definitions=self.definitions.scaled(scaling), start=scaling.to_solver(self.start)
-        )
+        rows, definitions = self.rows.scaled(scaling), self.definitions.scaled(scaling)
+        return Problem(self.cost * scaling.unit, lower, upper, self.integer, rows, definitions=definitions)
 
     def continuous(self) -> Self:
         """Return the program without integrality."""
@@ -174,23 +170,21 @@ class Program:
     def convex_part(self, cost: Floats | None = None) -> Self:
         """Return the program with its defined columns set free, and costing nothing."""
         cost = (self.cost if cost is None else cost).copy()
-        if self.definitions:
-            cost[self.definitions.columns] = 0.0
-        return replace(self, cost=cost, definitions=None, start=None)
+        cost[self.definitions.columns] = 0.0
+        return replace(self, cost=cost, definitions=Definitions())
 
     def starting_at(self, values: Floats) -> Self:
         start = values.copy()
         self.settle(start)
-        return replace(self, start=start)
+        return replace(self, definitions=replace(self.definitions, start=start))
 
     def settle(self, values: Floats) -> None:
         """Set the columns that stand for expressions, so that the rows and the objective are as written."""
-        if self.definitions:
-            values[self.definitions.columns] = self.definitions.at(values)
+        values[self.definitions.columns] = self.definitions.at(values)
         if self.epigraph is not None:
             before = [variable.value for variable in self.columns.variables]
             _assign(self.columns, values.tolist())
-            values[self.epigraph] += self.sense * self.objective() - (self.cost @ values + self.offset)
+            values[self.epigraph] += self.sense * self.objective() - self.objective_at(values)
             _assign(self.columns, before)
 
 

@@ -16,7 +16,8 @@ from scipy.sparse.csgraph import connected_components
 
 from droreg.aliases import Floats, Ints, Variable
 from droreg.errors import InputError, NotConvexError
-from droreg.lazy import Family
+from droreg.lazy.expressions import not_finite
+from droreg.lazy.family import GivenBatch
 from droreg.lazy.matrices import Affine, Matrix, fixed_width_matrix
 from droreg.lazy.norms.batch import Norms
 
@@ -38,7 +39,7 @@ class Quadratic:
     def squares(self) -> tuple[Affine, Affine]:
         """Return v and r, such that this is ‖v‖² + r."""
         if not np.isfinite(self.coefficients).all():
-            raise InputError(f"{self.owner} holds a number that is NaN or infinite.")
+            raise not_finite(self.owner)
         columns, pairs = np.unique(self.pairs.ravel(), return_inverse=True)
         half = sparse.csr_array((self.coefficients / 2, (pairs[0::2], pairs[1::2])), (len(columns),) * 2)
         root, inverse = self._factors(sparse.csr_array(half + half.T))
@@ -88,7 +89,7 @@ class QuadraticBound:
 
 
 def squares_at_most(owner: object, roots: Affine, limit: Affine, size: float) -> QuadraticBound:
-    """Return ‖roots‖² ≤ limit. `size` is an ordinary value of either side."""
+    """Return ‖roots‖² ≤ limit. `size` is a typical value of either side."""
     if not limit.matrix.nnz and limit.constant.item() > 0:
         size = limit.constant.item()
     if roots.constant @ roots.constant > _LARGEST_CONSTANT * size:
@@ -101,7 +102,7 @@ def squares_at_most(owner: object, roots: Affine, limit: Affine, size: float) ->
 
 
 def at_most_zero(quadratic: Quadratic, lower: Floats, units: Floats) -> QuadraticBound:
-    """Return `quadratic` ≤ 0, given the columns' lower bounds and ordinary sizes."""
+    """Return `quadratic` ≤ 0, given the columns' lower bounds and typical sizes."""
     coefficients = quadratic.coefficients
     pairs = quadratic.pairs
     linear = quadratic.linear
@@ -116,25 +117,19 @@ def at_most_zero(quadratic: Quadratic, lower: Floats, units: Floats) -> Quadrati
     return squares_at_most(quadratic.owner, roots, rest.times(-1.0), size)
 
 
-class QuadraticBounds(Family):
+class QuadraticBounds(GivenBatch):
     """The members of one constraint whose norms have one length, by their indices."""
 
     def __init__(
         self, variables: Sequence[Variable], members: dict[tuple[Hashable, ...], QuadraticBound]
     ) -> None:
-        self.variables = variables
-        self._labels = list(members)
+        self._indices = list(members)
         self.multiples = np.array([member.multiple for member in members.values()])
         norms = [member.norm for member in members.values()]
         self._norms = Norms(
             Affine.stack([n.entries for n in norms]), Affine.stack([n.bounds for n in norms]), 2.0
         )
-
-    def __len__(self) -> int:
-        return len(self._labels)
-
-    def batch(self, keys: Ints) -> Norms:
-        return self._norms.take(keys)
+        super().__init__(variables, self._norms)
 
     def as_written(self, keys: Ints, values: Floats, slacks: Floats, duals: Floats) -> tuple[Floats, Floats]:
         """Turn the slacks and the duals of some norms into those of their quadratic constraints."""
@@ -143,8 +138,5 @@ class QuadraticBounds(Family):
         with np.errstate(divide="ignore", invalid="ignore"):  # At a cone's apex there is no such dual.
             return np.abs(multiples) * slacks * (2 * bounds - slacks), duals / (2 * multiples * bounds)
 
-    def start(self) -> Ints:
-        return self.every()
-
     def label(self, key: Ints) -> tuple[Hashable, ...]:
-        return self._labels[key.item()]
+        return self._indices[key.item()]

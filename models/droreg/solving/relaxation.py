@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from droreg._util.deadline import Deadline
-from droreg.aliases import Floats, Mask
+from droreg.aliases import Floats
 from droreg.lazy import Rows
 from droreg.lazy.batch import Cones
 from droreg.lazy.chain import Joints
@@ -17,19 +17,15 @@ from droreg.solving.sources import Sources
 
 _CLEAR_SLACK = 1e-6
 _IDLE_ROUNDS = 2
-_REACH = 1e4  # Solvers that lose accuracy on huge bounds are first given bounds no larger than this.
+_MAX_BOUND = 1e4  # Solvers that lose accuracy on huge bounds are first given none larger than this.
 
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """A problem, and where its rows came from. The model's stated rows are first.
-
-    A row's side moves by `shifts[row]` when that of its constraint moves by one of the model's units.
-    """
+    """A problem, and where its rows came from. The model's stated rows are first."""
 
     problem: Problem
     sources: Sources
-    shifts: Floats
 
 
 class Relaxation:
@@ -37,26 +33,23 @@ class Relaxation:
 
     def __init__(self, backend: Backend, problem: Problem, shifts: Floats) -> None:
         self.backend = backend
-        self._now = Snapshot(problem, Sources.stated(len(shifts)), shifts)
+        self._now = Snapshot(problem, Sources.stated(shifts))
         # An interior-point method adds rows at every step, so they are stacked only when someone looks.
-        self._pending: list[tuple[Rows, Sources, Floats]] = []
+        self._pending: list[tuple[Rows, Sources]] = []
         self._idle_rounds = np.zeros(len(shifts), dtype=np.intp)
-        self._is_removable: Mask = np.zeros(len(shifts), dtype=bool)
         self._objective_at_last_prune = -np.inf
         # Only checked duals can show that tighter bounds changed nothing, and simplex codes need none.
         has_checked_duals = not (problem.integer.any() or problem.definitions)
-        self._reach = _REACH if has_checked_duals and not backend.capabilities.warm_starts else np.inf
-        backend.load(self._with_near_bounds(problem))
+        self._max_bound = _MAX_BOUND if has_checked_duals and not backend.capabilities.warm_starts else np.inf
+        backend.load(self._with_capped_bounds(problem))
 
     @property
     def now(self) -> Snapshot:
         if self._pending:
-            rows, sources, shifts = zip(*self._pending, strict=True)
+            rows, sources = zip(*self._pending, strict=True)
             now = self._now
             problem = replace(now.problem, rows=Rows.stack([now.problem.rows, *rows]))
-            self._now = Snapshot(
-                problem, Sources.stack([now.sources, *sources]), np.concatenate([now.shifts, *shifts])
-            )
+            self._now = Snapshot(problem, Sources.stack([now.sources, *sources]))
             self._pending = []
         return self._now
 
@@ -69,9 +62,9 @@ class Relaxation:
         return self.now.problem
 
     def solve(self, deadline: Deadline) -> SolverResult:
-        return self.backend.solve(self._with_near_bounds(self.problem), deadline)
+        return self.backend.solve(self._with_capped_bounds(self.problem), deadline)
 
-    def _with_near_bounds(self, problem: Problem) -> Problem:
+    def _with_capped_bounds(self, problem: Problem) -> Problem:
         """Tighten very large bounds, such as an outlier's, which cost some solvers their accuracy.
 
         The dual bound uses the true ones, so an answer is optimal only if the tightening changed nothing.
@@ -79,15 +72,15 @@ class Relaxation:
         lower, upper = problem.lower, problem.upper
         return replace(
             problem,
-            lower=np.where(np.isfinite(lower) & (upper > 0), np.maximum(lower, -self._reach), lower),
-            upper=np.where(np.isfinite(upper) & (lower < 0), np.minimum(upper, self._reach), upper),
+            lower=np.where(np.isfinite(lower) & (upper > 0), np.maximum(lower, -self._max_bound), lower),
+            upper=np.where(np.isfinite(upper) & (lower < 0), np.minimum(upper, self._max_bound), upper),
         )
 
     def release_bounds(self) -> bool:
         """Give the solver the true bounds, and return whether it had others."""
-        given = self._with_near_bounds(self.problem)
+        given = self._with_capped_bounds(self.problem)
         true = self.problem
-        self._reach = np.inf
+        self._max_bound = np.inf
         if np.array_equal([given.lower, given.upper], [true.lower, true.upper]):
             return False
         self._set_bounds(true.lower, true.upper)
@@ -97,16 +90,15 @@ class Relaxation:
         """Add continuous columns that have no upper bound, and any cones that they make up."""
         new = slice(self.width, None)
         self._now = replace(self._now, problem=self._now.problem.with_columns(lower, cones=cones))
-        given = self._with_near_bounds(self._now.problem)
+        given = self._with_capped_bounds(self._now.problem)
         self.backend.add_columns(given.lower[new], given.upper[new], given.integer[new])
         for batch in cones:
             self.backend.add_cones(batch)
 
-    def add_rows(self, rows: Rows, sources: Sources, shifts: Floats, removable: bool) -> None:
+    def add_rows(self, rows: Rows, sources: Sources) -> None:
         self.backend.add_rows(rows)
-        self._pending.append((rows, sources, shifts))
+        self._pending.append((rows, sources))
         self._idle_rounds = np.append(self._idle_rounds, np.zeros(len(rows), dtype=np.intp))
-        self._is_removable = np.append(self._is_removable, np.full(len(rows), removable))
 
     def mark_chain(self, joints: Joints) -> None:
         earlier = self.problem.joints
@@ -120,14 +112,13 @@ class Relaxation:
         if objective <= self._objective_at_last_prune + _CLEAR_SLACK * (1 + abs(objective)):
             return
         self._objective_at_last_prune = objective
-        keep = (self._idle_rounds < _IDLE_ROUNDS) | ~self._is_removable
+        keep = (self._idle_rounds < _IDLE_ROUNDS) | ~self.now.sources.is_removable
         keep[:first] = True
         if not keep.all():
             self.backend.remove_rows(np.flatnonzero(~keep))
             problem = replace(self.problem, rows=self.problem.rows.take(keep))
-            self._now = Snapshot(problem, self.now.sources.take(keep), self.now.shifts[keep])
+            self._now = Snapshot(problem, self.now.sources.take(keep))
             self._idle_rounds = self._idle_rounds[keep]
-            self._is_removable = self._is_removable[keep]
 
     def set_cost(self, cost: Floats) -> None:
         """Set the costs of the first columns. The others cost nothing."""
@@ -144,13 +135,13 @@ class Relaxation:
         self._set_bounds(*before)
 
     @contextmanager
-    def continuous(self, held: Floats | None) -> Iterator[None]:
-        """Drop integrality for a while. If values are `held`, the integer columns are fixed at those."""
+    def continuous(self, fixed_at: Floats | None) -> Iterator[None]:
+        """Drop integrality for a while. The integer columns are free, or else `fixed_at` these values."""
         problem = self.problem
         integers = np.flatnonzero(problem.integer)
         lower, upper = problem.lower.copy(), problem.upper.copy()
-        if held is not None:
-            lower[integers] = upper[integers] = held[integers].round()
+        if fixed_at is not None:
+            lower[integers] = upper[integers] = fixed_at[integers].round()
         self._objective_at_last_prune = -np.inf
         self.backend.set_integers(integers, is_integer=False)
         with self.confined(lower, upper):
@@ -161,7 +152,7 @@ class Relaxation:
         rest = slice(len(lower), None)
         lower, upper = np.append(lower, self.problem.lower[rest]), np.append(upper, self.problem.upper[rest])
         self._edit(replace(self.problem, lower=lower, upper=upper))
-        given = self._with_near_bounds(self.problem)
+        given = self._with_capped_bounds(self.problem)
         self.backend.set_bounds(given.lower, given.upper)
 
     def _edit(self, problem: Problem) -> None:

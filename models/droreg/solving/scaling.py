@@ -11,9 +11,6 @@ from droreg.lazy.matrices import Matrix, largest_in_rows, row_of_entries, scale_
 from droreg.lazy.scaling import Scaling
 from droreg.solving.program import Program, stated_objective_unit, suffix_values
 
-_STEP = 0.01  # of an ordinary change
-_DIRECTIONS = 4
-
 
 def scaling_of(program: Program) -> Scaling:
     model = program.model
@@ -22,10 +19,11 @@ def scaling_of(program: Program) -> Scaling:
     origin = suffix_values(model, "origin", columns, 0.0)
     unit[program.integer] = 1.0
     origin[program.integer] = 0.0
-    if program.definitions and program.start is not None:
+    if len(start := program.definitions.start):
         defined = program.definitions.columns
-        origin[defined] = np.nan_to_num(program.start[defined], posinf=0.0, neginf=0.0)
-        unit[defined] = _formula_units(program, _infer_missing_units(unit, program.rows.matrix))
+        origin[defined] = np.nan_to_num(start[defined], posinf=0.0, neginf=0.0)
+        known = _infer_missing_units(unit, program.rows.matrix)
+        unit[defined] = program.definitions.typical_changes(known, program.lower, program.upper)
     unit = _infer_missing_units(unit, program.rows.matrix)
     stated = stated_objective_unit(program)
     if program.epigraph is not None and stated:
@@ -34,27 +32,6 @@ def scaling_of(program: Program) -> Scaling:
     # An edit may have made the objective far smaller than the size that was stated for it.
     objective_unit = float(min(stated, costs.sum()) if stated else costs.max(initial=0.0)) or 1.0
     return Scaling(unit, origin, objective_unit, costs / objective_unit, program.integer)
-
-
-def _formula_units(program: Program, unit: Floats) -> Floats:
-    """Return how much each formula changes near the start, for an ordinary change in its variables.
-
-    A derivative would be huge at the edge of a logarithm's domain, and zero at a product's saddle. So this
-    steps both ways along a few fixed directions, and takes the smaller change of each pair.
-    """
-    assert program.definitions is not None
-    assert program.start is not None
-    start = program.start[:, None]
-    steps = _STEP * unit[:, None] * np.random.default_rng(0).standard_normal((len(unit), _DIRECTIONS))
-    points = np.hstack([start, start + steps, start - steps]).clip(
-        program.lower[:, None], program.upper[:, None]
-    )
-    values = program.definitions.at(points)
-    with np.errstate(invalid="ignore"):
-        changes = np.abs(values[:, 1:] - values[:, :1])
-    changes[~np.isfinite(changes) | (changes == 0)] = np.nan
-    sizes = np.fmax.reduce(np.fmin(changes[:, :_DIRECTIONS], changes[:, _DIRECTIONS:]), axis=1)
-    return np.asarray(np.nan_to_num(sizes / _STEP, nan=1.0))
 
 
 def _infer_missing_units(unit: Floats, matrix: Matrix) -> Floats:

@@ -21,7 +21,7 @@ from droreg.solving.relaxation import Snapshot
 class Sensitivity:
     """Plain numbers, with no tie to the model. Without a verified optimum, duals and reduced costs are NaN.
 
-    `constraints` are the stated ones, and the lazy ones that the solver held. Private ones are left out.
+    `constraints` are the stated ones, and the lazy ones in the relaxation. Private ones are left out.
     """
 
     stated: list[Identity]
@@ -37,14 +37,14 @@ class Sensitivity:
         return self.stated + [(name, tuple(label)) for name, labels in self.generated for label in labels]
 
 
-def sensitivity(program: Program, values: Floats, held: Snapshot, proven: Duals | None) -> Sensitivity:
+def sensitivity(program: Program, values: Floats, snapshot: Snapshot, proven: Duals | None) -> Sensitivity:
     is_public = ~program.private_rows
     constraints = list(compress(program.row_identities, is_public))
     generated = []
     slacks = [program.rows.take(is_public).slacks(values)]
     duals = [proven.parts[: len(is_public)][is_public] if proven else np.full(len(constraints), np.nan)]
     for number, compiled in enumerate(program.families):
-        if not is_private(compiled.name) and len(keys := held.sources.keys_of(number)):
+        if not is_private(compiled.name) and len(keys := snapshot.sources.keys_of(number)):
             generated.append((compiled.name, compiled.family.labels(keys)))
             known = proven.of_family(number) if proven else np.full(len(keys), np.nan)
             for parts, part in zip((slacks, duals), _as_written(compiled, keys, values, known), strict=True):

@@ -15,7 +15,7 @@ from droreg.solving.program import CompiledFamily
 from droreg.solving.relaxation import Relaxation
 from droreg.solving.sources import Sources
 
-_LOOKS_AHEAD = 3
+_LOOKAHEAD_PASSES = 3
 
 
 class _RelaxationSink:
@@ -33,8 +33,7 @@ class _RelaxationSink:
     def add(self, piece: Piece) -> None:
         if piece.columns:
             self._relaxation.add_columns(piece.columns.lower, piece.columns.cones)
-        sources = Sources.of(self._family, self._keys[piece.owners], piece.tags)
-        self._relaxation.add_rows(piece.rows, sources, piece.shifts, piece.removable)
+        self._relaxation.add_rows(piece.rows, Sources.of(self._family, self._keys, piece))
 
 
 class Separator:
@@ -82,11 +81,10 @@ class Separator:
 
         in_model_units = self._scaling.to_model(values)
         for number, compiled in self._incomplete_families():
-            if len(keys := self._not_held(number, compiled.find(in_model_units))):
+            if len(keys := self._not_in_relaxation(number, compiled.find(in_model_units))):
                 batch = compiled.batch(keys)
-                if len(
-                    violated := np.flatnonzero(batch.violations(in_model_units, self._scaling) > tolerance)
-                ):
+                violated = np.flatnonzero(batch.violations(in_model_units, self._scaling) > tolerance)
+                if len(violated):
                     self._add(number, keys[violated], batch.take(violated))
                     added += len(violated)
         if added and self._relaxation.problem.definitions:
@@ -96,9 +94,9 @@ class Separator:
     def _add_tightest(self, in_model_units: Floats) -> None:
         """A round of a nonlinear solver is dear, so it also gets the rows that may be violated next."""
         for number, compiled in self._incomplete_families():
-            for _ in range(_LOOKS_AHEAD if compiled.is_linear else 0):
-                held = self._relaxation.now.sources.keys_by_row(number)
-                if len(keys := compiled.family.nearest(in_model_units[compiled.columns], held)):
+            for _ in range(_LOOKAHEAD_PASSES if compiled.is_linear else 0):
+                present = self._relaxation.now.sources.keys_by_row(number)
+                if len(keys := compiled.family.nearest(in_model_units[compiled.columns], present)):
                     self._add(number, keys, compiled.batch(keys))
 
     def add_nearby(self, values: Floats, choose: Callable[[Rows], Mask]) -> list[Rows]:
@@ -109,8 +107,8 @@ class Separator:
         for number, compiled in self._incomplete_families():
             if not compiled.is_linear:
                 continue
-            held = np.concatenate(self._kept[number] or [compiled.start])
-            keys = compiled.family.nearest(in_model_units[compiled.columns], held)
+            present = np.concatenate(self._kept[number] or [compiled.start])
+            keys = compiled.family.nearest(in_model_units[compiled.columns], present)
             if len(keys) and (rows := compiled.batch(keys).linear_rows):
                 scaled = rows.scaled(self._scaling)
                 if (chosen := choose(scaled)).any():
@@ -123,7 +121,7 @@ class Separator:
             if sum(map(len, self._kept[number])) < len(compiled.family):
                 yield number, compiled
 
-    def _not_held(self, number: int, keys: Ints) -> Ints:
+    def _not_in_relaxation(self, number: int, keys: Ints) -> Ints:
         return keys[~is_among(keys, self._relaxation.now.sources.keys_by_row(number))]
 
     def _add(self, number: int, keys: Ints, batch: Batch) -> None:

@@ -5,7 +5,6 @@ It also shows which lazy rows are likely to bind, and so saves the local solver 
 """
 
 from dataclasses import replace
-from itertools import compress
 
 import numpy as np
 
@@ -29,7 +28,7 @@ def started(program: Program, guide: Floats, threads: int | None, deadline: Dead
 
     A variable that has a value on the model starts there, unless that fails.
     """
-    assert program.definitions is not None
+    definitions = program.definitions
     convex = program.convex_part(guide).continuous()
     found = _optimum(convex, threads, deadline)
     scaling = scaling_of(convex)
@@ -42,24 +41,27 @@ def started(program: Program, guide: Floats, threads: int | None, deadline: Dead
         np.clip(guess, program.lower + margin, program.upper - margin)
         for guess in (np.where(np.isfinite(given), given, fitted), fitted, *plain)
     )
-    mended = [_mended(best, guess, program.definitions) for guess in plain]
+    mended = [_mended(best, guess, definitions) for guess in plain]
     moved = [np.where(program.in_formulas & ~np.isfinite(given), guess, best) for guess in plain]
     starts = list({start.tobytes(): start for start in (*mended, *moved, fitted, *plain)}.values())
-    has_value = [np.isfinite(program.definitions.at(start)) for start in starts]
-    if not any(each.all() for each in has_value):
-        owner = program.definitions.owners[int(max(has_value, key=np.sum).argmin())]
+    undefined = [definitions.undefined_at(start) for start in starts]
+    if len(fewest := min(undefined, key=len)):
+        owner = definitions.owners[fewest[0]]
         raise InputError(
             f"{owner} has no value at any starting point that droreg tried. Bound its variables so that it "
             "always has one, or give them starting values."
         )
     program = found.duals.seed(program) if found.duals else program
-    return [program.starting_at(start) for start, each in zip(starts, has_value, strict=True) if each.all()]
+    return [
+        program.starting_at(start) for start, each in zip(starts, undefined, strict=True) if not len(each)
+    ]
 
 
 def _mended(start: Floats, other: Floats, definitions: Definitions) -> Floats:
     """Where a formula has no value at the start, take its variables from the other point."""
     mended = start.copy()
-    for columns in compress(definitions.arguments, ~np.isfinite(definitions.at(start))):
+    for at in definitions.undefined_at(start):
+        columns = definitions.arguments[at]
         mended[columns] = other[columns]
     return mended
 

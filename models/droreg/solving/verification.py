@@ -39,30 +39,26 @@ def verify(
     """Recompute the objective and the worst violation, and compare the objective with the bound."""
     values = point.values
     program.settle(values)
-    objective = float(program.cost @ values) + program.offset
+    objective = program.objective_at(values)
     violation, culprit = max(_violations(program, scaling, values), key=lambda found: found[0])
     is_feasible = violation <= row_tolerance
-    if dual_bound is None:
-        return Verification(
-            program.sense * objective, violation, culprit, None, is_feasible, is_optimal=False
-        )
-
-    is_optimal = is_feasible and is_closed(program, scaling, values, dual_bound, tolerance)
-    return Verification(
-        program.sense * objective, violation, culprit, objective - dual_bound.bound, is_feasible, is_optimal
-    )
+    gap, is_optimal = None, False
+    if dual_bound:
+        gap = objective - dual_bound.bound
+        is_optimal = is_feasible and is_closed(program, scaling, values, dual_bound, tolerance)
+    return Verification(program.sense * objective, violation, culprit, gap, is_feasible, is_optimal)
 
 
 def is_closed(
     program: Program, scaling: Scaling, values: Floats, dual_bound: DualBound, tolerance: float
 ) -> bool:
     """Whether the objective at `values` is within tolerance of the bound."""
-    gap = abs(float(program.cost @ values) + program.offset - dual_bound.bound)
+    gap = abs(program.objective_at(values) - dual_bound.bound)
     return gap <= allowed_gap(program, scaling, values, tolerance) + dual_bound.rounding
 
 
 def allowed_gap(program: Program, scaling: Scaling, values: Floats, tolerance: float) -> float:
-    objective = float(program.cost @ values) + program.offset
+    objective = program.objective_at(values)
     # A far outlier adds a huge constant to the objective. Leave it out, or any error would look small.
     moved = abs(float(program.cost @ (values - scaling.origin)))
     size = min(abs(objective), scaling.objective_unit + moved) + _ABSOLUTE_SHARE * scaling.objective_unit
@@ -72,8 +68,8 @@ def allowed_gap(program: Program, scaling: Scaling, values: Floats, tolerance: f
 def _violations(program: Program, scaling: Scaling, values: Floats) -> Iterator[tuple[float, str]]:
     """Yield the worst violation of each kind of constraint, with its name."""
     yield 0.0, ""
-    if program.definitions and not (has_value := np.isfinite(values[program.definitions.columns])).all():
-        yield np.inf, f"the domain of {program.definitions.owners[int(has_value.argmin())]}"
+    if len(undefined := program.definitions.undefined_at(values)):
+        yield np.inf, f"the domain of {program.definitions.owners[undefined[0]]}"
         return
     if not np.isfinite(values).all():
         yield np.inf, "a value that is not finite"

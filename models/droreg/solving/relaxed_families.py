@@ -1,4 +1,4 @@
-"""Let relaxed families stand in for a program's own, and map the solver's points back."""
+"""Give a solver the relaxed forms of a program's families, and map the solver's points back."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,7 +10,7 @@ from droreg.lazy.family import Relaxed
 from droreg.solving.program import Program
 
 
-class StandIns:
+class RelaxedFamilies:
     """The `families` and the `linking` columns that a solver is given: the program's, unless it `relaxes`."""
 
     def __init__(self, program: Program, relaxes: bool) -> None:
