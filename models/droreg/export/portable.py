@@ -34,9 +34,8 @@ def portable(named: NamedProblem, is_reordered: bool = True) -> PortableProblem:
     problem = named.problem
     row_names = named.row_names
     column_names = named.column_names
-    if (
-        is_free := np.isinf(problem.rows.lower) & np.isinf(problem.rows.upper) & (problem.rows.lower < 0)
-    ).any():
+    is_free = np.isneginf(problem.rows.lower) & np.isinf(problem.rows.upper)
+    if is_free.any():
         problem = replace(problem, rows=problem.rows.take(~is_free))
         row_names = list(compress(row_names, ~is_free))
     problem.rows.matrix.data[np.abs(problem.rows.matrix.data) <= SMALLEST_COEFFICIENT] = 0

@@ -167,9 +167,8 @@ def _contents(named: NamedProblem, source: PortableProblem, units: UnitNames) ->
     """Return the fields of the symbol map that say what the file holds."""
     members = named.program.column_identities
     variables = {}
-    for number, (name, origin) in enumerate(
-        zip(source.column_names, source.origins.tolist(), strict=True), 1
-    ):
+    columns = zip(source.column_names, source.origins.tolist(), strict=True)
+    for number, (name, origin) in enumerate(columns, 1):
         if origin < len(members):
             component, index = members[origin]
             variables[name] = MappedColumn(
@@ -190,12 +189,7 @@ def _contents(named: NamedProblem, source: PortableProblem, units: UnitNames) ->
     }
 
 
-def _origin(
-    model: Model,
-    rows: str,
-    settings: SolveSettings,
-    reading: Reading | None,
-) -> dict[str, Any]:
+def _origin(model: Model, rows: str, settings: SolveSettings, reading: Reading | None) -> dict[str, Any]:
     """Return the fields that say how the model was built, if `build` made it."""
     declared = getattr(model, "droreg", None)
     if not isinstance(declared, Regression | Levels):

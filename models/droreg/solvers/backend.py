@@ -1,9 +1,9 @@
 """What the loop needs from a solver."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from droreg._util.deadline import Deadline
 from droreg._util.status import Status
@@ -136,6 +136,16 @@ class Backend(ABC):
         """For droreg's own methods: add a line to the log that `tee` shows."""
         if self.options.tee:
             print(line, flush=True)
+
+    def _set_options(self, set_one: Callable[[str, Any], object], own: Mapping[str, object]) -> None:
+        """Set droreg's `own` options, and then the analyst's. One that the solver refuses is an error."""
+        for name, value in own.items():
+            set_one(name, value)
+        for name, value in self.options.native_options.items():
+            try:
+                set_one(name, value)
+            except Exception:  # Each library has its own errors.
+                raise self._refusal(name) from None
 
     def _refusal(self, option: str) -> InputError:
         value = self.options.native_options[option]

@@ -1,5 +1,6 @@
 """Clarabel, an interior-point solver for cones. It takes  Ax + s = b,  with s in a product of cones."""
 
+from functools import partial
 from typing import Any
 
 import clarabel
@@ -15,6 +16,7 @@ from droreg.solvers.backend import SOLVER_TOLERANCE, Backend, Capabilities, Solv
 from droreg.solvers.options import SolverOptions
 from droreg.solvers.problem import Problem
 
+_OPTIONS = dict.fromkeys(["tol_feas", "tol_gap_abs", "tol_gap_rel"], SOLVER_TOLERANCE / 10)
 _STATUSES = {
     "PrimalInfeasible": Status.INFEASIBLE,
     "AlmostPrimalInfeasible": Status.INFEASIBLE,
@@ -36,24 +38,16 @@ class Clarabel(Backend):
 
     def __init__(self, options: SolverOptions) -> None:
         super().__init__(options)
-        self._settings = settings = clarabel.DefaultSettings()
-        settings.verbose = options.tee
-        settings.max_threads = options.threads or 0
-        settings.tol_feas = settings.tol_gap_abs = settings.tol_gap_rel = SOLVER_TOLERANCE / 10
-        for name, value in options.native_options.items():
-            try:
-                setattr(settings, name, value)
-            except AttributeError, TypeError, OverflowError:
-                raise self._refusal(name) from None
+        self._settings = clarabel.DefaultSettings()
+        common = {"verbose": options.tee, "max_threads": options.threads or 0}
+        self._set_options(partial(setattr, self._settings), common | _OPTIONS)
 
     def version(self) -> str:
         return str(clarabel.__version__)
 
     def solve(self, problem: Problem, deadline: Deadline) -> SolverResult:
         every = problem.rows_and_bounds
-        matrix = every.matrix
-        lower = every.lower
-        upper = every.upper
+        matrix, lower, upper = every.matrix, every.lower, every.upper
         is_equal = lower == upper
         equal, above, below = map(
             np.flatnonzero, (is_equal, ~is_equal & (upper < np.inf), ~is_equal & (lower > -np.inf))

@@ -3,7 +3,6 @@
 import re
 import signal
 import sys
-from dataclasses import replace
 from functools import cached_property, reduce
 from itertools import pairwise
 from typing import Any
@@ -11,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from droreg._util.deadline import Deadline
-from droreg._util.status import LIMITS, Status
+from droreg._util.status import Status
 from droreg.aliases import Floats, Ints, Mask
 from droreg.lazy import Rows
 from droreg.lazy.batch import Cones
@@ -92,33 +91,30 @@ class Cplex(LibraryBackend):
         self._model.variables.set_lower_bounds(list(enumerate(finite(lower))))
         self._model.variables.set_upper_bounds(list(enumerate(finite(upper))))
 
-    def solve(self, problem: Problem, deadline: Deadline) -> SolverResult:
-        if problem.has_crossed_bounds:
-            return SolverResult(Status.INFEASIBLE)
-        model = self._model
-        if not self._has_native_option("timelimit"):
-            model.parameters.timelimit.set(min(deadline.remaining, model.parameters.timelimit.max()))
-        try:
-            model.solve()
-        except self._api.exceptions.CplexSolverError as error:
-            if error.args[2] == _SIZE_LIMIT_EXCEEDED:
-                return self._too_large()
-            return SolverResult(Status.ERROR, message=str(error).strip())
-        solution = model.solution
-        if solution.get_status() in _INTERRUPTED:  # CPLEX takes Ctrl-C for itself.
+    def _optimize(self, problem: Problem, seconds: float | None, deadline: Deadline) -> None:
+        if seconds is not None:
+            self._model.parameters.timelimit.set(seconds)
+        self._model.solve()
+        if self._model.solution.get_status() in _INTERRUPTED:  # CPLEX takes Ctrl-C for itself.
             signal.raise_signal(signal.SIGINT)
+
+    def _is_too_large(self, error: Exception) -> bool:
+        return _SIZE_LIMIT_EXCEEDED in error.args
+
+    def _ending(self) -> SolverResult:
+        solution = self._model.solution
         status = _STATUSES.get(solution.get_status(), Status.ERROR)
-        answer = SolverResult(
-            status,
-            iterations=solution.progress.get_num_iterations(),
-            message=f"CPLEX reported: {solution.get_status_string()}.",
-        )
-        if status not in (Status.OPTIMAL, *LIMITS):
-            return answer
-        if solution.get_solution_type() == solution.type.none:
-            return replace(answer, status=Status.ERROR) if status is Status.OPTIMAL else answer
-        answer = replace(answer, values=np.array(solution.get_values()))
-        if problem.integer.any():
-            return replace(answer, bound=solution.MIP.get_best_objective())
-        has_duals = status is Status.OPTIMAL and solution.get_solution_type() != solution.type.primal
-        return replace(answer, duals=np.array(solution.get_dual_values())) if has_duals else answer
+        message = f"CPLEX reported: {solution.get_status_string()}."
+        return SolverResult(status, iterations=solution.progress.get_num_iterations(), message=message)
+
+    def _values(self, problem: Problem) -> Floats | None:
+        solution = self._model.solution
+        return None if solution.get_solution_type() == solution.type.none else np.array(solution.get_values())
+
+    def _bound(self) -> float:
+        return float(self._model.solution.MIP.get_best_objective())
+
+    def _duals(self, is_optimal: bool) -> Floats | None:
+        solution = self._model.solution
+        has_duals = is_optimal and solution.get_solution_type() != solution.type.primal
+        return np.array(solution.get_dual_values()) if has_duals else None

@@ -1,14 +1,13 @@
 """Gurobi, through gurobipy's matrix interface. It keeps its basis from one solve to the next."""
 
 import signal
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from droreg._util.deadline import Deadline
-from droreg._util.status import LIMITS, Status
+from droreg._util.status import Status
 from droreg.aliases import Floats, Ints, Mask
 from droreg.errors import LicenceError
 from droreg.lazy import Rows
@@ -47,6 +46,7 @@ class Gurobi(LibraryBackend):
     )
     how_to_install = "pip install gurobipy"
     library = "gurobipy"
+    _takes_crossed_bounds = True
     _most_free_variables = 2000
     _free_licence = (
         "size-limited licence, which stops at 2,000 variables or rows, or at 200 unless it is linear"
@@ -123,28 +123,28 @@ class Gurobi(LibraryBackend):
     def _set(self, attribute: str, numbers: Floats) -> None:
         self._model.setAttr(attribute, self._columns[: len(numbers)], numbers.tolist())
 
-    def solve(self, problem: Problem, deadline: Deadline) -> SolverResult:
-        model = self._model
-        if not self._has_native_option("timelimit"):
-            model.setParam("TimeLimit", deadline.remaining)
-        try:
-            model.optimize()
-        except self._api.GurobiError as error:
-            if error.errno == _SIZE_LIMIT_EXCEEDED:
-                return self._too_large()
-            return SolverResult(Status.ERROR, message=f"Gurobi reported: {error}")
-        if model.Status == _INTERRUPTED:  # Gurobi takes Ctrl-C for itself.
+    def _optimize(self, problem: Problem, seconds: float | None, deadline: Deadline) -> None:
+        if seconds is not None:
+            self._model.setParam("TimeLimit", seconds)
+        self._model.optimize()
+        if self._model.Status == _INTERRUPTED:  # Gurobi takes Ctrl-C for itself.
             signal.raise_signal(signal.SIGINT)
-        status = _STATUSES.get(model.Status, Status.ERROR)
-        answer = SolverResult(
-            status, iterations=int(model.IterCount), message=f"Gurobi reported status {model.Status}."
-        )
-        if not model.SolCount or status not in (Status.OPTIMAL, *LIMITS):
-            return replace(answer, status=Status.ERROR) if status is Status.OPTIMAL else answer
-        answer = replace(answer, values=np.array(model.getAttr("X", self._columns)))
-        return replace(answer, bound=model.ObjBound) if model.IsMIP else replace(answer, duals=self._duals())
 
-    def _duals(self) -> Floats | None:
+    def _is_too_large(self, error: Exception) -> bool:
+        return getattr(error, "errno", None) == _SIZE_LIMIT_EXCEEDED
+
+    def _ending(self) -> SolverResult:
+        code, iterations = self._model.Status, int(self._model.IterCount)
+        message = f"Gurobi reported status {code}."
+        return SolverResult(_STATUSES.get(code, Status.ERROR), iterations=iterations, message=message)
+
+    def _values(self, problem: Problem) -> Floats | None:
+        return np.array(self._model.getAttr("X", self._columns)) if self._model.SolCount else None
+
+    def _bound(self) -> float:
+        return float(self._model.ObjBound)
+
+    def _duals(self, is_optimal: bool) -> Floats | None:
         try:
             duals = self._model.getAttr("Pi", [constraint for row in self._rows for constraint in row])
         except self._api.GurobiError:  # With cones, Gurobi sometimes has no duals.

@@ -19,7 +19,7 @@ from droreg.solvers.problem import Problem
 
 SMALLEST_COEFFICIENT = 1e-12  # HiGHS drops a coefficient of this size or less.
 _DEVEX = 1
-_MOST_PIVOTS = 100  # for each row and column. On badly scaled rows, the simplex method can cycle for ever.
+_MAX_PIVOTS = 100  # for each row and column. On badly scaled rows, the simplex method can cycle for ever.
 _OPTIONS: dict[str, bool | int | float] = {
     "log_to_console": False,
     "primal_feasibility_tolerance": SOLVER_TOLERANCE,
@@ -62,11 +62,7 @@ class Highs(Backend):
             "threads": options.threads or 0,
             "mip_rel_gap": options.accuracy,
         }
-        for name, value in (_OPTIONS | common).items():
-            _accepted(self._highs.setOptionValue(name, value))
-        for name, native in options.native_options.items():
-            if self._highs.setOptionValue(name, str(native)) == highspy.HighsStatus.kError:
-                raise self._refusal(name)
+        self._set_options(self._set_option, _OPTIONS | common)
         # Through `print`, the log goes wherever Python's own output does.
         self._highs.cbLogging.subscribe(lambda event: print(event.message, end="", flush=True))
 
@@ -152,10 +148,14 @@ class Highs(Backend):
         spent = 0.0 if self._has_integers else self._highs.getRunTime()
         self._suggest("time_limit", spent + deadline.remaining)
         size = self._highs.getNumRow() + self._highs.getNumCol()
-        self._suggest("simplex_iteration_limit", min(_MOST_PIVOTS * (size + 100), highspy.kHighsIInf))
+        self._suggest("simplex_iteration_limit", min(_MAX_PIVOTS * (size + 100), highspy.kHighsIInf))
         with deadline.deferring_ctrl_c():
             self._highs.run()
         return self._highs.getModelStatus()
+
+    def _set_option(self, name: str, value: object) -> None:
+        """HiGHS reads text as the type of the option, so 1 does for 1.0."""
+        _accepted(self._highs.setOptionValue(name, str(value)))
 
     def _suggest(self, option: str, value: float | str) -> None:
         if option not in self.options.native_options:

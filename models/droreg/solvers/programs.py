@@ -1,5 +1,6 @@
 """Find a solver's program, among those of idaes-pse or on the path."""
 
+import errno
 import json
 import os
 import shutil
@@ -37,12 +38,19 @@ class Executable:
     def fault(self) -> str:
         """The loader's own message, if the program lacks a shared library or is for another machine."""
         try:
-            run = _run([self.path, "--version"], os.environ | self.environment)
+            _check_that_it_starts(self)
         except OSError as error:
             return str(error.strerror)
-        if run.returncode in _CANNOT_LOAD:
-            return run.stderr.strip().removesuffix(".") or f"it ended with code {run.returncode}"
         return ""
+
+
+@cache
+def _check_that_it_starts(executable: Executable) -> None:
+    """An error is not cached, so a program that is mended while Python runs is found."""
+    run = _run([executable.path, "--version"], os.environ | executable.environment)
+    if run.returncode in _CANNOT_LOAD:
+        fault = run.stderr.strip().removesuffix(".") or f"it ended with code {run.returncode}"
+        raise OSError(errno.ENOEXEC, fault)
 
 
 @cache

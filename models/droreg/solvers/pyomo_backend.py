@@ -187,10 +187,8 @@ class PyomoBackend(Backend):
         return self._solver.solve(model, options=options, tee=True, load_solutions=False, **limit)
 
     def _answer(self, problem: Problem, results: Any) -> SolverResult:
-        if (ending := results.solver.termination_condition) in (
-            Ending.userInterrupt,
-            Ending.resourceInterrupt,
-        ):
+        ending = results.solver.termination_condition
+        if ending in (Ending.userInterrupt, Ending.resourceInterrupt):
             raise KeyboardInterrupt
         has_solution = bool(len(results.solution))
         status = Status.SOLVER_LIMIT if ending in _VAGUE_ENDINGS and has_solution else _STATUSES.get(ending)

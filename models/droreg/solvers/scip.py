@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 
 from droreg._util.deadline import Deadline
-from droreg._util.status import LIMITS, Status
-from droreg.solvers.arrays import INFINITY, finite, without_repeats
+from droreg._util.status import Status
+from droreg.aliases import Floats
+from droreg.solvers.arrays import finite, without_repeats
 from droreg.solvers.backend import SOLVER_TOLERANCE, Capabilities, SolverResult
 from droreg.solvers.library_backend import LibraryBackend
 from droreg.solvers.problem import Problem
 
 _OPTIONS = dict.fromkeys(["numerics/feastol", "limits/absgap"], SOLVER_TOLERANCE)
-_MOST_THREADS = 64
+_MAX_THREADS = 64
 _STATUSES = {
     "optimal": Status.OPTIMAL,
     "gaplimit": Status.OPTIMAL,
@@ -29,34 +30,35 @@ class Scip(LibraryBackend):
     capabilities = Capabilities(integers=True, nonlinear=True, is_global=True)
     how_to_install = "pip install pyscipopt"
     library = "pyscipopt"
+    _time_option = "limits/time"
 
     def _version(self) -> str:
         model = self._api.Model(createscip=True, defaultPlugins=False)
         return f"{model.getMajorVersion()}.{model.getMinorVersion()}.{model.getTechVersion()}"
 
-    def solve(self, problem: Problem, deadline: Deadline) -> SolverResult:
-        if problem.has_crossed_bounds:
-            return SolverResult(Status.INFEASIBLE)
-        model = self._configured_model()
-        x = self._state(problem, model)
-        if not self._has_native_option("limits/time"):
-            model.setParam("limits/time", min(deadline.remaining, INFINITY))
-        try:
-            # Its log reaches Python only while it holds the interpreter's lock.
-            optimize = model.optimize if self.options.tee else model.optimizeNogil
-            self._run_interruptibly(optimize, model.interruptSolve, deadline)
-        except Exception as error:  # PySCIPOpt has no class of its own.
-            return SolverResult(Status.ERROR, message=str(error))
-        ending = model.getStatus()
+    def _optimize(self, problem: Problem, seconds: float | None, deadline: Deadline) -> None:
+        self._model = model = self._configured_model()
+        self._columns = self._state(problem, model)
+        if seconds is not None:
+            model.setParam(self._time_option, min(seconds, deadline.remaining))  # Stating it took some.
+        # Its log reaches Python only while it holds the interpreter's lock.
+        optimize = model.optimize if self.options.tee else model.optimizeNogil
+        self._run_interruptibly(optimize, model.interruptSolve, deadline)
+
+    def _ending(self) -> SolverResult:
+        ending, iterations = self._model.getStatus(), self._model.getNLPIterations()
         status = _STATUSES.get(ending, Status.SOLVER_LIMIT if ending.endswith("limit") else Status.ERROR)
-        values = bound = None
-        if status in (Status.OPTIMAL, *LIMITS) and model.getNSols():
-            best = model.getBestSol()
-            values = np.clip([model.getSolVal(best, column) for column in x], problem.lower, problem.upper)
-            bound = model.getDualbound() if problem.integer.any() else None
-        return SolverResult(
-            status, values, None, bound, model.getNLPIterations(), f"SCIP reported: {ending}."
-        )
+        return SolverResult(status, iterations=iterations, message=f"SCIP reported: {ending}.")
+
+    def _values(self, problem: Problem) -> Floats | None:
+        if not self._model.getNSols():
+            return None
+        best = self._model.getBestSol()
+        values = np.array([self._model.getSolVal(best, column) for column in self._columns])
+        return values.clip(problem.lower, problem.upper)
+
+    def _bound(self) -> float:
+        return float(self._model.getDualbound())
 
     def _configured_model(self) -> Any:
         options = self.options
@@ -65,7 +67,7 @@ class Scip(LibraryBackend):
             model.redirectOutput()
         model.hideOutput(not options.tee)
         common = {
-            "lp/threads": min(options.threads or 0, _MOST_THREADS),
+            "lp/threads": min(options.threads or 0, _MAX_THREADS),
             "limits/gap": options.accuracy,
             "misc/catchctrlc": False,  # Its own handler prints to standard output.
         }

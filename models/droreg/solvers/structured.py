@@ -14,7 +14,7 @@ from droreg.solvers.options import SolverOptions
 from droreg.solvers.problem import Problem
 
 _MAX_ITERATIONS = 400
-_MOST_ROWS_KEPT = 200_000
+_MAX_ROWS_KEPT = 200_000
 
 
 class Structured(Backend):
@@ -49,11 +49,9 @@ class Structured(Backend):
                 # The rows that broke the block structure are in the problem now, so lay that out again.
                 except NeedsNewLayout:
                     run = InteriorPointSolve(run.problem(), self)
-        self._unfinished = (
-            run
-            if result.is_near_enough and self.options.is_loose and len(problem.rows) <= _MOST_ROWS_KEPT
-            else None
-        )
+        is_small = len(problem.rows) <= _MAX_ROWS_KEPT
+        if result.is_near_enough and self.options.is_loose and is_small:
+            self._unfinished = run
         return result
 
 

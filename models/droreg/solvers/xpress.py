@@ -1,19 +1,18 @@
 """Xpress, through FICO's `xpress` package. It keeps its basis from one solve to the next."""
 
 import warnings
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from droreg._util.deadline import Deadline
-from droreg._util.status import LIMITS, Status
+from droreg._util.status import Status
 from droreg.aliases import Floats, Ints, Mask
 from droreg.errors import LicenceError
 from droreg.lazy import Rows
 from droreg.lazy.batch import Cones
-from droreg.solvers.arrays import INFINITY, as_ranges, finite, without_repeats
+from droreg.solvers.arrays import as_ranges, finite, without_repeats
 from droreg.solvers.backend import SOLVER_TOLERANCE, Capabilities, SolverResult
 from droreg.solvers.library_backend import LibraryBackend
 from droreg.solvers.options import SolverOptions
@@ -100,36 +99,34 @@ class Xpress(LibraryBackend):
         for side, bounds in (("L", lower), ("U", upper)):
             self._model.chgBounds(np.arange(len(bounds)), [side] * len(bounds), finite(bounds))
 
-    def solve(self, problem: Problem, deadline: Deadline) -> SolverResult:
-        if problem.has_crossed_bounds:
-            return SolverResult(Status.INFEASIBLE)
-        model = self._model
-        if not self._has_native_option("timelimit"):
-            model.setControl("timelimit", min(deadline.remaining, INFINITY))
-        try:
-            self._run_interruptibly(model.optimize, model.interrupt, deadline)
-        except (self._api.SolverError, self._api.ModelError) as error:
-            if _SIZE_LIMIT_EXCEEDED in str(error):
-                return self._too_large()
-            return SolverResult(Status.ERROR, message=f"Xpress reported: {error}")
-        answer = self._answer(problem)
-        model.postSolve()  # A stopped solve leaves the presolved problem in place.
-        return answer
+    def _optimize(self, problem: Problem, seconds: float | None, deadline: Deadline) -> None:
+        if seconds is not None:
+            self._model.setControl("timelimit", seconds)
+        self._run_interruptibly(self._model.optimize, self._model.interrupt, deadline)
+
+    def _is_too_large(self, error: Exception) -> bool:
+        return _SIZE_LIMIT_EXCEEDED in str(error)
 
     def _answer(self, problem: Problem) -> SolverResult:
-        model = self._model
-        found = model.attributes
+        answer = super()._answer(problem)
+        self._model.postSolve()  # A stopped solve leaves the presolved problem in place.
+        return answer
+
+    def _ending(self) -> SolverResult:
+        found = self._model.attributes
         solution, stop = found.solstatus.name, self._api.StopType(found.stopstatus).name
         status = _STOPS.get(stop) or _SOLUTIONS.get(solution, Status.ERROR)
         if (found.solvestatus.name, solution) == ("COMPLETED", "FEASIBLE"):  # a local optimum
             status = Status.OPTIMAL
         message = f"Xpress reported: solution {solution}, stop {stop}."
-        answer = SolverResult(status, iterations=found.simplexiter, message=message)
-        if status not in (Status.OPTIMAL, *LIMITS) or solution not in ("OPTIMAL", "FEASIBLE"):
-            return answer
-        answer = replace(answer, values=np.array(model.getSolution()))
-        if problem.integer.any():
-            return replace(answer, bound=found.bestbound)
-        if status is Status.OPTIMAL and not problem.definitions:
-            return replace(answer, duals=np.array(model.getDuals())[self._is_linear])
-        return answer
+        return SolverResult(status, iterations=found.simplexiter, message=message)
+
+    def _values(self, problem: Problem) -> Floats | None:
+        has_point = self._model.attributes.solstatus.name in ("OPTIMAL", "FEASIBLE")
+        return np.array(self._model.getSolution()) if has_point else None
+
+    def _bound(self) -> float:
+        return float(self._model.attributes.bestbound)
+
+    def _duals(self, is_optimal: bool) -> Floats | None:
+        return np.array(self._model.getDuals())[self._is_linear] if is_optimal else None
