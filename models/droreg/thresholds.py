@@ -30,8 +30,8 @@ LONG_NORM_MIN_ENTRIES = 50
 # How a solver goes about it
 
 # Interior point with crossover, or simplex, for HiGHS's first basis. Interior point needs more than both.
-HIGHS_INTERIOR_NONZEROS = 100_000
-HIGHS_INTERIOR_NONZEROS_PER_ROW = 3
+HIGHS_INTERIOR_MIN_NONZEROS = 100_000
+HIGHS_INTERIOR_MIN_NONZEROS_PER_ROW = 3
 # Repairing a point of a relaxation once it is within a tight tolerance, or iterating to the optimum.
 EARLY_FINISH_MIN_COLUMNS = 10_000
 # Correcting duals that prove too weak a bound by least squares, or solving again with larger costs.

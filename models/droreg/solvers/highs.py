@@ -135,8 +135,8 @@ class Highs(Backend):
         if self._has_integers:
             return ("choose",)
         is_large = self._highs.getNumNz() > max(
-            thresholds.HIGHS_INTERIOR_NONZEROS,
-            thresholds.HIGHS_INTERIOR_NONZEROS_PER_ROW * self._highs.getNumRow(),
+            thresholds.HIGHS_INTERIOR_MIN_NONZEROS,
+            thresholds.HIGHS_INTERIOR_MIN_NONZEROS_PER_ROW * self._highs.getNumRow(),
         )
         return ("ipm", "simplex") if is_large else ("simplex", "ipm")
 

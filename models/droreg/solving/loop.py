@@ -37,7 +37,7 @@ class LoopResult:
     """Where the loop stopped. `OPTIMAL` here only means that it found no more to do.
 
     `last_dual` is the last solver result that can give a bound, with the problem that it solved. A nonlinear
-    program has no bound. Its fit is held to the objective at the solver's `local_optimum` instead.
+    program has no bound. Its fit must match the objective at the solver's `local_optimum` instead.
     """
 
     status: Status

@@ -1,0 +1,182 @@
+"""Time each threshold's method, forced on and off, on one problem just below it and one just above.
+
+Usage: python scripts/thresholds_benchmark.py [--only TEXT]
+
+It prints a Markdown table of processor seconds on one thread, and stops if two optima differ.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from time import process_time
+from typing import Any
+from unittest.mock import patch
+
+import click
+import numpy as np
+import pandas as pd
+import pyomo.environ as pyo
+
+import droreg
+from droreg import Result, thresholds
+from droreg.aliases import Model
+
+type Fit = Callable[[], Result]
+
+
+def linear(rows: int, columns: int, density: float = 1, **options: Any) -> Fit:
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((rows, columns)) * (rng.random((rows, columns)) < density)
+    y = X @ rng.standard_normal(columns) + rng.standard_t(3, rows)
+    return partial(droreg.fit, "mlr", X, y, **{"radius": 0.01, "outliers": "keep", "threads": 1} | options)
+
+
+def panel(levels: int) -> Fit:
+    """A category with two rows for each level makes a sparse design."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.standard_normal((2 * levels, 3))).add_prefix("x")
+    y = X.sum(axis=1) + rng.standard_normal(levels).repeat(2) + rng.standard_t(3, len(X))
+    X["firm"] = pd.Categorical(np.arange(levels).repeat(2))
+    return partial(droreg.fit, "mlr", X, y, radius=0.001, outliers="keep", threads=1)
+
+
+def convex(points: int, curved: int = 2, controls: int = 0, repeats: int = 1, **options: Any) -> Fit:
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.standard_normal((points, curved)).repeat(repeats, axis=0)).add_prefix("x")
+    Z = pd.DataFrame(rng.standard_normal((len(X), controls))).add_prefix("z")
+    y = (X**2).sum(axis=1) + Z.sum(axis=1) + 0.5 * rng.standard_normal(len(X))
+    usual = {"radius": 0.01, "outliers": "keep", "threads": 1, "linear": list(Z.columns)}
+    return partial(droreg.fit, "convex", X.join(Z), y, **usual | options)
+
+
+def select(model: Model) -> None:
+    """Let half of the coefficients be other than zero."""
+    coefs = list(model.coef.values())
+    model.is_used = pyo.Var(range(len(coefs)), domain=pyo.Binary)
+    model.selection = pyo.ConstraintList()
+    for coef, is_used in zip(coefs, model.is_used.values(), strict=True):
+        model.selection.add(coef <= 10 * is_used)
+        model.selection.add(coef >= -10 * is_used)
+    model.selection.add(sum(model.is_used.values()) <= len(coefs) // 2)
+
+
+def bound_values(model: Model, share: float) -> None:
+    """Leave this share of the values free. The bounds on the others do not bind."""
+    for value in list(model.value.values())[round(share * len(model.value)) :]:
+        value.setlb(-100)
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """`fit` makes a problem of one of the `sizes`. The `others` are set so that only this one decides."""
+
+    name: str
+    method: str
+    sizes: tuple[Any, Any]
+    fit: Callable[[Any], Fit]
+    others: dict[str, float] = field(default_factory=dict)
+
+    def timed(self, fit: Fit, is_on: bool) -> tuple[float, Result]:
+        is_limit_lifted = is_on == ("_MAX_" in self.name)
+        forced: dict[str, Any] = {self.name: math.inf if is_limit_lifted else 0, **self.others}
+        with patch.multiple(thresholds, **forced):
+            start = process_time()
+            result = fit()
+            return process_time() - start, result
+
+
+ROUGH = "rough tuning"
+TABLE = [
+    Threshold(
+        "STRUCTURED_MIN_LAZY_ROWS_PER_LINK",
+        "structured",
+        (7, 14),
+        lambda n: convex(n + 2, norm=2),
+    ),
+    Threshold("STRUCTURED_MIN_COLUMNS", "structured", (750, 1300), lambda n: convex(n // 5)),
+    Threshold("STRUCTURED_MIN_LINKS", "structured", (90, 150), lambda n: linear(600, n)),
+    Threshold("STRUCTURED_MIN_RESIDUALS", "structured", (750, 1300), lambda n: linear(n, 60)),
+    Threshold("STRUCTURED_MAX_SPARSE_LINKS", "structured", (2500, 3500), panel),
+    Threshold("KNOTS_MIN_ROWS", "knots", (2100, 4200), lambda n: convex(n // 3, 1)),
+    Threshold("BRANCHING_MAX_BINARIES", "branching", (6, 10), lambda n: convex(25, 2, n, extend=select)),
+    Threshold(
+        "BRANCHING_MAX_BINARIES_IF_CURVED", "branching", (10, 14), lambda n: linear(60, n, extend=select)
+    ),
+    Threshold("LONG_NORM_MIN_ENTRIES", "a cone", (40, 65), lambda n: convex(n, 1, loss="squared")),
+    Threshold(
+        "HIGHS_INTERIOR_MIN_NONZEROS",
+        "interior point",
+        (70_000, 140_000),
+        lambda n: linear(n // 100, 100, norm=1, solver="highs"),
+    ),
+    Threshold(
+        "HIGHS_INTERIOR_MIN_NONZEROS_PER_ROW",
+        "interior point",
+        (2.5, 4),
+        lambda n: convex(2000, 1, solver="highs") if n < 3 else convex(120, 2, solver="highs", rows="all"),
+        {"HIGHS_INTERIOR_MIN_NONZEROS": 0},
+    ),
+    Threshold("EARLY_FINISH_MIN_COLUMNS", "early finish", (8000, 12_000), lambda n: convex(n // 8, 5)),
+    Threshold("DUAL_REPAIR_MAX_LINKS", "repair", (1600, 2400), lambda n: convex(n, 1, solver="clarabel")),
+    Threshold("SPARSE_MIN_COLUMNS", "sparse storage", (48, 80), lambda n: linear(2500, n, 0.05)),
+    Threshold("SPARSE_MAX_DENSITY", "sparse storage", (0.15, 0.3), lambda n: linear(2000, 150, n)),
+    Threshold("SCREENING_MIN_ROWS_PER_COLUMN", "screening", (18, 32), lambda n: linear(50 * n, 49)),
+    Threshold("SCREENING_MIN_RESIDUALS", "screening", (450, 800), lambda n: linear(n, 8)),
+    Threshold(
+        "STRUCTURED_SCREENING_MIN_NONZEROS", "screening", (500_000, 800_000), lambda n: linear(n // 125, 125)
+    ),
+    Threshold("CONVEX_DESIGN_MAX_COLUMNS", "a design", (240, 360), lambda n: convex(n, repeats=30)),
+    Threshold("TWO_SIDED_MAX_LINEAR", "two-sided", (9, 16), lambda n: convex(600, 3, n)),
+    Threshold(
+        "TWO_SIDED_MIN_SHARE",
+        "two-sided",
+        (0.35, 0.65),
+        lambda n: convex(600, 3, extend=partial(bound_values, share=n)),
+    ),
+    Threshold(
+        "TWO_SIDED_MAX_LOSS_ASYMMETRY",
+        "two-sided",
+        (1.6, 3),
+        lambda n: convex(600, 3, expectile=n**2 / (1 + n**2)),
+    ),
+    Threshold(
+        "TWO_SIDED_MIN_POINTS_IF_ASYMMETRIC", "two-sided", (5000, 6500), lambda n: convex(n, expectile=0.9)
+    ),
+    Threshold("PAIR_RESCAN_MAX_POINTS", "rescanning", (4000, 5500), lambda n: convex(n, tolerance=0.01)),
+    Threshold("ROUGH_TUNING_MIN_COEFFICIENTS", ROUGH, (160, 240), lambda n: linear(300, n, radius="cv")),
+    Threshold("ROUGH_TUNING_MIN_POINTS", ROUGH, (110, 190), lambda n: convex(n, radius="cv")),
+]
+
+
+def cell(seconds: float, result: Result) -> str:
+    return f"{seconds:.2f} ({result.solver}, {result.rounds}, {result.iterations})"
+
+
+def check(on: Result, off: Result, name: str) -> None:
+    """Two ways of tuning may pick different radii, and the optima are then not comparable."""
+    if on.status != "optimal" or off.status != "optimal" or on.objective is None or off.objective is None:
+        raise click.ClickException(f"{name}: {on.message} {off.message}")
+    tolerance = 2 * on.settings["tolerance"]
+    if on.radius == off.radius and not math.isclose(on.objective, off.objective, rel_tol=tolerance):
+        raise click.ClickException(f"{name}: the optima are {on.objective} and {off.objective}.")
+
+
+@click.command(help=__doc__)
+@click.option("--only", default="", metavar="TEXT", help="Only the thresholds whose names hold this text.")
+def main(only: str) -> None:
+    linear(30, 3, radius="cv")()  # Imports are not timed.
+    convex(30, solver="structured")()
+    click.echo("Each time is followed by the solver, its rounds and its iterations.\n")
+    click.echo("| Threshold | Value | Method | Size | With it | Without it |\n|---|---|---|---|---|---|")
+    for threshold in (each for each in TABLE if only.upper() in each.name):
+        for size in threshold.sizes:
+            fit = threshold.fit(size)
+            on, off = threshold.timed(fit, is_on=True), threshold.timed(fit, is_on=False)
+            check(on[1], off[1], threshold.name)
+            start = f"`{threshold.name}` | {getattr(thresholds, threshold.name):,} | {threshold.method}"
+            click.echo(f"| {start} | {size:,} | {cell(*on)} | {cell(*off)} |")
+
+
+if __name__ == "__main__":
+    main()
