@@ -17,6 +17,7 @@ import click
 import numpy as np
 import pandas as pd
 import pyomo.environ as pyo
+from scipy import sparse
 
 import droreg
 from droreg import Result, thresholds
@@ -33,11 +34,11 @@ def linear(rows: int, columns: int, density: float = 1, **options: Any) -> Fit:
 
 
 def panel(levels: int) -> Fit:
-    """A category with two rows for each level makes a sparse design."""
+    """An indicator for each pair of rows makes a sparse design, whose factor has little fill."""
     rng = np.random.default_rng(0)
-    X = pd.DataFrame(rng.standard_normal((2 * levels, 3))).add_prefix("x")
-    y = X.sum(axis=1) + rng.standard_normal(levels).repeat(2) + rng.standard_t(3, len(X))
-    X["firm"] = pd.Categorical(np.arange(levels).repeat(2))
+    indicators = sparse.kron(sparse.eye_array(levels), np.ones((2, 1)))
+    X = sparse.hstack([indicators, sparse.csr_array(rng.standard_normal((2 * levels, 3)))], format="csr")
+    y = X @ rng.standard_normal(levels + 3) + rng.standard_t(3, 2 * levels)
     return partial(droreg.fit, "mlr", X, y, radius=0.001, outliers="keep", threads=1)
 
 
@@ -86,7 +87,6 @@ class Threshold:
             return process_time() - start, result
 
 
-ROUGH = "rough tuning"
 TABLE = [
     Threshold(
         "STRUCTURED_MIN_LAZY_ROWS_PER_LINK",
@@ -118,7 +118,7 @@ TABLE = [
         {"HIGHS_INTERIOR_MIN_NONZEROS": 0},
     ),
     Threshold("EARLY_FINISH_MIN_COLUMNS", "early finish", (8000, 12_000), lambda n: convex(n // 8, 5)),
-    Threshold("DUAL_REPAIR_MAX_LINKS", "repair", (1600, 2400), lambda n: convex(n, 1, solver="clarabel")),
+    Threshold("DUAL_REPAIR_MAX_LINKS", "repair", (1600, 2400), lambda n: convex(n, 1, solver="cbc")),
     Threshold("SPARSE_MIN_COLUMNS", "sparse storage", (48, 80), lambda n: linear(2500, n, 0.05)),
     Threshold("SPARSE_MAX_DENSITY", "sparse storage", (0.15, 0.3), lambda n: linear(2000, 150, n)),
     Threshold("SCREENING_MIN_ROWS_PER_COLUMN", "screening", (18, 32), lambda n: linear(50 * n, 49)),
@@ -126,7 +126,7 @@ TABLE = [
     Threshold(
         "STRUCTURED_SCREENING_MIN_NONZEROS", "screening", (500_000, 800_000), lambda n: linear(n // 125, 125)
     ),
-    Threshold("CONVEX_DESIGN_MAX_COLUMNS", "a design", (240, 360), lambda n: convex(n, repeats=30)),
+    Threshold("CONVEX_DESIGN_MAX_COLUMNS", "a design", (240, 360), lambda n: convex(n, 1, repeats=30)),
     Threshold("TWO_SIDED_MAX_LINEAR", "two-sided", (9, 16), lambda n: convex(600, 3, n)),
     Threshold(
         "TWO_SIDED_MIN_SHARE",
@@ -144,18 +144,21 @@ TABLE = [
         "TWO_SIDED_MIN_POINTS_IF_ASYMMETRIC", "two-sided", (5000, 6500), lambda n: convex(n, expectile=0.9)
     ),
     Threshold("PAIR_RESCAN_MAX_POINTS", "rescanning", (4000, 5500), lambda n: convex(n, tolerance=0.01)),
-    Threshold("ROUGH_TUNING_MIN_COEFFICIENTS", ROUGH, (160, 240), lambda n: linear(300, n, radius="cv")),
-    Threshold("ROUGH_TUNING_MIN_POINTS", ROUGH, (110, 190), lambda n: convex(n, radius="cv")),
+    Threshold(
+        "ROUGH_TUNING_MIN_COEFFICIENTS", "rough tuning", (160, 240), lambda n: linear(300, n, radius="cv")
+    ),
+    Threshold("ROUGH_TUNING_MIN_POINTS", "rough tuning", (110, 190), lambda n: convex(n, radius="cv")),
 ]
 
 
 def cell(seconds: float, result: Result) -> str:
-    return f"{seconds:.2f} ({result.solver}, {result.rounds}, {result.iterations})"
+    ending = "" if result.status == "optimal" else f" **{result.status}**"
+    return f"{seconds:.2f} ({result.solver}, {result.rounds}, {result.iterations}){ending}"
 
 
 def check(on: Result, off: Result, name: str) -> None:
     """Two ways of tuning may pick different radii, and the optima are then not comparable."""
-    if on.status != "optimal" or off.status != "optimal" or on.objective is None or off.objective is None:
+    if on.objective is None or off.objective is None:
         raise click.ClickException(f"{name}: {on.message} {off.message}")
     tolerance = 2 * on.settings["tolerance"]
     if on.radius == off.radius and not math.isclose(on.objective, off.objective, rel_tol=tolerance):
