@@ -50,7 +50,7 @@ class Problem:
         return np.bincount(self.linking, minlength=self.width) > 0
 
     @property
-    def ordinary_objective(self) -> float:
+    def typical_objective(self) -> float:
         """About what the objective changes by when every column moves by 1."""
         costs = np.abs(self.cost[self.cost != 0])
         return len(costs) * float(np.median(costs)) if len(costs) else 1.0

@@ -49,7 +49,7 @@ class InteriorPointSolve:
         first = self._form.pop_first_inequalities()
         self._backend = backend
         options = backend.options
-        self._gap_tolerance = options.accuracy / 5 * problem.ordinary_objective * self._form.cost_factor
+        self._gap_tolerance = options.accuracy / 5 * problem.typical_objective * self._form.cost_factor
         self._primal_tolerance = 5 * options.row_accuracy
         self._iterate = Iterate(self._form, first, self._gap_tolerance / 3)
         self._added: list[Rows] = []

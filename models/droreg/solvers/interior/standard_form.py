@@ -52,7 +52,7 @@ class StandardForm:
         self._map = substitution.matrix[:, self.layout.order]
 
         n_blocks = sum(group.count for group in self.layout.groups)
-        self.cost_factor = max(_COST_OF_A_BLOCK * n_blocks / problem.ordinary_objective, 1.0)
+        self.cost_factor = max(_COST_OF_A_BLOCK * n_blocks / problem.typical_objective, 1.0)
         self.set_cost(problem.cost)
         self.n_equations = int(np.count_nonzero(rows.lower == rows.upper))
         start = int(np.isfinite(np.append(rows.lower, rows.upper)).sum()) - self.n_equations - n_in_cones
