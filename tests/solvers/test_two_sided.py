@@ -10,14 +10,14 @@ import reference
 from droreg.formulations import limits
 from droreg.formulations.terms.surface import planes
 from droreg.solving.compiling import compile_model
-from droreg.solving.stand_ins import StandIns
+from droreg.solving.relaxed_families import RelaxedFamilies
 from samples import convex_data, fit, optimal
 
 LOSSES = [{}, {"quantile": 0.85}, {"loss": "squared"}, {"expectile": 0.2}]
 
 
 def is_relaxed(model):
-    return bool(StandIns(compile_model(model), relaxes=True))
+    return bool(RelaxedFamilies(compile_model(model), relaxes=True))
 
 
 @pytest.mark.parametrize("loss", LOSSES, ids=str)

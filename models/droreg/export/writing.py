@@ -77,14 +77,16 @@ def export(
     with replacing(side_file_path(path)) as side_file, replacing(path) as file:
         program, edits = inspected(model)
         style = _checked_style(program, form, rows, settings)
-        held = _held_after_solving(model, settings) if rows == "generated" else None
+        relaxation = _last_relaxation(model, settings) if rows == "generated" else None
         if program.definitions:
             program = starts_for(program, edits, settings.threads, Deadline(settings.time_limit))[0]
         decades = min((_DECADES[each.options.scale] for each in edits), default=_DECADES["none"])
         # With no name or time in it, the same input gives the same bytes.
         zipped = gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0) if is_gzipped else nullcontext(file)
         with zipped as output, collector_paused():
-            named = NamedProblem(program, DecimalScaling.near(scaling_of(program), decades), style, held)
+            named = NamedProblem(
+                program, DecimalScaling.near(scaling_of(program), decades), style, relaxation
+            )
             uncross(named)
             centre_heights(named, edits)
             if program.integer.any() and not (form == "nl" or named.problem.cones):  # CBC reads neither.
@@ -133,8 +135,8 @@ def _checked_style(program: Program, form: _AnyFormat, rows: str, settings: Solv
         raise OptionError("rows", f"must be 'all' or 'generated', not {rows!r}.")
     if program.definitions and form != "nl":
         raise InputError(
-            f"{program.definitions.owners[0]} is neither linear nor a convex quadratic, so an "
-            f"{form.upper()} file cannot hold it. Give a name that ends in .nl."
+            f"{program.definitions.reason}, so an {form.upper()} file cannot hold it. "
+            "Give a name that ends in .nl."
         )
     usual = "cuts" if rows == "generated" else "lifted"
     cone = usual if settings.cone == "auto" else settings.cone
@@ -151,7 +153,7 @@ def _checked_style(program: Program, form: _AnyFormat, rows: str, settings: Solv
     return style
 
 
-def _held_after_solving(model: Model, settings: SolveSettings) -> Snapshot:
+def _last_relaxation(model: Model, settings: SolveSettings) -> Snapshot:
     settings = settings.model_copy(update={"cone": "cuts", "slopes": "solver"})
     deadline = Deadline(settings.time_limit)
     attempt = ModelSolver(model, settings).run(deadline)
@@ -164,9 +166,8 @@ def _contents(named: NamedProblem, source: PortableProblem, units: UnitNames) ->
     """Return the fields of the symbol map that say what the file holds."""
     members = named.program.column_identities
     variables = {}
-    for number, (name, origin) in enumerate(
-        zip(source.column_names, source.origins.tolist(), strict=True), 1
-    ):
+    columns = zip(source.column_names, source.origins.tolist(), strict=True)
+    for number, (name, origin) in enumerate(columns, 1):
         if origin < len(members):
             component, index = members[origin]
             variables[name] = MappedColumn(
@@ -187,12 +188,7 @@ def _contents(named: NamedProblem, source: PortableProblem, units: UnitNames) ->
     }
 
 
-def _origin(
-    model: Model,
-    rows: str,
-    settings: SolveSettings,
-    reading: Reading | None,
-) -> dict[str, Any]:
+def _origin(model: Model, rows: str, settings: SolveSettings, reading: Reading | None) -> dict[str, Any]:
     """Return the fields that say how the model was built, if `build` made it."""
     declared = getattr(model, "droreg", None)
     if not isinstance(declared, Declared):
