@@ -104,9 +104,11 @@ class Declaration:
             elif isinstance(component, Lazy):
                 if component.is_edited:
                     yield component
-                stand_ins = set(map(id, component.stand_ins))
+                placeholders = set(map(id, component.placeholders))
                 inside = component.component_objects(active=True, descend_into=False)
-                yield from (each for each in inside if id(each) not in stand_ins and each.ctype not in _INERT)
+                yield from (
+                    each for each in inside if id(each) not in placeholders and each.ctype not in _INERT
+                )
 
     def _refuse_changed_data(self, block: Model) -> None:
         advice = "Build the model again from the data that you want."

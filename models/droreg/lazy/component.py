@@ -25,7 +25,7 @@ _ROWS_SHOWN = 3
 class Lazy(ScalarBlock):  # type: ignore[misc]
     """A Pyomo component whose constraints are generated only as a solve needs them.
 
-    The block holds *stand-ins* for its family: a guard that stops other solver interfaces, or with
+    The block holds *placeholders* for its family: a guard that stops other solver interfaces, or with
     `rows="all"` all of its rows. A solve reads the family in their place unless they were edited. The rows
     that it generates never appear on the model.
 
@@ -52,7 +52,7 @@ class Lazy(ScalarBlock):  # type: ignore[misc]
         self.use_droreg_solve_or_build_with_rows_all = unset = pyo.Param(mutable=True, domain=pyo.Reals)
         self.nothing = pyo.Var(bounds=(0, 0))
         self.guard = pyo.Constraint(expr=unset * self.nothing >= 1)
-        self._stand_ins = list(map(Fingerprint, self.component_objects()))
+        self._placeholders = list(map(Fingerprint, self.component_objects()))
 
     @property
     def owner(self) -> Model:
@@ -66,21 +66,21 @@ class Lazy(ScalarBlock):  # type: ignore[misc]
         return family
 
     @property
-    def stand_ins(self) -> list[Component]:
-        return [fingerprint.component for fingerprint in self._stand_ins]
+    def placeholders(self) -> list[Component]:
+        return [fingerprint.component for fingerprint in self._placeholders]
 
     @property
     def is_edited(self) -> bool:
         """Whether a listed row or variable was changed, or the guard, and so the family, was switched off."""
         if self.is_listed:
-            return not all(fingerprint.is_unchanged for fingerprint in self._stand_ins)
+            return not all(fingerprint.is_unchanged for fingerprint in self._placeholders)
         guard = self.component("guard")
         return guard is None or not guard.active
 
     @property
     def is_explicit(self) -> bool:
-        """Whether a solve reads the stand-ins. Listed linear rows say all that their family does."""
-        return any(fingerprint.name == Rows.row_name for fingerprint in self._stand_ins) or self.is_edited
+        """Whether a solve reads the placeholders. Listed linear rows say all that their family does."""
+        return any(fingerprint.name == Rows.row_name for fingerprint in self._placeholders) or self.is_edited
 
     def list_rows(self) -> None:
         """State the whole family as explicit Pyomo components, so that any solver interface can read it."""
@@ -89,14 +89,14 @@ class Lazy(ScalarBlock):  # type: ignore[misc]
         if self.is_edited:
             raise InputError(f"The rows of {self.name} were edited, so they cannot be listed again.")
         family = self._family_with_no_value_built_in()
-        for component in self.stand_ins:
+        for component in self.placeholders:
             self.del_component(component)
-        self._stand_ins = list(map(Fingerprint, list_family(self, family)))
+        self._placeholders = list(map(Fingerprint, list_family(self, family)))
         self.is_listed = True
 
     def load_auxiliary_values(self) -> None:
         """Give the listed rows' own variables their values, after a solve that read the family instead."""
-        own = [each for part in self.stand_ins if part.ctype is pyo.Var for each in part.values()]
+        own = [each for part in self.placeholders if part.ctype is pyo.Var for each in part.values()]
         if not (own and self.is_listed) or self.is_explicit:
             return
         family = self.family()
@@ -117,9 +117,9 @@ class Lazy(ScalarBlock):  # type: ignore[misc]
             super()._pprint_blockdata_components(ostream, sort)
             return
         ostream.write("".join(f"{line}\n" for line in self._description()))
-        stand_ins = set(map(id, self.stand_ins))
+        placeholders = set(map(id, self.placeholders))
         for component in self.component_objects(descend_into=False):
-            if id(component) not in stand_ins:
+            if id(component) not in placeholders:
                 component.pprint(ostream=ostream)
 
     def _description(self) -> Iterator[str]:
@@ -146,9 +146,9 @@ def lazy_components(model: Model) -> list[Lazy]:
 
 
 def stated_components(model: Model, kind: type, families: Collection[Lazy]) -> Iterator[Component]:
-    """Yield the active data of one kind, less the stand-ins of these families."""
-    stand_ins = {id(component) for block in families for component in block.stand_ins}
+    """Yield the active data of one kind, less the placeholders of these families."""
+    placeholders = {id(component) for block in families for component in block.placeholders}
     for block in model.block_data_objects(active=True):
         for member in block.component_data_objects(kind, active=True, descend_into=False):
-            if not isinstance(block, Lazy) or id(member.parent_component()) not in stand_ins:
+            if not isinstance(block, Lazy) or id(member.parent_component()) not in placeholders:
                 yield member

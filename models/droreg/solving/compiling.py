@@ -51,7 +51,7 @@ def compile_model(model: Model) -> Program:
 
 
 def _shares_variables(block: Lazy, program: Program) -> bool:
-    own = (component for component in block.stand_ins if component.ctype is pyo.Var)
+    own = (component for component in block.placeholders if component.ctype is pyo.Var)
     return block.is_listed and any((program.columns.known(var.values()) >= 0).any() for var in own)
 
 
