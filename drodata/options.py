@@ -35,7 +35,10 @@ class Precedent:
 
 @dataclass(frozen=True)
 class FileOptions:
-    """The arguments of `read_table`. With a `precedent`, the file holds new rows, and none is left out."""
+    """The arguments of `read_table`, and the fit's columns if they are known already.
+
+    With a `precedent`, the file holds new rows, and none is left out.
+    """
 
     missing: Sequence[str] = ()
     sheet: str | int | None = None
@@ -44,6 +47,8 @@ class FileOptions:
     last_row: int | None = None
     separator: str | None = None
     precedent: Precedent | None = None
+    predictors: Sequence[str] = ()
+    responses: Sequence[str] = ()
 
     @classmethod
     def among(cls, given: Mapping[str, Any], precedent: Precedent | None = None) -> Self:

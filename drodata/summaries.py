@@ -1,214 +1,294 @@
-"""Find the rows that summarise others: totals, subtotals, means and the like.
+"""Find the rows that summarise others: a first row, a last row, or subtotals.
 
-Labels and places suggest sets of rows, and one test of their values decides each set. A set that is beyond
-chance is left out. One that may be chance, or that only its label speaks for, gets the file refused.
+Such a row is left out if it equals the sums or means in every used column of numbers, and in at least two.
+Otherwise it is refused if its label is a word for a summary, or if it equals the sums in some columns.
+Any other row is data.
 """
 
+import re
+from collections import Counter
 from collections.abc import Sequence
-from itertools import takewhile
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from drodata.coincidence import Agreement, Comparer, Floats, Positions
-from drodata.columns import DataError
-from drodata.labels import is_unlike, says_total, summary_labels
+from drodata.columns import DataError, listed
 
-# Surprise, in powers of ten: how rare a coincidence must be to count.
-_SURE = 7  # The rows are left out.
-_SUSPECT = 3.2  # The file is refused.
-_BEARS_OUT_A_LABEL = 2
-_NOTABLE = 1  # The row counts towards its set.
-_WORTH_OF_LOOKS = 2.2  # What it adds that a row looks unlike those above it
+type Floats = NDArray[np.float64]
+type Flags = NDArray[np.bool_]
+type Positions = NDArray[np.intp]
 
-_LAST_ROWS = 8
-_MAX_LABELS = 200
-_FEWEST_SUMMARISED = 3
-_ROWS_COMPARED_IN_LOOKS = 200
-_LONGEST_GROUP = 2000
-_MAX_COLUMNS = 30
-_MAX_CELLS = 300_000
+_SUMS = (
+    "totals?|totale[ns]?|totaal|totalt|totais|totaux|sum|summe|summa|suma|soma|somme|somma|gesamt|insgesamt"
+    "|razem|ogółem|celkem|yhteensä|összesen|toplam|i alt|итого|всего|σύνολο|合計|合计|总计|小計|小计|합계"
+)
+_AVERAGES = (
+    "all|overall|average|avg|mean|median|mittelwert|durchschnitt|moyenne|médiane|promedio|média|mediana"
+    "|gemiddelde|średnia|среднее|平均"
+)
+_STATISTICS = r"min|minimum|max|maximum|sd|std|std?\.? ?dev|standard deviation|variance|count"
+_SUM = rf"(?:grand |sub-?|sous-|zwischen|gesamt)?(?:{_SUMS})"
+_WORD = f"(?:{_SUM}|{_AVERAGES})"
+_IS_STATISTIC = re.compile(rf"(?i)\W*(?:{_STATISTICS})\W*")
+_SAYS_TOTAL = re.compile(rf"(?is).*\b{_SUM}\W*(?:\(.*\))?")  # "North total"
+_ENDS_WITH_WORD = re.compile(rf"(?is).*\b{_WORD}\W*(?:\(.*\))?")  # "Weighted average"
+_STARTS_WITH_WORD = re.compile(rf"(?is)\W*{_WORD}\b.*")  # "Total farms", but "All Saints" too
+
+# Data often equals a sum or a mean in a short or coarse column. With no label, such equality is trivial.
+_MIN_ROWS = 3
+_MIN_STEPS_IN_SUM = 10
+_MIN_STEPS_IN_SPREAD = 15
+
+_FOOTER_ROWS = 5
+_MAX_GROUP = 2000  # Of rows under a subtotal that has no label
+_MAX_LABELLED = 200
+_SCREENED_ROWS = 10_000
+_SCREENED_COLUMNS = 30
+_SCREENED_CELLS = 300_000
 
 
-def summary_rows(cells: pd.DataFrame, number_columns: Sequence[int], ends_with_data: bool) -> list[int]:
-    """Return the rows that are summaries, and refuse one that may be.
+def summary_rows(
+    numbers: pd.DataFrame, labels: Sequence[pd.Series[Any]], ends_with_data: bool
+) -> tuple[list[int], list[int]]:
+    """Return the rows that are summaries, and those in doubt.
 
-    If the caller has said that the table `ends_with_data`, any row in doubt is data.
+    A row in doubt is refused, unless the caller has said that the table `ends_with_data`.
     """
-    if len(cells) < _FEWEST_SUMMARISED or not number_columns:
-        return []
-    search = _SummarySearch(cells, number_columns)
-    search.weigh_labelled_rows()
-    search.weigh_subtotals()
-    search.weigh(np.array([0]))
-    if not ends_with_data:
-        search.weigh_last_rows()
-        search.refuse_doubts()
-    elif not search.is_summary[:-1].any():
-        return []
-    return cells.index[search.is_summary].tolist()
+    if len(numbers) < _MIN_ROWS or numbers.empty:
+        return [], []
+    labelled = {row: label for column in labels for row, label in _summary_labels(column).items()}
+    # Most files have no summary, which a few columns are enough to show. Take those that the last row fills.
+    count = min(_SCREENED_COLUMNS, max(2, _SCREENED_CELLS // len(numbers)))
+    few = np.argsort(numbers.iloc[-1].isna().to_numpy(), kind="stable")[:count]
+    search = _Search(numbers.iloc[:, few], labelled)
+    if count < numbers.shape[1] and search.is_match.any():
+        search = _Search(numbers, labelled)
+
+    is_summary = search.is_summary
+    has_subtotals = is_summary[1:-1].any()
+    doubts = search.doubts()
+    if ends_with_data:
+        is_summary[-1] &= has_subtotals
+    elif doubts:
+        raise DataError(_refusal(numbers.index, doubts, is_summary))
+    return numbers.index[is_summary].tolist(), numbers.index[sorted(doubts)].tolist()
 
 
-class _SummarySearch:
-    """Rows are known by their positions, from 0."""
+def _refusal(numbers: pd.Index[int], doubts: dict[int, str], is_summary: Flags) -> str:
+    """Name the first row in doubt, and the `--last-row` that reads it as data and spares no summary."""
+    row, *others = sorted(doubts)
+    data = np.flatnonzero(~is_summary)
+    # A stated last row is data, unless it is one of several summaries.
+    ends = np.arange(len(numbers)) if is_summary[1:-1].any() else data
+    end = np.setdiff1d(ends, others)[-1]
+    above = data[data < row]
+    is_footer = above.size and row >= len(numbers) - _FOOTER_ROWS
+    remedy = f"Use --last-row {numbers[above[-1]]} to stop above it" if is_footer else "Remove it"
+    message = f"row {numbers[row]} {doubts[row]}. {remedy}, or use --last-row {numbers[end]} if it is data."
+    return f"{message} Other rows in doubt: {listed(numbers[others].tolist())}." if others else message
 
-    def __init__(self, cells: pd.DataFrame, number_columns: Sequence[int]) -> None:
-        self._row_numbers = cells.index
-        self.is_summary = np.zeros(len(cells), dtype=bool)
-        self._suspects: list[int] = []
 
-        # Long columns leave no doubt, so a few of them are enough. Those that the last row fills come first.
-        is_gap = cells.iloc[-1:].isna().to_numpy()[0]
-        count = min(_MAX_COLUMNS, max(2, _MAX_CELLS // len(cells)))
-        chosen = sorted(sorted(number_columns, key=lambda at: is_gap[at])[:count])
-        values = np.array([pd.to_numeric(cells[at], errors="coerce") for at in chosen], dtype=float).T
-        self._values = np.where(np.abs(values) < 1e100, values, np.nan)
-        self._comparer = Comparer(self._values)
+def _summary_labels(column: pd.Series[Any]) -> dict[int, str]:
+    """Return the labels that have a word for a summary, by their positions."""
 
-        # Labels stand before the numbers or in their first column, or else in the first column of text.
-        leading = [at for at in range(number_columns[0] + 1) if cells[at].dtype.kind in "OM"]
-        texts = sorted(set(range(cells.shape[1])) - set(number_columns))
-        self._labels = [cells[at] for at in leading[:2] or texts[:1]]
+    def likely(cells: pd.Series[Any]) -> pd.Series[str]:
+        texts = cells.astype("str")
+        return texts[texts.str.contains(f"{_SUMS}|{_AVERAGES}|{_STATISTICS}", case=False, na=False)]
+
+    column = column.reset_index(drop=True)
+    ends = pd.concat([column.iloc[:_SCREENED_ROWS], column.iloc[-_FOOTER_ROWS:]])
+    if not any(map(_hints_at_summary, likely(ends).unique())):
+        return {}
+    texts = likely(column)
+    found = {}
+    for label, at in texts.groupby(texts, sort=False).indices.items():
+        rows = texts.index.to_numpy()[at]
         # A label that comes and goes among the rows, as "total" does among eclipses, is a category.
-        self._labelled = [
-            (label, rows)
-            for column in self._labels
-            for label, rows in summary_labels(column).items()
-            if (np.diff(rows) > 2).all()
-        ]
-        self._is_labelled = np.zeros_like(self.is_summary)
-        for _, rows in self._labelled:
-            self._is_labelled[rows] = True
+        if _hints_at_summary(str(label)) and (np.diff(rows) > 2).all():
+            found |= dict.fromkeys(rows.tolist(), str(label))
+    return found
 
-    def weigh_labelled_rows(self) -> None:
-        """Weigh the rows with labels such as "Total": all together, and then label by label."""
-        self.weigh(np.flatnonzero(self._is_labelled), is_labelled=True)
-        for _, rows in self._labelled[:_MAX_LABELS]:
-            self.weigh(rows, is_labelled=True)
 
-    def weigh_subtotals(self) -> None:
-        """Weigh the rows that look like sums, and those that share a label with one of the last two."""
-        self.weigh(self._running_sums())
-        for column in self._labels:
-            for label in column.iloc[-2:]:
-                rows = np.flatnonzero(column.isna() if pd.isna(label) else column.isin([label]))
-                if len(rows) > 1 and (np.diff(rows) > 2).all():
-                    self.weigh(rows)
+def _hints_at_summary(label: str) -> bool:
+    return any(pattern.fullmatch(label) for pattern in (_ENDS_WITH_WORD, _STARTS_WITH_WORD, _IS_STATISTIC))
 
-    def _running_sums(self) -> Positions:
-        """Return the rows that are each about the sum of those since the one before."""
-        found = [-1]
-        while len(run := self._values[found[-1] + 1 :][:_LONGEST_GROUP]) > 2:
-            sums = np.nancumsum(run, axis=0)[1:-1]
-            is_equal = np.abs(run[2:] - sums) < 0.01 * np.abs(sums)
-            is_sum = 2 * is_equal.sum(axis=1) > (np.abs(run[2:]) > 0).sum(axis=1)
-            if not is_sum.any():
-                break
-            found.append(found[-1] + 3 + int(is_sum.argmax()))
-        return np.array(found[1:], dtype=np.intp)
 
-    def weigh_last_rows(self) -> None:
-        """Weigh the last row of data, then the last two and so on. Start again if some are summaries."""
-        data = np.flatnonzero(~self.is_summary)
-        sizes = range(1, min(_LAST_ROWS, len(data) - _FEWEST_SUMMARISED) + 1)
-        if any(self.weigh(data[-size:]) for size in sizes):
-            self.weigh_last_rows()
+@dataclass(frozen=True)
+class _Comparison:
+    """How some rows compare with the rows before them.
 
-    def weigh(self, rows: Positions, is_labelled: bool = False) -> bool:
-        """Take these rows for summaries if their values prove it, and note them if they leave a doubt."""
-        rows = rows[~self.is_summary[rows]]
-        is_data = ~self.is_summary
-        is_data[rows] = False
-        data = np.flatnonzero(is_data)
-        if not (rows.size and data.size):
-            return False
-        first = int(rows[0])
-        is_at_end = first > data[-1]
-        # Only the subtotal of a group of one row has a reason to repeat another.
-        if self._comparer.repeats(first, data) and (is_at_end or not is_labelled):
-            return False
-        if not (found := list(takewhile(_agrees, (self._agreement(row, data) for row in rows)))):
-            return False
+    A row `is_equal` if each of its numbers, and at least two, is its column's sum or mean. `is_summary` adds
+    that this is not trivial. `is_match` also takes in a row with only some sums, and `is_clear` says that the
+    match needs no support from the row's place.
+    """
 
-        looks = _WORTH_OF_LOOKS * (is_at_end and self._stands_out(first, data))
-        proof = _pooled([agreement.proof for agreement in found])
-        is_proved = (
-            (is_at_end and (is_labelled or self.is_summary[first - 1]))
-            or (is_labelled and proof >= _BEARS_OUT_A_LABEL)
-            # Columns of a few small whole numbers, in any unit, often have a row that is their sum.
-            or (proof + looks >= _SURE and found[0].proof >= _NOTABLE and (looks > 0 or found[0].is_whole))
+    is_equal: Flags
+    is_summary: Flags
+    is_match: Flags
+    is_clear: Flags
+
+
+class _Search:
+    """Marks each row that `is_summary`. Those and the rows with only some sums are each a match.
+
+    Rows are known by their positions, from 0.
+    """
+
+    def __init__(self, numbers: pd.DataFrame, labels: dict[int, str]) -> None:
+        values = np.array([pd.to_numeric(cells, errors="coerce") for _, cells in numbers.items()], float).T
+        self._values = np.where(np.abs(values) < 1e100, values, np.nan)
+        sample = np.vstack([self._values[:: 1 + len(values) // _MAX_GROUP], self._values[[0, -1]]])
+        self._steps, self._spreads = np.array([_step_and_spread(column) for column in sample.T]).T
+        self._labels = labels
+        self._is_named = np.zeros(len(values), dtype=bool)
+        self._is_named[list(labels)] = [bool(_ENDS_WITH_WORD.fullmatch(label)) for label in labels.values()]
+        self.is_summary = np.zeros(len(values), dtype=bool)
+        self.is_match = np.zeros(len(values), dtype=bool)
+
+        # A first row that may be a summary is set aside until the others are known.
+        subtotals = self._subtotals(0)
+        if not subtotals:
+            subtotals = self._subtotals(1)
+            self.is_match[0] = bool(subtotals) or self._is_named[0]
+        self.is_match[list(subtotals)] = True
+        self.is_summary[list(subtotals)] = list(subtotals.values())
+
+        last = len(values) - 1
+        for row in sorted(labels.keys() - subtotals.keys() - {0, last - 1, last})[:_MAX_LABELLED]:
+            self._mark(row)
+        is_settled = self._mark(last - 1)
+        self._mark(last)
+        if not (is_settled or self.is_match[last] or last in labels):  # It is not the first of two summaries.
+            self.is_match[last - 1] = self.is_summary[last - 1] = False
+        self.is_match[0] = False
+        self._mark(0)
+
+    def doubts(self) -> dict[int, str]:
+        """Return why each row that is no summary cannot be trusted as data."""
+        found = dict.fromkeys(
+            np.flatnonzero(self.is_match).tolist(),
+            "may summarise other rows, since it equals their sums in some columns",
         )
-        is_complete = len(found) == len(rows)
-        if is_complete and is_proved:
-            self.is_summary[rows] = True
-            return True
-        # Any of several rows could have been the one, and data after it speaks for chance.
-        allowance = 0 if is_complete and is_at_end else 2
-        if _pooled([agreement.surprise for agreement in found]) + looks - allowance >= _SUSPECT:
-            self._suspects.append(first)
-        return False
-
-    def _agreement(self, row: int, data: Positions) -> Agreement:
-        """Compare a row with all the data above it, and with the last run of that. A first row looks down."""
-        if row == 0:
-            return self._comparer.agreement(row, data)
-        above = data[: np.searchsorted(data, row)]
-        summaries = np.flatnonzero(np.diff(above) > 1)
-        runs = [above, *(above[at + 1 :] for at in summaries[-1:])]
-        return max(self._comparer.agreement(row, run) for run in runs)
-
-    def _stands_out(self, row: int, data: Positions) -> bool:
-        """Whether a row alone follows an empty one, has more decimals, or has a label unlike the others."""
-        above = data[-_ROWS_COMPARED_IN_LOOKS:]
-        gaps = np.diff(self._row_numbers[[*above, row]]) > 1
-        is_whole = ~(self._values[[*above, row]] % 1 > 0)
-        return bool(
-            (gaps[-1] and not gaps[:-1].any())
-            or (is_whole[:-1].all(axis=0) & ~is_whole[-1]).any()
-            or any(is_unlike(column.iloc[row], column.iloc[above]) for column in self._labels)
-        )
-
-    def refuse_doubts(self) -> None:
-        """Refuse the first row that is no proven summary, but cannot be trusted as data."""
-        doubts = dict.fromkeys(
-            self._suspects, "may summarise the rows above it, as a total or an average does"
-        )
-        last_row = len(self._values) - 1
-        if _is_near_sums(self._values[-1], self._values[:-1][~self.is_summary[:-1]]):
-            doubts[last_row] = "is close to the sum of the rows above it, as a total that is out of date is"
-        # What comes after the last total is more likely a share or a change than data.
-        if last_summary := int(np.flatnonzero(self.is_summary).max(initial=0)):
-            doubts[min(last_summary + 1, last_row)] = (
-                f"follows the summary in row {self._row_numbers[last_summary]}"
+        last_plain = np.setdiff1d(
+            np.flatnonzero(~self.is_summary), list(self._labels), assume_unique=True
+        ).max(initial=-1)
+        closing = {label for row, label in self._labels.items() if row > last_plain}
+        counts = Counter(self._labels.values())
+        for row, label in self._labels.items():
+            # Elsewhere "Max" is more likely a name, and "average" a grade.
+            is_in_footer = row >= len(self._values) - _FOOTER_ROWS
+            is_in_place = (
+                (row == 0 or is_in_footer)
+                if self._is_named[row]
+                else (is_in_footer and _IS_STATISTIC.fullmatch(label))
             )
-        last_plain = np.flatnonzero(~self._is_labelled & ~self.is_summary).max(initial=-1)
-        for label, rows in self._labelled:
-            if rows[0] > last_plain or says_total(label):
-                fault = f"is labelled {label!r}, but its numbers do not summarise other rows"
-                doubts |= dict.fromkeys(rows.tolist(), fault)
-        if doubtful := [row for row in doubts if not self.is_summary[row]]:
-            row = min(doubtful)
-            raise DataError(f"row {self._row_numbers[row]} {doubts[row]}. {self._remedy(row)}")
+            if label in closing or _SAYS_TOTAL.fullmatch(label) or (is_in_place and counts[label] == 1):
+                found[row] = (
+                    f"is labelled {label!r}, but does not equal the sums or means of other rows in every "
+                    "column of numbers, and in at least two"
+                )
+        return {row: reason for row, reason in found.items() if not self.is_summary[row]}
 
-    def _remedy(self, row: int) -> str:
-        above = self._row_numbers[:row][~self.is_summary[:row]]
-        is_near_end = len(above) and row >= len(self._values) - _LAST_ROWS
-        remedy = f"Use --last-row {above[-1]} to stop above it" if is_near_end else "Remove it"
-        return f"{remedy}, or use --last-row {self._row_numbers[-1]} if it is data."
+    def _subtotals(self, start: int) -> dict[int, bool]:
+        """Return the rows that each match those since the one before, and whether each is a summary.
+
+        Some row of a long table will match by chance. So unclear matches count only if they run to its end.
+        """
+        found = self._matches_in_turn(start, only_clear=False)
+        is_complete = len(found) > 1 and max(found) >= len(self._values) - 3  # Two grand totals may follow.
+        return found if is_complete or not found else self._matches_in_turn(start, only_clear=True)
+
+    def _matches_in_turn(self, start: int, only_clear: bool) -> dict[int, bool]:
+        found: dict[int, bool] = {}
+        size = 32  # Short groups are common, and a short window is much quicker.
+        while (rows := np.arange(start, min(start + size, len(self._values)))).size > 1:
+            compared = self._compare(rows, len(rows) - 1)
+            is_hit = compared.is_clear if only_clear else compared.is_match
+            if found and not only_clear and compared.is_equal[0]:  # The subtotal of one row repeats it.
+                is_hit[0] = compared.is_summary[0] = True
+            if is_hit.any():
+                at = int(is_hit.argmax())
+                found[start + at + 1] = bool(compared.is_summary[at])
+                start, size = start + at + 2, 32
+            elif len(rows) == size < _MAX_GROUP:
+                size = _MAX_GROUP
+            else:
+                break
+        return found
+
+    def _mark(self, row: int) -> bool:
+        """Compare a row with all the data above it, and with the last group. A first row looks down.
+
+        Return whether the row is settled, whatever follows it.
+        """
+        if self.is_match[row]:
+            return True
+        data = np.flatnonzero(~self.is_match)
+        others = data[1:] if row == 0 else data[data < row]
+        group = others[others > np.flatnonzero(self.is_match[:row]).max(initial=-1)]
+        is_clear = False
+        for rows in (others, group) if len(group) < len(others) else (others,):
+            if len(rows) >= (1 if self._is_named[row] else _MIN_ROWS):
+                compared = self._compare(np.append(rows, row), 1)
+                self.is_summary[row] |= compared.is_summary[0]
+                self.is_match[row] |= compared.is_match[0]
+                is_clear |= compared.is_clear[0]
+        return is_clear
+
+    def _compare(self, rows: Positions, count: int) -> _Comparison:
+        """Compare each of the last `count` of these rows with all that come before it."""
+        values = self._values[rows[-count:]]
+        before = self._values[rows[:-1]]
+        sizes = np.cumsum(~np.isnan(before), axis=0)[-count:]
+        sums = np.nancumsum(before, axis=0)[-count:]
+        low = np.fmin.accumulate(before)[-count:]
+        high = np.fmax.accumulate(before)[-count:]
+
+        size = np.abs(values)
+        rounding = np.maximum(_last_places(values) / 2, 1e-9 * size) * (1 + 1e-6)
+        # The terms of a sum may have been rounded too.
+        slack = np.minimum(np.minimum(self._steps, 1) * np.sqrt(sizes) / 2, size / 100)
+        sum_errors = np.abs(values - sums)
+        mean_errors = np.abs(values - sums / np.maximum(sizes, 1))
+        is_sum = sum_errors <= rounding + slack
+        is_mean = mean_errors <= rounding
+        filled = (~np.isnan(values)).sum(axis=1)
+        is_equal = ((is_sum | is_mean).sum(axis=1) == filled) & (filled > 1)
+
+        # In a series that doubles, such as 1, 2, 4, 8, each number is about the sum of those before it.
+        stands_out = (np.maximum(low - values, values - high) > rounding + slack) & (values != 2 * high)
+        is_fine_sum = _MIN_STEPS_IN_SUM * np.maximum(self._steps, 2 * sum_errors) <= size
+        is_fine_mean = _MIN_STEPS_IN_SPREAD * np.maximum(self._steps, 2 * mean_errors) < self._spreads
+        telling_sums = (is_sum & is_fine_sum & stands_out).sum(axis=1)
+        telling_means = (is_mean & is_fine_mean).sum(axis=1)
+
+        has_sums = 10 * telling_sums >= np.maximum(filled, 1)  # One of very many columns proves nothing.
+        is_named = is_equal & self._is_named[rows[-count:]]
+        is_summary = is_named | (is_equal & (has_sums | (telling_sums + telling_means > 1)))
+        is_mostly_sums = (telling_sums > 1) & (is_equal | (2 * telling_sums > filled))
+        is_clear = is_named | (is_mostly_sums & (sizes.max(axis=1) >= _MIN_ROWS))
+        return _Comparison(is_equal, is_summary, is_summary | has_sums, is_clear)
 
 
-def _agrees(agreement: Agreement) -> bool:
-    return agreement.is_whole or agreement.surprise >= _NOTABLE
+def _last_places(values: Floats) -> Floats:
+    """Return 1 for a whole number, 0.1 for one with one decimal, and so on."""
+    places = np.zeros_like(values)
+    for decimals in reversed(range(13)):
+        places[np.abs(values.round(decimals) - values) <= 1e-14 * np.abs(values)] = 10.0**-decimals
+    return places
 
 
-def _pooled(surprises: list[float]) -> float:
-    """Add up the surprise of several rows. Those after the first could each have been any kind of summary."""
-    return surprises[0] + sum(max(surprise - _NOTABLE, 0) for surprise in surprises[1:])
-
-
-def _is_near_sums(row: Floats, above: Floats) -> bool:
-    """Whether a row has several numbers, each far above its column's and within a fifth of their sum."""
-    is_filled = ~np.isnan(row)
-    sums = np.nansum(above, axis=0)
-    is_near = (np.abs(row - sums) < sums / 5) & (row > 3 * np.nanmax(above, axis=0, initial=0))
-    return bool(is_filled.sum() > 1 and is_near[is_filled].all())
+def _step_and_spread(column: Floats) -> tuple[float, float]:
+    """Return the largest step that all the numbers are multiples of, or 0, and their interquartile range."""
+    ordered = np.sort(column[~np.isnan(column)])
+    if not ordered.size:
+        return 0.0, 0.0
+    spread = float(ordered[-1 - len(ordered) // 4] - ordered[len(ordered) // 4])
+    for decimals in range(7):
+        scaled = ordered * 10**decimals
+        if np.abs(scaled).max() < 1e12 and np.abs(scaled - scaled.round()).max() < 1e-6:
+            return float(np.gcd.reduce(scaled.round().astype(np.int64)) / 10**decimals), spread
+    return 0.0, spread

@@ -4,16 +4,17 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import compress
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from drodata.cells import Content, cleaned_row, content_of, filled_width, written
-from drodata.columns import DataError, find_positions, listed
+from drodata.columns import DataError, find_positions, listed, plain
 from drodata.footnotes import footnote_rows
 from drodata.grids import CellGrid
 from drodata.header import Header, find_header
-from drodata.kinds import is_identifier_name
+from drodata.kinds import Kind, is_identifier_name, kinds_of
 from drodata.marks import DecimalMarks, with_marks_settled
 from drodata.options import SPACES, FileOptions
 from drodata.parsing import NumberParser, replaced, without_tokens
@@ -23,6 +24,7 @@ from drodata.second_tables import after_gaps, refuse_second_header, refuse_secon
 from drodata.summaries import summary_rows
 
 _FEW_GAPS = 3
+_ROWS_FOR_KINDS = 2000
 _SAVED_INDEX = re.compile(r"|Unnamed: 0(\.\d+)?")
 
 
@@ -81,7 +83,7 @@ def table_of(grid: CellGrid, options: FileOptions) -> ParsedFile:
         notes += _note("Read as the names of the columns", header.naming_rows)
     cells = _without(cells, _empty_rows(cells, grid, len(names), keeps_gaps=options.precedent is not None))
     if options.precedent is None and not cells.empty:
-        cells, footer_notes = _without_footers(cells, grid, header, parser.number_columns, options)
+        cells, footer_notes = _without_footers(cells, grid, header, given, parser.number_columns, options)
         notes += footer_notes
     if cells.empty:
         raise DataError("the file has a header but no rows.")
@@ -141,7 +143,12 @@ def _without(cells: pd.DataFrame, rows: Sequence[int]) -> pd.DataFrame:
 
 
 def _without_footers(
-    cells: pd.DataFrame, grid: CellGrid, header: Header, number_columns: list[int], options: FileOptions
+    cells: pd.DataFrame,
+    grid: CellGrid,
+    header: Header,
+    names: list[str],
+    number_columns: list[int],
+    options: FileOptions,
 ) -> tuple[pd.DataFrame, list[str]]:
     """Leave out summaries and notes, and refuse a second table. A stated last row is data."""
     ends_with_data = cells.index[-1] == options.last_row
@@ -155,13 +162,15 @@ def _without_footers(
     footnotes = notes_below(cells)
     cells = _without(cells, footnotes)
     refuse_second_header(cells, grid, header.names)
-    summaries = summary_rows(cells, number_columns, ends_with_data)
+    used = _used_columns(cells, names, number_columns, options)
+    summaries, doubts = summary_rows(cells[used], _label_columns(cells, number_columns), ends_with_data)
     gaps = cells.index[after_gaps(cells)]
     cells = _without(cells, summaries)
     above_totals = notes_below(cells) if summaries else []
     cells = _without(cells, above_totals)
 
     notes = _note("Left out as summaries of other rows", summaries)
+    notes += _note("Read as data, though like summaries of other rows", doubts)
     notes += _note("Left out below the data, as notes", above_totals + footnotes)
     # Empty rows that recur are a habit of layout, but one of a few may end the table.
     starts = cells.index.get_indexer(gaps.intersection(cells.index)).tolist()
@@ -169,6 +178,29 @@ def _without_footers(
         refuse_second_range(cells[number_columns], start)
         notes.append(f"Read on past an empty row. To stop there, use --last-row {cells.index[start - 1]}.")
     return cells, notes
+
+
+def _used_columns(
+    cells: pd.DataFrame, names: list[str], number_columns: list[int], options: FileOptions
+) -> list[int]:
+    """Return the columns of numbers that the fit uses: those chosen, or else those used by default."""
+    chosen = set(map(plain, (*options.predictors, *options.responses)))
+    found = []
+    top = cells.iloc[:_ROWS_FOR_KINDS, number_columns].set_axis([names[at] for at in number_columns], axis=1)
+    for at, kind in zip(number_columns, kinds_of(top), strict=True):
+        place = place_name(at + 1)
+        is_chosen = not chosen.isdisjoint(map(plain, (names[at], place, f"{names[at]} ({place})")))
+        is_default = kind is Kind.NUMBER and not (any(names) and _SAVED_INDEX.fullmatch(names[at]))
+        if is_chosen or (is_default and not options.predictors):
+            found.append(at)
+    return found
+
+
+def _label_columns(cells: pd.DataFrame, number_columns: list[int]) -> list[pd.Series[Any]]:
+    """Labels stand before the numbers or in their first column, or else in the first column of text."""
+    leading = [at for at in range(min(number_columns, default=-1) + 1) if cells[at].dtype.kind in "OM"]
+    texts = sorted(set(range(cells.shape[1])) - set(number_columns))
+    return [cells[at] for at in leading[:2] or texts[:1]]
 
 
 def _refuse_ragged_rows(cells: pd.DataFrame, grid: CellGrid, header: Header, width: int) -> None:

@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import re
 import zipfile
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from click.testing import CliRunner
 import benchmark_reading
 from drodata import DataError, Dataset, read_table
 from droreg import InputError
+from droreg.cli.data import read_dataset
 from droreg.formulations.limits import check_coefficients
 from droreg.studies.study import Instance
 
@@ -73,12 +75,13 @@ def workbook(**sheets):
         CLEAN + "Promedio,50.7,6.5,205.7\n",
         CLEAN + "Keskmine,50.67,6.50,205.68\n",
         CLEAN + "Average,51,7,206\n",
-        CLEAN + "Median,52,6.5,218.05\n",
-        CLEAN + f"Total,{TOTALS}Median,52,6.5,218.05\n",
-        CLEAN + "Min,11,1,73.1\nMax,88,12,327.4\nSD,24.6,3.6,73.7\nN,12,12,12\n",
         CLEAN + "Total,608,6.5,2468.2\n",
         CLEAN + "Total,609,78,2468.4\n",
-        CLEAN + "Total,,,2468.2\n",
+        CLEAN + "Total,608,,2468.2\n",
+        CLEAN + "Keskmine,51,7,206\n",
+        CLEAN + f"Keskmine,50.7,6.5,205.7\nKokku,{TOTALS}",
+        f"{HEADER}Total,{TOTALS}{BODY}Mean,50.7,6.5,205.7\n",
+        with_subtotals("Piirkond {}").replace(HEADER, f"{HEADER}World,{TOTALS}"),
         CLEAN + f"\nSource: a survey\nTotal,{TOTALS}",
         CLEAN + f"Total,{TOTALS}\n1) Revised in 2020\nSource: survey, 2019\n",
         f"{HEADER}World,{TOTALS}{BODY}",
@@ -109,12 +112,13 @@ def test_summaries_are_known_by_their_values(text):
         (CLEAN, "row 14 has names.*--last-row 13"),
         ("\nfarm,2018,2019,2020\nFA,3,4,5\nFB,4,5,7\n", "row 15 has names.*--last-row 13"),
         ("\nfarm,load,staff,cost,more\n" + BODY.replace("\n", ",1\n") * 2, "--last-row 13.*--header-row 15"),
-        ("Keskmine,51,7,206\n", "row 14 may summarise"),
-        ("Keskmine,50.7,12,205.7\n", "row 14 may summarise"),
-        ("Kokku,650,81,2600\n", "row 14 is close to the sum.*--last-row 13"),
+        ("Median,52,6.5,218.05\n", "row 14 is labelled 'Median'"),
+        (f"Total,{TOTALS}Median,52,6.5,218.05\n", "row 15 is labelled 'Median'.*--last-row 13"),
+        ("Min,11,1,73.1\nMax,88,12,327.4\nSD,24.6,3.6,73.7\nN,12,12,12\n", "row 14 is labelled.*15, 16"),
+        ("Total,,,2468.2\n", "row 14 is labelled 'Total'"),
+        ("Kokku,608,81,2468.2\n", "row 14 may summarise.*--last-row 13"),
+        ("FM,17,2,2468.2\n", "row 14 may summarise.*--last-row 13"),
         ("\nFA,300,70,999\nFB,280,75,950\n", "row 15 follows an empty row.*--last-row 13.*--last-row 16"),
-        ("Typical,52,6.5,218\n", "row 14 may summarise"),
-        (f"Total,{TOTALS}Change,3,-1,20.5\n", "row 15 follows the summary in row 14. Use --last-row 13"),
         ("\nAnnual\n" + HEADER + "FA,300,70,999\n", "row 16 has names.*--last-row 13"),
     ],
 )
@@ -124,11 +128,32 @@ def test_a_last_row_in_doubt_is_refused_until_the_last_row_is_given(extra, messa
     assert_is_clean(read(CLEAN + extra, last_row=13))
 
 
-@pytest.mark.parametrize("last", [",3,5", "Snitt,2.7,5.1"])
-def test_a_mean_of_small_numbers_is_refused_if_its_row_looks_different(last):
-    rows = "Oslo,1,2\nNew York,5,9\nBergen,2,1\nSt. Louis,4,8\nLima,1,3\nRome,4,7\nBern,2,6\n"
-    with pytest.raises(DataError, match="row 9 may summarise"):
-        read(f"city,x,y\n{rows}{last}\n")
+@pytest.mark.parametrize(
+    ("text", "row", "count"),
+    [
+        (f"{HEADER}Average,3,4,5\n{BODY}", 2, 13),
+        (f"{HEADER}World,608,3,2468.2\n{BODY}", 2, 13),
+        (f"{HEADER}Average,3,4,5\n{BODY}Total,1,2,3\n\nSource: a survey\n", 2, 13),
+        (CLEAN.replace("FA", "Farm total") + f"Kokku,{TOTALS}", 2, 12),
+        (CLEAN.replace("FE", "North total") + f"Total,{TOTALS}", 6, 12),
+        (with_subtotals("Region {}").replace(",96.0,22.0,", ",96,3,"), 6, 13),
+    ],
+)
+def test_a_first_row_or_subtotal_in_doubt_can_be_read_as_data(text, row, count):
+    with pytest.raises(DataError, match=f"row {row} ") as refusal:
+        read(text)
+    table = read(text, last_row=int(re.search(r"(\d+) if it is data", str(refusal.value))[1]))
+    assert (row in table.index, len(table)) == (True, count)
+    assert f"like summaries of other rows: row {row}." in " ".join(table.attrs["notes"])
+
+
+def test_only_the_used_columns_must_add_up():
+    numbered = f"{NUMBERS.assign(id=range(12)).to_csv()}12,608,78,2468.2,12\n"
+    assert_is_clean(read(numbered))
+    Path("data").write_text(f"{CLEAN}Total,608,3,2468.2\n")
+    assert len(read_dataset("data", {"responses": ["cost"], "predictors": ["column 2"]})) == 12
+    with pytest.raises(DataError, match="row 14 is labelled"):
+        read_dataset("data", {"responses": ["cost"], "predictors": ["load", "Staff"]})
 
 
 def test_rows_like_the_others_are_read_past_an_empty_row_with_a_note():
@@ -157,6 +182,12 @@ def test_the_row_given_as_the_last_is_data():
         "kind,y\ntotal,5\npartial,3\ntotal,6\ntotal,8\npartial,2\ntotal,4\n",
         CLEAN.replace("FC", "Total Foods").replace("FL", "Summit"),
         CLEAN + "FM,51,7,140.2\n",
+        CLEAN + "Keskmine,50.7,12,205.7\n",
+        CLEAN + "Kokku,650,81,2600\n",
+        CLEAN + "Typical,52,6.5,218\n",
+        CLEAN.replace("FA", "SD").replace("FD", "Max"),
+        "x,y\n" + "".join(f"{2**n},{2 ** (n + 1)}\n" for n in range(10)),
+        "city,x,y\nOslo,1,2\nNew York,5,9\nBergen,2,1\nRome,4,7\nBern,3,5\n",
         CLEAN + "(other),33,,140.2\n",
         CLEAN + "FM,88,3,327.4\n",
         CLEAN + "FM,17,2,205.683333\n",

@@ -50,7 +50,7 @@ def command(line, **options):
         (CLEAN.replace(",8", ",800%"), "percentages"),
         (CLEAN + "\nSource: a survey\n* provisional\n", "rows 7 to 8"),
         (CLEAN + "\nSource: a survey, 2019\n", "row 7"),
-        (CLEAN + "Total,1236078\n", "row 6"),
+        (CLEAN + ",".join(map(str, TABLE.sum())), "row 6"),
         (CLEAN.replace("cost\n", "cost\nm2,EUR\n"), "above the data: row 2"),
         ("Prepared by:,Accounts\n\n" + CLEAN, "above the data: row 1"),
         (TABLE.to_csv(), "saved index"),

@@ -103,12 +103,12 @@ def read_dataset(data: str, flags: Mapping[str, Any], linear: str | Sequence[str
     from droreg.formulations.limits import check_coefficients
     from droreg.formulations.sample import with_linear
 
-    file, example = read_data(data, flags)
+    predictors = flags["predictors"] and with_linear(flags["predictors"], linear)
+    file, example = read_data(data, {**flags, "predictors": predictors})
     if not (responses := flags["responses"] or (example.responses if example else ())):
         raise click.UsageError(
             f"Name a response column with -y. The columns are {listed(list(file.table.columns))}."
         )
-    predictors = flags["predictors"] and with_linear(flags["predictors"], linear)
     names = ("weights", "groups", "categorical", "drop_missing", "dates", "exact_codes")
     chosen = {name: flags[name] for name in names if name in flags}
     dataset = Dataset.from_table(
