@@ -1,17 +1,15 @@
 """Data for regression: checked datasets, file reading, real examples and synthetic generators.
 
-A file becomes a `Dataset` in these steps. `reading` runs the first two, `tables` the next three, and
-`dataset` the last.
+A file becomes a `Dataset` in these steps:
 
-1. Bytes and text: `files`.
-2. A grid of cells (`grids`): `delimited` or `workbooks`. Parquet and Stata are tables already: `typed`.
-3. The header: `top_rows` finds it, and `header` names the columns.
-4. Numbers: `parsing`, with the decimal marks from `marks`.
-5. The rows that are data: `footnotes`, `second_tables` and `summaries`, with `labels` and `coincidence`.
-6. The columns' roles: `kinds`, `roles`, `categories` and `dates`.
+1. `reading` unpacks and decodes it. Parquet and Stata are tables already, and skip to step 6.
+2. `grids` splits text, or a sheet of a workbook, into cells.
+3. `header` finds the row of names.
+4. `parsing` reads the numbers, and settles their decimal marks.
+5. `tables` keeps the rows that are data, and `summaries` finds the totals and means among them.
+6. `dataset` gives the columns their `roles`, and turns `categories` and `dates` into numbers.
 
-All steps share `options`, `columns` and `places` for names and errors, and `cells` and `notation` for
-what a cell holds.
+All steps share `options`, `cells` for what one cell holds, and `columns` for names and errors.
 """
 
 from drodata.bundled import EXAMPLES, example

@@ -13,9 +13,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from drodata.cells import written
+from drodata.cells import number_in, written
 from drodata.columns import CellError, DataError, find_positions, listed, plain
-from drodata.notation import number_in
 from drodata.sparse_columns import sparse_table
 
 MAX_LEVELS = 1000
@@ -67,7 +66,9 @@ def notes_on_spellings(name: str, levels: Mapping[str, Sequence[str]]) -> list[s
     counts = Counter(map(plain, levels))
     apart = [level for level in levels if counts[plain(level)] > 1]
     notes = [f"In {name!r}, read {'; '.join(merged[:_MERGES_SHOWN])}."] if merged else []
-    return notes + [f"In {name!r}, case tells levels apart: {listed(apart)}."] * bool(apart)
+    if apart:
+        notes.append(f"In {name!r}, case tells levels apart: {listed(apart)}.")
+    return notes
 
 
 def indicator_names(name: str, levels: Sequence[str]) -> list[str]:

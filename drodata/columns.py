@@ -1,7 +1,14 @@
-"""Named columns of finite numbers, or an error that says which cell is not one."""
+"""Find columns by name or place, and return them as finite numbers or say which cell is not one.
 
+A column with no name is called by its place in the file, as `column 2`. One whose name repeats is called by
+both, as `Bid (column 2)`, so that it is not taken for another column in a file of new rows.
+"""
+
+import json
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from difflib import get_close_matches
 from itertools import combinations
 from typing import Any
@@ -13,10 +20,15 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from drodata.places import with_places_in_names
 from drodata.sparse_columns import SparseMatrix, entries_of, is_sparse, sparse_matrix, sparse_table
 
 _NAMES_SHOWN = 12
+
+_PLACES = "places"
+_UNNAMED = "unnamed"
+_NO_NAME = re.compile(r"\s*|Unnamed: \d+(\.\d+)?")  # The second is how pandas fills a gap.
+
+_DASHES = re.compile(r"[-–—─=_+|: ]*[-–—─=_][-–—─=_+|: ]*")
 
 
 class DataError(ValueError):
@@ -64,7 +76,7 @@ def find_positions(names: Iterable[str], columns: Iterable[str]) -> list[int]:
 
 def listed(names: Sequence[object]) -> str:
     """Quote the first few names."""
-    more = f" and {len(names) - _NAMES_SHOWN:,} more" * (len(names) > _NAMES_SHOWN)
+    more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
     return ", ".join(map(repr, names[:_NAMES_SHOWN])) + more
 
 
@@ -81,15 +93,19 @@ def as_pandas(data: Any) -> Any:
         return data
     try:
         return wrapped.to_pandas()
-    except ValueError:
+    except ImportError, ValueError:
         return pd.DataFrame({column.name: _as_series(column) for column in wrapped.iter_columns()})
 
 
 def _as_series(column: Any) -> Any:
-    try:
+    """`to_pandas` goes through pyarrow, which is optional and lacks some types, such as 128-bit integers."""
+    with suppress(ImportError, ValueError):
         return column.to_pandas()
-    except ValueError:  # That goes through Arrow, which lacks some types, such as integers of 128 bits.
-        return pd.Series(column.to_list())
+    if column.dtype == nw.Enum:
+        return pd.Series(column.to_list(), dtype=pd.CategoricalDtype(column.dtype.categories, ordered=True))
+    if column.dtype.is_numeric() or column.dtype.is_temporal():
+        return pd.Series(column.to_numpy())
+    return pd.Series(column.to_list(), dtype="category" if column.dtype == nw.Categorical else None)
 
 
 def require_same_order(parts: Mapping[str, object]) -> None:
@@ -189,23 +205,24 @@ def numeric_matrix(
     table = table.set_axis(list(names), axis="columns")
     if is_sparse(table).any():
         return sparse_matrix(number_table(table)[list(names)])
-    return np.ascontiguousarray(number_matrix(table))
+    return np.ascontiguousarray(_number_matrix(table))
 
 
 def number_table(table: pd.DataFrame) -> pd.DataFrame:
     """Return all the columns as finite floats. Sparse ones stay so, and come last."""
-    is_held_sparse = is_sparse(table)
-    full, held = table.loc[:, ~is_held_sparse], table.loc[:, is_held_sparse]
-    checked = pd.DataFrame(number_matrix(full), table.index, full.columns, copy=False)
-    if not is_held_sparse.any():
+    is_column_sparse = is_sparse(table)
+    dense = table.loc[:, ~is_column_sparse]
+    checked = pd.DataFrame(_number_matrix(dense), table.index, dense.columns, copy=False)
+    if not is_column_sparse.any():
         return checked
-    entries = entries_of(held)
+    rest = table.loc[:, is_column_sparse]
+    entries = entries_of(rest)
     for at in entries.col[~np.isfinite(entries.data)][:1].tolist():
-        numbers(held.iloc[:, at].astype(float), held.columns[at])
-    return pd.concat([checked, held], axis="columns", sort=False)
+        numbers(rest.iloc[:, at].astype(float), rest.columns[at])
+    return pd.concat([checked, rest], axis="columns", sort=False)
 
 
-def number_matrix(table: pd.DataFrame) -> NDArray[np.float64]:
+def _number_matrix(table: pd.DataFrame) -> NDArray[np.float64]:
     """Return all the columns as finite floats."""
     is_numeric = np.array([dtype.kind in "fiub" for dtype in table.dtypes], dtype=bool)
     values = np.full(table.shape, np.nan, order="F")
@@ -239,3 +256,86 @@ def numbers(column: pd.Series[Any], name: str) -> NDArray[np.float64]:
 def plain(name: str) -> str:
     """Return a name without what a person would overlook in it."""
     return " ".join(normalize("NFKC", name).split()).casefold()
+
+
+def place_name(place: int) -> str:
+    return f"column {place}"
+
+
+def told_apart(names: Sequence[str], places: Sequence[int]) -> list[str]:
+    """Return the names, with its place added to each that repeats."""
+    counts = Counter(names)
+    return [
+        _with_place(*pair) if counts[pair[0]] > 1 else pair[0] for pair in zip(names, places, strict=True)
+    ]
+
+
+def note_places(table: pd.DataFrame, places: Sequence[int], unnamed: Sequence[str]) -> None:
+    """Keep with a table where its columns were in its file, and which of them had no name there."""
+    # As strings, since pandas copies the attributes deeply each time that a column is taken.
+    table.attrs[_PLACES] = json.dumps([table.columns.tolist(), list(places)])
+    table.attrs[_UNNAMED] = json.dumps(list(unnamed))
+
+
+def names_by_place(table: pd.DataFrame) -> dict[str, str]:
+    """Return the name of each column by that of its place, unless another column is really called that."""
+    names, places = _names_and_places(table)
+    taken = {name.casefold() for name in names}
+    by_place = zip(map(place_name, places), told_apart(names, places), strict=True)
+    return {place: name for place, name in by_place if place not in taken}
+
+
+def named(choice: str, by_place: Mapping[str, str]) -> str:
+    """Return the name of a column that may have been chosen by its place."""
+    return by_place.get(" ".join(choice.split()).casefold(), choice)
+
+
+def with_places_in_names(table: pd.DataFrame, wanted: Collection[str]) -> pd.DataFrame:
+    """Rename each column that is `wanted` by its name and place, and the others of that name."""
+    if not (wanted := {name for name in wanted if "(column " in name}):
+        return table
+    pairs = list(zip(*_names_and_places(table), strict=True))
+    chosen = {name for name, place in pairs if _with_place(name, place) in wanted}
+    names = [_with_place(name, place) if name in chosen else name for name, place in pairs]
+    return table.set_axis(names, axis="columns")
+
+
+def unnamed_columns(table: pd.DataFrame) -> list[str]:
+    """Return the columns that have no name, if any other has one."""
+    in_file = set(json.loads(table.attrs.get(_UNNAMED, "[]")))
+    found = [name for name in table.columns.tolist() if name in in_file or _NO_NAME.fullmatch(name)]
+    return found if len(found) < table.shape[1] else []
+
+
+def _names_and_places(table: pd.DataFrame) -> tuple[list[str], Sequence[int]]:
+    """Once columns have been dropped or moved, their places are those in the table."""
+    names = list(map(str, table.columns.tolist()))
+    in_file, places = json.loads(table.attrs.get(_PLACES, "[null, null]"))
+    return names, places if in_file == names else range(1, len(names) + 1)
+
+
+def _with_place(name: str, place: int) -> str:
+    return f"{name} ({place_name(place)})"
+
+
+@contextmanager
+def naming_ruled_lines(table: pd.DataFrame) -> Iterator[None]:
+    """If a cell turns out to be bad, look for a ruled line first."""
+    try:
+        yield
+    except CellError:
+        refuse_ruled_lines(table)
+        raise
+
+
+def refuse_ruled_lines(table: pd.DataFrame) -> None:
+    """A line such as `-----` among the rows looks like missing values. Say what it is instead."""
+    is_text = [dtype.kind == "O" for dtype in table.dtypes]
+    has_no_number = table.loc[:, [not each for each in is_text]].isna().all(axis="columns")
+    for label, *cells in table.loc[has_no_number.to_numpy(), is_text].itertuples(name=None):
+        filled = [cell for cell in cells if pd.isna(cell) is not True]
+        if filled and all(isinstance(cell, str) and _DASHES.fullmatch(cell) for cell in filled):
+            raise DataError(
+                f"Row {label} is a line of dashes, and holds no data. Remove it, or to leave it out give "
+                f"--missing={filled[0]!r} and --drop-missing."
+            ) from None

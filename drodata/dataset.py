@@ -15,17 +15,20 @@ from drodata.columns import (
     DataError,
     find_positions,
     listed,
+    named,
     named_table,
+    names_by_place,
+    naming_ruled_lines,
     number_table,
     numbers,
     relabelled,
     require_distinct,
     require_same_order,
+    unnamed_columns,
+    with_places_in_names,
 )
 from drodata.dates import EPOCH, with_days
-from drodata.marks import DecimalMarks, with_marks_settled
-from drodata.places import named, names_by_place, unnamed_columns, with_places_in_names
-from drodata.ruled_lines import naming_ruled_lines
+from drodata.parsing import DecimalMarks, with_marks_settled
 from drodata.sparse_columns import take_rows
 
 

@@ -5,9 +5,8 @@ from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, Self
 
-from drodata.cells import MISSING
+from drodata.cells import MISSING, SYMBOLS
 from drodata.columns import DataError, plain
-from drodata.notation import SYMBOLS
 
 NO_HEADER = "none"
 SPACES = " "
@@ -62,7 +61,7 @@ class FileOptions:
             raise DataError(f"The header row must be a number from 1, or 'none', not {self.header_row!r}.")
         if self.last_row is not None and not _is_row_number(self.last_row):
             raise DataError(f"The last row must be a number from 1, not {self.last_row!r}.")
-        character = self.separator_character
+        character = separator_named(self.separator)
         if character is not None and (len(character.encode()) != 1 or character in '"\r\n'):
             raise DataError(
                 "The separator must be one ASCII character, or comma, semicolon, tab, bar or space, "
@@ -76,21 +75,14 @@ class FileOptions:
         if stated := [name for name in names if getattr(self, name) is not None]:
             raise DataError(f"--{stated[0].replace('_', '-')} does not apply to {kind}.")
 
-    @property
-    def separator_character(self) -> str | None:
-        return _character(self.separator)
-
-    @property
-    def separator_of_fit(self) -> str | None:
-        return _character(self.precedent.separator) if self.precedent else None
-
     @cached_property
     def tokens(self) -> frozenset[str]:
         """All that stands for a missing value."""
         return MISSING | set(self.missing)
 
 
-def _character(separator: str | None) -> str | None:
+def separator_named(separator: str | None) -> str | None:
+    """Return the character that a name such as "tab" stands for."""
     return separator and _SEPARATOR_NAMES.get(separator.lower(), separator)
 
 

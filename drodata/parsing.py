@@ -1,22 +1,110 @@
-"""Turn the text of a file's cells into numbers, where that is what they are."""
+"""Turn the text of a file's cells into numbers, where that is what they are.
 
+A cell such as 1,234 can be two numbers. To settle its decimal mark, its column's other cells count first,
+then what the caller states, then the other columns in use, and last the custom for the file's separator.
+`read_table` cannot know which columns will be used. So it keeps its `DecimalMarks` with the table, and
+`with_marks_settled` has the last word.
+"""
+
+import json
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import compress
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from drodata.cells import TRUTH_VALUES, cleaned
-from drodata.columns import listed, plain
+from drodata.cells import (
+    COMMA,
+    POINT,
+    SYMBOLS,
+    TRUTH_VALUES,
+    cleaned,
+    formats_in,
+    is_ambiguous,
+    marks_proved,
+    number_in,
+    readings,
+)
+from drodata.columns import DataError, listed, plain
 from drodata.grids import CellGrid
-from drodata.marks import DecimalMarks
-from drodata.notation import COMMA, POINT, dressings, is_ambiguous, marks_proved, number_in, readings
+
+_MARKS = "decimal_marks"
 
 _CODE = re.compile(r"0\d+")
 _CELLS_SAMPLED = 2000
+
+
+@dataclass
+class DecimalMarks:
+    """By column: the mark that its cells `proved`, and the mark that it was `read` with.
+
+    `doubts` has the row and the text of one ambiguous cell, for each column that nothing of its own settled.
+    The cells of the `mixed` ones disagree among themselves.
+    """
+
+    separator: str = ""
+    proved: dict[str, str] = field(default_factory=dict)
+    read: dict[str, str] = field(default_factory=dict)
+    doubts: dict[str, tuple[int, str]] = field(default_factory=dict)
+    mixed: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, table: object) -> Self:
+        return cls(**json.loads(getattr(table, "attrs", {}).get(_MARKS, "{}")))
+
+    def attach_to(self, table: pd.DataFrame) -> None:
+        # As one string, since pandas copies the attributes deeply each time that a column is taken.
+        table.attrs[_MARKS] = json.dumps(vars(self))
+
+    def settle(self, name: str, shown: Collection[str]) -> str | None:
+        """Return the mark of a column in doubt, given those that other columns show. None means unknown."""
+        if name in self.mixed or len(shown) > 1:
+            return None
+        if self.separator == ",":  # Here "1,2" is as likely a list as a number, so it settles nothing.
+            return None if COMMA in shown else POINT
+        customary = COMMA if self.separator == ";" else POINT
+        _, cell = self.doubts[name]
+        return next(iter(shown), customary if SYMBOLS[customary] in cell else None)
+
+    def provisional(self, name: str) -> str | None:
+        """Return the mark that a column in doubt has whichever others are used, unless it is refused."""
+        shown = set(self.proved.values())
+        possible = {self.settle(name, marks) for marks in ((), *({mark} for mark in shown))} - {None}
+        return possible.pop() if len(possible) == 1 else None
+
+
+def with_marks_settled(
+    table: pd.DataFrame, marks: DecimalMarks, used: Collection[str]
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    """Read the used columns that were left in doubt, or refuse. Also return each used column's mark."""
+    shown = {marks.proved[name] for name in used if name in marks.proved}
+    found = {name: marks.read[name] for name in used if name in marks.read}
+    parsed = {}
+    for name in [name for name in used if name in marks.doubts]:
+        if name not in found and table[name].dtype.kind in "fiu":
+            continue  # The caller has converted it.
+        if (mark := marks.settle(name, shown)) is None:
+            row, cell = marks.doubts[name]
+            raise DataError(
+                f"Column {name!r}, row {row}: {cell!r} is ambiguous. It is {readings(cell)[POINT]:g} with a "
+                f"decimal point and {readings(cell)[COMMA]:g} with a decimal comma. "
+                "Say which, with --decimal."
+            )
+        if name not in found:
+            found[name] = mark
+            parsed[name] = table[name].map(lambda cell, mark=mark: _number_or_cell(cell, mark))
+    if len(set(found.values())) == 1:  # Then a column of whole numbers would have had that mark too.
+        found = dict.fromkeys(used, next(iter(found.values())))
+    return table.assign(**parsed) if parsed else table, found
+
+
+def _number_or_cell(cell: object, mark: str) -> object:
+    number = number_in(cell, mark) if isinstance(cell, str) else None
+    return cell if number is None else number
 
 
 class NumberParser:
@@ -29,8 +117,10 @@ class NumberParser:
     def __init__(self, grid: CellGrid, first_row: int) -> None:
         self._grid = grid
         self._first_row = first_row
-        self._options = grid.top.options
-        self._dressed: dict[str, list[str]] = defaultdict(list)
+        self._options = options = grid.top.options
+        marks_of_fit = options.precedent.marks if options.precedent else {}
+        self._marks_of_fit = {plain(name): mark for name, mark in marks_of_fit.items()}
+        self._formatted: dict[str, list[str]] = defaultdict(list)
         self.marks = DecimalMarks(grid.separator)
         self.number_columns: list[int] = []
 
@@ -47,7 +137,7 @@ class NumberParser:
         usual = self._options.decimal or (COMMA if grid.separator == ";" else POINT)
         self._likely = POINT if grid.separator == "," else next(iter(shown)) if len(shown) == 1 else usual
         self._proving = {column for column, proof in proofs.items() if proof == {self._likely}}
-        self._is_settled = {*shown, usual, *self._marks_of_fit().values()} == {self._likely}
+        self._is_settled = {*shown, usual, *self._marks_of_fit.values()} == {self._likely}
 
     def read(self) -> pd.DataFrame:
         """Return the grid's cells, with text wherever a number may have been parsed with the wrong mark."""
@@ -78,22 +168,18 @@ class NumberParser:
                 self.marks.proved[names[at]] = self.marks.read[names[at]] = proved.pop()
 
         # The marks of the fit's file count, unless a column that the fit needs proves that this one differs.
-        expected = self._marks_of_fit()
-        if expected and any(
-            expected.get(plain(name), mark) != mark for name, mark in self.marks.proved.items()
-        ):
+        expected = self._marks_of_fit
+        if any(expected.get(plain(name), mark) != mark for name, mark in self.marks.proved.items()):
             expected = {}
         marks = {at: self._mark(text, names[at], expected) for at, text in numeric.items()}
         for at, mark in marks.items():
-            for dressing in dressings(texts[at].numbers, mark) if mark else ():
-                self._dressed[dressing].append(names[at])
+            for form in formats_in(texts[at].numbers, mark) if mark else ():
+                self._formatted[form].append(names[at])
         return replaced(cells, {at: text.values(marks.get(at)) for at, text in texts.items()})
 
     def notes(self) -> list[str]:
         """Say what was unusual in the numbers."""
-        notes = [
-            f"Read as numbers with {dressing}: {listed(names)}." for dressing, names in self._dressed.items()
-        ]
+        notes = [f"Read as numbers with {form}: {listed(names)}." for form, names in self._formatted.items()]
         if COMMA in self.marks.read.values():
             notes.insert(0, "Commas in numbers were read as decimal marks.")
         if doubtful := [name for name in self.marks.doubts if name not in self.marks.read]:
@@ -104,16 +190,11 @@ class NumberParser:
         """A workbook has no separator, and its numbers were never text."""
         return [at for at, dtype in enumerate(cells.dtypes) if dtype.kind == "f" and self._grid.separator]
 
-    def _marks_of_fit(self) -> dict[str, str]:
-        marks = self._options.precedent.marks if self._options.precedent else {}
-        return {plain(name): mark for name, mark in marks.items()}
-
     def _mark(self, text: _Text, name: str, expected: Mapping[str, str]) -> str | None:
         doubtful = list(filter(is_ambiguous, text.numbers))
         if name in self.marks.proved or not doubtful:
-            return self.marks.proved.get(
-                name, POINT
-            )  # Without doubt, any mark gives each cell's one reading.
+            # With no ambiguous cell, either mark gives the same numbers.
+            return self.marks.proved.get(name, POINT)
         if not (mark := self._options.decimal or expected.get(plain(name))):
             self.marks.doubts[name] = (text.row_of(doubtful[0]), doubtful[0])
             # If its own cells disagree, or use both marks, no other column can speak for it.
@@ -160,8 +241,7 @@ class _Text:
                 return np.nan
             if not (mark and isinstance(cell, str)):
                 return cell
-            number = number_in(cell, mark)
-            return TRUTH_VALUES.get(cell, cell) if number is None else number
+            return TRUTH_VALUES[cell] if cell in TRUTH_VALUES else _number_or_cell(cell, mark)
 
         distinct = pd.Series([*map(value, self._cells), np.nan], dtype=object).infer_objects()
         return distinct.take(self._codes).set_axis(self._column.index)
@@ -180,11 +260,9 @@ def _is_tidy_text(column: pd.Series[Any], missing: Collection[str]) -> bool:
 
 
 def _is_number(cell: object) -> bool:
-    return (
-        bool(readings(cell) or cell in TRUTH_VALUES)
-        if isinstance(cell, str)
-        else isinstance(cell, int | float)
-    )
+    if isinstance(cell, str):
+        return bool(readings(cell) or cell in TRUTH_VALUES)
+    return isinstance(cell, int | float)
 
 
 def replaced(table: pd.DataFrame, columns: Mapping[int, pd.Series[Any]]) -> pd.DataFrame:

@@ -32,12 +32,12 @@ def is_sparse(table: pd.DataFrame) -> NDArray[np.bool_]:
 
 def sparse_matrix(table: pd.DataFrame) -> SparseMatrix:
     """Return a table of numbers as a matrix, without ever filling in its sparse columns."""
-    is_held_sparse = is_sparse(table)
-    parts: list[Any] = [sparse.coo_array(table.loc[:, ~is_held_sparse].to_numpy(dtype=np.float64))]
-    if is_held_sparse.any():
-        parts.append(entries_of(table.loc[:, is_held_sparse]))
+    is_column_sparse = is_sparse(table)
+    parts: list[Any] = [sparse.coo_array(table.loc[:, ~is_column_sparse].to_numpy(dtype=np.float64))]
+    if is_column_sparse.any():
+        parts.append(entries_of(table.loc[:, is_column_sparse]))
     matrix: SparseMatrix = sparse.hstack(parts, format="csc", dtype=np.float64)[
-        :, _places(is_held_sparse)
+        :, _places(is_column_sparse)
     ].tocsr()
     matrix.eliminate_zeros()
     return matrix
@@ -50,12 +50,12 @@ def entries_of(table: Any) -> sparse.coo_array[np.float64, tuple[int, int]]:
 
 def take_rows(table: pd.DataFrame, keep: NDArray[np.bool_]) -> pd.DataFrame:
     """Return `table[keep]`. For each sparse column, pandas would take as long as if it were full."""
-    if not (is_held_sparse := is_sparse(table)).any():
+    if not (is_column_sparse := is_sparse(table)).any():
         return table[keep]
-    rest = table.loc[:, ~is_held_sparse][keep]
-    held = table.loc[:, is_held_sparse]
-    taken = sparse_table(entries_of(held).tocsr()[keep], rest.index, held.columns.tolist())
-    return pd.concat([rest, taken], axis="columns", sort=False).iloc[:, _places(is_held_sparse)]
+    rest = table.loc[:, ~is_column_sparse][keep]
+    columns = table.loc[:, is_column_sparse]
+    taken = sparse_table(entries_of(columns).tocsr()[keep], rest.index, columns.columns.tolist())
+    return pd.concat([rest, taken], axis="columns", sort=False).iloc[:, _places(is_column_sparse)]
 
 
 def _places(is_last: NDArray[np.bool_]) -> NDArray[np.intp]:

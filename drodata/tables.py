@@ -1,31 +1,45 @@
-"""Make a table of a grid of cells, and say what was left out or read in an unusual way."""
+"""Keep the rows and columns of a grid that are data, and say what was left out or read in an unusual way."""
 
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import compress
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from drodata.cells import Content, cleaned_row, content_of, filled_width, written
-from drodata.columns import DataError, find_positions, listed, plain
-from drodata.footnotes import footnote_rows
+from drodata.cells import VALUES, Content, cleaned_row, content_of, filled_width, written
+from drodata.columns import (
+    DataError,
+    find_positions,
+    listed,
+    named,
+    names_by_place,
+    note_places,
+    place_name,
+    plain,
+    refuse_ruled_lines,
+    told_apart,
+    with_places_in_names,
+)
 from drodata.grids import CellGrid
-from drodata.header import Header, find_header
-from drodata.kinds import Kind, is_identifier_name, kinds_of
-from drodata.marks import DecimalMarks, with_marks_settled
+from drodata.header import Header, TopRows, find_header
 from drodata.options import SPACES, FileOptions
-from drodata.parsing import NumberParser, replaced, without_tokens
-from drodata.places import named, names_by_place, note_places, place_name, told_apart, with_places_in_names
-from drodata.ruled_lines import refuse_ruled_lines
-from drodata.second_tables import after_gaps, refuse_second_header, refuse_second_range
+from drodata.parsing import DecimalMarks, NumberParser, replaced, with_marks_settled, without_tokens
+from drodata.roles import Kind, is_identifier_name, kinds_of
 from drodata.summaries import summary_rows
 
 _FEW_GAPS = 3
 _ROWS_FOR_KINDS = 2000
 _SAVED_INDEX = re.compile(r"|Unnamed: 0(\.\d+)?")
+
+_MAX_ROWS = 200
+_REMARK = re.compile(r"[*†‡#`]|[^\W\d][^:]*:(\s|$)|\(.*\)$")
+
+_STARTS_EXAMINED = 20
+_ROWS_OF_A_START = 8
+_FEWEST_ROWS_FOR_A_RANGE = 5
 
 
 @dataclass(frozen=True)
@@ -64,10 +78,11 @@ class ParsedFile:
         return table.assign(**saved)
 
 
-def table_of(grid: CellGrid, options: FileOptions) -> ParsedFile:
+def table_of(grid: CellGrid) -> ParsedFile:
     """Find the header, read the numbers, and keep the rows and columns that are data."""
+    options = grid.top.options
     header = find_header(grid.top)
-    names = [""] * _has_row_names(grid, header) + header.names
+    names = ["", *header.names] if _has_row_names(grid, header) else header.names
     parser = NumberParser(grid, header.first_data_row)
     cells = parser.read()
     if cells.shape[1] < len(names):
@@ -83,7 +98,7 @@ def table_of(grid: CellGrid, options: FileOptions) -> ParsedFile:
         notes += _note("Read as the names of the columns", header.naming_rows)
     cells = _without(cells, _empty_rows(cells, grid, len(names), keeps_gaps=options.precedent is not None))
     if options.precedent is None and not cells.empty:
-        cells, footer_notes = _without_footers(cells, grid, header, given, parser.number_columns, options)
+        cells, footer_notes = _without_footers(cells, grid, header, given, parser.number_columns)
         notes += footer_notes
     if cells.empty:
         raise DataError("the file has a header but no rows.")
@@ -143,28 +158,25 @@ def _without(cells: pd.DataFrame, rows: Sequence[int]) -> pd.DataFrame:
 
 
 def _without_footers(
-    cells: pd.DataFrame,
-    grid: CellGrid,
-    header: Header,
-    names: list[str],
-    number_columns: list[int],
-    options: FileOptions,
+    cells: pd.DataFrame, grid: CellGrid, header: Header, names: list[str], number_columns: list[int]
 ) -> tuple[pd.DataFrame, list[str]]:
     """Leave out summaries and notes, and refuse a second table. A stated last row is data."""
+    options = grid.top.options
     ends_with_data = cells.index[-1] == options.last_row
     filled = cells.iloc[: len(grid.top.rows)].notna().any().to_numpy()
     number_columns = [at for at in number_columns if filled[at]]
 
     def notes_below(rows: pd.DataFrame) -> list[int]:
         is_open = number_columns and not ends_with_data
-        return footnote_rows(rows, number_columns, grid.top.is_spaced) if is_open else []
+        return _footnote_rows(rows, number_columns, grid.top.is_spaced) if is_open else []
 
     footnotes = notes_below(cells)
     cells = _without(cells, footnotes)
-    refuse_second_header(cells, grid, header.names)
+    after_gaps = (np.flatnonzero(np.diff(cells.index) > 1) + 1).tolist()
+    _refuse_second_header(cells, grid, header.names, after_gaps)
     used = _used_columns(cells, names, number_columns, options)
     summaries, doubts = summary_rows(cells[used], _label_columns(cells, number_columns), ends_with_data)
-    gaps = cells.index[after_gaps(cells)]
+    gaps = cells.index[after_gaps]
     cells = _without(cells, summaries)
     above_totals = notes_below(cells) if summaries else []
     cells = _without(cells, above_totals)
@@ -175,7 +187,7 @@ def _without_footers(
     # Empty rows that recur are a habit of layout, but one of a few may end the table.
     starts = cells.index.get_indexer(gaps.intersection(cells.index)).tolist()
     for start in starts if len(starts) <= _FEW_GAPS and not ends_with_data else ():
-        refuse_second_range(cells[number_columns], start)
+        _refuse_second_range(cells[number_columns], start)
         notes.append(f"Read on past an empty row. To stop there, use --last-row {cells.index[start - 1]}.")
     return cells, notes
 
@@ -241,3 +253,92 @@ def _note(subject: str, rows: Sequence[int]) -> list[str]:
     if rows[-1] - rows[0] < 2 * len(rows):
         return [f"{subject}: rows {rows[0]} to {rows[-1]}."]
     return [f"{subject}: rows {listed(rows)}."]
+
+
+def _footnote_rows(cells: pd.DataFrame, number_columns: Collection[int], is_spaced: bool) -> list[int]:
+    """Return the last rows that are notes, and not data that lacks its numbers or has a bad cell.
+
+    The notes start after the last row that could be data, at one that stands apart or reads as a note.
+    """
+    tail = cells.tail(min(_MAX_ROWS, 10 + 20_000 // cells.shape[1]))
+    numbers = tail.index.tolist()
+    columns = set(number_columns)
+    rows = [_LateRow.of(row, columns, is_spaced) for row in tail.to_numpy(dtype=object).tolist()]
+    fewest_values = min((row.values for row in rows if row.could_be_data and not row.is_remark), default=0)
+    start = len(rows)
+    for at in range(len(rows) - 1, 0, -1):
+        row = rows[at]
+        # A remark may spill a number into the next cell, as "Source: a survey, 2019" does.
+        if row.could_be_data and not (row.is_remark and row.values < min(fewest_values, 2)):
+            break
+        # In a file with an empty line after each row, no row stands apart.
+        is_apart = numbers[at] - numbers[at - 1] > 1 and numbers[at - 1] - numbers[max(at - 2, 0)] <= 1
+        if row.is_remark or row.is_prose or (is_apart and row.has_text):
+            start = at
+    return numbers[start:]
+
+
+@dataclass(frozen=True)
+class _LateRow:
+    """What a row near the end holds. `values` counts those in the columns of numbers."""
+
+    values: int
+    could_be_data: bool
+    has_text: bool
+    is_remark: bool
+    is_prose: bool
+
+    @classmethod
+    def of(cls, row: list[Any], number_columns: Collection[int], is_spaced: bool) -> Self:
+        cells = {at: cell for at, cell in enumerate(row) if not pd.isna(cell)}
+        contents = {at: content_of(cell) for at, cell in cells.items()}
+        texts = {at: cells[at] for at, content in contents.items() if content is Content.TEXT}
+        values = sum(at in number_columns and content in VALUES for at, content in contents.items())
+        misplaced = sum(at in number_columns for at in texts)
+        first = str(next(iter(cells.values()), ""))
+        words = len(texts) if is_spaced else len(next(iter(texts.values()), "").split())
+        # A lone word in a column of numbers is a bad cell only if that is the only one.
+        is_stray = len(cells) == misplaced == 1 < len(number_columns)
+        is_prose = words > 2 and (is_spaced or (not values and (len(cells) == 1 or misplaced > 0)))
+        return cls(
+            values,
+            could_be_data=values > misplaced,
+            has_text=bool(texts) and (not values or words > 1),
+            is_remark=bool(texts and _REMARK.match(first)),
+            is_prose=is_prose or is_stray,
+        )
+
+
+def _refuse_second_header(
+    cells: pd.DataFrame, grid: CellGrid, names: Sequence[str], after_gaps: list[int]
+) -> None:
+    """Refuse another header among the rows: one that follows an empty row, or repeats the first."""
+    texts = [at for at, name in enumerate(names[:2]) if cells[at].dtype.kind == "O"]
+    repeats = [int(row) + 1 for at in texts for row in np.flatnonzero(cells[at].iloc[1:].isin([names[at]]))]
+    starts = sorted({*after_gaps, *repeats})[:_STARTS_EXAMINED]
+    windows = [cells.index[start : start + _ROWS_OF_A_START].tolist() for start in starts]
+    rows = iter(grid.rows([number for window in windows for number in window]))
+    for start, window in zip(starts, windows, strict=True):
+        top = TopRows([cleaned_row(next(rows)) for _ in window], FileOptions(grid.top.options.missing))
+        if (at := top.naming_row) is None or at >= min(max(top.full_rows, default=0), _ROWS_OF_A_START // 2):
+            continue
+        # One year is a value, and several are names.
+        if top.columns_with(at, Content.TEXT) or len(top.columns_with(at, *VALUES)) > 1:
+            raise DataError(
+                f"row {window[at]} has names, as if another table began there. Read the first with "
+                f"--last-row {cells.index[start - 1]}, or the next with --header-row {window[at]}."
+            )
+
+
+def _refuse_second_range(numbers: pd.DataFrame, start: int) -> None:
+    """Refuse the rows from this position on if in most columns they lie well off the range of those above."""
+    values = numbers.apply(pd.to_numeric, errors="coerce").astype(float)
+    above = values.iloc[:start]
+    below = values.iloc[start:]
+    is_off = (below.min() > above.max() + above.std()) | (below.max() < above.min() - above.std())
+    if start >= _FEWEST_ROWS_FOR_A_RANGE and is_off.mean() > 0.5:
+        raise DataError(
+            f"row {numbers.index[start]} follows an empty row and has numbers of another size, as if another "
+            f"table began there. Use --last-row {numbers.index[start - 1]} to stop above it, or "
+            f"--last-row {numbers.index[-1]} if it is all one table."
+        )

@@ -58,7 +58,7 @@ def predict(
     with reported(_IF_MISSING, _IF_TEXT):
         import pandas as pd
 
-        from drodata.ruled_lines import naming_ruled_lines
+        from drodata.columns import naming_ruled_lines
         from droreg.results.result import load
 
         check_outputs([output], saved_fit, data)
