@@ -93,16 +93,16 @@ def _refusal(numbers: pd.Index[int], doubts: dict[int, str], is_summary: Flags) 
 
 def _summary_labels(column: pd.Series[Any]) -> dict[int, str]:
     """Return the labels that have a word for a summary, by their positions."""
-
-    def likely(cells: pd.Series[Any]) -> pd.Series[str]:
-        texts = cells.astype("str")
-        return texts[texts.str.contains(f"{_SUMS}|{_AVERAGES}|{_STATISTICS}", case=False, na=False)]
-
     column = column.reset_index(drop=True)
-    ends = pd.concat([column.iloc[:_SCREENED_ROWS], column.iloc[-_FOOTER_ROWS:]])
-    if not any(map(_hints_at_summary, likely(ends).unique())):
+    # Any word that labels summaries turns up near an end. Only those are sought in the rest, which is slow.
+    ends = pd.concat([column.iloc[:_SCREENED_ROWS], column.iloc[-_FOOTER_ROWS:]]).dropna()
+    text = "\n".join(map(str, ends.unique())).lower()
+    if not (
+        words := [word for word in f"{_SUMS}|{_AVERAGES}|{_STATISTICS}".split("|") if re.search(word, text)]
+    ):
         return {}
-    texts = likely(column)
+    texts = column.astype("str")
+    texts = texts[texts.str.contains("|".join(words), case=False, na=False)]
     found = {}
     for label, at in texts.groupby(texts, sort=False).indices.items():
         rows = texts.index.to_numpy()[at]
@@ -241,11 +241,12 @@ class _Search:
     def _compare(self, rows: Positions, count: int) -> _Comparison:
         """Compare each of the last `count` of these rows with all that come before it."""
         values = self._values[rows[-count:]]
-        before = self._values[rows[:-1]]
-        sizes = np.cumsum(~np.isnan(before), axis=0)[-count:]
-        sums = np.nancumsum(before, axis=0)[-count:]
-        low = np.fmin.accumulate(before)[-count:]
-        high = np.fmax.accumulate(before)[-count:]
+        before = self._values.T.take(rows[:-1], axis=1).T  # Each column stays contiguous.
+        is_filled = ~np.isnan(before)
+        sizes = _running(np.add, is_filled, count)
+        sums = _running(np.add, np.where(is_filled, before, 0), count)
+        low = _running(np.fmin, before, count)
+        high = _running(np.fmax, before, count)
 
         size = np.abs(values)
         rounding = np.maximum(_last_places(values) / 2, 1e-9 * size) * (1 + 1e-6)
@@ -271,6 +272,12 @@ class _Search:
         is_mostly_sums = (telling_sums > 1) & (is_equal | (2 * telling_sums > filled))
         is_clear = is_named | (is_mostly_sums & (sizes.max(axis=1) >= _MIN_ROWS))
         return _Comparison(is_equal, is_summary, is_summary | has_sums, is_clear)
+
+
+def _running(operation: np.ufunc, values: NDArray[Any], count: int) -> NDArray[Any]:
+    """Return the last `count` running totals down each column. The last alone is far quicker to find."""
+    totals = operation.reduce(values, keepdims=True) if count == 1 else operation.accumulate(values)
+    return np.asarray(totals[-count:])
 
 
 def _last_places(values: Floats) -> Floats:
