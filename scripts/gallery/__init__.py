@@ -1,1 +1,1 @@
-"""Extensions to copy, each with data to try it on."""
+"""Examples to copy, each with data to try it on. Those with an `extend(model)` suit `--extend` too."""

@@ -18,10 +18,9 @@ import pyomo.environ as pyo
 from scipy import sparse
 
 import droreg
-from droreg.aliases import Model
+from droreg.aliases import Floats, Model
 from droreg.cli import main as command
 from support import plain_cvxpy
-from support.timing import Floats
 
 LOSSES: list[dict[str, Any]] = [{}, {}, {"quantile": 0.9}, {"loss": "squared"}, {"expectile": 0.8}]
 SHAPES = ["plain", "wide", "sparse", "tied", "gridded", "heavy-tailed", "noise-free"]

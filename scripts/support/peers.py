@@ -3,6 +3,7 @@
 from contextlib import redirect_stdout
 from importlib import import_module
 from io import StringIO
+from typing import Any
 
 import highspy
 import numpy as np
@@ -48,12 +49,17 @@ def highspy_generation(X: Floats, y: Floats, radius: float) -> float:
     return float(highs.getObjectiveValue() / n)
 
 
+def solve_locally(model: Any, solver: str) -> None:
+    """Solve a pyStoNED model on this machine, and not on a remote server. Its log is dropped."""
+    with redirect_stdout(StringIO()):
+        model.optimize(email="local", solver=solver)
+
+
 def pystoned(X: Floats, y: Floats, radius: float) -> float:
-    """Convex, increasing median regression, which is the convex model at radius 0. It is solved locally."""
+    """Convex, increasing median regression, which is the convex model at radius 0."""
     assert radius == 0
     model = import_module("pystoned.CQER").CQR(y, X, tau=0.5, fun="cost")
-    with redirect_stdout(StringIO()):
-        model.optimize(email="local", solver="highs")
+    solve_locally(model, "highs")
     return float(2 * model.__model__.objective() / len(y))
 
 

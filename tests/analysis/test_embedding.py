@@ -64,7 +64,7 @@ def test_subgradients_are_finite_differences():
 
 
 def example(name):
-    return runpy.run_path(str(SCRIPTS / "examples" / f"{name}.py"))
+    return runpy.run_path(str(SCRIPTS / "gallery" / f"{name}.py"))
 
 
 def test_the_call_curve_passes_the_butterfly_check_that_a_spline_fails():

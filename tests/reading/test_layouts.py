@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-import benchmark_reading
+from benchmarks import reading
 from drodata import DataError, Dataset, read_table
 from droreg import InputError
 from droreg.cli.data import read_dataset
@@ -406,5 +406,5 @@ def test_too_many_levels_are_refused_before_they_are_spelt_out():
 
 
 def test_the_benchmark_runs():
-    printed = CliRunner().invoke(benchmark_reading.main, "--quick", catch_exceptions=False).output
+    printed = CliRunner().invoke(reading.main, "--quick", catch_exceptions=False).output
     assert [line.split(" | ")[1] for line in printed.splitlines()[2:]] == ["200", "20", "20"]

@@ -15,7 +15,7 @@ from paths import SCRIPTS
 def run(tmp_path, monkeypatch):
     def run_script(name):
         monkeypatch.chdir(tmp_path)
-        names = runpy.run_path(str(SCRIPTS / "examples" / f"{name}.py"), run_name="__main__")
+        names = runpy.run_path(str(SCRIPTS / "gallery" / f"{name}.py"), run_name="__main__")
         assert (tmp_path / f"{name}.png").read_bytes().startswith(b"\x89PNG")
         return names
 

@@ -18,6 +18,7 @@ from paths import ROOT
 from samples import optimal
 
 GALLERY = ROOT / "scripts" / "gallery"
+EXTENSIONS = [path for path in sorted(GALLERY.glob("*.py")) if "def extend(" in path.read_text()]
 
 
 def script(name):
@@ -123,7 +124,7 @@ def test_cost_frontier_against_pystoned(need):
     assert result.predict(X).ravel() == approx(peer.get_frontier(), rel=1e-3)
 
 
-@pytest.mark.parametrize("path", sorted(GALLERY.glob("[a-z]*.py")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", EXTENSIONS, ids=lambda path: path.stem)
 def test_script_runs_and_is_shown_in_the_docs(path, capsys, need):
     if path.stem == "cost_frontier":
         need("ipopt")

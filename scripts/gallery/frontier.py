@@ -29,7 +29,6 @@ def constant_returns(model: Model) -> None:
 
 
 def frontier(table: pd.DataFrame) -> droreg.Result:
-
     return droreg.fit(
         "concave",
         table[INPUTS],

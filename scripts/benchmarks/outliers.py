@@ -1,7 +1,5 @@
 """Spoil some training rows of real data, and give each test error over that of droreg on unspoilt rows.
 
-Usage: python scripts/benchmark_outliers.py FOLDER [--only TEXT] [--samples N] [--jobs N]
-
 FOLDER holds the CSV files that `support/real_data.py` names, at any depth.
 """
 
@@ -23,7 +21,8 @@ from sklearn.preprocessing import RobustScaler
 import droreg
 from drodata import Dataset
 from droreg.aliases import Floats
-from support.real_data import data_sets
+from support.real_data import data_sets, folder_and_only
+from support.reports import echo_header, echo_row
 
 KINDS = ("Clean", "One wild cell", "5% scattered", "5% clustered")
 MOST_TRAINING_ROWS, MOST_TEST_ROWS = 200, 1500
@@ -78,28 +77,21 @@ def ratios(name: str, model: str, data: Dataset, seed: int) -> list[dict[str, An
     ]
 
 
-def echo_means(found: pd.DataFrame, by: str, title: str) -> None:
+def echo_means(found: pd.DataFrame, by: str, *titles: str) -> None:
     means = found.pivot_table("log", by, "kind", sort=False)
-    click.echo(
-        f"| {title} | {' | '.join(KINDS)} | All |\n" + "|---" * (title.count("|") + len(KINDS) + 2) + "|"
-    )
+    echo_header(*titles, *KINDS, "All")
     for label, row in means.assign(All=means.mean(axis="columns")).iterrows():
-        click.echo(f"| {label} | {' | '.join(f'{np.exp(mean):.3f}' for mean in row)} |")
+        echo_row(label, *(f"{np.exp(mean):.3f}" for mean in row))
     click.echo()
 
 
 @click.command(help=__doc__)
-@click.argument("folder", type=click.Path(exists=True, path_type=Path))
-@click.option("--only", multiple=True, default=[""], help="Only the data whose name holds this text.")
+@folder_and_only
 @click.option("--samples", default=3, help="Training samples of each data set.")
 @click.option("--jobs", default=1, help="Processes.")
 def main(folder: Path, only: tuple[str, ...], samples: int, jobs: int) -> None:
     tasks = (delayed(ratios)(*each, seed) for each in data_sets(folder, only, 70) for seed in range(samples))
     found = pd.DataFrame([record for records in Parallel(jobs)(tasks) for record in records])
-    echo_means(found[found["method"] == "droreg"], "data", "Data | Model")
+    echo_means(found[found["method"] == "droreg"], "data", "Data", "Model")
     echo_means(found, "method", "All sets")
     echo_means(found[found["is_linear"]], "method", "Linear sets")
-
-
-if __name__ == "__main__":
-    main()

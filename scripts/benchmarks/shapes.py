@@ -1,9 +1,5 @@
-"""Time the estimators on awkward data and models, each beside a plainer twin or beside CVXPY.
+"""Time the estimators on awkward data and models, each beside a plainer twin or beside CVXPY."""
 
-Usage: python scripts/benchmark_shapes.py [--quick] [--only TEXT] [--data FOLDER]
-"""
-
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -20,6 +16,7 @@ from drodata import convex_experiment, linear_experiment
 from droreg import DROConvexRegressor, DROLinearRegressor
 from droreg.aliases import Model
 from support import plain_cvxpy
+from support.reports import echo_header, echo_row, require_same_optimum
 from support.timing import Floats, Solve, preload, timed
 
 RADIUS = 0.01
@@ -115,19 +112,15 @@ def cases(quick: bool, folder: Path | None) -> Iterator[Case]:
 @click.option("--only", default="", help="Only the cases whose name holds this text.")
 @click.option("--data", type=click.Path(exists=True, path_type=Path), help="Has atp1d.csv.")
 def main(quick: bool, only: str, data: Path | None) -> None:
-    preload("__main__", "droreg.estimators", "cvxpy")
-    click.echo("| Case | Rows | s | MiB | Against | Its s | Its MiB | Ratio |\n" + "|---" * 8 + "|")
+    preload(__name__, "droreg.estimators", "cvxpy")
+    echo_header("Case", "Rows", "s", "MiB", "Against", "Its s", "Its MiB", "Ratio")
     for case in (case for case in cases(quick, data) if only in case.name):
         own = timed(case.solve, case.X, case.Y, RADIUS, LIMIT)
         twin = timed(case.twin, case.X if case.twin_X is None else case.twin_X, case.Y, RADIUS, LIMIT)
         if own.objective is None or twin.objective is None:
             raise click.ClickException(f"{case.name}: a run took over {LIMIT} s.")
-        if case.against == "CVXPY" and not math.isclose(own.objective, twin.objective, rel_tol=1e-5):
-            raise click.ClickException(f"{case.name}: {own.objective}, but CVXPY finds {twin.objective}.")
-        figures = (f"{run.seconds:.2f} | {run.mib:,.0f}" for run in (own, twin))
-        row = case.name, f"{len(case.X):,}", next(figures), case.against, next(figures)
-        click.echo(f"| {' | '.join(row)} | {own.seconds / twin.seconds:.2f} |")
-
-
-if __name__ == "__main__":
-    main()
+        if case.against == "CVXPY":
+            require_same_optimum(case.name, own.objective, twin.objective, 1e-5)
+        ours, theirs = ((f"{run.seconds:.2f}", f"{run.mib:,.0f}") for run in (own, twin))
+        ratio = f"{own.seconds / twin.seconds:.2f}"
+        echo_row(case.name, f"{len(case.X):,}", *ours, case.against, *theirs, ratio)

@@ -1,8 +1,6 @@
 """Time `drodata.read_table` beside `pandas.read_csv` on a wide file and on tall ones.
 
 The last column is the time from the table to a `Dataset`, or to the refusal of too many coefficients.
-
-Usage: python scripts/benchmark_reading.py [--quick] [--cpu]
 """
 
 import time
@@ -19,6 +17,7 @@ import pandas as pd
 import drodata
 import droreg
 from droreg.formulations.limits import MAX_COEFFICIENTS
+from support.reports import echo_header, echo_row
 
 FILES = [(100, 20_000, "decimals"), *((1_000_000, 20, kind) for kind in ("decimals", "labelled", "binary"))]
 QUICK_FILES = [(20, 200, "decimals"), (2000, 20, "labelled"), (2000, 20, "binary")]
@@ -36,13 +35,8 @@ def write_table(path: Path, rows: int, columns: int, kind: str) -> None:
         table = table.iloc[:, :-3]
         table.insert(0, "farm", [f"Farm {row}" for row in range(rows)])
         table.insert(1, "region", rng.choice(["north", "south", "east", "west"], rows))
-        table.insert(
-            2,
-            "sold",
-            (np.datetime64("2020-01-01") + rng.integers(1500, size=rows).astype("timedelta64[D]")).astype(
-                str
-            ),
-        )
+        sold = np.datetime64("2020-01-01") + rng.integers(1500, size=rows).astype("timedelta64[D]")
+        table.insert(2, "sold", sold.astype(str))
     table.to_csv(path, index=False)
 
 
@@ -68,10 +62,9 @@ def least_seconds(work: Callable[[], object], clock: Callable[[], float]) -> flo
 @click.option("--cpu", is_flag=True, help="Count processor time, which other programs disturb less.")
 def main(quick: bool, cpu: bool) -> None:
     clock = time.process_time if cpu else time.perf_counter
-    click.echo(
-        "| Rows | Columns | Cells | `read_csv` (s) | `read_table` (s) | Ratio | Choosing columns (s) |"
+    echo_header(
+        "Rows", "Columns", "Cells", "`read_csv` (s)", "`read_table` (s)", "Ratio", "Choosing columns (s)"
     )
-    click.echo("|---|---|---|---|---|---|---|")
     with TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
         for rows, columns, kind in QUICK_FILES if quick else FILES:
@@ -82,9 +75,5 @@ def main(quick: bool, cpu: bool) -> None:
             theirs = least_seconds(partial(pd.read_csv, path), clock)
             ours = least_seconds(partial(drodata.read_table, path), clock)
             choosing = least_seconds(partial(choose_columns, table), clock)
-            times = f"{theirs:.2f} | {ours:.2f} | {ours / theirs:.1f} | {choosing:.2f}"
-            click.echo(f"| {rows:,} | {columns:,} | {kind} | {times} |")
-
-
-if __name__ == "__main__":
-    main()
+            times = f"{theirs:.2f}", f"{ours:.2f}", f"{ours / theirs:.1f}", f"{choosing:.2f}"
+            echo_row(f"{rows:,}", f"{columns:,}", kind, *times)

@@ -1,7 +1,5 @@
 """Judge the default settings on real data: held-out error, and time.
 
-Usage: python scripts/benchmark_defaults.py error|time FOLDER [--only TEXT]
-
 FOLDER holds the CSV files that `support/real_data.py` names, at any depth.
 Each measure prints a Markdown table.
 """
@@ -24,7 +22,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from droreg import DROConvexRegressor, DROLinearRegressor
-from support.real_data import CASES, Case, files_in
+from support.real_data import CASES, Case, files_in, folder_and_only
+from support.reports import echo_header, echo_row
 
 LARGEST_SAMPLE = 1500
 RIVALS = {
@@ -95,16 +94,9 @@ TITLES = {
 
 @click.command(help=__doc__)
 @click.argument("measure", type=click.Choice(list(TITLES)))
-@click.argument("folder", type=click.Path(exists=True, path_type=Path))
-@click.option("--only", multiple=True, default=[""], help="Only the data whose name holds this text.")
+@folder_and_only
 def main(measure: str, folder: Path, only: tuple[str, ...]) -> None:
     cells = errors if measure == "error" else times
-    click.echo(
-        f"| Data | Model | {' | '.join(TITLES[measure])} |\n" + "|---" * (2 + len(TITLES[measure])) + "|"
-    )
+    echo_header("Data", "Model", *TITLES[measure])
     for case, path in files_in(folder, CASES, only):
-        click.echo(f"| {case.name} | `{case.model}` | {' | '.join(cells(case, path))} |")
-
-
-if __name__ == "__main__":
-    main()
+        echo_row(case.name, f"`{case.model}`", *cells(case, path))

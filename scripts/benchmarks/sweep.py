@@ -1,7 +1,5 @@
 """Hunt for slow corners: in random cells, time `auto` against every installed solver and plain CVXPY.
 
-Usage: python scripts/sweep.py [--cells N] [--first SEED] [--size SHARE] [--slow SECONDS] [--all]
-
 It prints the cells in which `auto` was slow, the worst first. A rival is stopped at half of `auto`'s time.
 """
 
@@ -14,6 +12,7 @@ import click
 
 from droreg.solvers.survey import survey
 from support.cells import Cell
+from support.reports import echo_header
 from support.timing import Solve, Timing, preload, timed
 
 ALLOWED_RATIO = 3
@@ -77,7 +76,7 @@ def main(cells: int, first: int, size: float, slow: float, shows_all: bool) -> N
     for seed in range(first, first + cells):
         outcomes.append(measured(Cell.drawn(seed, size), solvers, slow))
         click.echo(outcomes[-1], err=True)
-    click.echo("| Seed | Cell | `auto` s | Best | Best s | `auto` / best |\n" + "|---" * 6 + "|")
+    echo_header("Seed", "Cell", "`auto` s", "Best", "Best s", "`auto` / best")
     for outcome in sorted(outcomes, key=lambda outcome: -outcome.ratio):
         if shows_all or outcome.seconds > slow:
             click.echo(outcome)
@@ -85,7 +84,3 @@ def main(cells: int, first: int, size: float, slow: float, shows_all: bool) -> N
     click.echo(
         f"In {beaten} of {cells} cells, auto took over {ALLOWED_RATIO} times as long as the best.", err=True
     )
-
-
-if __name__ == "__main__":
-    main()

@@ -1,9 +1,7 @@
 """Test each way to choose the radius on real shifts, beside scikit-learn's tuned and robust regressions.
 
-Usage: python scripts/benchmark_shifts.py FOLDER [--only TEXT]
-
 Each data set is sorted by one column, or left in the order of time. The first two thirds are fitted, and the
-last third is tested. FOLDER is as for benchmark_defaults.py.
+last third is tested. FOLDER holds the CSV files that `support/real_data.py` names, at any depth.
 """
 
 import warnings
@@ -22,7 +20,8 @@ from sklearn.preprocessing import StandardScaler
 import drodata
 from droreg import DROLinearRegressor
 from droreg.aliases import Floats
-from support.real_data import CASES
+from support.real_data import CASES, files_in, folder_and_only
+from support.reports import echo_header, echo_row
 
 LARGEST_SAMPLE = 600
 SHIFTS = {
@@ -70,21 +69,15 @@ def errors(train: tuple[Floats, Floats], test: tuple[Floats, Floats]) -> Floats:
 
 
 @click.command(help=__doc__)
-@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--only", default="", help="Only the data sets whose names hold this.")
-def main(folder: Path, only: str) -> None:
+@folder_and_only
+def main(folder: Path, only: tuple[str, ...]) -> None:
     def show(name: str, column: str, ratios: Floats) -> None:
-        click.echo(f"| {name} | {column} | {' | '.join(f'{ratio:.2f}' for ratio in ratios)} |")
+        echo_row(name, column, *(f"{ratio:.2f}" for ratio in ratios))
 
-    click.echo(f"| Data | Shift in | {' | '.join(METHODS)} |\n{'|---' * (2 + len(METHODS))}|")
+    echo_header("Data", "Shift in", *METHODS)
     found = []
-    for case in CASES:
-        if case.name in SHIFTS and only in case.name:
-            data = case.read(next(folder.rglob(f"{case.name}.csv")))
-            found.append(errors(*split(data, SHIFTS[case.name])))
+    for case, path in files_in(folder, CASES, only):
+        if case.name in SHIFTS:
+            found.append(errors(*split(case.read(path), SHIFTS[case.name])))
             show(case.name, SHIFTS[case.name] or "time", found[-1])
     show("Geometric mean", "", np.exp(np.log(found).mean(axis=0)))
-
-
-if __name__ == "__main__":
-    main()

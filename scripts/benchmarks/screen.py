@@ -1,7 +1,4 @@
-"""Time the screen for outliers beside the tuned fit that follows it, in processor time.
-
-Usage: python scripts/benchmark_screen.py [--quick]
-"""
+"""Time the screen for outliers beside the tuned fit that follows it, in processor time."""
 
 from time import process_time
 
@@ -13,6 +10,7 @@ import droreg
 from drodata import Dataset
 from droreg._util.deadline import Deadline
 from droreg.outliers.screen import screened
+from support.reports import echo_header, echo_row
 
 # The model, and the numbers of rows, predictors, responses and levels of a category.
 CASES = [
@@ -46,9 +44,7 @@ def generated(rows: int, predictors: int, responses: int, levels: int, bad_share
 @click.option("--quick", is_flag=True, help="Only the smallest case.")
 def main(quick: bool) -> None:
     droreg.fit("mlr", generated(40, 3, 1, 0, 0.05), cv=2)  # Imports are no part of either time.
-    click.echo(
-        "| Model | Rows | Predictors | Responses | Levels | Clean | 5% outliers |\n" + "|---" * 7 + "|"
-    )
+    echo_header("Model", "Rows", "Predictors", "Responses", "Levels", "Clean", "5% outliers")
     for model, *sizes in CASES[:1] if quick else CASES:
         rows, predictors, responses, levels = map(int, sizes)
         shares = []
@@ -59,8 +55,4 @@ def main(quick: bool) -> None:
             middle = process_time()
             droreg.fit(model, kept, outliers="keep")
             shares.append(f"{(middle - start) / (process_time() - middle):.1%}")
-        click.echo(f"| `{model}` | {' | '.join(f'{size:,}' for size in sizes)} | {' | '.join(shares)} |")
-
-
-if __name__ == "__main__":
-    main()
+        echo_row(f"`{model}`", *(f"{size:,}" for size in sizes), *shares)

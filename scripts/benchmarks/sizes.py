@@ -1,12 +1,10 @@
-"""Time `droreg.fit` on generated data of several sizes, at one radius and cross-validated.
-
-Usage: python scripts/benchmark_sizes.py [--quick]
-"""
+"""Time `droreg.fit` on generated data of several sizes, at one radius and cross-validated."""
 
 import click
 
 import drodata
 import droreg
+from support.reports import echo_header, echo_row
 
 RADIUS = 0.01
 # model, norm, rows, predictors, and whether to cross-validate too
@@ -37,9 +35,7 @@ def seconds(model: str, data: drodata.Dataset, norm: str, radius: float | str) -
 @click.option("--quick", is_flag=True, help="Only the smallest cases.")
 def main(quick: bool) -> None:
     seconds("mlr", drodata.example("stackloss"), "2", "cv")  # Imports are not timed.
-    click.echo(
-        "| Model | Norm | Rows | Predictors | One radius | Cross-validated |\n|---|---|---|---|---|---|"
-    )
+    echo_header("Model", "Norm", "Rows", "Predictors", "One radius", "Cross-validated")
     for model, norm, rows, predictors, cross_validate in CASES:
         if quick and rows > 100:
             continue
@@ -47,12 +43,6 @@ def main(quick: bool) -> None:
             data = drodata.convex_experiment(rows, n_predictors=predictors).data
         else:
             data = drodata.linear_experiment(rows, n_predictors=predictors).train
-        single, tuned = (
-            seconds(model, data, norm, RADIUS),
-            seconds(model, data, norm, "cv") if cross_validate else "",
-        )
-        click.echo(f"| `{model}` | {norm} | {rows:,} | {predictors} | {single} | {tuned} |")
-
-
-if __name__ == "__main__":
-    main()
+        single = seconds(model, data, norm, RADIUS)
+        tuned = seconds(model, data, norm, "cv") if cross_validate else ""
+        echo_row(f"`{model}`", norm, f"{rows:,}", predictors, single, tuned)

@@ -1,14 +1,9 @@
-"""Time each loss against the absolute one, or against pyStoNED, side by side.
-
-Usage: python scripts/benchmark_losses.py [--quick] [--pystoned N]
-"""
+"""Time each loss against the absolute one, or against pyStoNED, side by side."""
 
 import math
 from collections.abc import Iterator
-from contextlib import redirect_stdout
 from functools import partial
 from importlib import import_module
-from io import StringIO
 from itertools import product
 from time import perf_counter
 from typing import Any
@@ -19,6 +14,8 @@ import pyomo.environ as pyo
 
 import droreg
 from droreg.aliases import Floats
+from support.peers import solve_locally
+from support.reports import echo_header, echo_row, require_same_optimum
 from support.timing import timed
 
 RADIUS = 0.01
@@ -79,8 +76,7 @@ def pystoned_optimum(X: Floats, y: Floats, radius: float, name: str) -> float:
     module, arguments, _ = PEERS[name]
     make = getattr(import_module(f"pystoned.{module}"), name)
     peer = make(y, X[:, :2], z=X[:, 2] if X.shape[1] > 2 else None, fun="cost", **arguments)
-    with redirect_stdout(StringIO()):
-        peer.optimize(email="local", solver="highs" if name == "CQR" else "ipopt")
+    solve_locally(peer, "highs" if name == "CQR" else "ipopt")
     objective = next(peer.__model__.component_data_objects(pyo.Objective, active=True))
     mean = objective() / len(y) * (1 if name == "CNLS" else 2)
     return float(mean if name == "CQR" else math.sqrt(mean))
@@ -96,12 +92,7 @@ def against_pystoned(rows: int) -> Iterator[list[str]]:
         ours, result = timed_fit("convex", X, y, radius=0, scale="none", **shape, **options)
         limit = max(PATIENCE * ours, 20)
         peer = timed(partial(pystoned_optimum, name=name), X, y, 0, limit, [f"pystoned.{module}"])
-        if peer.objective is not None and not math.isclose(
-            result.objective or 0, peer.objective, rel_tol=1e-5
-        ):
-            raise click.ClickException(
-                f"The optima of {name} differ: {result.objective} and {peer.objective}."
-            )
+        require_same_optimum(name, result.objective, peer.objective, 1e-5)
         over = "over " * (peer.objective is None)
         figures = f"{ours:.2f}", f"{over}{peer.seconds:.1f}", f"{over}{peer.seconds / ours:.0f}"
         yield [name, "Yes" if has_control else "No", *figures]
@@ -114,9 +105,7 @@ def against_pystoned(rows: int) -> Iterator[list[str]]:
 )
 def main(quick: bool, pystoned: int | None) -> None:
     timed_fit("mlr", *sample("mlr", 30, 2), radius=RADIUS)  # The first call imports the libraries.
-    for number, row in enumerate(against_pystoned(pystoned) if pystoned else against_absolute(quick)):
-        click.echo(f"| {' | '.join(row)} |" + f"\n{'|---' * len(row)}|" * (not number))
-
-
-if __name__ == "__main__":
-    main()
+    rows = against_pystoned(pystoned) if pystoned else against_absolute(quick)
+    echo_header(*next(rows))
+    for row in rows:
+        echo_row(*row)

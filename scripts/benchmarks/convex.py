@@ -1,12 +1,9 @@
 """Time DROConvexRegressor on HiGHS against constraint generation written directly on highspy.
 
-Usage: python scripts/benchmark_convex.py [--n 1000] [--seeds 3]
-
 The data is that of Blanchet, Glynn, Yan and Zhou's experiment. The estimator's time includes building the
 model, verifying the optimum and making the slopes canonical. The baseline does none of those.
 """
 
-import math
 from time import perf_counter
 
 import click
@@ -14,6 +11,7 @@ import click
 from drodata import convex_experiment
 from droreg import DROConvexRegressor
 from support.peers import highspy_generation
+from support.reports import require_same_optimum
 
 
 @click.command(help=__doc__)
@@ -30,10 +28,6 @@ def main(n: int, seeds: int) -> None:
         middle = perf_counter()
         found = DROConvexRegressor(radius=radius, scale="none", solver="highs").fit(X, y).result_.objective
         theirs, ours = middle - start, perf_counter() - middle
-        if found is None or not math.isclose(found, expected, rel_tol=1e-6):
-            raise click.ClickException(f"The optima differ: {found} against the baseline's {expected}.")
+        assert found is not None
+        require_same_optimum(f"Seed {seed}", found, expected, 1e-6)
         click.echo(f"{seed:4}  {theirs:10.2f}  {ours:8.2f}  {ours / theirs:5.2f}  {found:.8f}")
-
-
-if __name__ == "__main__":
-    main()

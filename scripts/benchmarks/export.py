@@ -1,7 +1,5 @@
 """Time the export of a whole convex model against a bare Pyomo script that builds and writes it.
 
-Usage: python scripts/benchmark_export.py [--n 1000]
-
 The data is that of Blanchet, Glynn, Yan and Zhou's experiment. Each run has a process of its own, so that its
 peak memory is its own. Times include building the model, and leave out imports.
 """
@@ -77,7 +75,3 @@ def main(n: int, keep: str | None) -> None:
             )
             times = f"{theirs:7.1f}  {ours:8.1f}  {ours / theirs:5.2f}"
             click.echo(f"{form:6}  {times}  {their_peak:9.0f}  {our_peak:10.0f}")
-
-
-if __name__ == "__main__":
-    main()

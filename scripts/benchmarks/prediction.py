@@ -1,7 +1,5 @@
 """Measure on real data the share of new rows that a 90% prediction interval holds.
 
-Usage: python scripts/benchmark_prediction.py FOLDER [--only TEXT] [--samples N] [--rows N] [--jobs N]
-
 FOLDER holds the CSV files that `support/real_data.py` names, at any depth.
 """
 
@@ -13,7 +11,8 @@ from joblib import Parallel, delayed
 
 import droreg
 from drodata import Dataset
-from support.real_data import data_sets
+from support.real_data import data_sets, folder_and_only
+from support.reports import echo_header, echo_row
 
 FEWEST_TEST_ROWS, MOST_TEST_ROWS = 60, 3000
 
@@ -29,18 +28,13 @@ def share_held(model: str, data: Dataset, rows: int, seed: int) -> float:
 
 
 @click.command(help=__doc__)
-@click.argument("folder", type=click.Path(exists=True, path_type=Path))
-@click.option("--only", multiple=True, default=[""], help="Only the data whose name holds this text.")
+@folder_and_only
 @click.option("--samples", default=12, help="Training samples of each data set.")
 @click.option("--rows", default=100, help="Training rows.")
 @click.option("--jobs", default=1, help="Processes.")
 def main(folder: Path, only: tuple[str, ...], samples: int, rows: int, jobs: int) -> None:
-    click.echo("| Data | Model | Rows | Held | Standard error |\n|---|---|---|---|---|")
+    echo_header("Data", "Model", "Rows", "Held", "Standard error")
     for name, model, data in data_sets(folder, only, rows + FEWEST_TEST_ROWS):
         shares = Parallel(jobs)(delayed(share_held)(model, data, rows, seed) for seed in range(samples))
         error = np.std(shares) / np.sqrt(max(samples - 1, 1))
-        click.echo(f"| {name} | `{model}` | {rows:,} | {np.mean(shares):.1%} | {error:.1%} |")
-
-
-if __name__ == "__main__":
-    main()
+        echo_row(name, f"`{model}`", f"{rows:,}", f"{np.mean(shares):.1%}", f"{error:.1%}")

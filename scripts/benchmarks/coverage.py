@@ -1,7 +1,5 @@
 """Measure by simulation how often a 95% bootstrap interval holds the population's optimum.
 
-Usage: python scripts/benchmark_coverage.py [--samples N] [--draws N] [--jobs N] [--only NAME]
-
 The exit code is 1 if some figure is covered in under 88% of the samples in which it has an interval.
 """
 
@@ -14,6 +12,7 @@ from joblib import Parallel, delayed
 
 import droreg
 from support.designs import DESIGNS, Design
+from support.reports import echo_header, echo_row
 
 LEAST_COVERAGE = 0.88
 # A share of fewer intervals than this says little.
@@ -55,9 +54,7 @@ def coverage(design: Design, found: list[pd.DataFrame]) -> pd.DataFrame:
     "--only", multiple=True, type=click.Choice(list(DESIGNS)), help="One design. Repeat for several."
 )
 def main(samples: int, draws: int, jobs: int, only: tuple[str, ...]) -> None:
-    click.echo(
-        "| Design | Rows | Figures | With an interval | Least coverage | Mean | Width |\n" + "|---" * 7 + "|"
-    )
+    echo_header("Design", "Rows", "Figures", "With an interval", "Least coverage", "Mean", "Width")
     least = []
     for name in only or DESIGNS:
         design = DESIGNS[name]
@@ -73,9 +70,5 @@ def main(samples: int, draws: int, jobs: int, only: tuple[str, ...]) -> None:
                 f"{judged['coverage'].mean():.1%}",
                 f"{judged['width'].median():.2f}",
             )
-        click.echo(f"| {name} | {design.rows:,} | {len(figures)} | {' | '.join(cells)} |")
+        echo_row(name, f"{design.rows:,}", len(figures), *cells)
     sys.exit(int((np.array(least) < LEAST_COVERAGE).any()))
-
-
-if __name__ == "__main__":
-    main()
