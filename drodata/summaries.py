@@ -38,6 +38,7 @@ _ENDS_WITH_WORD = re.compile(rf"(?is).*\b{_WORD}\W*(?:\(.*\))?")  # "Weighted av
 _STARTS_WITH_WORD = re.compile(rf"(?is)\W*{_WORD}\b.*")  # "Total farms", but "All Saints" too
 
 # Data often equals a sum or a mean in a short or coarse column. With no label, such equality is trivial.
+# A column's step is the finest unit of its numbers, and its spread is its interquartile range.
 _MIN_ROWS = 3
 _MIN_STEPS_IN_SUM = 10
 _MIN_STEPS_IN_SPREAD = 15
@@ -53,7 +54,7 @@ _SCREENED_CELLS = 300_000
 def summary_rows(
     numbers: pd.DataFrame, labels: Sequence[pd.Series[Any]], ends_with_data: bool
 ) -> tuple[list[int], list[int]]:
-    """Return the rows that are summaries, and those in doubt.
+    """Return the rows that are summaries, and those in doubt. `numbers` holds the used columns.
 
     A row in doubt is refused, unless the caller has said that the table `ends_with_data`.
     """
@@ -73,14 +74,15 @@ def summary_rows(
     if ends_with_data:
         is_summary[-1] &= has_subtotals
     elif doubts:
-        raise DataError(_refusal(numbers.index, doubts, is_summary))
+        raise DataError(_refusal(numbers, doubts, is_summary))
     return numbers.index[is_summary].tolist(), numbers.index[sorted(doubts)].tolist()
 
 
-def _refusal(numbers: pd.Index[int], doubts: dict[int, str], is_summary: Flags) -> str:
-    """Name the first row in doubt, and the `--last-row` that reads it as data and spares no summary."""
+def _refusal(cells: pd.DataFrame, doubts: dict[int, str], is_summary: Flags) -> str:
+    """Name the first row in doubt, and the `--last-row` that makes it data but no proven summary."""
     row, *others = sorted(doubts)
-    data = np.flatnonzero(~is_summary)
+    numbers = cells.index
+    data = np.union1d(np.flatnonzero(~is_summary & cells.notna().any(axis="columns")), [row])
     # A stated last row is data, unless it is one of several summaries.
     ends = np.arange(len(numbers)) if is_summary[1:-1].any() else data
     end = np.setdiff1d(ends, others)[-1]
@@ -97,9 +99,8 @@ def _summary_labels(column: pd.Series[Any]) -> dict[int, str]:
     # Any word that labels summaries turns up near an end. Only those are sought in the rest, which is slow.
     ends = pd.concat([column.iloc[:_SCREENED_ROWS], column.iloc[-_FOOTER_ROWS:]]).dropna()
     text = "\n".join(map(str, ends.unique())).lower()
-    if not (
-        words := [word for word in f"{_SUMS}|{_AVERAGES}|{_STATISTICS}".split("|") if re.search(word, text)]
-    ):
+    words = [word for word in f"{_SUMS}|{_AVERAGES}|{_STATISTICS}".split("|") if re.search(word, text)]
+    if not words:
         return {}
     texts = column.astype("str")
     texts = texts[texts.str.contains("|".join(words), case=False, na=False)]
@@ -172,25 +173,24 @@ class _Search:
             np.flatnonzero(self.is_match).tolist(),
             "may summarise other rows, since it equals their sums in some columns",
         )
-        last_plain = np.setdiff1d(
-            np.flatnonzero(~self.is_summary), list(self._labels), assume_unique=True
-        ).max(initial=-1)
+        plain = np.setdiff1d(np.flatnonzero(~self.is_summary), list(self._labels), assume_unique=True)
+        last_plain = plain.max(initial=-1)
         closing = {label for row, label in self._labels.items() if row > last_plain}
         counts = Counter(self._labels.values())
         for row, label in self._labels.items():
-            # Elsewhere "Max" is more likely a name, and "average" a grade.
-            is_in_footer = row >= len(self._values) - _FOOTER_ROWS
-            is_in_place = (
-                (row == 0 or is_in_footer)
-                if self._is_named[row]
-                else (is_in_footer and _IS_STATISTIC.fullmatch(label))
-            )
-            if label in closing or _SAYS_TOTAL.fullmatch(label) or (is_in_place and counts[label] == 1):
+            is_lone_summary = counts[label] == 1 and self._suits_place(label, row)
+            if label in closing or _SAYS_TOTAL.fullmatch(label) or is_lone_summary:
                 found[row] = (
                     f"is labelled {label!r}, but does not equal the sums or means of other rows in every "
                     "column of numbers, and in at least two"
                 )
         return {row: reason for row, reason in found.items() if not self.is_summary[row]}
+
+    def _suits_place(self, label: str, row: int) -> bool:
+        """Whether a label means a summary in this row. Above the last rows, "Max" is more likely a name."""
+        if row >= len(self._values) - _FOOTER_ROWS:
+            return bool(self._is_named[row] or _IS_STATISTIC.fullmatch(label))
+        return bool(self._is_named[row] if row == 0 else re.fullmatch(_WORD, label, re.IGNORECASE))
 
     def _subtotals(self, start: int) -> dict[int, bool]:
         """Return the rows that each match those since the one before, and whether each is a summary.
@@ -203,11 +203,13 @@ class _Search:
 
     def _matches_in_turn(self, start: int, only_clear: bool) -> dict[int, bool]:
         found: dict[int, bool] = {}
+        at = 0  # The size of the last group, less one
         size = 32  # Short groups are common, and a short window is much quicker.
         while (rows := np.arange(start, min(start + size, len(self._values)))).size > 1:
             compared = self._compare(rows, len(rows) - 1)
             is_hit = compared.is_clear if only_clear else compared.is_match
-            if found and not only_clear and compared.is_equal[0]:  # The subtotal of one row repeats it.
+            # The subtotal of one row repeats it. Rows that keep coming in pairs are replicates.
+            if at > 0 and not only_clear and compared.is_equal[0]:
                 is_hit[0] = compared.is_summary[0] = True
             if is_hit.any():
                 at = int(is_hit.argmax())
@@ -264,7 +266,7 @@ class _Search:
         is_fine_sum = _MIN_STEPS_IN_SUM * np.maximum(self._steps, 2 * sum_errors) <= size
         is_fine_mean = _MIN_STEPS_IN_SPREAD * np.maximum(self._steps, 2 * mean_errors) < self._spreads
         telling_sums = (is_sum & is_fine_sum & stands_out).sum(axis=1)
-        telling_means = (is_mean & is_fine_mean).sum(axis=1)
+        telling_means = (is_mean & is_fine_mean & (low < values) & (values < high)).sum(axis=1)
 
         has_sums = 10 * telling_sums >= np.maximum(filled, 1)  # One of very many columns proves nothing.
         is_named = is_equal & self._is_named[rows[-count:]]
