@@ -81,7 +81,7 @@ def summary_rows(
 def _refusal(cells: pd.DataFrame, doubts: dict[int, str], is_summary: Flags) -> str:
     """Name the first row in doubt, and the `--last-row` that makes it data but no proven summary."""
     row, *others = sorted(doubts)
-    numbers = cells.index
+    numbers = cells.index.to_numpy()
     data = np.union1d(np.flatnonzero(~is_summary & cells.notna().any(axis="columns")), [row])
     # A stated last row is data, unless it is one of several summaries.
     ends = np.arange(len(numbers)) if is_summary[1:-1].any() else data
@@ -104,7 +104,7 @@ def _summary_labels(column: pd.Series[Any]) -> dict[int, str]:
         return {}
     texts = column.astype("str")
     texts = texts[texts.str.contains("|".join(words), case=False, na=False)]
-    found = {}
+    found: dict[int, str] = {}
     for label, at in texts.groupby(texts, sort=False).indices.items():
         rows = texts.index.to_numpy()[at]
         # A label that comes and goes among the rows, as "total" does among eclipses, is a category.
