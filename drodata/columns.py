@@ -103,7 +103,7 @@ def _as_series(column: Any) -> Any:
         return column.to_pandas()
     if column.dtype == nw.Enum:
         return pd.Series(column.to_list(), dtype=pd.CategoricalDtype(column.dtype.categories, ordered=True))
-    if column.dtype.is_numeric() or column.dtype.is_temporal():
+    if column.dtype.is_float() or column.dtype.is_temporal():
         return pd.Series(column.to_numpy())
     return pd.Series(column.to_list(), dtype="category" if column.dtype == nw.Categorical else None)
 
