@@ -143,9 +143,10 @@ TABLE = [
     Threshold(
         "TWO_SIDED_MIN_POINTS_IF_ASYMMETRIC", "two-sided", (5000, 6500), lambda n: convex(n, expectile=0.9)
     ),
-    Threshold("PAIR_RESCAN_MAX_POINTS", "rescanning", (4000, 5500), lambda n: convex(n, tolerance=0.01)),
+    # Only solvers that work in rounds rescan, and at the threshold itself they take too long to time here.
+    Threshold("PAIR_RESCAN_MAX_POINTS", "rescanning", (200, 400), lambda n: convex(n, solver="highs")),
     Threshold(
-        "ROUGH_TUNING_MIN_COEFFICIENTS", "rough tuning", (160, 240), lambda n: linear(300, n, radius="cv")
+        "ROUGH_TUNING_MIN_COEFFICIENTS", "rough tuning", (160, 240), lambda n: linear(80, n, radius="cv")
     ),
     Threshold("ROUGH_TUNING_MIN_POINTS", "rough tuning", (110, 190), lambda n: convex(n, radius="cv")),
 ]
