@@ -3,6 +3,7 @@
 Usage: python scripts/thresholds_benchmark.py [--only TEXT]
 
 It prints a Markdown table of processor seconds on one thread, and stops if two optima differ.
+TWO_SIDED_MIN_POINTS_IF_ASYMMETRIC takes minutes, so it runs only under --only.
 """
 
 import math
@@ -77,6 +78,7 @@ class Threshold:
     sizes: tuple[Any, Any]
     fit: Callable[[Any], Fit]
     others: dict[str, float] = field(default_factory=dict)
+    is_slow: bool = False
 
     def timed(self, fit: Fit, is_on: bool) -> tuple[float, Result]:
         is_limit_lifted = is_on == ("_MAX_" in self.name)
@@ -141,7 +143,11 @@ TABLE = [
         lambda n: convex(600, 3, expectile=n**2 / (1 + n**2)),
     ),
     Threshold(
-        "TWO_SIDED_MIN_POINTS_IF_ASYMMETRIC", "two-sided", (5000, 6500), lambda n: convex(n, expectile=0.9)
+        "TWO_SIDED_MIN_POINTS_IF_ASYMMETRIC",
+        "two-sided",
+        (5000, 6500),
+        lambda n: convex(n, expectile=0.9),
+        is_slow=True,
     ),
     # Only solvers that work in rounds rescan, and at the threshold itself they take too long to time here.
     Threshold("PAIR_RESCAN_MAX_POINTS", "rescanning", (200, 400), lambda n: convex(n, solver="highs")),
@@ -173,7 +179,7 @@ def main(only: str) -> None:
     convex(30, solver="structured")()
     click.echo("Each time is followed by the solver, its rounds and its iterations.\n")
     click.echo("| Threshold | Value | Method | Size | With it | Without it |\n|---|---|---|---|---|---|")
-    for threshold in (each for each in TABLE if only.upper() in each.name):
+    for threshold in (each for each in TABLE if only.upper() in each.name and (only or not each.is_slow)):
         for size in threshold.sizes:
             fit = threshold.fit(size)
             on, off = threshold.timed(fit, is_on=True), threshold.timed(fit, is_on=False)
