@@ -1,6 +1,6 @@
 """Time each threshold's method, forced on and off, on one problem just below it and one just above.
 
-Usage: python scripts/thresholds_benchmark.py [--only TEXT]
+Usage: python scripts/benchmark.py thresholds [--only TEXT]
 
 It prints a Markdown table of processor seconds on one thread, and stops if two optima differ.
 TWO_SIDED_MIN_POINTS_IF_ASYMMETRIC takes minutes, so it runs only under --only.
