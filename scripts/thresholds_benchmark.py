@@ -27,11 +27,16 @@ from droreg.aliases import Model
 type Fit = Callable[[], Result]
 
 
+def prepared(model: str, X: Any, y: Any, **options: Any) -> Fit:
+    usual: dict[str, Any] = {"radius": 0.01, "outliers": "keep", "threads": 1}
+    return partial(droreg.fit, model, X, y, **usual | options)
+
+
 def linear(rows: int, columns: int, density: float = 1, **options: Any) -> Fit:
     rng = np.random.default_rng(0)
     X = rng.standard_normal((rows, columns)) * (rng.random((rows, columns)) < density)
     y = X @ rng.standard_normal(columns) + rng.standard_t(3, rows)
-    return partial(droreg.fit, "mlr", X, y, **{"radius": 0.01, "outliers": "keep", "threads": 1} | options)
+    return prepared("mlr", X, y, **options)
 
 
 def panel(levels: int) -> Fit:
@@ -40,7 +45,7 @@ def panel(levels: int) -> Fit:
     indicators = sparse.kron(sparse.eye_array(levels), np.ones((2, 1)))
     X = sparse.hstack([indicators, sparse.csr_array(rng.standard_normal((2 * levels, 3)))], format="csr")
     y = X @ rng.standard_normal(levels + 3) + rng.standard_t(3, 2 * levels)
-    return partial(droreg.fit, "mlr", X, y, radius=0.001, outliers="keep", threads=1)
+    return prepared("mlr", X, y, radius=0.001)
 
 
 def convex(points: int, curved: int = 2, controls: int = 0, repeats: int = 1, **options: Any) -> Fit:
@@ -48,8 +53,7 @@ def convex(points: int, curved: int = 2, controls: int = 0, repeats: int = 1, **
     X = pd.DataFrame(rng.standard_normal((points, curved)).repeat(repeats, axis=0)).add_prefix("x")
     Z = pd.DataFrame(rng.standard_normal((len(X), controls))).add_prefix("z")
     y = (X**2).sum(axis=1) + Z.sum(axis=1) + 0.5 * rng.standard_normal(len(X))
-    usual = {"radius": 0.01, "outliers": "keep", "threads": 1, "linear": list(Z.columns)}
-    return partial(droreg.fit, "convex", X.join(Z), y, **usual | options)
+    return prepared("convex", X.join(Z), y, linear=list(Z.columns), **options)
 
 
 def select(model: Model) -> None:
