@@ -122,7 +122,7 @@ class ModelSolver:
 
 def _note(when: str, attempt: Attempt) -> str:
     options = attempt.loop.options
-    form = " with native cones" * (options.cone == "native")
+    form = " with native cones" if options.cone == "native" else ""
     return f"{when} tried {options.solver}{form}: {attempt.message}"
 
 

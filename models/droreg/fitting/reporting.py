@@ -92,8 +92,8 @@ def _tables(attempt: Attempt) -> Tables | None:
     search = attempt.search
     accepted = attempt.accepted
     duals = search.duals if attempt.status in SOLVED else None
-    held = search.last_dual[1] if search.last_dual else attempt.loop.relaxation.now
-    found = sensitivity(program, accepted.point.values, held, duals) if accepted else None
+    snapshot = search.last_dual[1] if search.last_dual else attempt.loop.relaxation.now
+    found = sensitivity(program, accepted.point.values, snapshot, duals) if accepted else None
     fill_suffixes(program.model, found if duals else None)
     return Tables(found, UnitNames(attempt.edits), has_duals=duals is not None) if found else None
 

@@ -63,7 +63,7 @@ def _by_fixed_signs(
     variables = rest.columns.variables
     parts = [batch.positive_parts(values) for batch in batches]
     for _ in range(_MAX_SIGN_STEPS):
-        norms = (GivenBatch(variables, batch.with_signs_held(values)) for batch in batches)
+        norms = (GivenBatch(variables, batch.with_fixed_signs(values)) for batch in batches)
         families = [CompiledFamily("_fixed_signs", family, np.arange(len(variables))) for family in norms]
         program = replace(rest, families=[*rest.families, *families])
         found = CuttingPlaneLoop(program, plan(program, SolverOptions("auto", "auto"))[0]).search(deadline)

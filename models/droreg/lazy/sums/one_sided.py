@@ -56,7 +56,7 @@ class OneSidedNorms(DesignTerms, Batch):
         parts = self.positive_parts(values).ravel()
         return np.append(parts, self._norms_of_parts(len(values)).auxiliary_values(np.append(values, parts)))
 
-    def with_signs_held(self, values: Floats) -> Norms:
+    def with_fixed_signs(self, values: Floats) -> Norms:
         """Return the bounds on the terms that are positive at `values`, whatever sign they take elsewhere."""
         assert isinstance(self.design, np.ndarray)
         matrices, constants = [], []

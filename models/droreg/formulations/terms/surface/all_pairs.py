@@ -65,13 +65,13 @@ class AllPairs(Family):
                 break
         return keys[len(self._X) :]
 
-    def nearest(self, values: Floats, present: Ints) -> Ints:
+    def nearest(self, values: Floats, held: Ints) -> Ints:
         """For each plane, return its tightest pair that the solver lacks. More would be mostly redundant."""
         planes, ceilings = self._planes(values)
         # So many points are only ever fitted to a loose tolerance.
         precision = np.float32 if len(self._X) > MAX_EXACT_POINTS else np.float64
         j, slacks = planes.nearest_ceilings(
-            ceilings, np.vstack([self._own_points(), present.reshape(-1, 2)]), precision
+            ceilings, np.vstack([self._own_points(), held.reshape(-1, 2)]), precision
         )
         return np.column_stack([np.arange(len(j)), j])[slacks < np.inf]
 
