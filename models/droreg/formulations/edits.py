@@ -96,7 +96,7 @@ class Declaration:
         return tuple(dict.fromkeys([*changed, *added]))
 
     def _added(self, block: Model) -> Iterator[Component]:
-        """Yield what was added, also inside a lazy block, and the lazy blocks whose placeholders were edited."""
+        """Yield what was added, also inside a lazy block, and the lazy blocks that were edited."""
         for component in block.component_objects(active=True, descend_into=False):
             if not self.declares(component):
                 if component.ctype not in _INERT:

@@ -97,7 +97,8 @@ def formulation_for(settings: Settings) -> Formulation:
     for name in (name for name in given if name not in formulation.preset.options):
         if takers := [model for model in MODELS if name in _preset(model).options]:
             listed = " and ".join(filter(None, [", ".join(takers[:-1]), takers[-1]]))
-            fault = f"is for the {listed} models, not {settings.model}."
+            verb = "can be turned off only in" if getattr(settings, name, None) is False else "is for"
+            fault = f"{verb} the {listed} models, not {settings.model}."
             raise OptionError("radius", f"'rule' {fault}") if name == "rule" else OptionError(name, fault)
     return formulation
 

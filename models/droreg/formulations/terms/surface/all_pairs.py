@@ -1,4 +1,4 @@
-"""The convexity rows of a surface, `Surface.convexity`, as arrays."""
+"""The convexity rows of a surface, as arrays: its `plane_is_below` or `plane_is_above`."""
 
 from collections.abc import Hashable, Iterable
 from itertools import islice, permutations

@@ -73,14 +73,17 @@ class Surface(Term):
     def declare_convexity(self, m: Model) -> None:
         m.convexity = Lazy(
             partial(RelaxablePairs, curvature=self.curvature),
-            rule=self.convexity,
+            rule=self.plane_is_below if self.curvature > 0 else self.plane_is_above,
             doc="The plane at each point supports the fit at every other",
         )
 
-    def convexity(self, m: Model, i: Hashable, j: Hashable) -> Expression:
+    def plane_is_below(self, m: Model, i: Hashable, j: Hashable) -> Expression:
         X = m.location
-        plane = m.value[i] + sum(m.slope[i, k] * (X[j][k] - X[i][k]) for k in m.predictors)
-        return m.value[j] >= plane if self.curvature > 0 else m.value[j] <= plane
+        return m.value[j] >= m.value[i] + sum(m.slope[i, k] * (X[j][k] - X[i][k]) for k in m.predictors)
+
+    def plane_is_above(self, m: Model, i: Hashable, j: Hashable) -> Expression:
+        X = m.location
+        return m.value[j] <= m.value[i] + sum(m.slope[i, k] * (X[j][k] - X[i][k]) for k in m.predictors)
 
     def fitted(self, i: int, k: int) -> Expression:
         return self.design.variables[self._point_numbers[i]]
