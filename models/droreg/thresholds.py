@@ -52,6 +52,8 @@ STRUCTURED_SCREENING_MIN_NONZEROS = 600_000
 
 # The loss stated through a design, as a linear model's is, or row by row. Points and linear terms both count.
 CONVEX_DESIGN_MAX_COLUMNS = 300
+# The same for a surface under a loss of type 1. Its screen starts from Newton steps that need the pair rows.
+SURFACE_DESIGN_MAX_POINTS = 100
 # The two-sided form or the model's own rows. Linear predictors are in every two-sided row.
 TWO_SIDED_MAX_LINEAR = 12
 # The same, by the share of the points that may take that form.

@@ -133,6 +133,7 @@ TABLE = [
         "STRUCTURED_SCREENING_MIN_NONZEROS", "screening", (500_000, 800_000), lambda n: linear(n // 125, 125)
     ),
     Threshold("CONVEX_DESIGN_MAX_COLUMNS", "a design", (240, 360), lambda n: convex(n, 1, repeats=30)),
+    Threshold("SURFACE_DESIGN_MAX_POINTS", "a design", (70, 150), lambda n: convex(n, repeats=100)),
     Threshold("TWO_SIDED_MAX_LINEAR", "two-sided", (9, 16), lambda n: convex(600, 3, n)),
     Threshold(
         "TWO_SIDED_MIN_SHARE",

@@ -132,13 +132,16 @@ class Regression(Declared):
         With a column for each point, that pays only where there are few points and many rows.
         """
         designs = [term.design for term in self.terms]
-        if self.sample.point_predictors:
-            width = sum(each.matrix.shape[1] for each in designs)
-            if width > thresholds.CONVEX_DESIGN_MAX_COLUMNS or not is_tall(len(self.sample), width):
-                return None
-        elif len(designs) == 1:
-            return designs[0]
-        return Design.of_sum(designs, len(self.sample))
+        sample = self.sample
+        if not sample.point_predictors:
+            return designs[0] if len(designs) == 1 else Design.of_sum(designs, len(sample))
+        width = sum(each.matrix.shape[1] for each in designs)
+        if width > thresholds.CONVEX_DESIGN_MAX_COLUMNS or not is_tall(len(sample), width):
+            return None
+        is_slow_to_screen = len(sample.point_predictors) > 1 and self.loss.wasserstein_type == 1
+        if is_slow_to_screen and sample.n_points > thresholds.SURFACE_DESIGN_MAX_POINTS:
+            return None
+        return Design.of_sum(designs, len(sample))
 
     def _declare_data(self, m: Model, radius: float | Component) -> None:
         data = self.sample.data
