@@ -68,8 +68,8 @@ class Regression(Declared):
         block.scaling_factor[block.objective] = 1 / objective_spread(self.units, self.sample)
         self._variables = dict(block.component_map(pyo.Var))
         self.component_units = dict.fromkeys(set(block.component_map()) - declared_by_terms, "scaled units")
-        for part in (*self.terms, self.loss_rows):
-            self.component_units |= part.units
+        for units in (self.loss_rows.units, *(term.units for term in self.terms)):
+            self.component_units |= units
 
     def fitted(self, observation: int, response: str) -> Expression:
         """Return the fit at one observation, in the data's units."""

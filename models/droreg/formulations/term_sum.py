@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -68,7 +68,7 @@ class TermSum(Fit):
 
     def own[Rows: AnyMatrix](self, term: FittedTerm, X: Rows) -> Rows:
         """Return a term's columns of X."""
-        return X if term.predictors == self.predictors else X[:, self.columns(term)]
+        return X if term.predictors == self.predictors else cast(Rows, X[:, self.columns(term)])
 
     def by_predictor(self, of_term: Callable[[FittedTerm], Floats], axis: int = 0) -> Floats:
         """Join an array from each term, along the axis that is for its predictors."""
