@@ -42,13 +42,14 @@ class RelaxablePairs(AllPairs):
             return None
         is_two_sided = _two_sided_points(self._block, split, usage)
         if is_two_sided.mean() < thresholds.TWO_SIDED_MIN_SHARE or (
-            self._has_dear_floors and len(is_two_sided) < thresholds.TWO_SIDED_MIN_POINTS_IF_ASYMMETRIC
+            self._is_too_asymmetric and len(is_two_sided) < thresholds.TWO_SIDED_MIN_POINTS_IF_ASYMMETRIC
         ):
             return None
         return TwoSidedPairs(self._block, self._curvature, split, is_two_sided)
 
     @property
-    def _has_dear_floors(self) -> bool:
+    def _is_too_asymmetric(self) -> bool:
+        """Whether a squared loss charges far more for moving a floor than a ceiling."""
         loss = regression_of(self._block).loss
         ceilings, floors = np.abs(loss.slopes)[:: self._curvature]
         return loss.wasserstein_type == 2 and bool(
