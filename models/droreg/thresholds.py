@@ -1,7 +1,8 @@
 """Every size at which droreg switches from one method to another.
 
 Both methods solve the same model, so a threshold decides only how long that takes. Read each one as
-`thresholds.NAME`, so that a benchmark can patch it and time both methods on one problem.
+`thresholds.NAME`, so that `scripts/benchmark.py thresholds` can time both methods on one problem. The page
+on fast paths has those timings.
 """
 
 # Which solver `auto` picks
@@ -32,6 +33,10 @@ LONG_NORM_MIN_ENTRIES = 50
 # Interior point with crossover, or simplex, for HiGHS's first basis. Interior point needs more than both.
 HIGHS_INTERIOR_MIN_NONZEROS = 100_000
 HIGHS_INTERIOR_MIN_NONZEROS_PER_ROW = 3
+# Conjugate gradients or a Cholesky factor, for the linking variables of `structured`.
+CONJUGATE_GRADIENTS_MIN_LINKS = 700
+# Dense or sparse storage of a dense part of its matrix, such as a design.
+DENSE_PANEL_MIN_ENTRIES = 2000
 # Repairing a point of a relaxation once it is within a tight tolerance, or iterating to the optimum.
 EARLY_FINISH_MIN_COLUMNS = 10_000
 # Correcting duals that prove too weak a bound by least squares, or solving again with larger costs.

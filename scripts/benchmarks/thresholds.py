@@ -2,7 +2,8 @@
 
 Usage: python scripts/benchmark.py thresholds [--only TEXT]
 
-It prints a Markdown table of processor seconds on one thread, and stops if two optima differ.
+It prints a Markdown table of processor seconds on one thread, and stops if two optima differ. Each time is
+the least of some runs, which alternate between the two methods.
 TWO_SIDED_MIN_POINTS_IF_ASYMMETRIC takes minutes, so it runs only under --only.
 """
 
@@ -10,6 +11,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from operator import itemgetter
 from time import process_time
 from typing import Any
 from unittest.mock import patch
@@ -86,7 +88,7 @@ class Threshold:
 
     def timed(self, fit: Fit, is_on: bool) -> tuple[float, Result]:
         is_limit_lifted = is_on == ("_MAX_" in self.name)
-        forced: dict[str, Any] = {self.name: math.inf if is_limit_lifted else 0, **self.others}
+        forced: dict[str, Any] = {self.name: math.inf if is_limit_lifted else 1e-9, **self.others}
         with patch.multiple(thresholds, **forced):
             start = process_time()
             result = fit()
@@ -122,6 +124,13 @@ TABLE = [
         (2.5, 4),
         lambda n: convex(2000, 1, solver="highs") if n < 3 else convex(120, 2, solver="highs", rows="all"),
         {"HIGHS_INTERIOR_MIN_NONZEROS": 0},
+    ),
+    Threshold("CONJUGATE_GRADIENTS_MIN_LINKS", "conjugate gradients", (500, 1200), lambda n: convex(n, 3)),
+    Threshold(
+        "DENSE_PANEL_MIN_ENTRIES",
+        "dense storage",
+        (1000, 40_000),
+        lambda n: linear(n // 20, 20, solver="structured"),
     ),
     Threshold("EARLY_FINISH_MIN_COLUMNS", "early finish", (8000, 12_000), lambda n: convex(n // 8, 5)),
     Threshold("DUAL_REPAIR_MAX_LINKS", "repair", (1600, 2400), lambda n: convex(n, 1, solver="cbc")),
@@ -163,9 +172,15 @@ TABLE = [
 ]
 
 
-def cell(seconds: float, result: Result) -> str:
-    ending = "" if result.status == "optimal" else f" **{result.status}**"
-    return f"{seconds:.2f} ({result.solver}, {result.rounds}, {result.iterations}){ending}"
+def cell(threshold: Threshold, size: Any, repeats: int) -> str:
+    fit = threshold.fit(size)
+    runs = [(threshold.timed(fit, is_on=True), threshold.timed(fit, is_on=False)) for _ in range(repeats)]
+    on, off = (min(each, key=itemgetter(0)) for each in zip(*runs, strict=True))
+    check(on[1], off[1], threshold.name)
+    with_it, without = (
+        f"{seconds:.2f}" if result.status == "optimal" else result.status for seconds, result in (on, off)
+    )
+    return f"{size:,}: {with_it} / {without}"
 
 
 def check(on: Result, off: Result, name: str) -> None:
@@ -179,19 +194,14 @@ def check(on: Result, off: Result, name: str) -> None:
 
 @click.command(help=__doc__)
 @click.option("--only", default="", metavar="TEXT", help="Only the thresholds whose names hold this text.")
-def main(only: str) -> None:
+@click.option("--repeats", default=3, show_default=True, help="How often each fit is run.")
+def main(only: str, repeats: int) -> None:
     linear(30, 3, radius="cv")()  # Imports are not timed.
     convex(30, solver="structured")()
-    click.echo("Each time is followed by the solver, its rounds and its iterations.\n")
-    click.echo("| Threshold | Value | Method | Size | With it | Without it |\n|---|---|---|---|---|---|")
+    click.echo(
+        "| Threshold | Value | Method | Below: with / without | Above: with / without |\n" + "|---" * 5 + "|"
+    )
     for threshold in (each for each in TABLE if only.upper() in each.name and (only or not each.is_slow)):
-        for size in threshold.sizes:
-            fit = threshold.fit(size)
-            on, off = threshold.timed(fit, is_on=True), threshold.timed(fit, is_on=False)
-            check(on[1], off[1], threshold.name)
-            start = f"`{threshold.name}` | {getattr(thresholds, threshold.name):,} | {threshold.method}"
-            click.echo(f"| {start} | {size:,} | {cell(*on)} | {cell(*off)} |")
-
-
-if __name__ == "__main__":
-    main()
+        below, above = (cell(threshold, size, repeats) for size in threshold.sizes)
+        value = getattr(thresholds, threshold.name)
+        click.echo(f"| `{threshold.name}` | {value:,} | {threshold.method} | {below} | {above} |")

@@ -11,12 +11,12 @@ from functools import partial
 import numpy as np
 from scipy.linalg import LinAlgError
 
+from droreg import thresholds
 from droreg.aliases import Floats, Ints
 from droreg.solvers.interior.cholesky import Cholesky
 from droreg.solvers.interior.schur import SchurComplement
 
 MAX_FACTORED = 25_000  # A factor of this order takes 5 GB.
-_MIN_ORDER_FOR_CG = 700
 _MIN_COUPLING = 1e-2
 _FLOPS_PER_ENTRY = 100  # Reading one entry of a sparse matrix takes as long as this many dense operations.
 _FREE_ITERATIONS = 3  # Any preconditioner needs this many, so they do not count against it.
@@ -38,7 +38,7 @@ class LinkingSolver:
     def __init__(self, schur: SchurComplement, preconditioner: Preconditioner) -> None:
         self._schur = schur
         self.preconditioner = preconditioner
-        self._is_direct = schur.order < _MIN_ORDER_FOR_CG or schur.has_panels
+        self._is_direct = schur.order < thresholds.CONJUGATE_GRADIENTS_MIN_LINKS or schur.has_panels
         if self._is_direct:
             self._factor: Cholesky | None = self._factored(np.arange(schur.order), np.float64)
             return

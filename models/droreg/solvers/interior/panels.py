@@ -8,13 +8,13 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from droreg import thresholds
 from droreg._util.threads import POOLS
 from droreg.aliases import Floats, Ints
 from droreg.lazy.matrices import Matrix, row_of_entries, scale_rows, stacked, without_entries
 
 _LONG_ROW = 8
 _MIN_FILL = 0.25
-_MIN_ENTRIES = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ class PanelMatrix:
     @classmethod
     def of(cls, matrix: Matrix) -> Self:
         is_long = np.diff(matrix.indptr) >= _LONG_ROW
-        if matrix.nnz < _MIN_ENTRIES or is_long.sum() < 2:
+        if matrix.nnz < thresholds.DENSE_PANEL_MIN_ENTRIES or is_long.sum() < 2:
             return cls(matrix)
         height, width = matrix.shape
         owners = row_of_entries(matrix)
@@ -68,12 +68,12 @@ class PanelMatrix:
 
         panels = []
         is_row, is_column = np.zeros(height, dtype=bool), np.zeros(width, dtype=bool)
-        for part in np.flatnonzero(np.bincount(column_parts, fills) >= _MIN_ENTRIES):
+        for part in np.flatnonzero(np.bincount(column_parts, fills) >= thresholds.DENSE_PANEL_MIN_ENTRIES):
             rows = np.flatnonzero(row_parts == part)
             columns = np.flatnonzero(column_parts == part)
             if fills[columns].mean() < _MIN_FILL * len(rows):
                 columns = columns[fills[columns] >= _MIN_FILL * len(rows)]
-            if fills[columns].sum() >= _MIN_ENTRIES:
+            if fills[columns].sum() >= thresholds.DENSE_PANEL_MIN_ENTRIES:
                 panels.append(DensePanel(rows, columns, links[rows][:, columns].toarray()))
                 is_row[rows] = is_column[columns] = True
         return cls(
