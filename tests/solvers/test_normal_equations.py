@@ -5,8 +5,9 @@ import pytest
 from pytest import approx
 from scipy import sparse
 
+from droreg import thresholds
 from droreg._util.threads import POOLS, thread_limit
-from droreg.solvers.interior import linking, panels, products
+from droreg.solvers.interior import products
 from droreg.solvers.interior.layout import Layout
 from droreg.solvers.interior.linking import Preconditioner
 from droreg.solvers.interior.normal import NormalEquations
@@ -34,9 +35,9 @@ def random_rows(rng, n_dense, n_border):
 @pytest.mark.parametrize(("n_dense", "n_border"), [(0, 0), (40, 0), (0, 1), (0, 30), (40, 90)])
 @pytest.mark.parametrize("seed", range(2))
 def test_a_solve_matches_the_dense_one(seed, n_dense, n_border, preconditioner, monkeypatch):
-    monkeypatch.setattr(panels, "_MIN_ENTRIES", 200)
+    monkeypatch.setattr(thresholds, "DENSE_PANEL_MIN_ENTRIES", 200)
     if preconditioner is not None:
-        monkeypatch.setattr(linking, "_MIN_ORDER_FOR_CG", 0)
+        monkeypatch.setattr(thresholds, "CONJUGATE_GRADIENTS_MIN_LINKS", 0)
     rng = np.random.default_rng(seed)
     G = random_rows(rng, n_dense, n_border)
     layout = Layout.of(BLOCK_OF, BLOCK_OF < N_LINKING)

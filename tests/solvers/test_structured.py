@@ -13,9 +13,10 @@ from pytest import approx
 from threadpoolctl import threadpool_info
 
 import droreg
+from droreg import thresholds
 from droreg._util import deadline
 from droreg.lazy import Family, Lazy, Rows
-from droreg.solvers.interior import iterate, linking
+from droreg.solvers.interior import iterate
 from samples import awkward_predictors, convex_data, fit, linear_data, optimal
 
 
@@ -37,7 +38,7 @@ def random_case(seed):
 @pytest.mark.parametrize("seed", range(40))
 def test_random_problems_agree_with_highs_on_every_row(seed, monkeypatch):
     if seed % 2:  # Use conjugate gradients, as large problems do.
-        monkeypatch.setattr(linking, "_MIN_ORDER_FOR_CG", 0)
+        monkeypatch.setattr(thresholds, "CONJUGATE_GRADIENTS_MIN_LINKS", 0)
     arguments, options = random_case(seed)
     expected = fit(*arguments, **options, solver="highs", rows="all").objective
     assert fit(*arguments, **options, solver="structured").objective == approx(expected, rel=1e-6, abs=1e-8)
