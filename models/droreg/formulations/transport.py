@@ -22,6 +22,7 @@ from droreg.formulations.predictors import medians, positions
 from droreg.formulations.sample import Sample
 from droreg.formulations.units import standard_deviations
 from droreg.lazy.norms.lp import dual_order, norm_gradient, vector_norms
+from droreg.lazy.sums.screening import with_unit_diagonal
 from droreg.options.settings import ModelOptions
 
 _ROUNDING = 1e-12  # beside the unit diagonal of a matrix
@@ -59,8 +60,8 @@ class Transport:
             inverse[:width, :width] = _correlations(sample)
         else:
             inverse = _inverse(matrix, self.columns)
-        deviations = np.sqrt(np.diag(inverse))
-        values, vectors = np.linalg.eigh(inverse / np.outer(deviations, deviations))
+        correlations, deviations = with_unit_diagonal(inverse)
+        values, vectors = np.linalg.eigh(correlations)
         is_kept = values > _ROUNDING
         # A triangular factor has half the entries.
         factor = np.linalg.qr(np.sqrt(values[is_kept, None]) * vectors.T[is_kept], mode="r")
@@ -126,13 +127,12 @@ def _inverse(matrix: Mapping[str, Mapping[str, float]], columns: tuple[str, ...]
         raise OptionError("cost_matrix", "names one column twice.")
     W = np.array([[matrix[given[i]][given[j]] for j in columns] for i in columns])
     # With a unit diagonal, the tests do not depend on how dear each column is.
-    roots = np.sqrt(np.where(np.diag(W) > 0, np.diag(W), 1.0))
-    sizes = np.outer(roots, roots)
-    if (asymmetry := np.abs(W - W.T) / sizes).max() > _ASYMMETRY:
+    W, roots = with_unit_diagonal(W)
+    if (asymmetry := np.abs(W - W.T)).max() > _ASYMMETRY:
         i, j = (columns[at] for at in np.unravel_index(asymmetry.argmax(), W.shape))
         raise OptionError(
             "cost_matrix", f"must be symmetric, and its two entries for {i!r} and {j!r} differ."
         )
-    if np.linalg.eigvalsh(W / sizes)[0] <= _ROUNDING:
+    if np.linalg.eigvalsh(W)[0] <= _ROUNDING:
         raise OptionError("cost_matrix", "must be positive definite, so that every move has a cost.")
-    return np.asarray(np.linalg.inv(W / sizes) / sizes)
+    return np.asarray(np.linalg.inv(W) / np.outer(roots, roots))

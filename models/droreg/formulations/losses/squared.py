@@ -25,7 +25,7 @@ from droreg.formulations.part import regression_of
 from droreg.lazy.component import Lazy
 from droreg.lazy.expressions import Point
 from droreg.lazy.family import Family, GivenBatch
-from droreg.lazy.matrices import Affine, Matrix, fixed_width_matrix, scale_rows
+from droreg.lazy.matrices import Affine, Matrix, scale_rows
 from droreg.lazy.norms.batch import Norms
 from droreg.lazy.norms.bounds import BoundedVector, norm_bound
 from droreg.lazy.sums.batch import SumRule
@@ -172,11 +172,9 @@ class FactoredSquares(Squares):
             Affine(sparse.csr_array((1, 1)), np.array([self._light * np.linalg.norm(unexplained * prices)])),
         ]
         if heavy:
-            columns = len(self._design.variables) + np.arange(len(heavy))[:, None]
-            parts.append(
-                Affine(fixed_width_matrix(columns, self._extra * prices[:, None]), np.zeros(len(heavy)))
-            )
-        bound = Affine(fixed_width_matrix(np.array([[len(variables) - 1]]), 1.0), np.zeros(1))
+            columns = len(self._design.variables) + np.arange(len(heavy))
+            parts.append(Affine.of_columns(columns, self._extra * prices))
+        bound = Affine.of_columns(np.array([len(variables) - 1]))
         return GivenBatch(variables, Norms(Affine.stack(parts), bound, 2))
 
     def _heavy_family(self, m: Model) -> Family:
