@@ -34,7 +34,9 @@ class BlockFactors:
         self.weights = weights[part.rows]
         size = part.group.size
         grams = part.products.transpose_times(self.weights[:, None] * part.local).reshape(-1, size, size)
-        self._inverses = _inverse_factors(grams, regularisation)
+        diagonals = np.einsum("bii->bi", grams)
+        diagonals += _RELATIVE_REGULARISATION * diagonals + regularisation
+        self._inverses = np.linalg.inv(np.linalg.cholesky(grams))
         self.ellipsoids = Ellipsoids(part.group.columns, self._inverses.mT.reshape(-1, size))
         whitened = part.products.times(self.ellipsoids.whitening)
         # How much of its block's curvature each row accounts for, from 0 to 1.
@@ -59,21 +61,3 @@ class BlockFactors:
 
 def squared_lengths(vectors: Floats) -> Floats:
     return np.asarray(np.einsum("ij,ij->i", vectors, vectors))
-
-
-def _inverse_factors(grams: Floats, regularisation: float) -> Floats:
-    """Eliminate in every block at once, which for small blocks is several times quicker than LAPACK."""
-    size = grams.shape[1]
-    left = grams.transpose(1, 2, 0).copy()
-    diagonal = np.einsum("iib->ib", left)
-    shifts = _RELATIVE_REGULARISATION * diagonal + regularisation
-    diagonal += shifts
-    inverse = np.zeros_like(left)
-    for k in range(size):
-        root = np.sqrt(np.maximum(left[k, k], shifts[k]))
-        column = left[k + 1 :, k] / root
-        inverse[k, k] = 1
-        inverse[k, : k + 1] /= root
-        left[k + 1 :, k + 1 :] -= column[:, None] * column
-        inverse[k + 1 :, : k + 1] -= column[:, None] * inverse[k, : k + 1]
-    return inverse.transpose(2, 0, 1).copy()

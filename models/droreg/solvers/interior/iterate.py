@@ -27,7 +27,6 @@ _MIN_SIGMA_WITH_ADDED_ROWS = 0.05
 _GAP_PER_VIOLATION = 2
 
 _FRACTION_TO_BOUNDARY = 0.99
-_SHORT_STEP = 0.3
 _MIN_USEFUL_STEP = 0.05
 _MIN_PRODUCT = 0.05  # After a useless step, each s z is raised to this share of μ.
 
@@ -166,9 +165,6 @@ class Iterate:
             self.s = np.maximum(self.s + longer * direction.s, _STRAGGLER_FLOOR * self.s)
             self.z = np.maximum(self.z + longer * direction.z, _STRAGGLER_FLOOR * self.z)
             return
-        # Equal lengths shrink both residuals as fast as the gap. If one is short, the other need not be.
-        if not only_centre and shorter >= _SHORT_STEP:
-            primal = dual = shorter
         self.u = self.u + primal * direction.u
         self.s = self.s + primal * direction.s
         self.z = self.z + dual * direction.z
