@@ -133,7 +133,7 @@ def relabelled(part: Any, labels: pd.Index[Any]) -> Any:
 
 def has_names(data: object) -> bool:
     """Whether `data` is a pandas table whose columns are more than numbered in order from 0."""
-    return isinstance(data, pd.DataFrame) and not data.columns.equals(pd.RangeIndex(data.shape[1]))
+    return isinstance(data, pd.DataFrame) and data.columns.tolist() != list(range(data.shape[1]))
 
 
 def default_names(prefix: str, count: int) -> list[str]:
@@ -147,8 +147,11 @@ def named_table(data: pd.DataFrame | ArrayLike, prefix: str) -> pd.DataFrame:
     if not isinstance(data, pd.DataFrame | pd.Series) and np.ndim(data) not in (1, 2):
         raise DataError(f"{prefix.upper()} must have one or two dimensions, not {np.ndim(data)}.")
     table = sparse_table(data) if sparse.issparse(data) else pd.DataFrame(data)
-    names = list(map(str, table.columns)) if has_names(table) else default_names(prefix, table.shape[1])
-    return table.set_axis(names, axis="columns")
+    if not has_names(table):
+        table.columns = pd.Index(default_names(prefix, table.shape[1]))
+    elif table.columns.dtype != "str" or table.columns.hasnans:
+        table.columns = pd.Index(list(map(str, table.columns)))
+    return table
 
 
 def matched_table(data: pd.DataFrame | ArrayLike, names: Sequence[str]) -> pd.DataFrame:
@@ -176,10 +179,9 @@ def matched_table(data: pd.DataFrame | ArrayLike, names: Sequence[str]) -> pd.Da
 
 def require_distinct(names: Sequence[str]) -> None:
     """Refuse a name that stands for two columns."""
-    index = pd.Index(names)
-    if index.has_duplicates:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise DataError(
-            f"Two columns are called {index[index.duplicated()][0]!r}. Rename one, or choose it by its "
+            f"Two columns are called {repeated[0]!r}. Rename one, or choose it by its "
             "place, such as 'column 2'."
         )
 
@@ -208,10 +210,22 @@ def numeric_matrix(
     return np.ascontiguousarray(_number_matrix(table))
 
 
+def columns_where(table: pd.DataFrame, is_kept: NDArray[np.bool_]) -> pd.DataFrame:
+    return table if is_kept.all() else table.take(np.flatnonzero(is_kept), axis="columns")
+
+
+def columns_named(table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    """Return `table[names]`. A run of columns is sliced, which is much quicker and copies nothing."""
+    positions = find_positions(names, table.columns.tolist())
+    if positions and positions == list(range(positions[0], positions[-1] + 1)):
+        return table.iloc[:, positions[0] : positions[-1] + 1]
+    return table.take(positions, axis="columns")
+
+
 def number_table(table: pd.DataFrame) -> pd.DataFrame:
     """Return all the columns as finite floats. Sparse ones stay so, and come last."""
     is_column_sparse = is_sparse(table)
-    dense = table.loc[:, ~is_column_sparse]
+    dense = columns_where(table, ~is_column_sparse)
     checked = pd.DataFrame(_number_matrix(dense), table.index, dense.columns, copy=False)
     if not is_column_sparse.any():
         return checked
@@ -226,7 +240,7 @@ def _number_matrix(table: pd.DataFrame) -> NDArray[np.float64]:
     """Return all the columns as finite floats."""
     is_numeric = np.array([dtype.kind in "fiub" for dtype in table.dtypes], dtype=bool)
     values = np.full(table.shape, np.nan, order="F")
-    values[:, is_numeric] = table.loc[:, is_numeric].to_numpy(dtype=np.float64, na_value=np.nan)
+    values[:, is_numeric] = columns_where(table, is_numeric).to_numpy(dtype=np.float64, na_value=np.nan)
     for at in np.flatnonzero(~np.isfinite(values).all(axis=0)).tolist():
         values[:, at] = numbers(table.iloc[:, at], table.columns[at])
     return values

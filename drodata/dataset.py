@@ -13,6 +13,7 @@ from drodata.categories import Categories, indicators, levels_of, notes_on_spell
 from drodata.columns import (
     CellError,
     DataError,
+    columns_named,
     find_positions,
     listed,
     named,
@@ -73,12 +74,12 @@ class Dataset:
     @property
     def X(self) -> pd.DataFrame:
         """The predictors."""
-        return self.table[list(self.predictors)]
+        return columns_named(self.table, self.predictors)
 
     @property
     def Y(self) -> pd.DataFrame:
         """The responses."""
-        return self.table[list(self.responses)]
+        return columns_named(self.table, self.responses)
 
     def name_of(self, column: str) -> str:
         """Return a column's name, given that or its place.
@@ -157,15 +158,16 @@ class Dataset:
             taken = [*responses, *(name for name in per_row if name not in categorical)]
             choice = roles.among(table.loc[:, ~table.columns.isin(taken)], categorical, unnamed)
         else:
-            chosen = find_positions(_find_columns(predictors, table, notes), table.columns.tolist())
-            choice = roles.as_named(table.iloc[:, chosen], categorical)
+            choice = roles.as_named(
+                columns_named(table, _find_columns(predictors, table, notes)), categorical
+            )
         _check_roles(choice.predictors, responses)
         if unused := [name for name in categorical if name not in choice.predictors]:
             raise DataError(f"Column {unused[0]!r} is given as categorical, but is not a predictor.")
         notes += choice.notes
 
         used = _find_columns([*choice.predictors, *responses, *per_row], table, notes)
-        if table.columns.has_duplicates:
+        if len(set(table.columns.tolist())) < table.shape[1]:
             table = table.loc[:, ~table.columns.duplicated(keep=False)]
         numeric = [name for name in used if name not in choice.categorical]
         table, decimal_marks = with_marks_settled(table, marks, numeric)
@@ -236,10 +238,10 @@ class Dataset:
         """
         require_same_order({"X": X, "y": Y, "weights": weights, "table": table, "groups": groups})
         parts = {"X": named_table(X, "x"), "Y": named_table(Y, "y")}
-        if parts["Y"].columns.isin(parts["X"].columns).any():
+        predictors = tuple(parts["X"].columns.tolist())
+        if not set(predictors).isdisjoint(parts["Y"].columns.tolist()):
             parts["Y"] = named_table(Y, "response")  # This changes only names that were made up.
-        predictors = tuple(parts["X"].columns)
-        responses = tuple(parts["Y"].columns)
+        responses = tuple(parts["Y"].columns.tolist())
         _check_roles(predictors, responses)
         if table is not None:
             parts["table"] = named_table(table, "z").drop(columns=[*predictors, *responses], errors="ignore")
@@ -321,6 +323,8 @@ def _as_numbers(
     order = [*table.columns.tolist(), *(column for part in made.values() for column in part.columns)]
     require_distinct(order)
     plain = [name for name in (*predictors, *responses) if name not in made]
-    checked = number_table(table[plain])
-    table = pd.concat([checked, table.drop(columns=plain), *made.values()], axis="columns", sort=False)[order]
+    parts = [number_table(columns_named(table, plain)), *made.values()]
+    if len(plain) < table.shape[1]:
+        parts.append(table.drop(columns=plain))
+    table = columns_named(pd.concat(parts, axis="columns", sort=False) if parts[1:] else parts[0], order)
     return table, tuple(c for name in predictors for c in (made[name].columns if name in made else [name]))

@@ -15,7 +15,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from drodata.cells import Content, content_of, flags_of
-from drodata.columns import DataError, listed, require_distinct
+from drodata.columns import DataError, columns_where, listed, require_distinct
 from drodata.dates import is_compact_date
 
 _CELLS_EXAMINED = 2000
@@ -102,7 +102,7 @@ def kinds_of(table: pd.DataFrame) -> list[Kind]:
     is_number = np.array([dtype.kind in "fiu" for dtype in table.dtypes], dtype=bool)
     is_plain = is_number.copy()
     if len(table):
-        first = table.iloc[:20].loc[:, is_number].to_numpy(dtype=float, na_value=np.nan)
+        first = columns_where(table.head(20), is_number).to_numpy(dtype=float, na_value=np.nan)
         is_plain[is_number] = ((first < 1e7) | (first != np.floor(first)) & ~np.isnan(first)).any(axis=0)
     telling = _ID_WORDS | _CODE_WORDS | _COUNTER_WORDS | _DATE_WORDS | _PERIOD_WORDS
     return [

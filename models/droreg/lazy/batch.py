@@ -17,6 +17,7 @@ from droreg.errors import InputError
 from droreg.lazy.matrices import (
     ROUNDING,
     Matrix,
+    absolute,
     fixed_width_matrix,
     largest_in_rows,
     renumbered,
@@ -230,7 +231,7 @@ class Rows(Batch):
         values = values[: self.matrix.shape[1]]
         activity = self.matrix @ values
         beyond = np.maximum(self.lower - activity, activity - self.upper)
-        return np.asarray(beyond - ROUNDING * (abs(self.matrix) @ np.abs(values)))
+        return np.asarray(beyond - ROUNDING * (absolute(self.matrix) @ np.abs(values)))
 
     def slacks(self, values: Floats) -> Floats:
         return np.where(self.lower == self.upper, 0.0, super().slacks(values))

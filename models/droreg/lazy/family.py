@@ -106,7 +106,7 @@ class GivenBatch(Family):
         return len(self._batch)
 
     def batch(self, keys: Ints) -> Batch:
-        return self._batch.take(keys)
+        return self._batch if np.array_equal(keys, self.every()) else self._batch.take(keys)
 
     def start(self) -> Ints:
         return self.every()

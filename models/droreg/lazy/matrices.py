@@ -1,6 +1,7 @@
 """Sparse matrices, and affine expressions held as one."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -45,16 +46,26 @@ def widened(matrix: Matrix, width: int) -> Matrix:
     return sparse.csr_array((matrix.data, matrix.indices, matrix.indptr), shape=(matrix.shape[0], width))
 
 
+def with_entries(matrix: Matrix, data: Floats) -> Matrix:
+    """Return `matrix` with other stored entries. On a small one, SciPy's constructor takes far longer."""
+    changed = copy(matrix)
+    # Some methods change these arrays in place.
+    changed.data, changed.indices, changed.indptr = data, matrix.indices.copy(), matrix.indptr.copy()
+    return changed
+
+
+def absolute(matrix: Matrix) -> Matrix:
+    return with_entries(matrix, np.abs(matrix.data))
+
+
 def scale_rows(matrix: Matrix, factors: Floats) -> Matrix:
     """Return `matrix` with each row multiplied by its factor."""
-    data = matrix.data * np.repeat(factors, np.diff(matrix.indptr))
-    return sparse.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
+    return with_entries(matrix, matrix.data * np.repeat(factors, np.diff(matrix.indptr)))
 
 
 def scale_columns(matrix: Matrix, factors: Floats) -> Matrix:
     """Return `matrix` with each column multiplied by its factor."""
-    data = matrix.data * factors[matrix.indices]
-    return sparse.csr_array((data, matrix.indices.copy(), matrix.indptr.copy()), shape=matrix.shape)
+    return with_entries(matrix, matrix.data * factors[matrix.indices])
 
 
 def row_of_entries(matrix: Matrix) -> Ints:
@@ -80,7 +91,7 @@ def group_means(groups: Ints, weights: Floats, members: Ints, width: int) -> tup
 
 def structure(matrix: Matrix) -> Matrix:
     """Return a matrix with 1 for each stored entry, even one that is zero."""
-    return sparse.csr_array((np.ones(matrix.nnz), matrix.indices, matrix.indptr), shape=matrix.shape)
+    return with_entries(matrix, np.ones(len(matrix.data)))
 
 
 def largest_in_rows(matrix: Matrix) -> Floats:

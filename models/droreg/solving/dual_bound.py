@@ -18,7 +18,7 @@ from scipy.sparse.linalg import splu
 
 from droreg._util.deadline import Deadline
 from droreg.aliases import Floats, Mask
-from droreg.lazy.matrices import ROUNDING, Matrix, largest_in_rows, scale_rows
+from droreg.lazy.matrices import ROUNDING, Matrix, absolute, largest_in_rows, scale_rows
 from droreg.lazy.norms.lp import dual_order, norm_gradient
 from droreg.solvers.backend import SOLVER_TOLERANCE
 from droreg.solvers.problem import Problem
@@ -52,8 +52,8 @@ class DualCertificate:
         reduced = problem.cost - matrix.T @ self.duals
         self._rays = _rays(problem, reduced)
         self.reduced: Floats = np.asarray(self._rays @ reduced)
-        term_sizes = np.abs(problem.cost) + abs(matrix).T @ np.abs(self.duals)
-        self._term_sizes: Floats = np.asarray(abs(self._rays) @ term_sizes)
+        term_sizes = np.abs(problem.cost) + np.abs(self.duals) @ absolute(matrix)
+        self._term_sizes: Floats = np.asarray(absolute(self._rays) @ term_sizes)
 
         is_rounding = np.abs(self.reduced) <= _NEGLIGIBLE * (
             typical_cost / self._leverage() + self._term_sizes
@@ -72,6 +72,8 @@ class DualCertificate:
         matrix = self._problem.matrix
         duals = np.abs(self.duals)
         factors = np.maximum(largest_in_rows(matrix) / _LARGE_COEFFICIENT, 1)
+        if (factors == 1).all():
+            return np.ones(matrix.shape[1])
         reaches = abs(self._rays) @ abs(matrix).sign().T
         weights = np.asarray(reaches @ (duals * factors))
         plain = np.asarray(reaches @ duals)

@@ -41,7 +41,7 @@ def sensitivity(program: Program, values: Floats, snapshot: Snapshot, proven: Du
     is_public = ~program.private_rows
     constraints = list(compress(program.row_identities, is_public))
     generated = []
-    slacks = [program.rows.take(is_public).slacks(values)]
+    slacks = [program.rows.slacks(values)[is_public]]
     duals = [proven.parts[: len(is_public)][is_public] if proven else np.full(len(constraints), np.nan)]
     for number, compiled in enumerate(program.families):
         if not is_private(compiled.name) and len(keys := snapshot.sources.keys_of(number)):

@@ -21,7 +21,6 @@ from droreg.lazy.matrices import (
     fixed_width_matrix,
     group_means,
     scale_columns,
-    scale_rows,
     spread_over,
     stacked,
 )
@@ -68,22 +67,21 @@ class Partition:
         own = first_free_column + np.arange(2 * count).reshape(count, 2)
         scaled = scale_columns(design, self._unit / self.size)
         matrix = added(spread_over(scaled, self._columns), fixed_width_matrix(own, [1, -1]))
-        new_totals = fixed_width_matrix(own, totals[:, None])
-        constants = totals * np.abs(shifts)
 
         parent_of = np.zeros(count, dtype=np.intp)
         parent_of[parts] = self.group_of[terms]
         parents, positions = np.unique(parent_of, return_inverse=True)
-        children = sparse.csr_array((np.ones(count), (positions, np.arange(count))))
-        differences = sparse.hstack([children, -sparse.eye_array(len(parents))], format="csr")
-        under = differences @ stacked([new_totals, self._totals[parents]])
-        limits = self._constants[parents] - children @ constants
-        sizes = np.bincount(positions, totals)
+        new = len(self._constants) + np.arange(count)
+        self.group_of[terms] = new[parts]
+        self._totals = stacked([self._totals, fixed_width_matrix(own, totals[:, None])])
+        self._constants = np.append(self._constants, totals * np.abs(shifts))
 
-        self.group_of[terms] = len(self._constants) + parts
-        self._totals = stacked([self._totals, new_totals])
-        self._constants = np.append(self._constants, constants)
-        under_parents = Rows(scale_rows(under, 1 / sizes), np.full(len(parents), -np.inf), limits / sizes)
+        # A row for each parent has its children's totals less its own, over its weight.
+        owners = np.append(positions, np.arange(len(parents)))
+        entries = np.repeat([1, -1], [count, len(parents)]) / np.bincount(positions, totals)[owners]
+        differences = sparse.csr_array((entries, (owners, np.append(new, parents))))
+        limits = -np.asarray(differences @ self._constants)
+        under_parents = Rows(differences @ self._totals, np.full(len(parents), -np.inf), limits)
         lower = -np.maximum(np.column_stack([shifts, -shifts]), 0).ravel()
         groups = Rows(matrix, at_origin - shifts, at_origin - shifts)
         rows = Rows.stack([groups, under_parents])
