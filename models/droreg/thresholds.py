@@ -70,9 +70,16 @@ TWO_SIDED_MIN_POINTS_IF_ASYMMETRIC = 6000
 # Scanning all pairs again for each plane's next worst violations, or taking only its worst.
 PAIR_RESCAN_MAX_POINTS = 5000
 
-# Cross-validation
+# Cross-validation and the bootstrap
+
+# Solving all the folds or draws in lockstep, or one by one. Lockstep needs both: at most so many coefficients
+# in all, and so many of those times the rows.
+LOCKSTEP_MAX_COEFFICIENTS = 100
+LOCKSTEP_MAX_ENTRIES = 250_000
 
 # A rough search of the likely radii, or a full search of the usual ones. Rough is for fits that are slow:
-# linear ones with this many coefficients, and convex ones of several predictors with this many points.
+# linear ones with this many coefficients, or this many of those times the rows, and convex ones of several
+# predictors with this many points.
 ROUGH_TUNING_MIN_COEFFICIENTS = 200
+ROUGH_TUNING_MIN_ENTRIES = 50_000
 ROUGH_TUNING_MIN_POINTS = 150

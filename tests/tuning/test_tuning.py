@@ -193,8 +193,8 @@ def test_a_radius_at_which_the_solver_fails_is_skipped(monkeypatch):
         Highs, "solve", lambda *given: SolverResult(Status.ERROR) if next(calls) == 2 else solve(*given)
     )
     X, Y = linear_data()
-    result = fit("mlr", X, Y, norm=1, cv=2)
-    whole = fit("mlr", X, Y, norm=1, cv=2).path
+    result = fit("mlr", X, Y, norm=1, cv=2, solver="highs")
+    whole = fit("mlr", X, Y, norm=1, cv=2, solver="highs").path
     assert result.path.skipped == (whole.radii[2],)
     assert result.path.radii == whole.radii[:2] + whole.radii[3:]
     assert "The solver failed at 1 more" in " ".join(str(result).split())

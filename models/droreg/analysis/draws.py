@@ -4,43 +4,52 @@ Each draw multiplies the weight of every row, or group, by a standard exponentia
 resampling, that drops no row which an extension names, and no level of a category.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import batched
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from drodata import Dataset
 from droreg._util import progress
 from droreg._util.deadline import Deadline
+from droreg._util.processes import map_processes
 from droreg._util.terminal import progress_shown
 from droreg.aliases import Floats
 from droreg.analysis.rebuilding import solved
 from droreg.errors import OptionError
-from droreg.formulations.formulation import formulation_for
+from droreg.fitting.reweighting import Weighting, is_reweightable, reweighter_for
 from droreg.formulations.sample import Sample
 from droreg.options.settings import Settings, function_name
 from droreg.results.result import Result
+
+_DRAWS_TOGETHER = 200
 
 type Measure = Callable[[Result, Sample], pd.Series[float]]
 type Statistic = Callable[[Result], Any]
 
 
 def drawn_figures(
-    sample: Sample, settings: Settings, measure: Measure, draws: int, counts: bool, deadline: Deadline
+    result: Result,
+    sample: Sample,
+    settings: Settings,
+    measure: Measure,
+    draws: int,
+    counts: bool,
+    deadline: Deadline,
 ) -> pd.DataFrame:
     """Return a row for each draw, with the figures that `measure` takes from its fit."""
-    from joblib import Parallel, delayed  # slow to import
-
-    tasks = (
-        delayed(_measured)(replace(sample.data, weights=weights), settings, measure, deadline)
-        for weights in _drawn_weights(sample, draws, counts, settings.seed)
+    size = _DRAWS_TOGETHER if is_reweightable(sample, settings) else 1
+    groups = batched(_drawn_weights(sample, draws, counts, settings.seed), size, strict=False)
+    measured = partial(
+        _measured, result.model_copy(update={"tables": None}), sample, settings, measure, deadline
     )
     found = []
     with progress_shown(not settings.tee):
-        for figures in Parallel(settings.n_jobs, return_as="generator")(tasks):
-            found.append(figures)
+        for figures in map_processes(measured, groups, settings.n_jobs):
+            found += figures
             progress.begin(f"Bootstrap draw {len(found):,} of {draws:,}")
     return pd.DataFrame(found)
 
@@ -57,9 +66,26 @@ def _drawn_weights(sample: Sample, draws: int, counts: bool, seed: int) -> Itera
         yield weights * (rng.gamma(copies) / copies)[units]
 
 
-def _measured(data: Dataset, settings: Settings, measure: Measure, deadline: Deadline) -> pd.Series[float]:
-    sample = formulation_for(settings).checked_sample(data)
-    return measure(solved(sample, settings, float(settings.radius), deadline), sample)
+def _measured(
+    result: Result,
+    sample: Sample,
+    settings: Settings,
+    measure: Measure,
+    deadline: Deadline,
+    draws: Sequence[Floats],
+) -> list[pd.Series[float]]:
+    """Fit some draws, each of which is a weight for each row of the data."""
+    radius = float(settings.radius)
+    weightings = [Weighting(sample.weights_from(weights)) for weights in draws]
+    reweighter = reweighter_for(sample, settings)
+    refits = reweighter.fits(weightings, [radius], deadline) if reweighter else [[None]] * len(draws)
+    figures = []
+    for row_weights, weighting, [refit] in zip(draws, weightings, refits, strict=True):
+        own = replace(sample, data=replace(sample.data, weights=row_weights), weights=weighting.weights)
+        figures.append(
+            measure(refit.in_place_of(result) if refit else solved(own, settings, radius, deadline), own)
+        )
+    return figures
 
 
 def figures_of(

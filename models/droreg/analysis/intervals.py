@@ -81,7 +81,7 @@ def bootstrap(
         {"estimate": estimates, "lower": np.nan, "upper": np.nan, "standard_error": np.nan}
     )
     if found["inflation"].notna().any():
-        drawn = drawn_figures(sample, settings, measure, draws, counts, deadline)
+        drawn = drawn_figures(pairing.result, sample, settings, measure, draws, counts, deadline)
         check_finite(drawn, estimates)
         drawn = drawn[estimates.index]
         intervals["standard_error"] = drawn.std() * found["inflation"]

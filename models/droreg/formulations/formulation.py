@@ -75,7 +75,11 @@ class Formulation:
         """Whether cross-validation should try as few radii, as roughly, as will do."""
         if sample.point_predictors:
             return len(sample.point_predictors) > 1 and sample.n_points >= thresholds.ROUGH_TUNING_MIN_POINTS
-        return bool(sample.matrix.shape[1] * sample.Y.shape[1] >= thresholds.ROUGH_TUNING_MIN_COEFFICIENTS)
+        width = sample.matrix.shape[1] * sample.Y.shape[1]
+        return bool(
+            width >= thresholds.ROUGH_TUNING_MIN_COEFFICIENTS
+            or width * len(sample) >= thresholds.ROUGH_TUNING_MIN_ENTRIES
+        )
 
     def most_points_in_a_fold(self, sample: Sample) -> int | None:
         """Return the size that cross-validation thins folds to, if it does."""

@@ -56,7 +56,11 @@ class Regression(Declared):
         declared_by_terms = set(block.component_map())
         if self.penalty.precedes_loss:
             self.penalty.declare(block)
+        before_loss = set(block.component_map(pyo.Var))
         self.loss_rows = self.loss.declare(block)
+        self.loss_variables = [
+            own for name, own in block.component_map(pyo.Var).items() if name not in before_loss
+        ]
         if not self.penalty.precedes_loss:
             self.penalty.declare(block)
         declare_extra_cost(block)

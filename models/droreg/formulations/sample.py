@@ -63,6 +63,12 @@ class Sample:
         """Return a sample of the same kind, of other rows."""
         return self.of(data, self.point_predictors, is_sparse=not isinstance(self.matrix, np.ndarray))
 
+    def weights_from(self, row_weights: Floats) -> Floats:
+        """Return the `weights` that the observations would have if the rows of `data` had these."""
+        order = np.argsort(row_weights)  # so that the order of the rows cannot change how a sum is rounded
+        weights = np.bincount(self.observation_of[order], row_weights[order])
+        return np.asarray(weights / weights.sum())
+
     @cached_property
     def X(self) -> Floats:
         return dense(self.matrix)

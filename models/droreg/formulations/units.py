@@ -66,6 +66,20 @@ class Units:
         return other is not None and math.isclose(one, other, rel_tol=1e-5, abs_tol=1e-5 * self.loss_spread)
 
 
+def scales_under(sample: Sample, weights: Floats, options: ModelOptions) -> tuple[Floats, Floats]:
+    """Return the scales that the predictors and the responses have under other weights, which may be zero."""
+    is_kept = weights > 0
+    x, y = (_scales(each[is_kept], weights[is_kept], options) for each in (sample.matrix, sample.Y))
+    return x, y
+
+
+def _scales(X: AnyMatrix, weights: Floats, options: ModelOptions) -> Floats:
+    if options.scale != "standard":
+        return np.ones(X.shape[1])
+    deviations = standard_deviations(centred(X, medians(X)), weights)
+    return np.where(deviations > 0, deviations, 1.0)
+
+
 def _measure(X: AnyMatrix, weights: Floats, options: ModelOptions, is_response: bool) -> Floats:
     """Return each column's scale, centre and spread."""
     if isinstance(X, np.ndarray) and len(parts := list(slabs(X))) > 1:

@@ -6,18 +6,16 @@ import numpy as np
 import pandas as pd
 
 from drodata import Dataset
-from droreg._util import progress
 from droreg._util.deadline import Deadline, OutOfTime
 from droreg._util.status import SOLVED, STOPS, Status
 from droreg.aliases import Floats
 from droreg.errors import OptionError
-from droreg.fitting.refitting import Refitter
-from droreg.formulations.fit import Fit
 from droreg.formulations.sample import Sample
 from droreg.options.settings import Settings
 from droreg.results.prediction_interval import PredictionInterval, outer_levels
 from droreg.results.result import Result, SolveError
-from droreg.tuning.folds import Fold, make_folds
+from droreg.tuning.folds import HeldOut, make_folds
+from droreg.tuning.trials import Trials
 
 _ROUNDING = 1e-9
 
@@ -51,47 +49,38 @@ def with_interval(
 def _interval(
     level: float, result: Result, data: Dataset, sample: Sample, settings: Settings, deadline: Deadline
 ) -> PredictionInterval:
-    from joblib import Parallel, delayed  # slow to import
-
     fit = result.whole_fit
-    labels = sample.data.table.index
-    is_scored = np.zeros(len(labels), dtype=bool)
+    is_scored = np.zeros(len(sample.data), dtype=bool)
     folds, fresh_rows = [], []
     # The radius was chosen to suit one draw of the folds, whose errors are therefore too small.
     redrawn = settings.model_copy(update={"seed": settings.seed ^ 1})
-    for fold in make_folds(data, sample, redrawn, deadline, is_exact=True):
-        rows = labels.get_indexer(fold.test.data.table.index)
-        if not is_scored[rows].all():  # Repeated splits hold a row out again, but it is scored once.
+    for fold in make_folds(data, sample, redrawn, deadline):
+        if not is_scored[fold.is_test].all():  # Repeated splits hold a row out again, but it is scored once.
             folds.append(fold)
-            fresh_rows.append(~is_scored[rows])
-            is_scored[rows] = True
+            fresh_rows.append(~is_scored[fold.is_test])
+            is_scored |= fold.is_test
     check_enough_rows(level, sample.data.take(is_scored), is_scored=True)
 
-    progress.begin("Fitting the folds for the interval")
-    found = Parallel(settings.n_jobs)(
-        delayed(_held_out)(fold, result.radius or 0.0, deadline) for fold in folds
-    )
-    scores = [own[is_fresh] for own, is_fresh in zip(found, fresh_rows, strict=True)]
-    weights = [fold.test.data.weights[is_fresh] for fold, is_fresh in zip(folds, fresh_rows, strict=True)]
+    found = Trials(folds, settings).at([result.radius or 0.0], deadline)
+    scores, weights = [], []
+    for fold, [trial], is_fresh in zip(folds, found, fresh_rows, strict=True):
+        if isinstance(trial, Result):
+            raise SolveError(trial)
+        scores.append(_scores(trial.predictions, fold.test)[is_fresh])
+        weights.append(fold.test.row_weights[is_fresh])
     if sample.outliers:
         # New rows may be outliers too. These were held out of the final fit, and keep their share.
-        scores.append(_scores(fit, sample.of_rows(sample.outliers)))
+        outliers = sample.of_rows(sample.outliers)
+        scores.append(_scores(fit.evaluate(outliers.matrix), outliers))
         weights.append(sample.outliers.weights * is_scored.mean())
     all_weights = np.concatenate(weights)
     margins = tuple(_margin(level, own, all_weights) for own in np.vstack(scores).T)
     return PredictionInterval(level=level, margins=margins, n_scored=len(all_weights))
 
 
-def _held_out(fold: Fold, radius: float, deadline: Deadline) -> Floats:
-    result = Refitter(fold.train, fold.settings).fit(radius, deadline)
-    if result.status not in SOLVED:
-        raise SolveError(result)
-    return _scores(result.whole_fit, fold.test)
-
-
-def _scores(fit: Fit, test: Sample) -> Floats:
-    """Return how far each row's responses lie outside the fit's outer levels."""
-    lowest, highest = outer_levels(fit.evaluate(test.matrix), test.Y.shape[1])
+def _scores(predictions: Floats, test: HeldOut | Sample) -> Floats:
+    """Return how far each row's responses lie outside the outer levels."""
+    lowest, highest = outer_levels(predictions, test.Y.shape[1])
     return np.maximum(lowest - test.Y, test.Y - highest)[test.observation_of]
 
 

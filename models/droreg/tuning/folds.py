@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import compress
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,9 +13,12 @@ from drodata import Dataset
 from droreg._util.deadline import Deadline
 from droreg.aliases import Floats, Ints, Mask
 from droreg.errors import OptionError
+from droreg.fitting.refitting import Refitter
+from droreg.fitting.reweighting import Weighting
 from droreg.formulations.formulation import formulation_for
 from droreg.formulations.sample import Sample
-from droreg.formulations.units import Units
+from droreg.formulations.units import scales_under
+from droreg.lazy.matrices import AnyMatrix
 from droreg.options.settings import Settings
 from droreg.tuning.shifts import cluster_splits, target_split
 
@@ -24,71 +28,88 @@ _LEAST_SCALE = 1 / 3  # of the whole sample's
 # With few rows one split is too noisy, so splits are repeated until this many rows have been held out.
 _ENOUGH_HELD_OUT = 60
 _MOST_REPEATS = 4
-_ROUGH_TOLERANCE = 1e-3  # Enough to rank radii.
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """Some rows of a sample's data. The arrays are as in a `Sample`, of just those rows.
+
+    `observations` has the number of each in the whole sample, and `row_weights` the rows' own weights.
+    """
+
+    observations: Ints
+    matrix: AnyMatrix
+    Y: Floats
+    weights: Floats
+    observation_of: Ints
+    row_weights: Floats
+
+    @classmethod
+    def of(cls, sample: Sample, is_held_out: Mask) -> Self:
+        own, observation_of = np.unique(sample.observation_of[is_held_out], return_inverse=True)
+        weights = sample.weights_from(sample.data.weights * is_held_out)[own]
+        row_weights = sample.data.weights[is_held_out]
+        return cls(own, sample.matrix[own], sample.Y[own], weights, observation_of, row_weights)
 
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    """Rows to fit, and rows to judge that fit by. `weight` is the total weight of those.
+    """Rows of a sample's data to fit, and rows to judge that fit by.
 
-    `share_used` is below 1 where `train` is a subsample of the rows that could be fitted. `settings` are
-    those to fit it with.
+    `share_used` is below 1 where the first are a subsample of the rows that could be fitted.
     """
 
-    train: Sample
-    test: Sample
-    weight: float
+    sample: Sample
+    is_train: Mask
+    is_test: Mask
+    weighting: Weighting
     share_used: float
-    settings: Settings
+
+    @cached_property
+    def test(self) -> HeldOut:
+        return HeldOut.of(self.sample, self.is_test)
+
+    @cached_property
+    def weight(self) -> float:
+        """That of the held-out rows. They are sorted, so that their order cannot round it."""
+        return float(np.sort(self.test.row_weights).sum())
+
+    def refitter(self, settings: Settings) -> Refitter:
+        """Return what fits the training rows with a model of their own."""
+        train = self.sample.of_rows(self.sample.data.take(self.is_train))
+        predictors, factors = train.data.predictors, np.asarray(self.weighting.cost_factors)
+        costs = factors * formulation_for(settings).column_costs(train.data).costs[: len(predictors)]
+        lowered = compress(zip(predictors, costs.tolist(), strict=True), factors < 1)
+        return Refitter(train, settings.model_copy(update={"cost": settings.cost | dict(lowered)}))
 
 
 def make_folds(
-    data: Dataset, sample: Sample, settings: Settings, deadline: Deadline, is_exact: bool = False
+    data: Dataset, sample: Sample, settings: Settings, deadline: Deadline, most_points: int | None = None
 ) -> list[Fold]:
-    """Split `data`, of which `sample` is the merged form. Unless each fit `is_exact`, it may be rough."""
+    """Split `data`, of which `sample` is the merged form. Training rows are thinned to `most_points`."""
     splits: Iterable[tuple[Mask, Mask]]
     if settings.target is not None:
-        data = sample.data
         splits = [target_split(sample, _members(sample), settings)]
     elif isinstance(settings.cv, int):
-        data = sample.data
         splits = _random_splits(sample, settings.cv, settings.seed)
     elif isinstance(settings.cv, str) and settings.cv == "clusters":
-        data = sample.data
         splits = cluster_splits(sample, _members(sample), settings.seed)
     else:
         splits = _given_splits(data, settings.cv)
-    formulation = formulation_for(settings)
-    scale = Units.of(sample, settings).x.scale
-    most = None if is_exact else formulation.most_points_in_a_fold(sample)
-    if formulation.is_slow_to_solve(sample) and not is_exact:
-        settings = settings.model_copy(update={"tolerance": max(settings.tolerance, _ROUGH_TOLERANCE)})
+    whole_scale = scales_under(sample, sample.weights, settings)[0]
     rng = np.random.default_rng(settings.seed)
     folds = []
-    for is_train, is_test in splits:
+    for could_train, is_test in splits:
         deadline.check()
-        whole = sample.of_rows(data.take(is_train))
-        train = whole if most is None else _thinned(whole, most, rng)
-        weight = float(np.sort(data.weights[is_test]).sum())  # Sorted, so that row order cannot round it.
-        own = _with_comparable_costs(settings, train, scale)
-        folds.append(Fold(train, sample.of_rows(data.take(is_test)), weight, len(train) / len(whole), own))
+        is_train = could_train if most_points is None else _thinned(sample, could_train, most_points, rng)
+        weights = sample.weights_from(sample.data.weights * is_train)
+        # A fold that lacks a far value has a much smaller scale in that predictor. Its transport cost is
+        # lowered to match, so that a radius protects the fold as much as it will the final fit.
+        ratios = scales_under(sample, weights, settings)[0] / whole_scale
+        weighting = Weighting(weights, np.where(ratios < _LEAST_SCALE, ratios, 1.0))
+        share = np.count_nonzero(weights) / len(np.unique(sample.observation_of[could_train]))
+        folds.append(Fold(sample, is_train, is_test, weighting, share))
     return folds
-
-
-def _with_comparable_costs(settings: Settings, train: Sample, whole_scale: Floats) -> Settings:
-    """Return settings under which a radius protects a fold as much as it will the final fit.
-
-    A fold that lacks a far value has a much smaller scale in that predictor. Its transport cost is lowered to
-    match.
-    """
-    ratios = Units.of(train, settings).x.scale / whole_scale
-    is_lowered = ratios < _LEAST_SCALE
-    if not is_lowered.any():
-        return settings
-    predictors = train.data.predictors
-    costs = ratios * formulation_for(settings).column_costs(train.data).costs[: len(predictors)]
-    lowered = compress(zip(predictors, costs.tolist(), strict=True), is_lowered)
-    return settings.model_copy(update={"cost": settings.cost | dict(lowered)})
 
 
 def _members(sample: Sample) -> Ints:
@@ -101,15 +122,15 @@ def _members(sample: Sample) -> Ints:
 
 
 def _random_splits(sample: Sample, count: int, seed: int) -> Iterable[tuple[Mask, Mask]]:
-    from sklearn.model_selection import RepeatedKFold  # slow to import
-
+    """These are the splits of scikit-learn's `RepeatedKFold`, which is slow to import."""
     members = _members(sample)
     distinct = int(members.max()) + 1
     repeats = min(-(-_ENOUGH_HELD_OUT // len(sample)), _MOST_REPEATS) if count < distinct else 1
-    splitter = RepeatedKFold(n_splits=min(count, distinct), n_repeats=repeats, random_state=seed)
-    for _, test in splitter.split(np.arange(distinct)):
-        is_test = np.isin(members, test)
-        yield ~is_test, is_test
+    rng = np.random.RandomState(seed)
+    for _ in range(repeats):
+        for test in np.array_split(rng.permutation(distinct), min(count, distinct)):
+            is_test = np.isin(members, test, kind="table")
+            yield ~is_test, is_test
 
 
 def _given_splits(data: Dataset, cv: Any) -> Iterable[tuple[Mask, Mask]]:
@@ -127,14 +148,12 @@ def _given_splits(data: Dataset, cv: Any) -> Iterable[tuple[Mask, Mask]]:
         raise OptionError("cv", f"cannot split these rows: {error}") from error
     if not splits or not all(data.weights[part].any() for split in splits for part in split):
         raise OptionError("cv", "must give splits that have rows with weight on both sides.")
-    return splits
+    return [(train[data.weights > 0], test[data.weights > 0]) for train, test in splits]
 
 
-def _thinned(sample: Sample, most: int, rng: np.random.Generator) -> Sample:
-    """Draw observations until they are at this many points."""
-    order = rng.permutation(len(sample))
+def _thinned(sample: Sample, rows: Mask, most: int, rng: np.random.Generator) -> Mask:
+    """Draw the observations of some rows until they are at this many points. Mark the rows of those."""
+    order = rng.permutation(np.unique(sample.observation_of[rows]))
     arrivals = np.sort(np.unique(sample.point_numbers[order], return_index=True)[1])
-    count = min(arrivals[most] if len(arrivals) > most else len(sample), _OBSERVATIONS_PER_POINT * most)
-    if count == len(sample):
-        return sample
-    return sample.of_rows(sample.data.take(np.isin(sample.observation_of, order[:count])))
+    count = min(arrivals[most] if len(arrivals) > most else len(order), _OBSERVATIONS_PER_POINT * most)
+    return rows & np.isin(sample.observation_of, order[:count])

@@ -18,6 +18,7 @@ from droreg.formulations.sample import Sample
 from droreg.formulations.units import Units
 from droreg.lazy.matrices import largest_in_rows, scale_columns
 from droreg.options.settings import function_name
+from droreg.tuning.folds import HeldOut
 
 _USUAL_SHARE = 0.9
 _FAR = 4.0  # times a predictor's usual range
@@ -42,7 +43,7 @@ class Score(Protocol):
     # The share of a typical error by which a radius that was added for outliers must beat the larger ones.
     margin: float
 
-    def of(self, test: Sample, predictions: Floats) -> Scores:
+    def of(self, test: HeldOut, predictions: Floats) -> Scores:
         """Score the predictions of `test`, which are indexed by radius, observation and response."""
 
 
@@ -65,11 +66,11 @@ class MeanLoss:
         self.name = f"{losses[0].name if len(losses) == 1 else 'sum of the losses'}, scaled"
         self._losses = losses
         self._y = units.y
-        self._x_medians = medians(sample.matrix)
         self._y_medians = np.median(sample.Y, axis=0)
-        self._far = _FAR * usual_ranges(sample)
+        distances = sparse.csr_array(centred(sample.matrix, medians(sample.matrix)))
+        self._is_far = largest_in_rows(scale_columns(distances, 1 / usual_ranges(sample))) > _FAR
 
-    def of(self, test: Sample, predictions: Floats) -> Scores:
+    def of(self, test: HeldOut, predictions: Floats) -> Scores:
         by_level = [predictions[..., at :: len(self._losses)] for at in range(len(self._losses))]
         is_outlier = np.any([self._outliers(test, each) for each in by_level], axis=0)
         weights = test.weights * ~is_outlier
@@ -78,16 +79,12 @@ class MeanLoss:
         errors, comparable, typical = np.sum([self._means(*pair, test.Y, weights) for pair in pairs], axis=0)
         return Scores(errors, comparable, typical, int(is_outlier[test.observation_of].sum()))
 
-    def _outliers(self, test: Sample, predictions: Floats) -> Mask:
+    def _outliers(self, test: HeldOut, predictions: Floats) -> Mask:
         """What marks a row out is its distance from the predictions, whichever loss is scored."""
         excess = np.abs(test.Y - predictions).max(axis=0) - np.abs(test.Y - self._y_medians)
-        is_far = (
-            largest_in_rows(
-                scale_columns(sparse.csr_array(centred(test.matrix, self._x_medians)), 1 / self._far)
-            )
-            > 1
+        return np.asarray(
+            self._is_far[test.observations] & (excess > _WORST_EXCESS * self._y.spread).any(axis=1)
         )
-        return np.asarray(is_far & (excess > _WORST_EXCESS * self._y.spread).any(axis=1))
 
     def _means(self, loss: Loss, predictions: Floats, Y: Floats, weights: Floats) -> list[Floats]:
         near = loss.comparable(Y, predictions.min(axis=0), predictions.max(axis=0))
@@ -109,11 +106,11 @@ class OwnScore:
         self.name = function_name(function)
         self._has_weights = bool((sample.data.weights != 1).any())
 
-    def of(self, test: Sample, predictions: Floats) -> Scores:
+    def of(self, test: HeldOut, predictions: Floats) -> Scores:
         rows = test.observation_of
         errors = []
         for prediction in predictions:
-            weights = {"sample_weight": test.data.weights.copy()} if self._has_weights else {}
+            weights = {"sample_weight": test.row_weights.copy()} if self._has_weights else {}
             error = np.asarray(self._function(test.Y[rows], prediction[rows], **weights))
             if error.size != 1 or error.dtype.kind not in "fiu" or not np.isfinite(error).all():
                 raise OptionError("cv_loss", f"must return one finite number, not {error.tolist()!r:.60}.")

@@ -1,6 +1,7 @@
 """Search a grid of radii, which grows for as long as the best one is at its edge."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,10 @@ import numpy as np
 from drodata import Dataset
 from droreg._util.deadline import Deadline, OutOfTime
 from droreg._util.status import STOPS
+from droreg.aliases import Floats
+from droreg.errors import InputError
+from droreg.fitting.reweighting import reweighter_for
+from droreg.formulations.fit import are_constant
 from droreg.formulations.formulation import formulation_for
 from droreg.formulations.predictors import centred
 from droreg.formulations.sample import Sample
@@ -16,9 +21,9 @@ from droreg.formulations.units import Units
 from droreg.options.settings import Settings
 from droreg.results.path import RadiusPath
 from droreg.results.result import Result, SolveError
-from droreg.tuning.folds import Fold, make_folds
+from droreg.tuning.folds import Fold, HeldOut, make_folds
 from droreg.tuning.scores import MeanLoss, OwnScore, Score, usual_ranges
-from droreg.tuning.trials import FoldSolver, Trial
+from droreg.tuning.trials import Trial, Trials
 
 # Step s of the grid is the first radius over _RATIO ** s.
 _RATIO = 10**0.4
@@ -30,9 +35,11 @@ _MOST_STEPS_FOR_OUTLIERS = 30
 _LIKELY_STEPS = range(2, 5)
 _WORTH_A_SLOW_FIT = 1e-3
 _CLEARLY_WORSE = 0.02
+_ROUGH_TOLERANCE = 1e-3  # Enough to rank radii.
 # These are shares of a typical error. Of radii that tie, the larger is taken.
 _TIE = 1e-6
 _WORTH_GOING_ON = 1e-4
+_TOUCHING = 1e-5  # of a response's spread
 
 
 def choose_radius(
@@ -50,11 +57,12 @@ def choose_radius(
         return first, None
 
     try:
-        folds = make_folds(data, sample, settings, deadline)
+        folds = make_folds(data, sample, settings, deadline, formulation.most_points_in_a_fold(sample))
         own = settings.cv_loss
         score: Score = OwnScore(own, sample) if own else MeanLoss(formulation.losses, sample, units)
-        search = _GridSearch(folds, score, first, _USUAL_STEPS + _steps_for_outliers(sample, units), settings)
-        is_slow = formulation.is_slow_to_solve(sample)
+        if is_slow := formulation.is_slow_to_solve(sample):
+            settings = settings.model_copy(update={"tolerance": max(settings.tolerance, _ROUGH_TOLERANCE)})
+        search = _GridSearch(folds, score, first, units, settings)
         steps = _LIKELY_STEPS if is_slow else range(search.usual_steps)
         while steps:
             search.take(steps, deadline)
@@ -95,28 +103,25 @@ class _GridSearch:
     """The trials so far, by step and then by fold. One at which the solver failed on a fold is left out."""
 
     def __init__(
-        self, folds: list[Fold], score: Score, first: float, usual_steps: int, settings: Settings
+        self, folds: list[Fold], score: Score, first: float, units: Units, settings: Settings
     ) -> None:
         self._folds = folds
-        self._solvers = [
-            FoldSolver(fold, f"fold {number} of {len(folds)}") for number, fold in enumerate(folds, 1)
-        ]
+        check = partial(_refuse_what_cannot_be_tuned, settings=settings)
+        self._fold_trials = Trials(folds, settings, reweighter_for(folds[0].sample, settings), check)
+        self._n_levels = len(settings.levels)
+        self._spreads = np.repeat(units.y.spread, self._n_levels)
         self._score = score
         self._first = first
         self._settings = settings
         self._trials: dict[int, tuple[Trial, ...]] = {}
         self._tried: list[int] = []
         self._failures: list[Result] = []
-        self.usual_steps = usual_steps
+        self.usual_steps = _USUAL_STEPS + _steps_for_outliers(folds[0].sample, units)
         self.share_used = float(np.mean([fold.share_used for fold in folds]))
 
     def take(self, steps: range, deadline: Deadline) -> None:
-        from joblib import Parallel, delayed  # slow to import
-
         radii = [self._first / _RATIO**step for step in steps]
-        by_fold = Parallel(self._settings.n_jobs)(
-            delayed(each.trials)(radii, deadline) for each in self._solvers
-        )
+        by_fold = self._fold_trials.at(radii, deadline)
         self._tried.extend(steps)
         for step, row in zip(steps, zip(*by_fold, strict=True), strict=True):
             self._failures += [each for each in row if isinstance(each, Result)][:1]
@@ -170,10 +175,17 @@ class _GridSearch:
     @property
     def _is_flat(self) -> bool:
         """Whether the fits at the least radius so far are all but constant."""
-        return all(trial.is_constant for trial in self._trials[max(self._trials)])
+        return all(
+            are_constant(trial.predictions, self._spreads).all() for trial in self._trials[max(self._trials)]
+        )
 
     def _shares_below(self) -> Any:
-        table = [[trial.shares_below for trial in row] for row in self._trials.values()]
+        def share(trial: Trial, test: HeldOut) -> Floats:
+            Y = np.repeat(test.Y, self._n_levels, axis=1)
+            return np.asarray(test.weights @ (trial.predictions + _TOUCHING * self._spreads >= Y))
+
+        tests = [fold.test for fold in self._folds]
+        table = [list(map(share, row, tests, strict=True)) for row in self._trials.values()]
         return np.average(table, 1, [fold.weight for fold in self._folds]).tolist()
 
     def path(self, shrinkage: float) -> RadiusPath:
@@ -196,7 +208,19 @@ class _GridSearch:
             penalties=mean("penalty"),
             coefficients=mean("mean_slopes"),
             shares_below=self._shares_below() if self._settings.quantile else (),
-            subsample=max(len(fold.train.data) for fold in self._folds) if self.share_used < 1 else None,
+            subsample=max(int(fold.is_train.sum()) for fold in self._folds) if self.share_used < 1 else None,
+        )
+
+
+def _refuse_what_cannot_be_tuned(result: Result, radius: float, settings: Settings) -> None:
+    if result.radius != radius:
+        raise InputError("The extension sets the radius, so it cannot be cross-validated. Give a radius.")
+    if result.edits and result.edits.obstacle:
+        raise InputError(f"{result.edits.obstacle} Or give a radius, since cross-validation has to predict.")
+    if result.edits and result.edits.replaces_loss and settings.cv_loss is None:
+        raise InputError(
+            "The extension replaces the loss, or the objective that holds it, so cross-validation would "
+            "score the wrong one. Give a radius, or in Python a cv_loss= that scores held-out rows."
         )
 
 

@@ -40,19 +40,14 @@ class ConeScaling:
         self._inverse_w = _reflected(self._w)
         self._eta = np.sqrt(s_size / z_size)
         self._lambda = self._scaled(z)
+        # W⁻² is this diagonal plus the outer product of `rank_one`.
+        self.diagonal: Floats = -_reflected(np.ones(s.shape)) / self._eta**2
+        self.rank_one: Floats = np.sqrt(2) / self._eta * self._inverse_w
+        self.products = _jordan(self._lambda, self._lambda)
 
-    @property
-    def diagonal(self) -> Floats:
-        """W⁻² is this diagonal plus the outer product of `rank_one`."""
-        return np.asarray(-_reflected(np.ones(self._w.shape)) / self._eta**2)
-
-    @property
-    def rank_one(self) -> Floats:
-        return np.asarray(np.sqrt(2) / self._eta * self._inverse_w)
-
-    @property
-    def products(self) -> Floats:
-        return _jordan(self._lambda, self._lambda)
+    def weighted(self, v: Floats) -> Floats:
+        """Return W⁻²v."""
+        return np.asarray(self.diagonal * v + self.rank_one * _inner(self.rank_one, v))
 
     def second_order(self, ds: Floats, dz: Floats) -> Floats:
         """Return the part of a step's change in `products` that Newton's equations leave out."""
@@ -81,7 +76,7 @@ def steepest_fall(v: Floats, change: Floats) -> Floats:
 
 
 def _inner(a: Floats, b: Floats) -> Floats:
-    return np.asarray(np.einsum("ij,ij->i", a, b))[:, None]
+    return np.asarray(np.vecdot(a, b, keepdims=True))
 
 
 def _tail_norm(v: Floats) -> Floats:
