@@ -34,6 +34,7 @@ def by_row(
     *,
     training: Table | Dataset | None = None,
     side: str | None = None,
+    ranges: bool = True,
 ) -> pd.DataFrame:
     """Report a fit at each row: its value, residual, efficiency, slopes and elasticities.
 
@@ -45,6 +46,7 @@ def by_row(
             whether new ones are `in_hull`.
         side: Whether the response is a `"cost"`, so that less is more efficient, or an `"output"`. By default
             a level below ½ is a cost, and one above is an output. At ½, only a convex fit is a cost.
+        ranges: Whether to give `slope_low` and `slope_high`, which take most of the time for a convex fit.
 
     Returns:
         A table in the data's units, with the row labels of `X`. With several quantiles, each column's name
@@ -68,7 +70,9 @@ def by_row(
     is_inside = _in_hull(result, X, numbers, observed, training, is_outlier)
     labels = table.index if isinstance(table, pd.DataFrame | pd.Series) else pd.RangeIndex(len(numbers))
     columns: dict[str, Any] = {}
-    for (name, level), fitted, slopes in zip(levels.items(), *_uncrossed(result, numbers), strict=True):
+    for (name, level), fitted, slopes in zip(
+        levels.items(), *_uncrossed(result, numbers, ranges), strict=True
+    ):
         own: dict[str, Any] = _by_response("fitted", fitted, fit)
         if observed is not None:
             own |= _by_response("residual", observed - fitted, fit)
@@ -81,11 +85,11 @@ def by_row(
     return pd.DataFrame(columns, labels)
 
 
-def _uncrossed(result: Result, X: Floats) -> tuple[Floats, Floats]:
+def _uncrossed(result: Result, X: Floats, ranges: bool) -> tuple[Floats, Floats]:
     """Return each level's values and `_slopes`. Where levels cross they trade places, as in `predict`."""
     levels = list(result.levels.values())
     fitted = np.array([each.whole_fit.evaluate(X) for each in levels])
-    slopes = np.array([_slopes(each, X) for each in levels])
+    slopes = np.array([_slopes(each, X, ranges) for each in levels])
     if len(levels) == 1:
         return fitted, slopes
     spreads = np.array([result.spreads[name] for name in result.whole_fit.responses])
@@ -93,10 +97,12 @@ def _uncrossed(result: Result, X: Floats) -> tuple[Floats, Floats]:
     return np.sort(fitted, axis=0), np.take_along_axis(slopes, order[:, None, :, None, :], axis=0)
 
 
-def _slopes(result: Result, X: Floats) -> tuple[Floats, ...]:
-    """Return the fit's slopes by row, predictor and response, and the least and greatest that it allows."""
+def _slopes(result: Result, X: Floats, ranges: bool) -> tuple[Floats, ...]:
+    """Return the fit's slopes by row, predictor and response, and with `ranges` the least and greatest."""
     [fit] = result.required_fit.by_level
     slopes = fit.slopes_at(X)
+    if not ranges:
+        return (slopes,)
     if not fit.has_free_slopes:
         return slopes, slopes, slopes
     # A result does not keep an analyst's rows, and a fit from an older file does not say if it had any.
@@ -114,9 +120,9 @@ def _slopes(result: Result, X: Floats) -> tuple[Floats, ...]:
 
 def _slope_columns(fit: Fit, X: Floats, fitted: Floats, slopes: Floats) -> dict[str, Floats]:
     elasticities = slopes[0] * X[..., None] / np.where(fitted == 0, np.nan, fitted)[:, None]
-    kinds = dict(
-        zip(("slope", "slope_low", "slope_high", "elasticity"), (*slopes, elasticities), strict=True)
-    )
+    kinds = dict(zip(("slope", "slope_low", "slope_high"), slopes, strict=False)) | {
+        "elasticity": elasticities
+    }
     columns: dict[str, Floats] = {}
     for at, predictor in enumerate(fit.predictors):
         for name, values in kinds.items():

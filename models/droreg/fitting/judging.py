@@ -90,11 +90,11 @@ class Judge:
         if not candidate.verification.is_optimal:
             self._refuse_if_no_function(point)
         candidate, point = self._with_exact_zeros(candidate, point)
-        faces = self._faces(deadline)
-        candidate, notes = self._canonical(candidate, point, faces)
+        face = SolvedModel(self._loop, deadline)
+        candidate, notes = self._canonical(candidate, point, face)
         verification = candidate.verification
         status, message = _ending(self._search, verification, deadline)
-        if any(face.was_cut_short for face in faces.values()):
+        if face.was_cut_short:
             status = deadline.status
             message = (
                 f"{STOPS[status]} The objective is optimal, but the slopes are not yet the canonical ones."
@@ -174,25 +174,19 @@ class Judge:
                 return other, rounded
         return candidate, point
 
-    def _faces(self, deadline: Deadline) -> dict[Regression, SolvedModel]:
-        """Return the set of optima of each fit that is to be given its canonical one."""
-        return {
-            own: SolvedModel(self._loop, [each for each in self._edits if each is not own], deadline)
-            for own in self._edits
-            if own.sample.point_predictors and self._settings.slopes == "canonical"
-        }
-
     def _canonical(
-        self, plain: Candidate, point: Point, faces: dict[Regression, SolvedModel]
+        self, plain: Candidate, point: Point, face: SolvedModel
     ) -> tuple[Candidate, dict[Regression, tuple[str, ...]]]:
         """Let each pointwise term pick its canonical optimum. The result is verified like any other."""
-        if faces and plain.verification.is_optimal:
+        is_wanted = self._settings.slopes == "canonical"
+        pointwise = [each for each in self._edits if is_wanted and each.sample.point_predictors]
+        if pointwise and plain.verification.is_optimal:
             notes = {}
-            for regression, face in faces.items():
+            for regression in pointwise:
                 point, notes[regression] = regression.terms[0].canonical(regression.block, point, face)
             if (canonical := self._candidate(point)).verification.is_optimal:
                 return canonical, notes
-        return plain, dict.fromkeys(faces, ("The slopes are the solver's, not the canonical ones.",))
+        return plain, dict.fromkeys(pointwise, ("The slopes are the solver's, not the canonical ones.",))
 
 
 def recover(regressions: Iterable[Regression], point: Point) -> tuple[Point, dict[Regression, Fit]]:

@@ -1,14 +1,11 @@
 """Let a term move among the optima of a solved model, without showing it the solver."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from droreg._util.deadline import Deadline
-from droreg._util.status import Status
-from droreg.aliases import Component, Mask, Variable
-from droreg.formulations.regression import Regression
+from droreg.aliases import Mask, Variable
 from droreg.lazy.batch import Batch, Rows
 from droreg.lazy.component import Lazy
 from droreg.lazy.expressions import Point
@@ -20,11 +17,10 @@ _FREE = 1e-9
 
 
 class SolvedModel:
-    """The `OptimalFace` of one fit. The variables of the `others` in its model never move."""
+    """The `OptimalFace` of a model."""
 
-    def __init__(self, loop: CuttingPlaneLoop, others: Sequence[Regression], deadline: Deadline) -> None:
+    def __init__(self, loop: CuttingPlaneLoop, deadline: Deadline) -> None:
         self._loop = loop
-        self._others = others
         self._deadline = deadline
         self.was_cut_short = False
         program = loop.program
@@ -57,35 +53,13 @@ class SolvedModel:
                 if len(broken := np.flatnonzero(batch.violations(after.values, scaling) > allowed)):
                     yield batch.take(broken)
 
-    def minimised(self, variable: Variable, point: Point, fixed: Sequence[Component]) -> Point | None:
-        loop = self._loop
-        program = self._loop.program
-        column = program.columns.of([variable])
-        cost = abs(program.cost * loop.scaling.unit)[column].item()
-        if cost > _FREE * loop.scaling.objective_unit or program.in_formulas[column].item():
-            return point
-        is_fixed = self.is_pinned.copy()
-        theirs = (own for each in self._others for own in each.fit_variables)
-        for component in (*fixed, *theirs):
-            is_fixed[program.columns.of_component(component)] = True
-        is_fixed[column] = False
-        for each in self._loops_to_minimise_on():
-            found = each.minimise(column, point, is_fixed, self._deadline)
-            if found.status is Status.OPTIMAL and found.point:
-                return found.point
-            if not self.has_time():
-                break
-        return None
+    def allows(self, before: Point, after: Point, ignoring: Sequence[Lazy]) -> bool:
+        old, new = (self.rows.violations(each.values, self._loop.scaling) for each in (before, after))
+        are_rows_met = (new <= np.maximum(old, 0) + self._loop.options.row_tolerance / 10).all()
+        return bool(are_rows_met) and not any(self.broken(before, after, ignoring))
 
-    def _loops_to_minimise_on(self) -> Iterator[CuttingPlaneLoop]:
-        """With the values fixed, the problem has no interior. Only simplex codes and `structured` cope."""
-        loop = self._loop
-        capabilities = loop.relaxation.backend.capabilities
-        options = replace(loop.options, relaxes=False, tolerance=loop.options.row_tolerance)
-        if capabilities.warm_starts and not loop.program.definitions:
-            yield loop
-            return
-        if options.is_structured and not loop.program.curved_orders:
-            yield CuttingPlaneLoop(loop.program.continuous(), options)
-        convex = loop.program.convex_part().continuous()
-        yield CuttingPlaneLoop(convex, replace(options, solver="highs", cone="cuts"))
+    def is_free(self, variable: Variable) -> bool:
+        program, scaling = self._loop.program, self._loop.scaling
+        column = program.columns.position(variable)
+        is_cheap = abs(program.cost[column]) * scaling.unit[column] <= _FREE * scaling.objective_unit
+        return bool(is_cheap and not program.in_formulas[column])

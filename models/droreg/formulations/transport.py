@@ -95,11 +95,7 @@ class Transport:
 
     def steepest_moves(self, gradients: Floats) -> Floats:
         """Return, for each gradient g, the move Δ of unit cost that has the largest ⟨g, Δ⟩."""
-        vectors = self.priced(gradients)
-        if self.dual_order < np.inf:
-            moves = norm_gradient(vectors, self.dual_order)
-        else:
-            moves = np.sign(vectors) * (np.abs(vectors).argmax(axis=1)[:, None] == np.arange(len(self.costs)))
+        moves = norm_gradient(self.priced(gradients), self.dual_order)
         return (moves if self.factor is None else moves @ self.factor) / self.costs
 
     def rough_cost(self, move: Floats) -> float:

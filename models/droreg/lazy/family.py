@@ -20,7 +20,7 @@ class Usage(Protocol):
     upper: Floats
 
     def is_used(self, apart_from: Sequence[Component]) -> Mask:
-        """Mark those that have a cost, are integer, or are in any constraint but these."""
+        """Mark those that have a cost, are integer, or are in a constraint besides these and the family."""
 
 
 class Family(ABC):

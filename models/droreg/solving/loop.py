@@ -8,7 +8,7 @@ import numpy as np
 from droreg._util import progress
 from droreg._util.deadline import Deadline
 from droreg._util.status import LIMITS, Status
-from droreg.aliases import Floats, Ints, Mask
+from droreg.aliases import Floats
 from droreg.lazy.expressions import Point
 from droreg.solvers.backend import SolverResult
 from droreg.solvers.options import SolverOptions
@@ -132,16 +132,6 @@ class CuttingPlaneLoop:
         if found.status in LIMITS and found.point is None and self.estimate is not None:
             return replace(found, point=Point(self.program.columns, self.estimate.copy()))
         return found
-
-    def minimise(self, columns: Ints, point: Point, is_fixed: Mask, deadline: Deadline) -> LoopResult:
-        """Minimise the sum of some columns, while the fixed ones keep their values in `point`."""
-        self._repair = None
-        cost = np.zeros(len(is_fixed))
-        cost[columns] = 1.0
-        self._set_cost(cost, float(self.scaling.unit[columns].max()))
-        bounds = (np.where(is_fixed, point.values, side) for side in (self.program.lower, self.program.upper))
-        with self.relaxation.confined(*map(self.scaling.to_solver, bounds)):
-            return self._cut(_START, deadline)
 
     def repeats(self, other: CuttingPlaneLoop) -> bool:
         """Whether the two differ only in that the other was free to relax, and found nothing to."""

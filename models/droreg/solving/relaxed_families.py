@@ -7,7 +7,7 @@ import numpy as np
 
 from droreg.aliases import Component, Floats, Ints, Mask
 from droreg.lazy.family import Relaxed
-from droreg.solving.program import Program
+from droreg.solving.program import CompiledFamily, Program
 
 
 class RelaxedFamilies:
@@ -18,7 +18,7 @@ class RelaxedFamilies:
         self.linking = program.linking
         self._relaxed: list[tuple[Relaxed, Ints]] = []
         for number, compiled in enumerate(program.families if relaxes else ()):
-            if (family := compiled.family.relaxed(_ProgramUsage(program))) is not None:
+            if (family := compiled.family.relaxed(_ProgramUsage(program, compiled))) is not None:
                 columns = program.columns.known(family.variables)
                 self.families[number] = replace(compiled, family=family, columns=columns)
                 self.linking = np.union1d(
@@ -40,8 +40,9 @@ class RelaxedFamilies:
 
 
 class _ProgramUsage:
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, own: CompiledFamily) -> None:
         self._program = program
+        self._own = own
         self.columns = program.columns
         self.lower = program.lower
         self.upper = program.upper
@@ -55,6 +56,6 @@ class _ProgramUsage:
         )
         is_used[program.rows.take(is_counted).used_columns()] = True
         for compiled in program.families:
-            if id(compiled.component) not in excepted:
+            if compiled is not self._own and id(compiled.component) not in excepted:
                 is_used[compiled.used_columns()] = True
         return is_used

@@ -33,11 +33,11 @@ class OptimalFace(Protocol):
     def broken(self, before: Point, after: Point, ignoring: Sequence[Lazy]) -> Iterator[Batch]:
         """Yield the lazy constraints that `after` violates by more than `before` does."""
 
-    def minimised(self, variable: Variable, point: Point, fixed: Sequence[Component]) -> Point | None:
-        """If a variable costs nothing, return an optimum with its least value and the same `fixed` ones.
+    def allows(self, before: Point, after: Point, ignoring: Sequence[Lazy]) -> bool:
+        """Whether `after` violates no constraint, lazy or stated, by more than `before` does."""
 
-        It is None if that could not be found.
-        """
+    def is_free(self, variable: Variable) -> bool:
+        """Whether a variable can change at no cost."""
 
 
 class Term(ABC):

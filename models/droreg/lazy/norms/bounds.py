@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 from pyomo.core.expr.numeric_expr import MaxExpression
 
-from droreg.aliases import Component, Expression, Ints, Model
+from droreg.aliases import Component, Expression, Floats, Ints, Model, Variable
 from droreg.errors import InputError
 from droreg.lazy.component import Lazy
 from droreg.lazy.expressions import Columns, to_affine
-from droreg.lazy.family import GivenBatch
+from droreg.lazy.family import GivenBatch, Relaxed, Usage
 from droreg.lazy.keys import Index
 from droreg.lazy.norms.batch import Norms
 from droreg.lazy.norms.lp import checked_order
@@ -62,12 +62,41 @@ class NormBounds(GivenBatch):
         columns = Columns()
         norms = to_norms((rule(model, *member) for member in members), order, columns)
         super().__init__(columns.variables, norms, () if index is None else list(index))
+        self._norms = norms
         self._start = start
 
     def start(self) -> Ints:
         if self._start is None:
             return self.every()
         return np.flatnonzero([member in self._start for member in self._labels])
+
+    def relaxed(self, usage: Usage) -> Relaxed | None:
+        bounds = self._norms.bounds.matrix
+        own = np.unique(bounds.indices)
+        is_one_variable = len(own) == 1 and bounds.nnz == len(self) and (bounds.data == 1).all()
+        if not is_one_variable or own.item() in self._norms.entries.matrix.indices:
+            return None
+        column = usage.columns.position(self.variables[own.item()])
+        is_free = usage.upper[column] == np.inf and not usage.is_used(apart_from=[])[column]
+        return _NoBounds(self.variables, self._norms, own.item()) if is_free else None
+
+
+class _NoBounds(Relaxed):
+    """Stands for norms whose bound is one variable that can rise at no cost, as a penalty can at radius 0."""
+
+    def __init__(self, variables: Sequence[Variable], norms: Norms, column: int) -> None:
+        self.variables = variables
+        self.linking, self.unused = np.arange(0), np.array([column])
+        self._norms = norms
+
+    def __len__(self) -> int:
+        return 0
+
+    def batch(self, keys: Ints) -> Norms:
+        return self._norms.take(keys)
+
+    def restore(self, values: Floats) -> None:
+        values[self.unused] += max(self._norms.excess(values).max(), 0)
 
 
 def norm_bound(

@@ -39,7 +39,10 @@ def remaining_norm(whole: float, part: float, order: float) -> float:
 
 
 def norm_gradient(vectors: Floats, order: float) -> Floats:
-    """Return subgradients of the ℓp norm along the last axis, for a finite p."""
+    """Return subgradients of the ℓp norm along the last axis."""
+    if order == math.inf:
+        is_largest = np.abs(vectors).argmax(axis=-1, keepdims=True) == np.arange(vectors.shape[-1])
+        return np.asarray(np.sign(vectors) * is_largest)
     sizes = np.maximum(vector_norms(vectors, order), np.finfo(np.float64).tiny)[..., None]
     return np.asarray(np.sign(vectors) * (np.abs(vectors) / sizes) ** (order - 1))
 

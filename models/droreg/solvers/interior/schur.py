@@ -77,7 +77,8 @@ class SchurComplement:
         if self.has_panels:
             square += self._dense_gram
         else:
-            gram = self._sparse_gram[columns][:, columns].tocoo()
+            is_whole = len(columns) == self.order
+            gram = (self._sparse_gram if is_whole else self._sparse_gram[columns][:, columns]).tocoo()
             square[gram.row, gram.col] += gram.data
         for pairs, vectors in self._couplings:
             kept = np.flatnonzero(place[pairs.columns] >= 0)

@@ -11,13 +11,14 @@ from functools import partial
 
 import numpy as np
 
-from droreg._util.blocks import map_blocks
 from droreg.aliases import Floats, Ints, Mask, Model
 from droreg.formulations.part import regression_of
 from droreg.formulations.sample import Sample
 from droreg.formulations.terms.allowed_planes import AllowedPlanes
 from droreg.formulations.terms.base import OptimalFace
-from droreg.formulations.terms.surface.projection import ALLOWED_VIOLATION, Halfspaces, project
+from droreg.formulations.terms.surface.blocking import Blockers
+from droreg.formulations.terms.surface.projection import BlockingRows, Halfspaces, project
+from droreg.formulations.terms.surface.slope_program import SlopeProgram
 from droreg.lazy import Rows
 from droreg.lazy.expressions import Point
 from droreg.lazy.matrices import widened
@@ -27,20 +28,19 @@ _RANK_TOLERANCE = 1e-10
 _MAX_ROUNDS = 50
 _ROWS_PER_ROUND = 8  # times the number of predictors
 _BATCH_ENTRIES = 2**20
-_TILE = 4096
+_FLATTENED_AT_ONCE = 32
+_SAME_NORM = 1e-7
 
 
 def canonical_slopes(
     block: Model, curvature: int, point: Point, face: OptimalFace
 ) -> tuple[Point, tuple[str, ...]]:
     """Return the point with canonical slopes, and notes on any way in which they are not."""
-    # At radius 0 the solver leaves the slope bound anywhere.
-    fixed = [each for each in regression_of(block).fit_variables if each is not block.slope]
-    least = face.minimised(block.penalty, point, fixed)
-    start = least or point
-    notes = (
-        [] if least else ["The penalty is the solver's, and may not be the least that these values allow."]
-    )
+    start, notes = point, []
+    if face.is_free(block.penalty):  # At radius 0 the solver leaves it anywhere.
+        start, is_least = _with_least_penalty(block, curvature, point, face)
+        if not is_least:
+            notes.append("The penalty may not be the least that these values allow.")
     own_families = [block.component("convexity"), block.component("penalty_bound")]
     rows = face.rows
     is_pinned = face.is_pinned.copy()
@@ -60,15 +60,49 @@ def canonical_slopes(
     return point, tuple(notes)
 
 
+def _with_least_penalty(block: Model, curvature: int, point: Point, face: OptimalFace) -> tuple[Point, bool]:
+    """Lower the penalty as far as other slopes allow, and say whether that is known to be the least."""
+    flat = point.copy()
+    room = _SlopeSets(block, curvature, flat, face, face.rows, face.is_pinned)
+    room.target = np.zeros(room.target.shape)
+    _move_slopes(block, flat, room, face)
+    # Those slopes have the least ℓ2 norms. Only the steepest few need their least dual norms.
+    room = _SlopeSets(block, curvature, flat, face, face.rows, face.is_pinned)
+    slopes = room.current.copy()
+    norms = room.allowed.norms(slopes)
+    order = np.argsort(-norms)
+    left = order[~room.is_fixed[order]] if slopes.shape[1] > 1 else order[:0]
+    needed = 0.0
+    while len(left) and face.has_time():
+        points, left = np.split(left, [_FLATTENED_AT_ONCE])
+        found = SlopeProgram(
+            room.current[points], room.own_rows(points), room.blocking(points), room.allowed
+        ).flattest()
+        if np.isnan(found).any():
+            return point, False
+        slopes[points] = found.clip(room.lower[points], room.upper[points])
+        needed = max(needed, float(room.allowed.norms(found).max()))
+        left = left[norms[left] > needed * (1 + _SAME_NORM)]
+    flat[block.slope] = slopes * room.unit
+
+    regression = regression_of(block)
+    regression.penalty.recover(
+        block, flat, [term.recover(block, flat.copy())[0] for term in regression.terms]
+    )
+    flat.values[:] = np.maximum(flat.values, np.minimum(face.lower, point.values))
+    if not face.allows(point, flat, ignoring=[block.component("convexity")]):
+        return point, False
+    return flat, not room.is_fixed[room.allowed.norms(slopes).argmax()]
+
+
 def _move_slopes(block: Model, point: Point, room: _SlopeSets, face: OptimalFace) -> int:
-    slopes = np.where(room.is_fixed[:, None], room.current, np.clip(room.trend, room.lower, room.upper))
+    slopes = np.where(room.is_fixed[:, None], room.current, np.clip(room.target, room.lower, room.upper))
     kept = int(room.is_fixed.sum())
     for points in room.batches():
         inside = room.current[points]
         nearest = np.full(inside.shape, np.nan)
         if face.has_time():
-            blocking = partial(room.blocking_pairs, points)
-            nearest = project(room.trend, inside, room.own_rows(points), blocking, room.allowed)
+            nearest = project(room.target, inside, room.own_rows(points), room.blocking(points), room.allowed)
         has_failed = np.isnan(nearest[:, :1])
         kept += int(has_failed.sum())
         slopes[points] = np.where(
@@ -96,15 +130,11 @@ class _SlopeSets:
         columns = point.columns.of_component(block.slope).reshape(X.shape)
 
         self.current: Floats = point.values[columns] / self.unit
-        self._curvature = curvature
         self._X = (X - units.x.centre) * self.unit / units.y.spread
         self._values = (point[block.value] - units.y.centre) / units.y.spread
-        # The points are partitioned into groups, and each offers the one row that blocks a step soonest.
-        n, d = X.shape
-        n_groups = min(_ROWS_PER_ROUND * d, n) if d > 1 else 0
-        self._groups = np.resize(np.arange(n), (-(-n // max(n_groups, 1)), n_groups)).T
-        self._lifted = np.vstack([self._X.T, np.ones(n), self._values])[:, self._groups]
-        self.trend = _trend(regression.sample, self._X, self._values)
+        n_groups = _ROWS_PER_ROUND * X.shape[1] if X.shape[1] > 1 else 0
+        self._blockers = Blockers(self._X, self._values, curvature, n_groups)
+        self.target = _trend(regression.sample, self._X, self._values)
 
         self.allowed = _allowed_planes(block, point, face).per(self.unit)
         lower, upper = self.allowed.box
@@ -129,48 +159,19 @@ class _SlopeSets:
 
     def own_rows(self, points: Ints) -> Halfspaces:
         """Return the bounds on each point's slope, and the analyst's rows."""
-        inside = self.current[points]
-        count, d = inside.shape
         stated = [self._stated.get(i, []) for i in points.tolist()]
-        normals = np.zeros((count, 2 * d + 2 * max(map(len, stated)), d))
+        normals = np.zeros((len(points), 2 * max(map(len, stated)), self._X.shape[1]))
         limits = np.full(normals.shape[:2], np.inf)
-        normals[:, : 2 * d] = np.vstack([np.eye(d), -np.eye(d)])
-        limits[:, : 2 * d] = np.hstack([self.upper[points], -self.lower[points]])
         for at, rows in enumerate(stated):
             if rows:
-                places = at, slice(2 * d, 2 * d + 2 * len(rows))
+                places = at, slice(2 * len(rows))
                 normals[places], limits[places] = map(np.concatenate, zip(*rows, strict=True))
-        return Halfspaces(normals, np.maximum(Halfspaces(normals, limits).slacks(inside), 0))
+        bounds = Halfspaces.of_bounds(self.lower[points], self.upper[points])
+        return bounds.followed_by(Halfspaces(normals, limits)).from_inside(self.current[points])
 
-    def blocking_pairs(self, batch: Ints, sets: Ints, steps: Floats) -> Halfspaces:
-        """Return, for some points of a batch, the convexity rows that first block a step of their slopes."""
-        points = batch[sets]
-        sign = self._curvature
-        X, inside, ones = self._X[points], self.current[points], np.ones(len(points))
-        # Times a column (X_j, 1, g_j), these give how far a step raises a plane there, and its room to rise.
-        rises = sign * np.column_stack([steps, -(steps * X).sum(axis=1), 0 * ones])
-        rooms = sign * np.column_stack([-inside, (inside * X).sum(axis=1) - self._values[points], ones])
-
-        count, length = self._groups.shape
-        # Each product covers whole groups, and few enough of them to stay in the processor's cache.
-        parts = np.array_split(np.arange(count), min(1 + self._groups.size // _TILE, count or 1))
-        tiles = [self._lifted[:, part].reshape(len(self._lifted), -1) for part in parts]
-
-        def soonest(rows: Ints) -> Ints:
-            found = []
-            for tile in tiles:
-                ratios = rooms[rows] @ tile
-                np.clip(ratios, ALLOWED_VIOLATION, None, out=ratios)
-                np.divide(rises[rows] @ tile, ratios, out=ratios)
-                found.append(ratios.reshape(len(rows), tile.shape[1] // length, length).argmax(axis=2))
-            return np.hstack(found)
-
-        places = np.vstack(map_blocks(soonest, len(points), 2 * tiles[0].shape[1]))
-        others = self._groups[np.arange(len(self._groups)), places]
-        pairs = Halfspaces(
-            sign * (self._X[others] - X[:, None]), sign * (self._values[others] - self._values[points, None])
-        )
-        return Halfspaces(pairs.normals, np.maximum(pairs.slacks(inside), 0))
+    def blocking(self, points: Ints) -> BlockingRows:
+        """Return what finds the convexity rows of these points."""
+        return partial(self._blockers.rows, self._X[points], self._values[points], self.current[points])
 
 
 def _allowed_planes(block: Model, point: Point, face: OptimalFace) -> AllowedPlanes:

@@ -26,6 +26,17 @@ class Halfspaces:
     normals: Floats
     rooms: Floats
 
+    @classmethod
+    def of_bounds(cls, lower: Floats, upper: Floats) -> Self:
+        """Return rows on the points themselves, given bounds with a row for each set."""
+        count, width = lower.shape
+        normals = np.vstack([np.eye(width), -np.eye(width)])
+        return cls(np.tile(normals, (count, 1, 1)), np.hstack([upper, -lower]))
+
+    def from_inside(self, inside: Floats) -> Self:
+        """Turn rows on the points into rows on the steps from these, which may miss them by a tolerance."""
+        return type(self)(self.normals, np.maximum(self.slacks(inside), 0))
+
     def take(self, sets: Ints | Mask) -> Self:
         return type(self)(self.normals[sets], self.rooms[sets])
 

@@ -134,7 +134,7 @@ def _two_sided_points(block: Model, split: SplitResiduals, usage: Usage) -> Mask
     count = len(block.points)
     values = usage.columns.of_component(block.value)
     slopes = usage.columns.of_component(block.slope).reshape(count, -1)
-    is_used = usage.is_used(apart_from=[block.convexity, split.rows, block.penalty_bound])
+    is_used = usage.is_used(apart_from=[split.rows, block.penalty_bound])
     is_free = ~is_used[values] & (usage.lower[values] == -np.inf) & (usage.upper[values] == np.inf)
     # It has to be able to take any other point's slope.
     lower, upper = usage.lower[slopes], usage.upper[slopes]
