@@ -13,6 +13,8 @@ STRUCTURED_MIN_LAZY_ROWS_PER_LINK = 10
 # If they do, and no norm is curved, simplex is as quick below this many columns, and much quicker along a
 # path of radii.
 STRUCTURED_MIN_COLUMNS = 1000
+# The same under a loose tolerance, which ends an interior-point method in half the steps.
+STRUCTURED_MIN_COLUMNS_IF_LOOSE = 450
 # `structured`, or else Clarabel or HiGHS, where they do not, as in a linear fit. It needs this many linking
 # variables, or this many residuals that are not screened.
 STRUCTURED_MIN_LINKS = 120
@@ -82,4 +84,4 @@ LOCKSTEP_MAX_ENTRIES = 250_000
 # predictors with this many points.
 ROUGH_TUNING_MIN_COEFFICIENTS = 200
 ROUGH_TUNING_MIN_ENTRIES = 50_000
-ROUGH_TUNING_MIN_POINTS = 150
+ROUGH_TUNING_MIN_POINTS = 60

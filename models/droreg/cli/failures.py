@@ -8,12 +8,14 @@ from pathlib import Path
 import click
 
 from droreg.cli.options import flag
+from droreg.cli.startup import import_libraries
 from droreg.errors import InputError, OptionError
 
 
 @contextmanager
 def reported(if_missing: str = "", if_text: str = "") -> Iterator[None]:
     """Report bad input and file errors without a traceback, and with advice on a bad cell."""
+    import_libraries()
     from drodata.columns import CellError, DataError
     from droreg.results.result import SolveError
 

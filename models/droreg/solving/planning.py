@@ -62,13 +62,15 @@ class _Summary:
             return 0 < self.binaries <= thresholds.BRANCHING_MAX_BINARIES_IF_CURVED
         return self.has_lazy_rows and 0 < self.binaries <= thresholds.BRANCHING_MAX_BINARIES
 
-    @property
-    def suits_structured(self) -> bool:
+    def suits_structured(self, is_loose: bool) -> bool:
         links = self.linking_columns
         if not links or self.chain_rows:
             return False
         if self.family_rows >= thresholds.STRUCTURED_MIN_LAZY_ROWS_PER_LINK * links:
-            return bool(self.curved_orders) or self.columns >= thresholds.STRUCTURED_MIN_COLUMNS
+            least = (
+                thresholds.STRUCTURED_MIN_COLUMNS_IF_LOOSE if is_loose else thresholds.STRUCTURED_MIN_COLUMNS
+            )
+            return bool(self.curved_orders) or self.columns >= least
         if self.has_sparse_design and links > thresholds.STRUCTURED_MAX_SPARSE_LINKS:
             return False
         return (
@@ -110,7 +112,7 @@ def _automatic(program: Program, summary: _Summary, requested: SolverOptions) ->
     # The first rule that applies says what to try before HiGHS.
     rules = [
         (summary.has_integers or cone in ("native", "lifted"), []),
-        (summary.suits_structured, structured + conic),
+        (summary.suits_structured(requested.is_loose), structured + conic),
         (bool(conic) and summary.has_long_norm, conic),
         (summary.chain_rows >= thresholds.KNOTS_MIN_ROWS, [knots]),
         # Lazy linear rows take many rounds, which only a kept basis makes cheap.

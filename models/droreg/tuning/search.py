@@ -33,6 +33,7 @@ _MOST_STEPS_BELOW = 10
 _MOST_STEPS_FOR_OUTLIERS = 30
 # Where a fit is slow, the search starts at the steps that are most often best, and goes only where it gains.
 _LIKELY_STEPS = range(2, 5)
+_LIKELY_STEPS_OF_A_SURFACE = range(3, 6)
 _WORTH_A_SLOW_FIT = 1e-3
 _CLEARLY_WORSE = 0.02
 _ROUGH_TOLERANCE = 1e-3  # Enough to rank radii.
@@ -63,7 +64,8 @@ def choose_radius(
         if is_slow := formulation.is_slow_to_solve(sample):
             settings = settings.model_copy(update={"tolerance": max(settings.tolerance, _ROUGH_TOLERANCE)})
         search = _GridSearch(folds, score, first, units, settings)
-        steps = _LIKELY_STEPS if is_slow else range(search.usual_steps)
+        likely = _LIKELY_STEPS_OF_A_SURFACE if sample.point_predictors else _LIKELY_STEPS
+        steps = likely if is_slow else range(search.usual_steps)
         while steps:
             search.take(steps, deadline)
             steps = search.next_steps(is_slow)

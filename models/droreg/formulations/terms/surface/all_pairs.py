@@ -4,8 +4,7 @@ from collections.abc import Hashable, Iterable
 from itertools import islice, permutations
 
 import numpy as np
-from scipy.spatial import KDTree
-from scipy.special import ndtri
+import scipy  # It loads each of its packages on first use.
 
 from droreg import thresholds
 from droreg.aliases import Floats, Ints, Model
@@ -47,7 +46,7 @@ class AllPairs(Family):
         """Pair each point with its nearest neighbours, and a few others that hold its plane from afar."""
         n = len(self._X)
         X = _evenly_spread(self._X)
-        nearest = np.reshape(KDTree(X).query(X, min(_STARTING_NEIGHBOURS + 1, n))[1], (n, -1))
+        nearest = np.reshape(scipy.spatial.KDTree(X).query(X, min(_STARTING_NEIGHBOURS + 1, n))[1], (n, -1))
         others = np.hstack([nearest, np.random.default_rng(0).integers(n, size=(n, _STARTING_AT_RANDOM))])
         keys = distinct(np.column_stack([np.repeat(np.arange(n), others.shape[1]), others.ravel()]))
         return np.asarray(keys[keys[:, 0] != keys[:, 1]])
@@ -104,6 +103,6 @@ def _evenly_spread(X: Floats) -> Floats:
     below = [
         np.searchsorted(*pair) + np.searchsorted(*pair, "right") for pair in zip(ordered.T, X.T, strict=True)
     ]
-    scores = ndtri(np.transpose(below) / (2 * len(X)))
+    scores = scipy.special.ndtri(np.transpose(below) / (2 * len(X)))
     axes, sizes, _ = np.linalg.svd(scores - scores.mean(axis=0), full_matrices=False)
     return np.asarray(axes * (sizes > 1e-8 * sizes[0]))

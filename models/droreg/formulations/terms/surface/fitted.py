@@ -5,8 +5,8 @@ from typing import Literal, Self
 
 import numpy as np
 import pyomo.core as pyo
+import scipy  # It loads each of its packages on first use.
 from pydantic import model_validator
-from scipy.spatial import ConvexHull, KDTree, QhullError
 
 from droreg.aliases import Expression, Floats, Ints, Model, Variable
 from droreg.formulations.terms.allowed_planes import AllowedPlanes
@@ -106,7 +106,7 @@ def _distinct_planes(points: Floats, values: Floats, slopes: Floats) -> Ints:
     first = np.sort(np.unique(planes.round(), axis=0, return_index=True)[1])
     is_kept = np.ones(len(first), dtype=bool)
     # Rounding can split near pairs.
-    for one, other in sorted(KDTree(planes[first]).query_pairs(1, p=np.inf)):
+    for one, other in sorted(scipy.spatial.KDTree(planes[first]).query_pairs(1, p=np.inf)):
         is_kept[other] &= not is_kept[one]
     return np.asarray(first[is_kept])
 
@@ -130,6 +130,6 @@ def _corners(points: Floats) -> Floats:
     if points.shape[1] > _MOST_HULL_DIMENSIONS or not spans.all():
         return points
     try:
-        return points[np.sort(ConvexHull((points - points[0]) / spans).vertices)]
-    except QhullError:  # The points lie in a plane.
+        return points[np.sort(scipy.spatial.ConvexHull((points - points[0]) / spans).vertices)]
+    except scipy.spatial.QhullError:  # The points lie in a plane.
         return points

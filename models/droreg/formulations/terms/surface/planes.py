@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy  # It loads each of its packages on first use.
 
 from droreg._util.blocks import blocks, map_blocks
 from droreg.aliases import Floats, Ints
@@ -65,7 +65,9 @@ class Planes:
             distances[row, place] = np.square(points[planes[row, place]] - new[rows[row]]).sum(axis=1)
             is_nearest = distances <= _EQUALLY_NEAR * distances.min(axis=1, keepdims=True)
             chosen[rows] = planes[np.arange(len(rows)), is_nearest.argmax(axis=1)]
-        offsets, nearest = KDTree(self._points).query(X, p=np.inf, distance_upper_bound=np.finfo(float).tiny)
+        offsets, nearest = scipy.spatial.KDTree(self._points).query(
+            X, p=np.inf, distance_upper_bound=np.finfo(float).tiny
+        )
         return np.where(offsets == 0, nearest, chosen)
 
     def _contenders(self, X: Floats) -> Iterator[tuple[Ints, Ints, Floats]]:

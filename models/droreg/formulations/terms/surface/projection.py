@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.optimize import nnls
+import scipy  # It loads each of its packages on first use.
 
 from droreg.aliases import Floats, Ints, Mask
 from droreg.formulations.terms.allowed_planes import AllowedPlanes
@@ -113,7 +113,7 @@ def _least_distance(wishes: Floats, rows: Halfspaces) -> Floats:
     multipliers = np.zeros(slacks.shape)
     for k in range(count):
         try:
-            multipliers[k] = nnls(systems[k], goal, maxiter=100 * len(goal))[0]
+            multipliers[k] = scipy.optimize.nnls(systems[k], goal, maxiter=100 * len(goal))[0]
         except RuntimeError:
             continue  # The check below fails.
     # The multipliers of nearly opposite rows are huge and cancel, so only which rows bind is taken from them.
