@@ -19,7 +19,8 @@ STRUCTURED_MIN_COLUMNS_IF_LOOSE = 450
 # variables, or this many residuals that are not screened.
 STRUCTURED_MIN_LINKS = 120
 STRUCTURED_MIN_RESIDUALS = 1000
-# It factors the linking variables as one dense matrix. Past this many, a sparse design's factor is cheaper.
+# It factors one dense matrix, over the linking variables or the residuals, whichever are fewer. Past this
+# many, a sparse design's factor is cheaper.
 STRUCTURED_MAX_SPARSE_LINKS = 3000
 # `knots` or HiGHS, by the rows in the chain of a convex fit of one predictor.
 KNOTS_MIN_ROWS = 3000
@@ -39,8 +40,6 @@ HIGHS_INTERIOR_MIN_NONZEROS_PER_ROW = 3
 CONJUGATE_GRADIENTS_MIN_LINKS = 700
 # Dense or sparse storage of a dense part of its matrix, such as a design.
 DENSE_PANEL_MIN_ENTRIES = 2000
-# Repairing a point of a relaxation once it is within a tight tolerance, or iterating to the optimum.
-EARLY_FINISH_MIN_COLUMNS = 10_000
 # Correcting duals that prove too weak a bound by least squares, or solving again with larger costs.
 DUAL_REPAIR_MAX_LINKS = 2000
 
@@ -85,3 +84,5 @@ LOCKSTEP_MAX_ENTRIES = 250_000
 ROUGH_TUNING_MIN_COEFFICIENTS = 200
 ROUGH_TUNING_MIN_ENTRIES = 50_000
 ROUGH_TUNING_MIN_POINTS = 60
+# The same where a predictor has far values. Only the smallest radii show which rows to leave out of the score.
+ROUGH_TUNING_MIN_POINTS_IF_FAR = 150

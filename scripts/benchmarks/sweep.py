@@ -39,7 +39,8 @@ class Outcome:
 
 
 def rivals(cell: Cell, solvers: list[str]) -> Iterator[tuple[str, Solve]]:
-    yield "CVXPY", cell.by_cvxpy
+    if cell.work == "fit":
+        yield "CVXPY", cell.by_cvxpy
     for solver in solvers:
         yield solver, partial(cell.by_droreg, solver=solver)
 
@@ -54,8 +55,12 @@ def measured(cell: Cell, solvers: list[str], slow: float) -> Outcome:
         rival = timed(solve, X, Y, cell.radius, min(best_seconds, own.seconds / 2), warm_up=_WARM_UP)
         if rival.objective is None or math.isnan(rival.objective) or rival.seconds >= best_seconds:
             continue
-        # CVXPY's answer is not verified, and may stop short.
-        if own.objective is not None and own.objective > rival.objective + 1e-4 * (abs(own.objective) + 0.1):
+        # CVXPY's answer is not verified, and may stop short. Two tuned fits may have different radii.
+        if (
+            cell.work != "tuned"
+            and own.objective is not None
+            and own.objective > rival.objective + 1e-4 * (abs(own.objective) + 0.1)
+        ):
             raise click.ClickException(
                 f"Cell {cell.seed}: {own.objective}, but {name} has {rival.objective}."
             )

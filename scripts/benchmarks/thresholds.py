@@ -58,6 +58,12 @@ def convex(points: int, curved: int = 2, controls: int = 0, repeats: int = 1, **
     return prepared("convex", X.join(Z), y, linear=list(Z.columns), **options)
 
 
+def far_valued(points: int) -> Fit:
+    rng = np.random.default_rng(0)
+    X = rng.lognormal(0, 2.5, (points, 2))
+    return prepared("concave", X, np.sqrt(X).sum(axis=1) * rng.lognormal(0, 0.2, points), radius="cv")
+
+
 def select(model: Model) -> None:
     """Let half of the coefficients be other than zero."""
     coefs = list(model.coef.values())
@@ -103,6 +109,9 @@ TABLE = [
         lambda n: convex(n + 2, norm=2),
     ),
     Threshold("STRUCTURED_MIN_COLUMNS", "structured", (750, 1300), lambda n: convex(n // 5)),
+    Threshold(
+        "STRUCTURED_MIN_COLUMNS_IF_LOOSE", "structured", (300, 600), lambda n: convex(n // 5, tolerance=0.001)
+    ),
     Threshold("STRUCTURED_MIN_LINKS", "structured", (90, 150), lambda n: linear(600, n)),
     Threshold("STRUCTURED_MIN_RESIDUALS", "structured", (750, 1300), lambda n: linear(n, 60)),
     Threshold("STRUCTURED_MAX_SPARSE_LINKS", "structured", (2500, 3500), panel),
@@ -132,7 +141,6 @@ TABLE = [
         (1000, 40_000),
         lambda n: linear(n // 20, 20, solver="structured"),
     ),
-    Threshold("EARLY_FINISH_MIN_COLUMNS", "early finish", (8000, 12_000), lambda n: convex(n // 8, 5)),
     Threshold("DUAL_REPAIR_MAX_LINKS", "repair", (1600, 2400), lambda n: convex(n, 1, solver="cbc")),
     Threshold("SPARSE_MIN_COLUMNS", "sparse storage", (48, 80), lambda n: linear(2500, n, 0.05)),
     Threshold("SPARSE_MAX_DENSITY", "sparse storage", (0.15, 0.3), lambda n: linear(2000, 150, n)),
@@ -168,7 +176,18 @@ TABLE = [
     Threshold(
         "ROUGH_TUNING_MIN_COEFFICIENTS", "rough tuning", (160, 240), lambda n: linear(80, n, radius="cv")
     ),
-    Threshold("ROUGH_TUNING_MIN_POINTS", "rough tuning", (110, 190), lambda n: convex(n, radius="cv")),
+    Threshold("ROUGH_TUNING_MIN_POINTS", "rough tuning", (45, 80), lambda n: convex(n, radius="cv")),
+    Threshold(
+        "ROUGH_TUNING_MIN_ENTRIES",
+        "rough tuning",
+        (35_000, 70_000),
+        lambda n: linear(n // 10, 10, radius="cv"),
+    ),
+    Threshold("ROUGH_TUNING_MIN_POINTS_IF_FAR", "rough tuning", (110, 190), far_valued),
+    Threshold("LOCKSTEP_MAX_COEFFICIENTS", "lockstep", (80, 130), lambda n: linear(300, n, radius="cv")),
+    Threshold(
+        "LOCKSTEP_MAX_ENTRIES", "lockstep", (180_000, 360_000), lambda n: linear(n // 21, 20, radius="cv")
+    ),
 ]
 
 

@@ -1,4 +1,6 @@
-"""The cells of the sweep: a model, a loss, a norm, a size and shape of data, an edit and an interface."""
+"""The cells of the sweep: a model, a loss, a norm, a size and shape of data, an edit, an interface
+and the work that is asked for.
+"""
 
 import math
 from contextlib import redirect_stdout
@@ -23,9 +25,11 @@ from droreg.cli import main as command
 from support import plain_cvxpy
 
 LOSSES: list[dict[str, Any]] = [{}, {}, {"quantile": 0.9}, {"loss": "squared"}, {"expectile": 0.8}]
-SHAPES = ["plain", "wide", "sparse", "tied", "gridded", "heavy-tailed", "noise-free"]
+SHAPES = ["plain", "wide", "sparse", "wide sparse", "tied", "gridded", "heavy-tailed", "noise-free"]
 EDITS = ["none", "none", "none", "signs", "zero mean", "ridge", "integers"]
 INTERFACES = ["model", "estimator", "command"]
+WORKS = ["fit", "fit", "fit", "tuned", "interval", "report"]
+_DRAWS = 39
 _RIDGE = 0.01
 _LARGEST_SLOPE = 20
 
@@ -43,6 +47,7 @@ class Cell:
     responses: int
     edit: str
     interface: str
+    work: str
 
     @classmethod
     def drawn(cls, seed: int, size: float = 1.0) -> Self:
@@ -60,17 +65,20 @@ class Cell:
         is_squared = bool(loss) and "quantile" not in loss
         responses = 1 if model == "convex" or (model == "exact" and is_squared) else pick(1, 1, 3, 6)
         if model == "convex":
-            predictors = between(8, 20) if shape == "wide" else pick(1, 2, 3, 5)
+            predictors = between(8, 20) if "wide" in shape else pick(1, 2, 3, 5)
             rows = between(30, size * (150 if edit == "integers" else 1500))
-        elif shape == "wide":
-            rows = between(20, size * 200)
+        elif "wide" in shape:
+            rows = between(20, size * (200 if shape == "wide" else 600))
             predictors = rows * between(1, 8)
         else:
             predictors = between(70, 600) if shape == "sparse" else between(2, 80)
             rows = between(50, size * (1000 if edit == "integers" else 30_000))
         norm, radius = pick(1, 2, math.inf), pick(0, 0.001, 0.01, 0.01, 0.1)
         interface = pick(*INTERFACES[: 3 if edit == "none" else 2])
-        return cls(seed, model, loss, norm, radius, shape, rows, predictors, responses, edit, interface)
+        work = pick(*WORKS) if edit != "integers" else "fit"
+        if work != "fit":  # It takes dozens of fits, and only an estimator keeps the edit for them all.
+            rows, interface = max(rows // 4, 30), "estimator"
+        return cls(seed, model, loss, norm, radius, shape, rows, predictors, responses, edit, interface, work)
 
     def __str__(self) -> str:
         loss = ", ".join(f"{name} {value}" for name, value in self.loss.items()).removeprefix("loss ")
@@ -82,14 +90,16 @@ class Cell:
             f"radius {self.radius:g}",
             f"{self.shape} {size}",
         ]
-        return ", ".join(filter(None, [*parts, self.edit * (self.edit != "none"), self.interface]))
+        return ", ".join(filter(None, [*parts, self.edit * (self.edit != "none"), self.interface, self.work]))
 
     def data(self) -> tuple[Floats, Floats]:
         rng = np.random.default_rng(self.seed)
         size = self.rows, self.predictors
         X = rng.standard_t(2, size) if self.shape == "heavy-tailed" else rng.standard_normal(size)
-        if self.shape == "sparse":
-            X *= rng.random(size) < (0.5 if self.model == "convex" else 4 / self.predictors)
+        if "sparse" in self.shape:
+            X *= rng.random(size) < (
+                0.5 if self.model == "convex" else max(4 / self.predictors, 2 / self.rows)
+            )
         elif self.shape == "gridded":
             X = rng.integers(-3, 4, size) / 2
         Y = X @ rng.standard_normal((self.predictors, self.responses))
@@ -109,7 +119,14 @@ class Cell:
                 return self._by_command(x, y, options)
             if self.interface == "estimator":
                 kind = droreg.DROConvexRegressor if self.model == "convex" else droreg.DROLinearRegressor
-                result = kind(self.model, extend=self.extend, **options).fit(x, y).result_
+                tuning = {"radius": "cv"} if self.work == "tuned" else {}
+                extend = None if self.edit == "none" else self.extend
+                fitted = kind(self.model, extend=extend, **options | tuning).fit(x, y)
+                result = fitted.result_
+                if self.work == "interval":
+                    droreg.bootstrap(fitted, x, y, draws=_DRAWS, solver=solver)
+                elif self.work == "report":
+                    droreg.by_row(fitted, x, y)
             else:
                 model = droreg.build(self.model, x, y, **options)
                 self.extend(model)
@@ -161,7 +178,7 @@ class Cell:
                 return 0.05 * cp.sum(is_used), limits
             return 0, {"signs": [slopes[:, 0] >= 0], "zero mean": [mean_residual == 0]}.get(self.edit, [])
 
-        matrix = sparse.csr_array(X) if self.shape == "sparse" and self.model != "convex" else X
+        matrix = sparse.csr_array(X) if "sparse" in self.shape and self.model != "convex" else X
         try:
             return plain_cvxpy.optimum(matrix, Y, radius, self.model, self.norm, edit=edit, **self.loss)
         except cp.SolverError:

@@ -145,3 +145,11 @@ def test_the_command_labels_each_row_as_the_file_does(tmp_path, monkeypatch):
     table = drodata.read_table("plant.csv")
     assert list(report.index) == list(table.index)
     assert (report["fitted"] + report["residual"]).to_numpy() == approx(table["STACKLOSS"])
+
+
+def test_without_ranges_the_other_columns_are_the_same():
+    X, y = convex_data(n=12)
+    result = fit("convex", X, y, radius=0.01)
+    whole = droreg.by_row(result, X, y)
+    expected = whole.drop(columns=whole.filter(regex="slope_(low|high)").columns)
+    pd.testing.assert_frame_equal(droreg.by_row(result, X, y, ranges=False), expected)

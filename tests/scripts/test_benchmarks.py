@@ -151,3 +151,10 @@ def test_the_frontier_benchmark_times_both_sides(need):
     need("ipopt")
     [[rows, ours, theirs, ratio]] = printed("frontier", "20", has_children=True)
     assert (rows, is_ratio(ratio, theirs, ours, rounding=0.05)) == (20, True)
+
+
+def test_everyday_work_is_timed_beside_another_checkout():
+    arguments = "--only", "One fit", "--seconds", "0", "--earlier", ROOT
+    [[_, own, against, other, ratio]] = printed("everyday", *arguments, has_children=True)
+    assert against == "earlier"
+    assert is_ratio(ratio, other, own, rounding=0.05)

@@ -111,16 +111,6 @@ def test_a_loose_tolerance_gives_a_convex_fit_and_a_true_bound_in_fewer_steps(so
     assert (planes - values).max() < 1e-5
 
 
-def test_a_large_fit_ends_early_and_is_still_optimal(monkeypatch):
-    X, y = convex_data(n=300, d=3)
-    converged = fit("convex", X, y, radius=0.02)
-    monkeypatch.setattr("droreg.thresholds.EARLY_FINISH_MIN_COLUMNS", 0)
-    early = fit("convex", X, y, radius=0.02)
-    assert early.iterations < converged.iterations
-    assert early.objective == approx(converged.objective, rel=3e-7)
-    assert early.notes == ()
-
-
 def test_a_loose_tolerance_does_not_loosen_an_analysts_row():
     model = droreg.build("convex", *convex_data(n=220), radius=0.02, tolerance=0.01)
     model.mine = pyo.Constraint(expr=model.value[1] + model.value[2] == 3)

@@ -127,11 +127,12 @@ def test_a_stopped_fit_that_breaks_an_analysts_row_is_withheld(ticking_clock):
     assert_no_fit(droreg.solve(model, time_limit=3), "time_limit")
 
 
-def test_time_limit_covers_cross_validation(ticking_clock):
-    result = droreg.fit("mlr", *linear_data(), time_limit=100)
+@pytest.mark.parametrize(("solver", "limit"), [("clarabel", 100), ("auto", 2)])
+def test_time_limit_covers_cross_validation(solver, limit, ticking_clock):
+    result = droreg.fit("mlr", *linear_data(), time_limit=limit, solver=solver)
     assert_no_fit(result, "time_limit")
     assert "in cross-validation" in result.message
-    assert result.seconds < 110
+    assert result.seconds < limit + 10
 
 
 def test_basis_is_kept_between_searches():

@@ -279,7 +279,7 @@ def test_problems_are_classed_by_what_they_are_and_each_run_is_named(need):
 
 def test_a_dry_run_lists_the_grid_and_writes_nothing():
     lines = command(["compare", str(STUDIES / "full.toml"), "--dry-run"]).stdout.splitlines()
-    assert lines[1].split() == ["convex-n20-s0", "convex", "1.0", "0.01", "all", "highs", "1"]
+    assert lines[1].split() == ["convex-n20-s0", "convex", "1.0", "0.01", "all", "0.000001", "highs", "1"]
     assert (len(set(lines[1:-1])), lines[-1]) == (340, "340 runs of 13 problems.")
     assert list(Path().iterdir()) == []
 
@@ -319,6 +319,8 @@ def test_means_and_profiles_on_a_table_worked_by_hand():
         "model_class": "LP",
         "cone": "",
         "rows_built": "all",
+        "tolerance": 1e-6,
+        "shift": 0.1,
         "handover_seconds": 0,
         "n_samples": 9,
         "instance": "",
@@ -338,7 +340,13 @@ def test_a_refusal_is_neither_a_failure_nor_a_way_to_look_quick():
         ("large", "b", np.nan, "licence"),
     ]
     table = pd.DataFrame(rows, columns=["problem", "solver", "solve_seconds", "outcome"]).assign(
-        success=lambda runs: runs["outcome"] == "", model="mlr", model_class="LP", cone="", rows_built="all"
+        success=lambda runs: runs["outcome"] == "",
+        model="mlr",
+        model_class="LP",
+        cone="",
+        rows_built="all",
+        tolerance=1e-6,
+        shift=0.1,
     )
     [(_, runs)] = measures.classes(table.assign(handover_seconds=0, n_samples=9, instance="", time_limit=99))
     ranks = measures.ranking(measures.by_problem(runs))
@@ -357,7 +365,7 @@ def test_a_solver_that_solved_nothing_is_not_the_leader():
             ("q", "a", np.nan, False, True),
         ],
         columns=["problem", "contender", "seconds", "success", "refused"],
-    )
+    ).assign(shift=0.1)
     assert measures.ranking(problems)["relative"].to_dict() == approx({"a": 1, "fails": np.nan}, nan_ok=True)
 
 
@@ -373,3 +381,23 @@ def test_a_study_takes_a_loss_and_controls():
     data = drodata.example("stackloss")
     expected = reference.convex("concave", data.X.iloc[:, :2], data.Y, 0.01, n_linear=1, loss="squared")
     assert (run["cone"], run["objective"]) == ("lifted", approx(expected, rel=1e-5))
+
+
+@pytest.mark.usefixtures("runs_in_this_process")
+def test_each_tolerance_is_a_contender_and_a_new_shift_repeats_no_run():
+    Path("whole.py").write_text(
+        "import pyomo.environ as pyo\ndef extend(m):\n    m.coef['Situps', 'Weight'].domain = pyo.Integers\n"
+    )
+    more = 'tolerances = [1e-6, 0.01]\nnorms = 1\nextensions = ["", "whole.py"]\n'
+    study(more=more)
+    runs, _ = compare()
+    assert runs["tolerance"].tolist() == [1e-6, 0.01] * 2
+    assert runs["success"].all()
+    assert runs["nodes"].isna().tolist() == [True, True, False, False]
+    assert (runs["cpu_seconds"] > 0).all()
+
+    study(more=more + "shift = 10")
+    runs, n_made = compare()
+    assert (n_made, set(runs["shift"])) == (0, {10})
+    page = Path("out/report.html").read_text()
+    assert ("highs, tolerance 0.01" in page, "a shift of 10 s" in page) == (True, True)

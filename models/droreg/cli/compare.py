@@ -1,7 +1,7 @@
 """`droreg compare` and `droreg report`."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -9,6 +9,9 @@ from droreg._util.files import write_atomically
 from droreg._util.labels import counted
 from droreg.cli.failures import check_outputs, reported
 from droreg.cli.output import OUTPUT_FILE
+
+if TYPE_CHECKING:
+    from droreg.studies.study import Study
 
 _INPUT_FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -54,11 +57,9 @@ def compare(
         check_outputs([folder / "runs.csv", folder / "report.html"], study_file, *inputs)
 
         def tell(row: dict[str, Any], count: int) -> None:
-            click.echo(
-                f"[{count}/{len(runs)}] {_run_name(row, study.repetitions)}: {row['outcome']}", err=True
-            )
+            click.echo(f"[{count}/{len(runs)}] {_run_name(row, study)}: {row['outcome']}", err=True)
 
-        table = conduct.conduct(runs, folder, jobs, dask, tell)
+        table = conduct.conduct(runs, folder, jobs, dask, tell, study.shift)
         _write_report(folder / "runs.csv", folder / "report.html")
         for title, part in measures.classes(table):
             ranks = measures.ranking(measures.by_problem(part)).rename_axis(index=None)
@@ -82,7 +83,7 @@ def report(runs: Path, output: Path | None) -> None:
     click.echo(f"Wrote {output}.")
 
 
-def _run_name(row: dict[str, Any], repetitions: int) -> str:
+def _run_name(row: dict[str, Any], study: Study) -> str:
     """Return all that tells a run from the others of its study."""
     parts = [
         f"{row['instance']} {row['model']}",
@@ -91,8 +92,9 @@ def _run_name(row: dict[str, Any], repetitions: int) -> str:
         row["extension"],
         f"{row['rows_built']} rows",
         row["cone"],
+        f"tolerance {row['tolerance']:g}" if len(study.tolerances) > 1 else "",
         row["solver"],
-        f"repetition {row['repetition']}" if repetitions > 1 else "",
+        f"repetition {row['repetition']}" if study.repetitions > 1 else "",
     ]
     return ", ".join(filter(None, parts))
 

@@ -41,6 +41,9 @@ if TYPE_CHECKING:
     type=click.Choice(["cost", "output"], case_sensitive=False),
     help="What the response is, for the efficiency in --by-row.",
 )
+@click.option(
+    "--no-ranges", is_flag=True, help="Leave the ranges of the slopes out of --by-row, to save time."
+)
 @click.option("--bootstrap", "draws", type=int, metavar="N", help="Add intervals from N bootstrap draws.")
 @click.option("--counts", is_flag=True, help="Each weight is the number of times that its row was seen.")
 @click.option("--groups", metavar="COL", help="The groups that --bootstrap draws.  [default: the fit's]")
@@ -61,8 +64,10 @@ def explain(
     DATA is what was fitted. It prints the stress curve, beside a new fit at radius 0, and for a linear fit
     the out-of-sample bounds. If the fit had an extension, give that again.
     """
-    if flags["side"] and not rows:
-        raise click.UsageError("--side is for the table of --by-row.")
+    if (flags["side"] or flags["no_ranges"]) and not rows:
+        raise click.UsageError(
+            f"{'--side' if flags['side'] else '--no-ranges'} is for the table of --by-row."
+        )
     with reported(), redirect_stdout(sys.stderr):
         import droreg
 
@@ -81,9 +86,10 @@ def explain(
             asked = {name: flags[name] for name in ("draws", "confidence", "counts")}
             intervals = droreg.bootstrap(result, dataset, **asked, **options)
         if rows:
-            write_atomically(
-                rows, as_csv(droreg.by_row(result, dataset, training=dataset, side=flags["side"]))
+            report = droreg.by_row(
+                result, dataset, training=dataset, side=flags["side"], ranges=not flags["no_ranges"]
             )
+            write_atomically(rows, as_csv(report))
         if worst and worst_case:
             write_atomically(worst, as_csv(worst_case.table))
         if plot:

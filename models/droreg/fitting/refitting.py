@@ -31,6 +31,7 @@ class Measurements:
     rows: int
     columns: int
     nonzeros: int
+    nodes: int | None
     warm_started: bool
     solver_status: Status
     is_licence_error: bool
@@ -78,6 +79,7 @@ class Refitter:
             rows=len(relaxation.problem.rows),
             columns=relaxation.problem.width,
             nonzeros=relaxation.problem.rows.matrix.nnz,
+            nodes=attempt.search.nodes,
             warm_started=relaxation.backend.capabilities.warm_starts and result.rounds > 1,
             solver_status=attempt.search.status,
             is_licence_error=attempt.search.is_licence_error,

@@ -21,7 +21,7 @@ from droreg.formulations.transport import Transport
 from droreg.options.settings import ModelOptions, Settings
 
 # A fold is fitted to a third of the points, within these limits.
-_FOLD_POINTS = 400, 1000
+_FOLD_POINTS = 200, 1000
 _FOLD_POINTS_OF_ONE_PREDICTOR = 10_000
 
 
@@ -71,10 +71,15 @@ class Formulation:
         prices = slope_scale * transport.prices(names.predictors)
         return AllowedPlanes(names.predictors, lower, upper, prices, transport.dual_order)
 
-    def is_slow_to_solve(self, sample: Sample) -> bool:
+    def is_slow_to_solve(self, sample: Sample, has_far_values: bool = False) -> bool:
         """Whether cross-validation should try as few radii, as roughly, as will do."""
         if sample.point_predictors:
-            return len(sample.point_predictors) > 1 and sample.n_points >= thresholds.ROUGH_TUNING_MIN_POINTS
+            least = (
+                thresholds.ROUGH_TUNING_MIN_POINTS_IF_FAR
+                if has_far_values
+                else thresholds.ROUGH_TUNING_MIN_POINTS
+            )
+            return len(sample.point_predictors) > 1 and sample.n_points >= least
         width = sample.matrix.shape[1] * sample.Y.shape[1]
         return bool(
             width >= thresholds.ROUGH_TUNING_MIN_COEFFICIENTS

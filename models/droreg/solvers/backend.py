@@ -36,6 +36,7 @@ class SolverResult:
     message: str = ""
     is_licence_error: bool = False
     is_near_enough: bool = False
+    nodes: int | None = None  # of its search tree, if it had one and says
 
 
 # A row callback: given values, it offers the lazy rows near them, adds the chosen ones and returns those.

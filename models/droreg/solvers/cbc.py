@@ -1,5 +1,7 @@
 """CBC. Pyomo's interface is used with two defaults changed, and with more digits than CBC prints."""
 
+import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -7,8 +9,10 @@ import numpy as np
 from pyomo.common.tempfiles import TempfileManager
 from pyomo.solvers.plugins.solvers.CBCplugin import CBCSHELL
 
-from droreg.solvers.backend import Capabilities
+from droreg.solvers.backend import Capabilities, SolverResult
 from droreg.solvers.pyomo_backend import PyomoBackend
+
+_NODES = re.compile(r"^Enumerated nodes: +(\d+)", re.MULTILINE)
 
 
 class Cbc(PyomoBackend):
@@ -23,6 +27,9 @@ class Cbc(PyomoBackend):
         """Its preprocessing, and its default bound on free variables, can cut off the optimum."""
         safe = {"dualBound": 1e6, "preprocess": "off"}
         return super()._options(seconds) | safe | {"ratioGap": self.options.accuracy}
+
+    def _with_log(self, answer: SolverResult, log: str) -> SolverResult:
+        return replace(answer, nodes=int(found[1])) if (found := _NODES.search(log)) else answer
 
 
 class _WithEveryDigit(CBCSHELL):  # type: ignore[misc]

@@ -111,6 +111,9 @@ class Cplex(LibraryBackend):
         solution = self._model.solution
         return None if solution.get_solution_type() == solution.type.none else np.array(solution.get_values())
 
+    def _nodes(self) -> int:
+        return int(self._model.solution.progress.get_num_nodes_processed())
+
     def _bound(self) -> float:
         return float(self._model.solution.MIP.get_best_objective())
 

@@ -8,6 +8,7 @@ from droreg.solvers.backend import Capabilities, SolverResult
 from droreg.solvers.pyomo_backend import PyomoBackend
 
 _BOUND = re.compile(r"^\+.* >= +(\S+e[+-]\d+)", re.MULTILINE)
+_NODES = re.compile(r"^\+.*\(\d+; (\d+)\)", re.MULTILINE)  # those that are open, and those that are done
 
 
 class Glpk(PyomoBackend):
@@ -20,7 +21,9 @@ class Glpk(PyomoBackend):
         return {"nopresol": ""}  # Its presolver loosens the tolerance on rows.
 
     def _with_log(self, answer: SolverResult, log: str) -> SolverResult:
-        """When it stops early, Pyomo gives neither the reason nor the bound."""
+        """When it stops early, Pyomo gives neither the reason nor the bound. It never gives the nodes."""
+        if counts := _NODES.findall(log):
+            answer = replace(answer, nodes=int(counts[-1]))
         if answer.status is not Status.SOLVER_LIMIT:
             return answer
         status = Status.TIME_LIMIT if "TIME LIMIT EXCEEDED" in log else Status.OPTIMAL

@@ -141,6 +141,9 @@ class Gurobi(LibraryBackend):
     def _values(self, problem: Problem) -> Floats | None:
         return np.array(self._model.getAttr("X", self._columns)) if self._model.SolCount else None
 
+    def _nodes(self) -> int:
+        return int(self._model.NodeCount)
+
     def _bound(self) -> float:
         return float(self._model.ObjBound)
 

@@ -176,6 +176,7 @@ class Highs(Backend):
             duals=np.array(solution.row_dual) if status is Status.OPTIMAL and solution.dual_valid else None,
             bound=info.mip_dual_bound if has_point and self._has_integers else None,
             iterations=max(info.simplex_iteration_count, 0),
+            nodes=max(info.mip_node_count, 0) if self._has_integers else None,
             message=f"HiGHS reported: {self._highs.modelStatusToString(model_status)}.",
         )
 

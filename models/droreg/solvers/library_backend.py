@@ -72,7 +72,7 @@ class LibraryBackend(Backend):
         if not (is_optimal or answer.status in LIMITS) or (values := self._values(problem)) is None:
             return replace(answer, status=Status.ERROR) if is_optimal else answer
         if problem.integer.any():
-            return replace(answer, values=values, bound=self._bound())
+            return replace(answer, values=values, bound=self._bound(), nodes=self._nodes())
         duals = None if problem.definitions else self._duals(is_optimal)
         return replace(answer, values=values, duals=duals)
 
@@ -90,6 +90,10 @@ class LibraryBackend(Backend):
     @abstractmethod
     def _bound(self) -> float:
         """Return the lower bound of the search tree."""
+
+    @abstractmethod
+    def _nodes(self) -> int:
+        """Return how many of its nodes were explored."""
 
     def _duals(self, is_optimal: bool) -> Floats | None:
         return None

@@ -57,6 +57,9 @@ class Scip(LibraryBackend):
         values = np.array([self._model.getSolVal(best, column) for column in self._columns])
         return values.clip(problem.lower, problem.upper)
 
+    def _nodes(self) -> int:
+        return int(self._model.getNTotalNodes())
+
     def _bound(self) -> float:
         return float(self._model.getDualbound())
 

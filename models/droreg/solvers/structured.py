@@ -50,7 +50,7 @@ class Structured(Backend):
                 except NeedsNewLayout:
                     run = InteriorPointSolve(run.problem(), self)
         is_small = len(problem.rows) <= _MAX_ROWS_KEPT
-        if result.is_near_enough and self.options.is_loose and is_small:
+        if result.is_near_enough and is_small:
             self._unfinished = run
         return result
 

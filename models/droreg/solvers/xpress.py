@@ -125,6 +125,9 @@ class Xpress(LibraryBackend):
         has_point = self._model.attributes.solstatus.name in ("OPTIMAL", "FEASIBLE")
         return np.array(self._model.getSolution()) if has_point else None
 
+    def _nodes(self) -> int:
+        return int(self._model.attributes.nodes)
+
     def _bound(self) -> float:
         return float(self._model.attributes.bestbound)
 

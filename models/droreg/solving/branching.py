@@ -49,7 +49,7 @@ def branch_and_bound(loop: CuttingPlaneLoop, tolerance: float, deadline: Deadlin
     best_objective = math.inf
     cutoff = math.inf  # From this bound on, a node cannot hold a point that is enough better.
     closed = math.inf  # the least bound of the nodes that are done with
-    rounds = iterations = 0
+    rounds = iterations = explored = 0
     seconds = 0.0
     while nodes and nodes[0].bound < cutoff:
         node = heapq.heappop(nodes)
@@ -57,6 +57,7 @@ def branch_and_bound(loop: CuttingPlaneLoop, tolerance: float, deadline: Deadlin
             continue
         found = _solve(loop, node, deadline)
         rounds, iterations = rounds + found.rounds, iterations + found.iterations
+        explored += 1
         seconds += loop.solver_seconds
         if found.status is Status.TIME_LIMIT:
             heapq.heappush(nodes, node)
@@ -82,7 +83,9 @@ def branch_and_bound(loop: CuttingPlaneLoop, tolerance: float, deadline: Deadlin
     bound = min([closed, *(node.bound for node in nodes)])
     rounding = best.dual_bound.rounding if best.dual_bound else 0.0
     proven = DualBound(bound, "solver", rounding) if math.isfinite(bound) else None
-    return replace(best, dual_bound=proven, duals=None, rounds=rounds, iterations=iterations, gaps=())
+    return replace(
+        best, dual_bound=proven, duals=None, rounds=rounds, iterations=iterations, gaps=(), nodes=explored
+    )
 
 
 def _solve(loop: CuttingPlaneLoop, node: _Node, deadline: Deadline) -> LoopResult:

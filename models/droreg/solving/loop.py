@@ -51,6 +51,7 @@ class LoopResult:
     duals: Duals | None = None
     gaps: tuple[float, ...] = ()
     local_optimum: DualBound | None = None
+    nodes: int | None = None
 
 
 _START = LoopResult(Status.OPTIMAL)  # before the first round
@@ -220,8 +221,16 @@ class CuttingPlaneLoop:
         if answer.status is Status.OPTIMAL or answer.duals is not None or answer.bound is not None:
             last_dual = answer, self.relaxation.now
         rounds, iterations = found.rounds + 1, found.iterations + answer.iterations
+        nodes = found.nodes if answer.nodes is None else (found.nodes or 0) + answer.nodes
         return LoopResult(
-            answer.status, point, last_dual, rounds, iterations, answer.message, answer.is_licence_error
+            answer.status,
+            point,
+            last_dual,
+            rounds,
+            iterations,
+            answer.message,
+            answer.is_licence_error,
+            nodes=nodes,
         )
 
     def _is_incumbent(self, values: Floats) -> bool:

@@ -1,4 +1,4 @@
-"""End a search before its optimum, once a repaired point is proven to be within the tolerance."""
+"""End a search before its optimum, once a repaired point is proven to be within a loose tolerance."""
 
 import math
 from collections.abc import Callable
@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from droreg import thresholds
 from droreg.aliases import Floats
 from droreg.lazy.expressions import Point
 from droreg.lazy.scaling import Scaling
@@ -15,9 +14,7 @@ from droreg.solving.program import Program
 from droreg.solving.relaxed_families import RelaxedFamilies
 from droreg.solving.verification import allowed_gap, verify
 
-# The shares of the tolerance that may be used: of a loose one, and of a tight one on many relaxed rows.
-_SHARE_IF_LOOSE = 0.97
-_SHARE_IF_LARGE = 0.25
+_SHARE = 0.97  # of the tolerance, which may be used
 
 # Given a point that may violate lazy rows, it returns one nearby that meets the model's own.
 type Repair = Callable[[Point], Point]
@@ -37,7 +34,7 @@ class NearEnough:
         Bounds are on the objective less its value at the scaling's origin. A repair is slow, so `None` comes
         back without one if even a bound of `at_best` would not do.
         """
-        if not self._share or not np.isfinite(values).all():
+        if not self.options.is_loose or not np.isfinite(values).all():
             return None
         unrepaired = self.scaling.to_model(values)
         if self._bound_for(unrepaired) > at_best:
@@ -47,13 +44,6 @@ class NearEnough:
         checked = verify(self.program, self.scaling, point, None, options.tolerance, options.row_tolerance)
         return self._bound_for(point.values) if checked.is_feasible else math.inf
 
-    @property
-    def _share(self) -> float:
-        if self.options.is_loose:
-            return _SHARE_IF_LOOSE
-        is_large = len(self.program.cost) >= thresholds.EARLY_FINISH_MIN_COLUMNS
-        return _SHARE_IF_LARGE if self.relaxed and is_large else 0.0
-
     def _bound_for(self, point: Floats) -> float:
-        gap = allowed_gap(self.program, self.scaling, point, self._share * self.options.tolerance)
+        gap = allowed_gap(self.program, self.scaling, point, _SHARE * self.options.tolerance)
         return float(self.program.cost @ (point - self.scaling.origin)) - gap

@@ -71,7 +71,8 @@ class _Summary:
                 thresholds.STRUCTURED_MIN_COLUMNS_IF_LOOSE if is_loose else thresholds.STRUCTURED_MIN_COLUMNS
             )
             return bool(self.curved_orders) or self.columns >= least
-        if self.has_sparse_design and links > thresholds.STRUCTURED_MAX_SPARSE_LINKS:
+        dense_order = min(links, self.unscreened_residuals)
+        if self.has_sparse_design and dense_order > thresholds.STRUCTURED_MAX_SPARSE_LINKS:
             return False
         return (
             links >= thresholds.STRUCTURED_MIN_LINKS

@@ -31,7 +31,11 @@ def charts(problems: pd.DataFrame, order: list[str]) -> bytes:
         # A line joins the sizes of one generator, and breaks at a failure.
         for _, series in own.groupby(own["instance"].str.replace(r"-n\d+-s\d+$", "", regex=True)):
             by_size = series.groupby("n_samples")
-            means = by_size["seconds"].agg(shifted_geometric_mean).where(by_size["success"].all())
+            means = (
+                by_size["seconds"]
+                .agg(shifted_geometric_mean, own["shift"].iloc[0])
+                .where(by_size["success"].all())
+            )
             sizes.plot(means.index, means, marker=_MARKERS[at % len(_MARKERS)], markersize=4, **style)
     profile.set(xscale="log", xlim=(1, widest), ylim=(-0.02, 1.02), title="Dolan–Moré profile")
     profile.set(xlabel="Within this factor of the fastest", ylabel="Share of the problems tried")
@@ -41,8 +45,18 @@ def charts(problems: pd.DataFrame, order: list[str]) -> bytes:
     for axes in (profile, sizes):
         axes.xaxis.set_minor_formatter("")
         axes.xaxis.set_major_formatter("{x:,g}")
+    profile.set_xticks(_round_factors(widest))
     if problems["n_samples"].nunique() <= _MAX_TICKS:
         sizes.set_xticks(problems["n_samples"].unique().astype(float))
     figure.legend(lines, list(map(as_label, order)), loc="outside right upper", fontsize="small")
     figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None})
     return svg.getvalue()
+
+
+def _round_factors(widest: float) -> list[float]:
+    """Return ticks from 1 to this. By default a logarithmic axis has a label only at each power of ten."""
+    for steps in ((1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,)):
+        factors = (step * 10**power for power in range(int(np.log10(widest)) + 1) for step in steps)
+        if len(ticks := [factor for factor in factors if factor <= widest]) <= _MAX_TICKS:
+            break
+    return ticks

@@ -18,7 +18,7 @@ from droreg.errors import InputError
 from droreg.outliers.screen import screened
 from droreg.studies.grid import Run, StudyProblem
 from droreg.studies.isolation import isolated
-from droreg.studies.runs import table_of
+from droreg.studies.runs import SHIFT_SECONDS, table_of
 from droreg.tuning.search import choose_radius
 
 Row = dict[str, Any]
@@ -26,7 +26,12 @@ _CONNECT_SECONDS = 10
 
 
 def conduct(
-    runs: list[Run], folder: Path, jobs: int, dask: str | None, report: Callable[[Row, int], None]
+    runs: list[Run],
+    folder: Path,
+    jobs: int,
+    dask: str | None,
+    report: Callable[[Row, int], None],
+    shift: float = SHIFT_SECONDS,
 ) -> pd.DataFrame:
     """Return every run's row. `report` is given each new one, and how many are done.
 
@@ -39,7 +44,7 @@ def conduct(
     done = {key: row for key, row in records.items() if row and row["outcome"] != "no start"}
 
     def publish() -> pd.DataFrame:
-        table = table_of([done[run.key] for run in runs if run.key in done])
+        table = table_of([done[run.key] for run in runs if run.key in done], shift)
         write_atomically(folder / "runs.csv", as_csv(table, index=False))
         return table
 

@@ -70,6 +70,7 @@ class Run:
     problem: StudyProblem
     rows: str
     cone: str
+    tolerance: float
     solver: Solver
     repetition: int
     limits: Limits
@@ -78,11 +79,11 @@ class Run:
     def key(self) -> str:
         solver = dict(self.solver), solver_version(self.solver.name)
         limits = self.limits.model_dump(exclude={"startup_limit"})  # It changes no figure of a run.
-        return digest(self.problem.key, self.rows, self.cone, solver, self.repetition, limits)
+        return digest(self.problem.key, self.rows, self.cone, self.tolerance, solver, self.repetition, limits)
 
     @property
     def description(self) -> dict[str, object]:
-        method = {"rows_built": self.rows, "cone": self.cone}
+        method = {"rows_built": self.rows, "cone": self.cone, "tolerance": self.tolerance}
         return (
             self.problem.description | method | {"solver": self.solver.title, "repetition": self.repetition}
         )
@@ -101,9 +102,11 @@ def runs_of(study: Study, problems: list[StudyProblem]) -> list[Run]:
     """Repetitions are far apart, so that a slow spell of the machine does not fall on one solver."""
     limits = Limits(**study.model_dump(include=set(Limits.model_fields)))
     return [
-        Run(problem, rows, cone, solver, repetition, limits)
+        Run(problem, rows, cone, tolerance, solver, repetition, limits)
         for repetition, problem in product(range(1, study.repetitions + 1), problems)
-        for rows, cone, solver in product(dict.fromkeys(study.rows), _cones(study, problem), study.solvers)
+        for rows, cone, tolerance, solver in product(
+            dict.fromkeys(study.rows), _cones(study, problem), dict.fromkeys(study.tolerances), study.solvers
+        )
     ]
 
 

@@ -1,13 +1,13 @@
 """The figures of a report, from the table of runs alone."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from droreg.formulations.table import MODELS
 
-SHIFT_SECONDS = 0.1
 # A solver that declined a problem has shown nothing about how well it solves it.
 REFUSALS = ("refused", "missing", "licence", "no start")
 _LINEAR_CLASSES = ("LP", "MILP")
@@ -28,9 +28,12 @@ def classes(runs: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     )
     # Only a run shows that an extension brings no cone. Its runs under each form are then repetitions.
     cones = runs["cone"].mask(runs["model_class"].isin(_LINEAR_CLASSES), "")
-    charged = runs.assign(seconds=seconds, cone=cones, refused=runs["outcome"].isin(REFUSALS))
+    tolerances = runs["tolerance"].map("tolerance {:g}".format)
+    charged = runs.assign(
+        seconds=seconds, cone=cones, tolerance=tolerances, refused=runs["outcome"].isin(REFUSALS)
+    )
     for kind, part in charged.groupby(kinds):
-        varied = [name for name in ("rows_built", "cone") if part[name].nunique() > 1]
+        varied = [name for name in ("rows_built", "cone", "tolerance") if part[name].nunique() > 1]
         part = part.assign(contender=part[["solver", *varied]].agg(", ".join, axis="columns"))
         has_entered = (~part["refused"]).groupby(part["contender"]).transform("any")
         if has_entered.any():
@@ -48,6 +51,7 @@ def by_problem(runs: pd.DataFrame) -> pd.DataFrame:
             n_samples=("n_samples", "first"),
             instance=("instance", "first"),
             limit=("time_limit", "first"),
+            shift=("shift", "first"),
         )
         .reset_index()
     )
@@ -56,8 +60,8 @@ def by_problem(runs: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(merged[counts == counts.max()])
 
 
-def shifted_geometric_mean(seconds: pd.Series[float]) -> float:
-    return float(np.exp(np.log(seconds + SHIFT_SECONDS).mean()) - SHIFT_SECONDS)
+def shifted_geometric_mean(seconds: pd.Series[float], shift: float) -> float:
+    return float(np.exp(np.log(seconds + shift).mean()) - shift)
 
 
 def ranking(problems: pd.DataFrame) -> pd.DataFrame:
@@ -67,11 +71,12 @@ def ranking(problems: pd.DataFrame) -> pd.DataFrame:
     same problems, where the leader is the quickest of those that tried the most. One that solved nothing
     has no rank.
     """
+    mean = partial(shifted_geometric_mean, shift=problems["shift"].iloc[0])
     table = problems.groupby("contender").agg(
         solved=("success", "sum"),
         tried=("seconds", "count"),
         refused=("refused", "sum"),
-        mean=("seconds", shifted_geometric_mean),
+        mean=("seconds", mean),
     )
     seconds = problems.pivot(index="problem", columns="contender", values="seconds")
     table = table.sort_values(["tried", "mean"], ascending=[False, True])
@@ -80,7 +85,7 @@ def ranking(problems: pd.DataFrame) -> pd.DataFrame:
 
     def relative(own: pd.Series[float]) -> float:
         both = own.notna() & leader.notna()
-        return shifted_geometric_mean(own[both]) / shifted_geometric_mean(leader[both])
+        return mean(own[both]) / mean(leader[both])
 
     return table.assign(relative=seconds.apply(relative).where(has_solved)).sort_values("relative")
 

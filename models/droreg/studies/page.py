@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from droreg.studies.charts import charts
-from droreg.studies.measures import SHIFT_SECONDS, by_problem, classes, ranking
+from droreg.studies.measures import by_problem, classes, ranking
 from droreg.studies.runs import PROBLEM_COLUMNS
 
 _HEADINGS = {
@@ -26,7 +26,16 @@ _MACHINE_HEADINGS = {
     "memory_limit": "Memory limit, MiB",
     "threads": "Threads",
 }
-_FAILURE_COLUMNS = ["outcome", "solver", *PROBLEM_COLUMNS, "rows_built", "cone", "message", "run"]
+_FAILURE_COLUMNS = [
+    "outcome",
+    "solver",
+    *PROBLEM_COLUMNS,
+    "rows_built",
+    "cone",
+    "tolerance",
+    "message",
+    "run",
+]
 _WRONG_ANSWERS = ("failed check", "disagrees")
 
 
@@ -45,7 +54,7 @@ def page(runs: pd.DataFrame) -> str:
         n_runs=len(runs),
         n_problems=runs["problem"].nunique(),
         n_wrong=runs["outcome"].isin(_WRONG_ANSWERS).sum(),
-        shift=SHIFT_SECONDS,
+        shift=f"{runs['shift'].iloc[0]:g}",
         outcomes=outcomes[sorted(outcomes.columns, key=lambda outcome: outcome != "optimal")].reset_index(),
         sections=[_section(title, part) for title, part in classes(runs)],
         failures=failures.sort_values(

@@ -8,18 +8,32 @@ import numpy as np
 import pandas as pd
 
 from droreg.errors import InputError
+from droreg.solvers.options import TIGHT
 
+SHIFT_SECONDS = 0.1  # of the geometric means, by default
 PROBLEM_COLUMNS = ("instance", "model", "norm", "radius", "extension")
 COLUMNS = (
     *PROBLEM_COLUMNS,
-    *("model_class", "rows_built", "cone", "solver", "repetition"),
+    *("model_class", "rows_built", "cone", "tolerance", "solver", "repetition"),
     *("outcome", "success", "solver_status", "objective", "lower_bound", "bound_source", "violation"),
-    *("build_seconds", "handover_seconds", "solve_seconds", "bound_seconds", "cleanup_seconds", "peak_mib"),
-    *("n_samples", "rows", "columns", "nonzeros", "rounds", "iterations", "warm_started", "message"),
-    *("time_limit", "memory_limit", "threads", "solver_version", "versions", "machine", "problem", "run"),
+    *("build_seconds", "handover_seconds", "solve_seconds", "bound_seconds", "cleanup_seconds"),
+    *("cpu_seconds", "peak_mib"),
+    *("n_samples", "rows", "columns", "nonzeros", "rounds", "iterations", "nodes", "warm_started", "message"),
+    *("time_limit", "memory_limit", "threads", "shift", "solver_version", "versions", "machine"),
+    *("problem", "run"),
 )
 _IN_EVERY_RUN = ("instance", "model", "solver", "outcome", "success", "time_limit", "problem", "run")
-_COUNTS = ("repetition", "n_samples", "rows", "columns", "nonzeros", "rounds", "iterations", "threads")
+_COUNTS = (
+    "repetition",
+    "n_samples",
+    "rows",
+    "columns",
+    "nonzeros",
+    "rounds",
+    "iterations",
+    "nodes",
+    "threads",
+)
 _TEXTS = (
     "instance",
     "extension",
@@ -31,26 +45,27 @@ _TEXTS = (
     "problem",
     "run",
 )
-# Two verified optima can differ by twice the tolerance. This leaves room beyond that.
+# Two verified optima can differ by twice the tolerance. These leave room beyond that for a tight one.
 _RELATIVE = 1e-5
 _ABSOLUTE = 1e-7
 
 
-def table_of(rows: Sequence[dict[str, Any]]) -> pd.DataFrame:
+def table_of(rows: Sequence[dict[str, Any]], shift: float = SHIFT_SECONDS) -> pd.DataFrame:
     """Each objective is that of a point which met every row, so a problem's least is the best known."""
     table = pd.DataFrame(rows, columns=list(COLUMNS)).astype(
-        {"objective": float, **dict.fromkeys(_COUNTS, "Int64")}
+        {"objective": float, "tolerance": float, **dict.fromkeys(_COUNTS, "Int64")}
     )
     # A run that was refused or killed takes its problem's class from the others.
     table["model_class"] = table.groupby("problem")["model_class"].transform("first")
     best = table.groupby("problem")["objective"].transform("min")
-    is_best = np.isclose(table["objective"], best, _RELATIVE, _ABSOLUTE)
+    room = np.fmax(2 * table["tolerance"] / _RELATIVE, 1)
+    is_best = (table["objective"] - best).abs() <= room * (_RELATIVE * best.abs() + _ABSOLUTE)
     is_worse = ~is_best & (table["outcome"] == "optimal")
     is_falsely_infeasible = (table["outcome"] == "infeasible") & best.notna()
     has_optimum = (table["outcome"] == "optimal").groupby(table["problem"]).transform("any")
     is_falsely_unbounded = (table["outcome"] == "unbounded") & has_optimum
     table.loc[is_worse | is_falsely_infeasible | is_falsely_unbounded, "outcome"] = "disagrees"
-    return table.assign(success=is_best & table["outcome"].isin(["optimal", "locally optimal"]))
+    return table.assign(shift=shift, success=is_best & table["outcome"].isin(["optimal", "locally optimal"]))
 
 
 def read_runs(path: str | os.PathLike[str]) -> pd.DataFrame:
@@ -62,4 +77,6 @@ def read_runs(path: str | os.PathLike[str]) -> pd.DataFrame:
         raise InputError(f"{path} is not a study's runs.csv: it has no column {lacking[0]!r}.")
     if table.empty:
         raise InputError(f"{path} has no runs yet.")
-    return table.reindex(columns=list(COLUMNS)).fillna(dict.fromkeys(_TEXTS, ""))
+    return table.reindex(columns=list(COLUMNS)).fillna(
+        dict.fromkeys(_TEXTS, "") | {"tolerance": TIGHT, "shift": SHIFT_SECONDS}
+    )

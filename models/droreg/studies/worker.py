@@ -1,6 +1,7 @@
 """The process of one run: `python -m droreg.studies.worker FOLDER STUDY_PID`. It prints the run's log."""
 
 import json
+import os
 import pickle
 import sys
 import threading
@@ -38,14 +39,16 @@ def measured(run: Run, radius: float, announce_start: Callable[[], object] = lam
         solver=name,
         solver_options={name: run.solver.options} if run.solver.options else {},
         threads=run.limits.threads,
+        tolerance=run.tolerance,
         slopes="solver",
         tee=True,
     )
     # The default solver judges any outliers, so that every run has the same rows.
     refitter = Refitter(screened(run.problem.data, run.problem.settings(), Deadline())[1], settings)
     announce_start()
+    start = _processor_seconds()
     result = refitter.fit(radius, Deadline(run.limits.time_limit))
-    figures = asdict(refitter.measurements)
+    figures = asdict(refitter.measurements) | {"cpu_seconds": _processor_seconds() - start}
     outcome = "failed check" if result.status is Status.UNVERIFIED else result.status.replace("_", " ")
     return {
         "outcome": "licence" if figures.pop("is_licence_error") else outcome,
@@ -54,6 +57,12 @@ def measured(run: Run, radius: float, announce_start: Callable[[], object] = lam
         **result.model_dump(include=_FROM_RESULT),
         **figures,
     }
+
+
+def _processor_seconds() -> float:
+    """Return the time of all this process's threads, and of the solver programs that have ended."""
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system
 
 
 def _end_with(study: int) -> None:

@@ -61,7 +61,7 @@ def choose_radius(
         folds = make_folds(data, sample, settings, deadline, formulation.most_points_in_a_fold(sample))
         own = settings.cv_loss
         score: Score = OwnScore(own, sample) if own else MeanLoss(formulation.losses, sample, units)
-        if is_slow := formulation.is_slow_to_solve(sample):
+        if is_slow := formulation.is_slow_to_solve(sample, _steps_for_outliers(sample, units) > 0):
             settings = settings.model_copy(update={"tolerance": max(settings.tolerance, _ROUGH_TOLERANCE)})
         search = _GridSearch(folds, score, first, units, settings)
         likely = _LIKELY_STEPS_OF_A_SURFACE if sample.point_predictors else _LIKELY_STEPS

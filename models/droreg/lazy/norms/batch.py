@@ -105,7 +105,10 @@ class Norms(Batch):
             return Lifted(self, first_free_column, style.accuracy)
         if self.is_curved and (style.cone == "native" or (style.cone == "mixed" and self.order == 2)):
             return Conic(self, first_free_column)
-        return Polyhedron(self, first_free_column)
+        # With n the length of v, the cuts' errors add up to one row's. Exact rows have none, and shares so
+        # large would take an interior-point method many steps to reach.
+        is_exact_solve = style.is_shifted and not self.is_curved
+        return Polyhedron(self, first_free_column, n=1 if is_exact_solve else self.length)
 
 
 class _Cuts(Refiner):

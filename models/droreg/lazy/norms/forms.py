@@ -103,7 +103,7 @@ class Tangents:
 class Polyhedron(Form):
     """Linear rows. ‖v‖_∞ ≤ t is ±v_j ≤ t. For a finite q, ‖v‖_q ≤ t holds exactly when there are shares with
 
-        mean_j share_j ≤ t    and    share_j ≥ n |v_j|^q / t^(q−1),    n the length of v.
+        Σ_j share_j / n ≤ t    and    share_j ≥ n |v_j|^q / t^(q−1),    where n only sets their unit.
 
     The right side is the largest of its tangents, one for each ratio a = v_j / t:
 
@@ -114,21 +114,22 @@ class Polyhedron(Form):
 
     column_name = "share"
 
-    def __init__(self, norms: Norms, first_free_column: int) -> None:
+    def __init__(self, norms: Norms, first_free_column: int, n: int) -> None:
+        self._n = n
         has_shares = norms.order < np.inf and norms.length > 1
         super().__init__(norms, first_free_column, width=norms.length if has_shares else 0)
 
     def piece(self) -> Piece:
         if not self.own.size:
             return Piece.stack([self._at_most_zero((s, self.entries), (-1, self.bounds)) for s in (1, -1)])
-        n = self.norms.length
-        mean_share = self._combine(np.append(np.full(n, 1 / n), -1), np.hstack([self.own, self.bounds]))
+        weights = np.full(self.norms.length, 1 / self._n)
+        mean_share = self._combine(np.append(weights, -1), np.hstack([self.own, self.bounds]))
         if self.norms.is_curved:
             return mean_share
         return Piece.stack([mean_share, self.cuts(self._tangents_at(np.ones(1)))])
 
     def cuts(self, tangents: Tangents) -> Piece:
-        n = self.norms.length
+        n = self._n
         q = self.norms.order
         ratios = tangents.ratios
         rise = n * q * np.sign(ratios) * np.abs(ratios) ** (q - 1)
