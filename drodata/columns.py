@@ -133,7 +133,9 @@ def relabelled(part: Any, labels: pd.Index[Any]) -> Any:
 
 def has_names(data: object) -> bool:
     """Whether `data` is a pandas table whose columns are more than numbered in order from 0."""
-    return isinstance(data, pd.DataFrame) and data.columns.tolist() != list(range(data.shape[1]))
+    return isinstance(data, pd.DataFrame) and list[object](data.columns.tolist()) != list(
+        range(data.shape[1])
+    )
 
 
 def default_names(prefix: str, count: int) -> list[str]:

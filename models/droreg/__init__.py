@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from droreg.api import fit as fit
     from droreg.api import solve as solve
     from droreg.errors import InputError as InputError
+    from droreg.estimators import DROAdditiveRegressor as DROAdditiveRegressor
     from droreg.estimators import DROConvexRegressor as DROConvexRegressor
     from droreg.estimators import DROLinearRegressor as DROLinearRegressor
     from droreg.export.verifying import verify as verify
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 
 # Each name is imported when it is first used, so that `droreg --help` waits for no library.
 _HOMES = {
+    "DROAdditiveRegressor": "estimators",
     "DROConvexRegressor": "estimators",
     "DROLinearRegressor": "estimators",
     "InputError": "errors",

@@ -38,7 +38,7 @@ def build(
     """Return a regression as a Pyomo `ConcreteModel`, to edit and then to `solve` or `write`.
 
     Args:
-        model: `"decomp"`, `"mlr"` or `"exact"` for a linear fit, or `"convex"` or `"concave"`.
+        model: `"decomp"`, `"mlr"` or `"exact"` for a linear fit, or `"convex"`, `"concave"` or `"additive"`.
         X: The predictors, as a table or an array. Or a `drodata.Dataset`, which stands for all the data.
         Y: The responses, with a row for each row of `X`.
         radius: The Wasserstein radius in scaled units, `"cv"` to cross-validate it, or `"rule"`.
@@ -102,7 +102,7 @@ def fit(
     """Screen the rows, choose the radius, build the model and solve it, all under one time limit.
 
     Args:
-        model: `"decomp"`, `"mlr"` or `"exact"` for a linear fit, or `"convex"` or `"concave"`.
+        model: `"decomp"`, `"mlr"` or `"exact"` for a linear fit, or `"convex"`, `"concave"` or `"additive"`.
         X: The predictors, as a table or an array. Or a `drodata.Dataset`, which stands for all the data.
         Y: The responses, with a row for each row of `X`.
         weights: A weight for each row, or the name of a column of `table` that holds them.

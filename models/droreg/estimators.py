@@ -87,8 +87,8 @@ class _DRORegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             SolveError: The solve found no optimum. A limit that left a valid fit only warns.
         """
         options = {name: value for name, value in self.get_params(deep=False).items() if value is not None}
-        model = options.pop(self._model_parameter, None)
         models = models_in(self._family)
+        model = options.pop(self._model_parameter, None) if self._model_parameter else models[0]
         if model not in models:
             raise OptionError(self._model_parameter, f"must be one of {', '.join(models)}, not {model!r}.")
         require_same_order({"X": X, "y": y, "sample_weight": sample_weight, "table": table, "groups": groups})
@@ -260,8 +260,34 @@ class DROLinearRegressor(_DRORegressor):
         return tags
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
+class _ShapedRegressor(_DRORegressor):
+    """One response, and slopes that vary."""
+
+    linear: str | Sequence[str] = ()
+    increasing: str | Sequence[str] | bool = ()
+    decreasing: str | Sequence[str] | bool = ()
+    slope: Mapping[str, tuple[float | None, float | None]] | None = None
+    max_slope: float | None = None
+
+    def subgradients(self, X: Table) -> Floats:
+        """Return the slope in each predictor at each row: marginal products, or prices.
+
+        Args:
+            X: Rows of predictors, as for `predict`.
+        """
+        X = self._new_rows(X)
+        return self.result_.subgradients(X)
+
+    def _responses(self, y: Any) -> Any:
+        y = super()._responses(y)
+        if isinstance(y, pd.DataFrame):
+            return y.squeeze("columns")
+        return y if y.ndim == 1 else column_or_1d(y, warn=True)
+
+
 @dataclass(eq=False, repr=False)
-class DROConvexRegressor(_DRORegressor):
+class DROConvexRegressor(_ShapedRegressor):
     """Wasserstein distributionally robust convex or concave regression.
 
     Args:
@@ -297,27 +323,7 @@ class DROConvexRegressor(_DRORegressor):
     cv: object = 5
     extend: Callable[[Model], object] | str | None = None
     _: KW_ONLY
-    linear: str | Sequence[str] = ()
-    increasing: str | Sequence[str] | bool = ()
-    decreasing: str | Sequence[str] | bool = ()
-    slope: Mapping[str, tuple[float | None, float | None]] | None = None
-    max_slope: float | None = None
     slopes: str = "canonical"
-
-    def subgradients(self, X: Table) -> Floats:
-        """Return the slope in each predictor at each row: marginal products, or prices.
-
-        Args:
-            X: Rows of predictors, as for `predict`.
-        """
-        X = self._new_rows(X)
-        return self.result_.subgradients(X)
-
-    def _responses(self, y: Any) -> Any:
-        y = super()._responses(y)
-        if isinstance(y, pd.DataFrame):
-            return y.squeeze("columns")
-        return y if y.ndim == 1 else column_or_1d(y, warn=True)
 
     def _attributes(self, fit: Any) -> dict[str, Floats]:
         return {
@@ -326,6 +332,48 @@ class DROConvexRegressor(_DRORegressor):
             "slopes_": fit.slopes,
             "coef_": fit.coef.ravel(),
         }
+
+
+@dataclass(eq=False, repr=False)
+class DROAdditiveRegressor(_ShapedRegressor):
+    """Wasserstein distributionally robust additive regression, with a shape for each predictor.
+
+    Args:
+        radius: The Wasserstein radius in scaled units, or `"cv"` to cross-validate it.
+        norm: The p of the ℓp transport norm.
+        scale: `"standard"` divides each column by its standard deviation, and `"none"` does not.
+        solver: A solver's name, or `"auto"`.
+        cv: The number of folds, `"time"`, `"clusters"`, or a scikit-learn splitter.
+        extend: A function that edits each model that is built, or a Python file that defines one.
+        **options: The other keyword arguments are the fields of `Settings` that have the same names.
+
+    Attributes:
+        curves_: The curve of each predictor, by name, with its `knots`, `values` and `slopes`.
+        coef_: The coefficients of any predictors that enter linearly.
+        intercept_: What the curves and those terms are added to.
+        feature_importances_: How far the fit moves for a typical change in each input column. A category
+            counts as one column.
+        outliers_: The labels of the rows that were left out as outliers. If there are any, `fit` warns.
+        radius_: The radius that was used.
+        result_: The whole `Result`.
+    """
+
+    _model_parameter = ""
+    _family = "additive"
+
+    radius: float | str = "cv"
+    norm: float | str = 1
+    scale: str = "standard"
+    solver: str = "auto"
+    cv: object = 5
+    extend: Callable[[Model], object] | str | None = None
+    _: KW_ONLY
+    convex: str | Sequence[str] | bool = ()
+    concave: str | Sequence[str] | bool = ()
+    segments: int = 20
+
+    def _attributes(self, fit: Any) -> dict[str, Any]:
+        return {"curves_": fit.curves, "coef_": fit.coef.ravel(), "intercept_": fit.intercept[0]}
 
 
 def _table(data: Any, ensure_2d: bool = True) -> Any:

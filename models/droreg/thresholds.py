@@ -51,6 +51,8 @@ SPARSE_MAX_DENSITY = 0.2
 # Screening the residuals, or a row for each. Screening needs both.
 SCREENING_MIN_ROWS_PER_COLUMN = 25
 SCREENING_MIN_RESIDUALS = 600
+# The same for the sparse design of an additive fit, which has to be filled in to be screened.
+SCREENING_MAX_FILLED_COLUMNS = 500
 # The same on `structured`, which starts again at each refinement of a screen.
 STRUCTURED_SCREENING_MIN_NONZEROS = 600_000
 
@@ -84,5 +86,7 @@ LOCKSTEP_MAX_ENTRIES = 250_000
 ROUGH_TUNING_MIN_COEFFICIENTS = 200
 ROUGH_TUNING_MIN_ENTRIES = 50_000
 ROUGH_TUNING_MIN_POINTS = 60
-# The same where a predictor has far values. Only the smallest radii show which rows to leave out of the score.
+# The same for an additive fit, by its knots and other coefficients.
+ROUGH_TUNING_MIN_KNOTS = 60
+# The same where a predictor has far values. Only the least radii show which rows to leave out of the score.
 ROUGH_TUNING_MIN_POINTS_IF_FAR = 150

@@ -119,7 +119,7 @@ class Cell:
                 return self._by_command(x, y, options)
             if self.interface == "estimator":
                 kind = droreg.DROConvexRegressor if self.model == "convex" else droreg.DROLinearRegressor
-                tuning = {"radius": "cv"} if self.work == "tuned" else {}
+                tuning: dict[str, Any] = {"radius": "cv"} if self.work == "tuned" else {}
                 extend = None if self.edit == "none" else self.extend
                 fitted = kind(self.model, extend=extend, **options | tuning).fit(x, y)
                 result = fitted.result_

@@ -34,7 +34,7 @@ class Design:
         data = (self.generate_population or self.generate)(self.population, np.random.default_rng(2**31))
         fit = droreg.fit(self.model, data, **self.options).required_fit
         at = None if self.at is None else np.array(self.at)
-        return fit.estimates(data.X.to_numpy(), data.weights / data.weights.sum(), at)
+        return pd.Series(fit.estimates(data.X.to_numpy(), data.weights / data.weights.sum(), at))
 
 
 def _response(X: Floats, rng: Generator) -> Floats:
@@ -114,6 +114,14 @@ def surface(rows: int, rng: Generator, inputs: int = 2, noise: float = 0.5) -> D
     return Dataset.from_arrays(X, 3 * (X ** (0.8 / inputs)).prod(axis=1) + noise * rng.standard_t(5, rows))
 
 
+def additive(rows: int, rng: Generator) -> Dataset:
+    """A concave curve, a peak, and a control."""
+    X = rng.uniform(0, 2, (rows, 3))
+    return Dataset.from_arrays(
+        X, np.log(0.5 + X[:, 0]) + np.sin(2 * X[:, 1]) + X[:, 2] + rng.standard_t(5, rows) / 2
+    )
+
+
 def _shaped(rows: int, generate: Callable[..., Dataset], population: int, **options: Any) -> Design:
     """At radius 0 the population's slopes are those of the true function, so they need no noise."""
     exact = None if options["radius"] else partial(generate, noise=0)
@@ -147,6 +155,10 @@ DESIGNS = {
     "nearly collinear": Design(100, partial(collinear, noise=0.05), {"radius": 0.05}),
     "binding bounds": Design(100, partial(uniform, predictors=3), {"radius": 0, "extend": nonnegative}),
     "lasso": Design(100, partial(uniform, predictors=10), {"radius": 0.1, "norm": "inf"}),
+    "additive": Design(
+        100, additive, {"radius": 0.02, "linear": "x2", "concave": "x0"}, "additive", population=50_000
+    ),
+    "additive, radius 0": Design(150, additive, {"radius": 0, "linear": "x2"}, "additive", population=50_000),
     "curve": _shaped(100, curve, 50_000, radius=0.01, linear="x1"),
     "curve, radius 0": _shaped(100, curve, 20_000, radius=0, linear="x1"),
     "surface": _shaped(100, surface, 4000, radius=0.01),

@@ -11,4 +11,5 @@ def map_processes[Item, Found](
         return map(function, items)
     from joblib import Parallel, delayed  # slow to import
 
-    return iter(Parallel(n_jobs, return_as="generator")(map(delayed(function), items)))
+    found: Iterator[Found] = Parallel(n_jobs, return_as="generator")(map(delayed(function), items))
+    return found

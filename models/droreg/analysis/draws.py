@@ -20,14 +20,14 @@ from droreg._util.terminal import progress_shown
 from droreg.aliases import Floats
 from droreg.analysis.rebuilding import solved
 from droreg.errors import OptionError
-from droreg.fitting.reweighting import Weighting, is_reweightable, reweighter_for
+from droreg.fitting.reweighting import Refit, Weighting, is_reweightable, reweighter_for
 from droreg.formulations.sample import Sample
 from droreg.options.settings import Settings, function_name
 from droreg.results.result import Result
 
 _DRAWS_TOGETHER = 200
 
-type Measure = Callable[[Result, Sample], pd.Series[float]]
+type Measure = Callable[[Result, Sample], dict[str, float]]
 type Statistic = Callable[[Result], Any]
 
 
@@ -73,15 +73,22 @@ def _measured(
     measure: Measure,
     deadline: Deadline,
     draws: Sequence[Floats],
-) -> list[pd.Series[float]]:
+) -> list[dict[str, float]]:
     """Fit some draws, each of which is a weight for each row of the data."""
     radius = float(settings.radius)
     weightings = [Weighting(sample.weights_from(weights)) for weights in draws]
     reweighter = reweighter_for(sample, settings)
-    refits = reweighter.fits(weightings, [radius], deadline) if reweighter else [[None]] * len(draws)
+    refits: Sequence[Sequence[Refit | None]] = (
+        reweighter.fits(weightings, [radius], deadline) if reweighter else [[None]] * len(draws)
+    )
     figures = []
     for row_weights, weighting, [refit] in zip(draws, weightings, refits, strict=True):
-        own = replace(sample, data=replace(sample.data, weights=row_weights), weights=weighting.weights)
+        own = replace(
+            sample,
+            data=replace(sample.data, weights=row_weights),
+            weights=weighting.weights,
+            weights_before_draw=sample.weights,
+        )
         figures.append(
             measure(refit.in_place_of(result) if refit else solved(own, settings, radius, deadline), own)
         )
@@ -90,8 +97,8 @@ def _measured(
 
 def figures_of(
     result: Result, sample: Sample, new_rows: Floats | None, statistic: Statistic | None
-) -> pd.Series[float]:
-    figures: pd.Series[float] = result.required_fit.estimates(sample.matrix, sample.weights, new_rows)
+) -> dict[str, float]:
+    figures = result.required_fit.estimates(sample.matrix, sample.weights, new_rows)
     if statistic is None:
         return figures
     own: object = statistic(result)
@@ -101,10 +108,11 @@ def figures_of(
     names = (
         list(map(str, own.index)) if isinstance(own, pd.Series) else [function_name(statistic, "statistic")]
     )
-    joined: pd.Series[float] = pd.concat([figures, pd.Series(numbers.ravel(), names, np.float64)])
-    if len(repeated := joined.index[joined.index.duplicated()]):
-        raise OptionError("statistic", f"returns {repeated[0]!r}, and the table has that name already.")
-    return joined
+    for name, number in zip(names, numbers.astype(np.float64).ravel().tolist(), strict=True):
+        if name in figures:
+            raise OptionError("statistic", f"returns {name!r}, and the table has that name already.")
+        figures[name] = number
+    return figures
 
 
 def check_finite(drawn: pd.DataFrame, estimates: pd.Series[float]) -> None:

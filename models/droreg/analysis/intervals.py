@@ -75,7 +75,7 @@ def bootstrap(
     new_rows = None if at is None else pairing.result.whole_fit.numbers(at)
     measure = partial(figures_of, new_rows=new_rows, statistic=statistic)
 
-    estimates = measure(pairing.result, sample)
+    estimates = pd.Series(measure(pairing.result, sample))
     found = supports(pairing.result, sample, new_rows, counts, estimates.index)
     intervals = pd.DataFrame(
         {"estimate": estimates, "lower": np.nan, "upper": np.nan, "standard_error": np.nan}

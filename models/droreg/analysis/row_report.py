@@ -1,5 +1,6 @@
 """The fit, its residual and its slopes at each row of a table."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -70,7 +71,7 @@ def by_row(
     is_inside = _in_hull(result, X, numbers, observed, training, is_outlier)
     labels = table.index if isinstance(table, pd.DataFrame | pd.Series) else pd.RangeIndex(len(numbers))
     columns: dict[str, Any] = {}
-    for (name, level), fitted, slopes in zip(
+    for (name, level), fitted, found in zip(
         levels.items(), *_uncrossed(result, numbers, ranges), strict=True
     ):
         own: dict[str, Any] = _by_response("fitted", fitted, fit)
@@ -78,36 +79,46 @@ def by_row(
             own |= _by_response("residual", observed - fitted, fit)
             own |= _efficiency_columns(level, observed, fitted, side)
         own["in_hull"] = pd.array([None] * len(numbers) if is_inside is None else is_inside, dtype="boolean")
-        own |= _slope_columns(fit, numbers, fitted, slopes)
+        own |= _predictor_columns(fit, numbers, fitted, found)
         columns |= {f"{name}.{column}" if name else column: values for column, values in own.items()}
     if result.outlier_fingerprints is not None:
         columns["outlier"] = is_outlier
     return pd.DataFrame(columns, labels)
 
 
-def _uncrossed(result: Result, X: Floats, ranges: bool) -> tuple[Floats, Floats]:
-    """Return each level's values and `_slopes`. Where levels cross they trade places, as in `predict`."""
+def _uncrossed(result: Result, X: Floats, ranges: bool) -> tuple[Floats, list[dict[str, Floats]]]:
+    """Return each level's values and `_by_predictor`. Crossed levels trade places, as in `predict`."""
     levels = list(result.levels.values())
     fitted = np.array([each.whole_fit.evaluate(X) for each in levels])
-    slopes = np.array([_slopes(each, X, ranges) for each in levels])
+    found = [_by_predictor(each, X, ranges) for each in levels]
     if len(levels) == 1:
-        return fitted, slopes
+        return fitted, found
     spreads = np.array([result.spreads[name] for name in result.whole_fit.responses])
     order = np.argsort(fitted + _TOUCHING * spreads * np.arange(len(levels))[:, None, None], axis=0)
-    return np.sort(fitted, axis=0), np.take_along_axis(slopes, order[:, None, :, None, :], axis=0)
+    tables = np.take_along_axis(
+        np.array([list(each.values()) for each in found]), order[:, None, :, None, :], axis=0
+    )
+    return np.sort(fitted, axis=0), [dict(zip(found[0], own, strict=True)) for own in tables]
 
 
-def _slopes(result: Result, X: Floats, ranges: bool) -> tuple[Floats, ...]:
-    """Return the fit's slopes by row, predictor and response, and with `ranges` the least and greatest."""
+def _by_predictor(result: Result, X: Floats, ranges: bool) -> dict[str, Floats]:
+    """Return some arrays by row, predictor and response, under the names of their columns."""
     [fit] = result.required_fit.by_level
     slopes = fit.slopes_at(X)
-    if not ranges:
-        return (slopes,)
+    found = {"contribution": fit.contributions(X), "slope": slopes}
+    if ranges:
+        found["slope_low"], found["slope_high"] = _slope_ranges(result, X, slopes)
+    return {name: values for name, values in found.items() if values is not None}
+
+
+def _slope_ranges(result: Result, X: Floats, slopes: Floats) -> Iterable[Floats]:
+    """Return the least and the greatest slopes that the fit allows."""
+    [fit] = result.required_fit.by_level
     if not fit.has_free_slopes:
-        return slopes, slopes, slopes
+        return slopes, slopes
     # A result does not keep an analyst's rows, and a fit from an older file does not say if it had any.
     if result.edits is None or result.edits:
-        return slopes, np.full(slopes.shape, np.nan), np.full(slopes.shape, np.nan)
+        return np.full((2, *slopes.shape), np.nan)
     [response] = fit.responses
     formulation = Formulation(result.model, result.options)
     slope_scale = np.array([result.scales[name] for name in fit.predictors]) / result.scales[response]
@@ -115,13 +126,12 @@ def _slopes(result: Result, X: Floats, ranges: bool) -> tuple[Floats, ...]:
     if result.radius and result.penalty is not None:
         allowed = replace(allowed, radius=result.penalty / formulation.loss.lipschitz_factor)
     with progress_shown(True):
-        return slopes, *fit.slope_ranges(X, allowed, result.spreads[response])
+        return fit.slope_ranges(X, allowed, result.spreads[response])
 
 
-def _slope_columns(fit: Fit, X: Floats, fitted: Floats, slopes: Floats) -> dict[str, Floats]:
-    elasticities = slopes[0] * X[..., None] / np.where(fitted == 0, np.nan, fitted)[:, None]
-    kinds = dict(zip(("slope", "slope_low", "slope_high"), slopes, strict=False)) | {
-        "elasticity": elasticities
+def _predictor_columns(fit: Fit, X: Floats, fitted: Floats, found: dict[str, Floats]) -> dict[str, Floats]:
+    kinds = found | {
+        "elasticity": found["slope"] * X[..., None] / np.where(fitted == 0, np.nan, fitted)[:, None]
     }
     columns: dict[str, Floats] = {}
     for at, predictor in enumerate(fit.predictors):

@@ -65,7 +65,7 @@ def _analysts_rows(model: Model, edited: dict[Declared, tuple[str, ...]]) -> lis
     def is_untouched(component: Component) -> bool:
         owner = component.parent_block() if isinstance(component.parent_block(), Lazy) else component
         return any(
-            each and each.declares(owner) and owner.local_name not in names for each, names in declarations
+            each and each.declares(owner) and each.name_of(owner) not in names for each, names in declarations
         )
 
     constraints = model.component_objects(pyo.Constraint, active=True)

@@ -141,9 +141,12 @@ class Judge:
 
     def _refuse_if_no_function(self, found: Point) -> None:
         for regression, edits in self._edits.items():
-            edited = [
-                rows for term in regression.terms for rows in term.defining_rows if rows in edits.components
-            ]
+            defining = (
+                regression.name_in_term(term, rows)
+                for term in regression.terms
+                for rows in term.defining_rows
+            )
+            edited = [name for name in defining if name in edits.components]
             if edited and self._verified(found.copy()).is_optimal:
                 raise InputError(
                     f"{edited[0]} was edited, and the optimum is then no {regression.formulation.name} fit "
@@ -155,7 +158,10 @@ class Judge:
         program, scaling = self._loop.program, self._loop.scaling
         before = candidate.verification
         coefs = [
-            own for each in self._edits for term in each.terms for own in each.variables(term.coefficients)
+            own
+            for each in self._edits
+            for term in each.terms
+            for own in each.variables_of(term, term.coefficients)
         ]
         if not (coefs and before.is_optimal):
             return candidate, point

@@ -161,7 +161,7 @@ def _regression_fields(regression: Regression, attempt: Attempt, settings: Solve
 
 def _own_variables(model: Model) -> dict[str, float]:
     """Return the values of the variables that an analyst added, less the private ones."""
-    declared = [variable for each in regressions_in(model) for variable in each.variables()]
+    declared = [variable for each in regressions_in(model) for variable in each.variables]
     declared += [component for lazy in lazy_components(model) for component in lazy.placeholders]
     known = set(map(id, declared))
     return {

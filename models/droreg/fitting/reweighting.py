@@ -18,18 +18,21 @@ import numpy as np
 from droreg import thresholds
 from droreg._util.deadline import Deadline
 from droreg._util.threads import POOLS
-from droreg.aliases import Floats
+from droreg.aliases import Floats, Ints
 from droreg.fitting.declaring import declare
 from droreg.fitting.residuals import Residuals
 from droreg.formulations.fit import Fit, columns_of
 from droreg.formulations.fits import LevelFits
 from droreg.formulations.formulation import formulation_for
+from droreg.formulations.predictors import positions
 from droreg.formulations.regression import Regression, regressions_in
 from droreg.formulations.sample import Sample
 from droreg.formulations.terms.fitted import FittedTerm
 from droreg.formulations.units import scales_under
-from droreg.lazy.expressions import Point
-from droreg.lazy.matrices import absolute, dense
+from droreg.lazy.batch import Style
+from droreg.lazy.expressions import Columns, Point
+from droreg.lazy.matrices import absolute
+from droreg.lazy.scaling import Scaling
 from droreg.options.settings import Settings
 from droreg.results.result import Result
 from droreg.solvers.lockstep.problems import STEEP, Problems, SharedDesign, Terms
@@ -38,9 +41,11 @@ from droreg.solving.free_form import FreeForm
 from droreg.solving.program import Program
 from droreg.solving.scaling import scaling_of
 
-# An option that says how to solve asks for a solver's own work. An extension may depend on the weights.
-_NEED_A_MODEL_EACH = ("extend", "solver", "solver_options", "cone", "rows", "tee")
+# An option that says how to solve asks for a solver's own work. An extension may depend on the weights, and a
+# bound in the data's units on the scales.
+_NEED_A_MODEL_EACH = ("extend", "slope", "solver", "solver_options", "cone", "rows", "tee")
 _ENTRIES_AT_ONCE = 30_000  # More would leave the processor's cache.
+_ROWS_PER_COEFFICIENT = 5
 _NEARLY_ZERO = 1e-7  # of a typical coefficient
 _NOT_KEPT = dict.fromkeys(["lower_bound", "gap", "max_violation", "path", "interval"])
 
@@ -82,52 +87,65 @@ class Refit:
 
 
 def reweighter_for(sample: Sample, settings: Settings) -> Reweighter | None:
-    return Reweighter(sample, settings) if is_reweightable(sample, settings) else None
+    if not is_reweightable(sample, settings):
+        return None
+    model = declare(sample, settings, radius=1.0)
+    levels, program = regressions_in(model), compile_model(model)
+    rest = _without_losses(program, levels)
+    # The corners of `exact` grow as 2 to the number of responses, and every one would be written.
+    n_rows = sum(
+        len(each.family) * each.example.written_size(Style("native"))[0]
+        for each in rest.families
+        if each.example
+    )
+    if rest.curved_orders - {2} or n_rows > _ROWS_PER_COEFFICIENT * thresholds.LOCKSTEP_MAX_COEFFICIENTS:
+        return None
+    return Reweighter(levels, rest, scaling_of(program), settings)
 
 
 def is_reweightable(sample: Sample, settings: Settings) -> bool:
     """Whether the model is small, and weights change nothing in it but its loss and its scales."""
     formulation = formulation_for(settings)
-    width = (1 + sample.matrix.shape[1]) * sample.Y.shape[1] * len(formulation.losses)
+    width = formulation.n_coefficients(sample) * len(formulation.losses)
     return not (
         any(map(settings.is_given, _NEED_A_MODEL_EACH))
         or settings.cost_matrix == "mahalanobis"
         or formulation.norm not in (1, 2, np.inf)
         or any(loss.breakpoints != (0,) for loss in formulation.losses)
-        or sample.point_predictors
+        or not all(term.is_reweightable for term in formulation.terms(sample.data))
         or width > thresholds.LOCKSTEP_MAX_COEFFICIENTS
         or width * len(sample) > thresholds.LOCKSTEP_MAX_ENTRIES
     )
 
 
 class Reweighter:
-    def __init__(self, sample: Sample, settings: Settings) -> None:
-        self._sample = sample
+    """`rest` is the program of some `levels` at radius 1, without their losses."""
+
+    def __init__(self, levels: list[Regression], rest: Program, scaling: Scaling, settings: Settings) -> None:
+        self._model = rest.model  # The levels hold it only weakly.
+        self._levels = levels
+        self._sample = levels[0].sample
         self._settings = settings
-        model = declare(sample, settings, radius=1.0)
-        self._levels = levels = regressions_in(model)
-        self._program = program = compile_model(model)
-        self._scaling = scaling = scaling_of(program)
-        rest = _without_losses(program, levels)
+        self._scaling = scaling
+        self._columns = columns = rest.columns
         # A squared loss needs a variable to bound it.
         self._form = FreeForm.of(rest, scaling, n_spare=len(levels) if settings.is_squared else 0)
         self._rows = SharedDesign(self._form.rows)
-        self._penalties = np.zeros((len(levels), len(rest.cost)))
+        designs = [each.design for each in levels if each.design]
+        self._design = SharedDesign(designs[0].matrix)
+        # By level, response and column of the design.
+        self._in_design = np.array([columns.of(each.variables)[each.columns()] for each in designs])
+        self._penalties = np.zeros((len(levels), len(columns)))
         for penalty, level in zip(self._penalties, levels, strict=True):
-            own = np.concatenate(list(map(program.columns.of_component, level.variables())))
+            own = np.concatenate(list(map(columns.of_component, level.variables)))
             penalty[own] = rest.cost[own]
-        # The design's variables, by level, response and column of the design.
-        self._columns = np.array(
-            [program.columns.of(each.design.variables)[each.design.columns()] for each in levels]
-        )
-        self._A = dense(levels[0].design.matrix)
-        self._design = SharedDesign(self._A)
+        self._predictor_of, self._response_of = _data_columns(levels, columns)
 
     def fits(
         self, weightings: Sequence[Weighting], radii: Sequence[float], deadline: Deadline
     ) -> list[list[Refit | None]]:
         """Return the optimum for each weighting and radius, or None where none was verified."""
-        size = self._columns[..., 0].size * len(self._sample) + self._form.basis.shape[1] ** 2 // 4
+        size = self._in_design[..., 0].size * len(self._sample) + self._form.basis.shape[1] ** 2 // 4
         found: list[Refit | None] = []
         with POOLS.single():
             for some in batched(weightings, max(_ENTRIES_AT_ONCE // (size * len(radii)), 1), strict=False):
@@ -135,7 +153,7 @@ class Reweighter:
         return list(map(list, batched(found, len(radii), strict=True)))
 
     def _fits(self, weightings: Sequence[Weighting], radii: Sequence[float]) -> list[Refit | None]:
-        def by_problem(by_weighting: Sequence[Floats]) -> Floats:
+        def by_problem(by_weighting: Sequence[Floats] | Floats) -> Floats:
             return np.repeat(by_weighting, len(radii), axis=0)
 
         units, origin, form = self._levels[0].units, self._scaling.origin, self._form
@@ -143,18 +161,21 @@ class Reweighter:
             *(scales_under(self._sample, each.weights, self._settings) for each in weightings), strict=True
         )
         x_factors = [
-            np.append(1, units.x.scale / scale * each.cost_factors)
+            np.append(units.x.scale / scale * each.cost_factors, 1)
             for scale, each in zip(x_scales, weightings, strict=True)
         ]
-        y_scale = by_problem(y_scales)[:, None, :, None]
-        # What turns a change of each design variable in the model into one in the weighting's own fit.
-        factors = by_problem(x_factors)[:, None, None] * y_scale / units.y.scale[:, None]
-        at_start = origin[self._columns] + factors * (form.start - origin)[self._columns]
-        size = y_scale * self._scaling.objective_unit
+        y_scale = by_problem(y_scales)
+        # What turns a change of each variable in the model into one in the weighting's own fit.
+        factors = (
+            by_problem(x_factors)[:, self._predictor_of] * (y_scale / units.y.scale)[:, self._response_of]
+        )
+        at_start = (origin + factors * (form.start - origin))[:, self._in_design]
+        fits = np.asarray(at_start.reshape(-1, self._design.width) @ self._design.matrix.T)
+        size = y_scale[:, None, :, None] * self._scaling.objective_unit
         residuals = Residuals(
             self._design,
-            maps=(factors / size)[..., None] * form.basis[self._columns],
-            targets=(self._sample.Y.T - at_start @ self._A.T) / size,
+            maps=(factors[:, self._in_design] / size)[..., None] * form.basis[self._in_design],
+            targets=(self._sample.Y.T - fits.reshape(*at_start.shape[:3], -1)) / size,
             weights=by_problem([each.weights for each in weightings]),
             losses=[each.loss for each in self._levels],
         )
@@ -181,12 +202,11 @@ class Reweighter:
         )
 
     def _refit(self, values: Floats, factors: Floats, losses: Floats, scales: Floats) -> Refit:
-        point = Point(self._program.columns, values)
+        point = Point(self._columns, values)
         for level in self._levels:
             level.penalty.recover(level.block, point, _terms(level, point))
         penalties = self._penalties @ values
-        origin = self._scaling.origin[self._columns]
-        values[self._columns] = origin + factors * (values[self._columns] - origin)
+        values[:] = self._scaling.origin + factors * (values - self._scaling.origin)
         columns = columns_of(self._sample.data, self._settings)
         fits = [level.formulation.preset.fit.of(columns, _terms(level, point)) for level in self._levels]
         settings = self._settings
@@ -200,6 +220,23 @@ class Reweighter:
 
 def _terms(level: Regression, point: Point) -> list[FittedTerm]:
     return [term.recover(level.block, point)[0] for term in level.terms]
+
+
+def _data_columns(levels: Sequence[Regression], columns: Columns) -> tuple[Ints, Ints]:
+    """Return the predictor and the response whose scales each variable follows. A height has no predictor."""
+    data = levels[0].sample.data
+    predictor_of, response_of = (
+        np.full(len(columns), len(data.predictors)),
+        np.zeros(len(columns), dtype=np.intp),
+    )
+    for level, term in [(each, term) for each in levels for term in each.terms]:
+        numbers = np.arange(len(data.predictors))[positions(data.predictors, term.predictors)]
+        for name, variable in zip(term.variables, level.variables_of(term, term.variables), strict=True):
+            own = columns.of_component(variable)
+            response_of[own] = np.arange(len(own)) % len(data.responses)
+            if name not in term.heights and len(own):
+                predictor_of[own] = numbers.repeat(len(own) // len(numbers))
+    return predictor_of, response_of
 
 
 def _without_losses(program: Program, levels: Sequence[Regression]) -> Program:

@@ -21,10 +21,7 @@ class UnitNames:
 
     def __init__(self, regressions: Iterable[Regression]) -> None:
         self._by_block = {
-            "" if each.block.parent_block() is None else f"{each.block.name}.": (
-                each.component_units,
-                {"x": each.terms[0].predictors[0], "y": each.sample.data.responses[0]},
-            )
+            "" if each.block.parent_block() is None else f"{each.block.name}.": each.component_units()
             for each in regressions
         }
 
@@ -33,10 +30,11 @@ class UnitNames:
 
     def of(self, name: str, index: Index) -> str | None:
         """Return the unit of a variable or of a constraint's two sides, or None for an analyst's own."""
-        for prefix, (units, columns) in self._by_block.items():
+        for prefix, units in self._by_block.items():
             if name.startswith(prefix):
                 component = name.removeprefix(prefix).removesuffix(f".{Rows.row_name}")
-                if unit := units.get(f"{component}[{index[0]}]" if index else "") or units.get(component):
+                if found := units.get(f"{component}[{index[0]}]" if index else "") or units.get(component):
+                    unit, columns = found
                     return unit.format(*index, **columns)
         return None
 

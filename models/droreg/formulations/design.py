@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 
+from droreg import thresholds
 from droreg.aliases import Expression, Ints, Variable
 from droreg.lazy.expressions import dot
-from droreg.lazy.matrices import AnyMatrix, dense
+from droreg.lazy.matrices import AnyMatrix
+from droreg.lazy.sums.screening import is_tall
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,9 +22,18 @@ class Design:
     variables: list[Variable]
 
     @classmethod
-    def of_sum(cls, designs: Sequence[Self], n_observations: int) -> Self:
-        matrix = np.hstack([np.zeros((n_observations, 0)), *(dense(each.matrix) for each in designs)])
-        return cls(np.asfortranarray(matrix), [variable for each in designs for variable in each.variables])
+    def of_sum(cls, designs: Sequence[Self], n_observations: int, may_be_sparse: bool = False) -> Self:
+        """A tall design is dense, since only that is screened."""
+        variables = [variable for each in designs for variable in each.variables]
+        parts = [sparse.csc_array((n_observations, 0)), *(sparse.csc_array(each.matrix) for each in designs)]
+        matrix = sparse.hstack(parts, format="csc")
+        is_sparse = (
+            may_be_sparse
+            and len(variables) >= thresholds.SPARSE_MIN_COLUMNS
+            and matrix.nnz <= thresholds.SPARSE_MAX_DENSITY * n_observations * len(variables)
+            and not (is_tall(*matrix.shape) and len(variables) <= thresholds.SCREENING_MAX_FILLED_COLUMNS)
+        )
+        return cls(sparse.csr_array(matrix) if is_sparse else matrix.toarray(order="F"), variables)
 
     def columns(self) -> Ints:
         """Return the positions, among `variables`, of those of each response."""

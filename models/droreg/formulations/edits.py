@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict
 from drodata import Dataset
 from droreg.aliases import Component, Expression, Model
 from droreg.errors import InputError
+from droreg.formulations.part import name_within, own_components
 from droreg.formulations.sample import Sample
 from droreg.lazy.component import Lazy
 from droreg.lazy.fingerprint import Fingerprint
@@ -75,31 +76,35 @@ class Declaration:
 
     def __init__(self, block: Model, data: Dataset) -> None:
         self._data = data
-        self._fingerprints = {
-            c.local_name: Fingerprint(c) for c in block.component_objects(descend_into=False)
-        }
+        self._fingerprints = {name_within(block, each): Fingerprint(each) for each in own_components(block)}
         self._attributes = {name: vars(block)[name] for name in _FIXED_ATTRIBUTES if name in vars(block)}
         self.loss: Expression = getattr(block.component("loss"), "expr", None)
         block.table = block.table.copy()  # An edit must not reach the data that it is compared with.
 
     def declares(self, component: Component) -> bool:
-        fingerprint = self._fingerprints.get(component.local_name)
-        return fingerprint is not None and fingerprint.component is component
+        return self.name_of(component) is not None
+
+    def name_of(self, component: Component) -> str | None:
+        """Return a component's name within the block, if it was declared there."""
+        return next((name for name, each in self._fingerprints.items() if each.component is component), None)
 
     def edited_components(self, block: Model) -> tuple[str, ...]:
         """Return their names within the block. An edit that cannot be honoured raises `InputError`."""
         changed = [name for name, fingerprint in self._fingerprints.items() if not fingerprint.is_unchanged]
         for name in changed:
-            self._refuse_if_lost(block, self._fingerprints[name], changed)
+            self._refuse_if_lost(block, name, changed)
         self._refuse_changed_data(block)
-        added = (each.getname(fully_qualified=True, relative_to=block) for each in self._added(block))
+        added = (name_within(block, each) for each in self._added(block))
         return tuple(dict.fromkeys([*changed, *added]))
 
     def _added(self, block: Model) -> Iterator[Component]:
         """Yield what was added, also inside a lazy block, and the lazy blocks that were edited."""
-        for component in block.component_objects(active=True, descend_into=False):
+        for component in (each for each in own_components(block) if each.active):
             if not self.declares(component):
-                if component.ctype not in _INERT:
+                owner = component.parent_block()
+                if component.ctype not in _INERT and (
+                    owner is block or self.declares(owner.parent_component())
+                ):
                     yield component
             elif isinstance(component, Lazy):
                 if component.is_edited:
@@ -133,8 +138,8 @@ class Declaration:
                     f"Column {name!r} of model.table was changed, but the loss holds the old values. {advice}"
                 )
 
-    def _refuse_if_lost(self, block: Model, fingerprint: Fingerprint, changed: Collection[str]) -> None:
-        name = fingerprint.name
+    def _refuse_if_lost(self, block: Model, name: str, changed: Collection[str]) -> None:
+        fingerprint = self._fingerprints[name]
         component = fingerprint.component
         if component.ctype is pyo.Expression:
             is_replaced = component.parent_block() is None and block.component(name) is not None
@@ -143,6 +148,8 @@ class Declaration:
                     f"{name} was replaced by a new component, which the objective does not hold. "
                     f"Assign to model.{name}.expr instead."
                 )
+        elif component.ctype is pyo.Block and not isinstance(component, Lazy):
+            raise InputError(f"A block of {name} was deactivated or removed, and the fit depends on it.")
         elif component.ctype in _INERT and not (fingerprint.is_in_place and _may_grow(block, component)):
             raise InputError(
                 f"{name} was removed or replaced, or its members were, and the fit depends on it. "

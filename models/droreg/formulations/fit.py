@@ -90,7 +90,7 @@ class Fit(BaseModel, ABC):
         """The slope of each response (across) in each predictor (down), averaged where it varies."""
 
     @abstractmethod
-    def estimates(self, X: AnyMatrix, weights: Floats, new_rows: Floats | None) -> pd.Series[float]:
+    def estimates(self, X: AnyMatrix, weights: Floats, new_rows: Floats | None) -> dict[str, float]:
         """Return by name the figures that a bootstrap gives intervals for. The `weights` of X sum to 1."""
 
     @abstractmethod

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from pydantic import BeforeValidator, Field, SerializeAsAny, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, SerializeAsAny
 
 from drodata.categories import indicator_names
 from droreg.aliases import Floats
@@ -15,6 +15,7 @@ from droreg.formulations.fit import Fit
 from droreg.formulations.term_sum import Subject, TermSum
 from droreg.formulations.terms.fitted import Array, FittedTerm
 from droreg.formulations.terms.linear import FittedLinear
+from droreg.formulations.terms.spline.fitted import FittedSpline
 from droreg.formulations.terms.surface.fitted import FittedSurface
 from droreg.lazy.matrices import AnyMatrix
 
@@ -23,7 +24,10 @@ FITTED_TERMS: dict[str, type[FittedTerm]] = {
     "linear": FittedLinear,
     "convex": FittedSurface,
     "concave": FittedSurface,
+    "additive": FittedSpline,
 }
+# JSON does not keep the shape of an empty array.
+Column = Annotated[Array, AfterValidator(lambda numbers: numbers.reshape(-1, 1))]
 
 
 def _loaded(term: object) -> object:
@@ -80,14 +84,14 @@ class LinearFit(TermSum):
             "Subgradients are for the convex models. A linear fit's slopes are its coefficients."
         )
 
-    def estimates(self, X: AnyMatrix, weights: Floats, new_rows: Floats | None) -> pd.Series[float]:
+    def estimates(self, X: AnyMatrix, weights: Floats, new_rows: Floats | None) -> dict[str, float]:
         contrasts = self._contrasts(self.coef)
         intercepts = self.intercept + weights @ X @ (self.coef - contrasts)
         named = {f"intercept[{k}]": a for k, a in zip(self.responses, intercepts.tolist(), strict=True)}
         named |= self._named("coef", self.predictors, contrasts)
         if new_rows is not None:
             named |= self._named("prediction", range(len(new_rows)), self.evaluate(new_rows))
-        return pd.Series(named)
+        return named
 
     def subjects(self, new_rows: Floats | None) -> list[Subject]:
         first_levels = [indicator_names(name, levels)[0] for name, levels in self.categories.items()]
@@ -119,19 +123,13 @@ class ConvexFit(TermSum):
     values: Array
     slopes: Array
     linear: tuple[str, ...] = ()
-    coef: Array = Field(default_factory=lambda: np.zeros((0, 1)))
+    coef: Column = Field(default_factory=lambda: np.zeros((0, 1)))
 
     @classmethod
     def of(cls, columns: Mapping[str, Any], terms: Sequence[Any]) -> Self:
         g, *controls = terms
         linear = {"linear": controls[0].predictors, "coef": controls[0].coef} if controls else {}
         return cls(**columns, kind=g.kind, points=g.points, values=g.values, slopes=g.slopes, **linear)
-
-    @field_validator("coef")
-    @classmethod
-    def _as_a_column(cls, coef: Floats) -> Floats:
-        """JSON does not keep the shape of an empty array."""
-        return coef.reshape(-1, 1)
 
     @property
     def point_predictors(self) -> tuple[str, ...]:
@@ -160,7 +158,65 @@ class ConvexFit(TermSum):
         return [g, FittedLinear(predictors=self.linear, coef=self.coef, intercept=np.zeros(1))]
 
 
-type OneFit = Annotated[LinearFit | ConvexFit | SumFit, Field(discriminator="kind")]
+class AdditiveFit(TermSum):
+    """The function intercept + Σ_k f_k(x_k) + coef'z.
+
+    Attributes:
+        curves: Each f_k, by the name of its predictor.
+        intercept: It has one entry.
+        linear: The predictors z, which enter linearly.
+        coef: Their coefficients, as a column.
+    """
+
+    is_embedded_exactly = True
+
+    kind: Literal["additive"] = "additive"
+    curves: dict[str, FittedSpline]
+    intercept: Array
+    linear: tuple[str, ...]
+    coef: Column
+
+    @classmethod
+    def of(cls, columns: Mapping[str, Any], terms: Sequence[Any]) -> Self:
+        affine, *others = terms
+        curves = {each.predictors[0]: each for each in others}
+        return cls(
+            **columns, curves=curves, intercept=affine.intercept, linear=affine.predictors, coef=affine.coef
+        )
+
+    @property
+    def terms(self) -> Sequence[FittedTerm]:
+        return [
+            FittedLinear(predictors=self.linear, coef=self.coef, intercept=self.intercept),
+            *self.curves.values(),
+        ]
+
+    def contributions(self, X: Floats) -> Floats:
+        def of_term(term: FittedTerm) -> Floats:
+            x = self.own(term, X)
+            return x[..., None] * self.coef if term.curvature == 0 else term.evaluate(x)[..., None]
+
+        return self.by_predictor(of_term, axis=1)
+
+    def summary_table(self, x_spreads: Floats, y_spreads: Floats) -> tuple[pd.DataFrame, Floats]:
+        """A curve is shown by its value at five of its knots."""
+        rows: dict[tuple[str, str], Floats] = {("(intercept)", ""): self.intercept}
+        sizes = [y_spreads.item()]
+        for name, curve in self.curves.items():
+            shown = np.unique(np.linspace(0, len(curve.knots) - 1, 5).round().astype(np.intp))
+            rows |= {(name, "at"): curve.knots[shown], (name, "adds"): curve.values[shown]}
+            sizes += [0.0, y_spreads.item()]
+        for name in self.linear:
+            at = self.predictors.index(name)
+            rows[name, "slope"] = self.mean_slopes[at]
+            sizes.append(y_spreads.item() / x_spreads[at])
+        table = pd.DataFrame(list(rows.values()), pd.MultiIndex.from_tuples(list(rows)))
+        return table.set_axis(pd.RangeIndex(1, table.shape[1] + 1, name="Curves"), axis="columns"), np.array(
+            sizes
+        )[:, None]
+
+
+type OneFit = Annotated[LinearFit | ConvexFit | AdditiveFit | SumFit, Field(discriminator="kind")]
 
 
 class LevelFits(Fit):
@@ -198,15 +254,15 @@ class LevelFits(Fit):
         by_level = np.stack([fit.evaluate(X) for fit in self.fits], axis=-1)
         return np.sort(by_level).reshape(X.shape[0], len(self.outputs))
 
-    def estimates(self, X: AnyMatrix, weights: Floats, new_rows: Floats | None) -> pd.Series[float]:
+    def estimates(self, X: AnyMatrix, weights: Floats, new_rows: Floats | None) -> dict[str, float]:
         by_level = [fit.estimates(X, weights, new_rows) for fit in self.fits]
         if new_rows is not None:
             in_order = self.evaluate(new_rows)
             for at, own in enumerate(by_level):
                 named = self._named("prediction", range(len(new_rows)), in_order[:, at :: len(by_level)])
-                own.update(pd.Series(named))
+                own.update(named)
         levels = zip(self.part_names, by_level, strict=True)
-        return pd.concat([own.add_prefix(f"{name}.") for name, own in levels])
+        return {f"{level}.{name}": figure for level, own in levels for name, figure in own.items()}
 
     @property
     def mean_slopes(self) -> Floats:
@@ -218,4 +274,4 @@ class LevelFits(Fit):
         return table, np.hstack([np.broadcast_to(size, tables[0].shape) for size in sizes])
 
 
-type AnyFit = Annotated[LinearFit | ConvexFit | SumFit | LevelFits, Field(discriminator="kind")]
+type AnyFit = Annotated[LinearFit | ConvexFit | AdditiveFit | SumFit | LevelFits, Field(discriminator="kind")]

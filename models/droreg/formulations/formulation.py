@@ -23,6 +23,8 @@ from droreg.options.settings import ModelOptions, Settings
 # A fold is fitted to a third of the points, within these limits.
 _FOLD_POINTS = 200, 1000
 _FOLD_POINTS_OF_ONE_PREDICTOR = 10_000
+_OBSERVATIONS_PER_POINT = 10  # or per coefficient of some curves, if that makes more than this:
+_FOLD_OBSERVATIONS = 2000
 
 
 class Formulation:
@@ -80,17 +82,36 @@ class Formulation:
                 else thresholds.ROUGH_TUNING_MIN_POINTS
             )
             return len(sample.point_predictors) > 1 and sample.n_points >= least
-        width = sample.matrix.shape[1] * sample.Y.shape[1]
+        width = self.n_coefficients(sample)
+        if not self.is_linear(sample):
+            return width >= thresholds.ROUGH_TUNING_MIN_KNOTS
         return bool(
             width >= thresholds.ROUGH_TUNING_MIN_COEFFICIENTS
             or width * len(sample) >= thresholds.ROUGH_TUNING_MIN_ENTRIES
         )
 
+    def n_coefficients(self, sample: Sample) -> int:
+        """Return about how many one level's fit has, if no term is pointwise."""
+        return sum(term.width(sample) for term in self.terms(sample.data)) * len(sample.data.responses)
+
     def most_points_in_a_fold(self, sample: Sample) -> int | None:
-        """Return the size that cross-validation thins folds to, if it does."""
+        """Return the number of points that cross-validation thins folds to, if it does."""
         if len(sample.point_predictors) > 1:
             return int(np.clip(sample.n_points // 3, *_FOLD_POINTS))
         return _FOLD_POINTS_OF_ONE_PREDICTOR if sample.point_predictors else None
+
+    def most_observations_in_a_fold(self, sample: Sample) -> int | None:
+        """Likewise, for distinct rows."""
+        if most := self.most_points_in_a_fold(sample):
+            return _OBSERVATIONS_PER_POINT * most
+        return (
+            None
+            if self.is_linear(sample)
+            else max(_FOLD_OBSERVATIONS, _OBSERVATIONS_PER_POINT * self.n_coefficients(sample))
+        )
+
+    def is_linear(self, sample: Sample) -> bool:
+        return all(term.curvature == 0 for term in self.terms(sample.data))
 
     def column_costs(self, names: Dataset | Fit) -> Transport:
         """Return the transport without any cost matrix, which needs no data."""

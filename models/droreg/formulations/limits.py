@@ -7,6 +7,7 @@ MAX_CELLS = 500_000_000
 MAX_MATRIX_COLUMNS = 500
 MAX_CURVED = 100
 MAX_LINEAR = 1000
+MAX_KNOTS = 10_000
 MAX_OBSERVATIONS = 1_000_000
 # `structured` takes about 4.5 kB for each point, times 3 more than the predictors. Under a tighter tolerance
 # than this it also needs a dense factor, which takes 5 GB at `MAX_EXACT_POINTS`.

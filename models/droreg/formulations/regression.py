@@ -17,9 +17,10 @@ from droreg.formulations.edits import Declared, declared_in
 from droreg.formulations.fit import Fit, columns_of
 from droreg.formulations.formulation import formulation_for
 from droreg.formulations.hints import add_hint_suffixes, objective_spread
+from droreg.formulations.part import name_within, own_components
 from droreg.formulations.penalties.base import Meaning, is_attained
 from droreg.formulations.sample import Sample
-from droreg.formulations.terms.base import curvature_of_sum
+from droreg.formulations.terms.base import Term, curvature_of_sum
 from droreg.formulations.units import Units
 from droreg.lazy.expressions import Point, dot
 from droreg.lazy.sums.screening import is_tall
@@ -70,10 +71,9 @@ class Regression(Declared):
         )
 
         block.scaling_factor[block.objective] = 1 / objective_spread(self.units, self.sample)
-        self._variables = dict(block.component_map(pyo.Var))
-        self.component_units = dict.fromkeys(set(block.component_map()) - declared_by_terms, "scaled units")
-        for units in (self.loss_rows.units, *(term.units for term in self.terms)):
-            self.component_units |= units
+        self.variables = [each for each in own_components(block) if each.ctype is pyo.Var]
+        self._of_terms = {term: dict(term.block(block).component_map(pyo.Var)) for term in self.terms}
+        self._added_to_terms = set(block.component_map()) - declared_by_terms
 
     def fitted(self, observation: int, response: str) -> Expression:
         """Return the fit at one observation, in the data's units."""
@@ -110,19 +110,36 @@ class Regression(Declared):
     def block(self) -> Model:
         return self._anchor.parent_block()
 
-    def variables(self, names: Iterable[str] | None = None) -> list[Component]:
-        """Return the variables that were declared here, or those of these names."""
-        return [self._variables[name] for name in (self._variables if names is None else names)]
+    def variables_of(self, term: Term, names: Iterable[str]) -> list[Component]:
+        return [self._of_terms[term][name] for name in names]
 
     @property
     def fit_variables(self) -> list[Component]:
         """The variables that the fit is read from."""
-        return self.variables(name for term in self.terms for name in term.variables)
+        return [each for term in self.terms for each in self.variables_of(term, term.variables)]
 
     @property
     def height_variables(self) -> list[Component]:
         """Those among them that set its height."""
-        return self.variables(name for term in self.terms for name in term.heights)
+        return [each for term in self.terms for each in self.variables_of(term, term.heights)]
+
+    def name_in_term(self, term: Term, name: str) -> str:
+        """Return what the model calls a component of a term's own block."""
+        own = term.block(self.block)
+        return name if own is self.block else f"{name_within(self.block, own)}.{name}"
+
+    def component_units(self) -> dict[str, tuple[str, dict[str, str]]]:
+        """Return each component's unit as a template, with the columns that it may name."""
+        y = {"y": self.sample.data.responses[0]}
+        units = dict.fromkeys(self._added_to_terms, ("scaled units", y))
+        units |= {name: (unit, y) for name, unit in self.loss_rows.units.items()}
+        for term in self.terms:
+            columns = y | dict(zip("x", term.predictors, strict=False))
+            own = dict.fromkeys([f"{term.name}_norm", f"{term.name}_bound"], "scaled units") | dict(
+                term.units
+            )
+            units |= {self.name_in_term(term, name): (unit, columns) for name, unit in own.items()}
+        return units
 
     def recorded_settings(self, solved_with: SolveSettings) -> dict[str, Any]:
         radius = float(pyo.value(self.block.radius))
@@ -138,7 +155,9 @@ class Regression(Declared):
         designs = [term.design for term in self.terms]
         sample = self.sample
         if not sample.point_predictors:
-            return designs[0] if len(designs) == 1 else Design.of_sum(designs, len(sample))
+            return (
+                designs[0] if len(designs) == 1 else Design.of_sum(designs, len(sample), may_be_sparse=True)
+            )
         width = sum(each.matrix.shape[1] for each in designs)
         if width > thresholds.CONVEX_DESIGN_MAX_COLUMNS or not is_tall(len(sample), width):
             return None

@@ -28,7 +28,8 @@ class Sample:
 
     `data` keeps the original rows that have weight, and `observation_of` maps them to observations.
     A *point* is a distinct value of the `point_predictors`, which are those of a term that is pointwise.
-    `outliers` has the rows that the screen left out, or is None if it did not run.
+    `outliers` has the rows that the screen left out, or is None if it did not run. In a bootstrap's draw,
+    `weights_before_draw` are those of the fit itself.
     """
 
     data: Dataset
@@ -38,6 +39,7 @@ class Sample:
     observation_of: Ints
     point_predictors: tuple[str, ...] = ()
     outliers: Dataset | None = None
+    weights_before_draw: Floats | None = None
 
     @classmethod
     def of(

@@ -19,6 +19,7 @@ MODELS = {
     "exact": Entry("droreg.formulations.presets:EXACT", "linear"),
     "convex": Entry("droreg.formulations.presets:CONVEX", "convex"),
     "concave": Entry("droreg.formulations.presets:CONCAVE", "convex"),
+    "additive": Entry("droreg.formulations.presets:ADDITIVE", "additive"),
 }
 
 

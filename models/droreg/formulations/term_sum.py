@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Self, cast
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from droreg.formulations.fit import Fit
 from droreg.formulations.predictors import positions
 from droreg.formulations.terms.allowed_planes import AllowedPlanes
 from droreg.formulations.terms.base import curvature_of_sum
-from droreg.formulations.terms.fitted import FittedTerm
+from droreg.formulations.terms.fitted import Embedding, FittedTerm
 from droreg.lazy.matrices import AnyMatrix, dense
 
 # The slope in the predictor of this number, or the fit's value at this row of predictors.
@@ -26,6 +26,9 @@ type Subject = int | Floats
 
 class TermSum(Fit):
     """A fit at one level. A subclass says how its terms are kept, and so how they are saved."""
+
+    is_embedded_exactly: ClassVar[bool] = False
+    """What `embed` does by default."""
 
     kind: str
 
@@ -86,6 +89,10 @@ class TermSum(Fit):
         """Return the slopes by row, predictor and response."""
         return self.by_predictor(lambda term: term.slopes_at(self.own(term, X)), axis=1)
 
+    def contributions(self, X: Floats) -> Floats | None:
+        """Return what each predictor adds, by row, predictor and response, if the fit is the sum of those."""
+        return None
+
     def subgradients(self, X: pd.DataFrame | ArrayLike) -> Floats:
         """Return the slope in each predictor at each row."""
         return self.slopes_at(self.numbers(X))[..., 0]
@@ -110,7 +117,7 @@ class TermSum(Fit):
 
         return self.by_predictor(ranges, axis=2)
 
-    def estimates(self, X: AnyMatrix, weights: Floats, new_rows: Floats | None) -> pd.Series[float]:
+    def estimates(self, X: AnyMatrix, weights: Floats, new_rows: Floats | None) -> dict[str, float]:
         if new_rows is not None:
             raise InputError(f"The bootstrap is not valid for a {self.kind} fit's value at a point.")
         means = self._contrasts(np.tensordot(weights, self.slopes_at(dense(X)), 1))
@@ -118,7 +125,7 @@ class TermSum(Fit):
         for term in self.terms:
             name = "coef" if term.curvature == 0 else "mean_slope"
             named |= self._named(name, term.predictors, means[self.columns(term)])
-        return pd.Series(named)
+        return named
 
     def subjects(self, new_rows: Floats | None) -> list[Subject]:
         """Say what each of the `estimates` is a figure of."""
@@ -139,11 +146,14 @@ class TermSum(Fit):
             labels[indicators[0]] = f"{indicators[0]} (baseline)"
         return table.rename(index=labels), np.outer(1 / x_spreads, y_spreads)
 
-    def embed(self, block: Model, within_hull: bool) -> None:
-        """Tie a block's `scaled_y` to its `scaled_x`, which are measured from its `centre` in its `unit`."""
+    def embed(self, block: Model, how: Embedding) -> float:
+        """Tie a block's `scaled_y` to its `scaled_x`, which are measured from its `centre` in its `unit`.
+
+        Return the largest error over the points, in the data's units.
+        """
 
         def sizes(names: Sequence[str]) -> Floats:
-            return np.array([[block.centre[name], block.unit[name]] for name in names]).T
+            return np.array([[block.centre[name], block.unit[name]] for name in names]).reshape(-1, 2).T
 
         first, *others = self.terms
         y = list(block.scaled_y.values())
@@ -154,11 +164,12 @@ class TermSum(Fit):
             at_centre = term.evaluate(x_centre[None])[0]
             y_centre = y_centre - at_centre
             x = [block.scaled_x[name] for name in term.predictors]
-            values = term.in_units(x_centre, x_unit, at_centre, y_unit).embedded(block, x, within_hull)
+            values = term.in_units(x_centre, x_unit, at_centre, y_unit).embedded(block, x, how)
             y = [rest - value for rest, value in zip(y, values, strict=True)]
         x_centre, x_unit = sizes(first.predictors)
         x = [block.scaled_x[name] for name in first.predictors]
-        first.in_units(x_centre, x_unit, y_centre, y_unit).embed(block, x, y, within_hull)
+        error = first.in_units(x_centre, x_unit, y_centre, y_unit).embed(block, x, y, how)
+        return (error or 0.0) * y_unit.item(0)
 
     def _contrasts(self, slopes: Floats) -> Floats:
         """Measure each level of a category from its first. Only those differences are fixed by the data."""

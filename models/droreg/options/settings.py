@@ -167,18 +167,23 @@ class ModelOptions(_Options):
         True, description="Linear models: whether there is an intercept."
     )
     linear: Annotated[_Names, Option("names of predictors", "COL")] = Field(
-        (), description="Convex models: a predictor that enters linearly, as categories always do."
+        (), description="Shaped models: a predictor that enters linearly, as categories always do."
     )
-    increasing: _Predictors = Field((), description="Convex models: a predictor that the fit never falls in.")
-    decreasing: _Predictors = Field((), description="Convex models: a predictor that the fit never rises in.")
+    increasing: _Predictors = Field((), description="Shaped models: a predictor that the fit never falls in.")
+    decreasing: _Predictors = Field((), description="Shaped models: a predictor that the fit never rises in.")
+    convex: _Predictors = Field((), description="Additive model: a predictor whose curve is convex.")
+    concave: _Predictors = Field((), description="Additive model: a predictor whose curve is concave.")
+    segments: Annotated[int, Option("a whole number of at least 1", "M")] = Field(
+        20, ge=1, description="Additive model: the most straight pieces that a curve has."
+    )
     slope: Annotated[
         dict[str, tuple[float | None, float | None]],
         Option("a low and a high bound by predictor", "COL=LO:HI"),
     ] = Field(
-        {}, description="Convex models: bounds on a slope, in the data's units. Either may be left out."
+        {}, description="Shaped models: bounds on a slope, in the data's units. Either may be left out."
     )
     max_slope: Annotated[float | None, Option("a number of at least 0", "C")] = Field(
-        None, ge=0, description="Convex models: a cap on the size of every slope, in scaled units."
+        None, ge=0, description="Shaped models: a cap on the size of every slope, in scaled units."
     )
     unknown_levels: Annotated[UnknownLevels, Option("'error' or 'average'", "error|average")] = Field(
         "error",
@@ -200,7 +205,7 @@ class ModelOptions(_Options):
     def with_columns(self, name_of: Callable[[str], str]) -> Self:
         """Return these options with each column that they name put through a function."""
         update: dict[str, object] = {}
-        for option in ("linear", "increasing", "decreasing"):
+        for option in ("linear", "increasing", "decreasing", "convex", "concave"):
             if isinstance(names := getattr(self, option), tuple):
                 update[option] = tuple(map(name_of, names))
         for option in ("cost", "slope"):
@@ -288,7 +293,7 @@ class Settings(ModelOptions, SolveSettings):
     """The options of `build`, `fit`, the estimators, TOML files and the command."""
 
     model: Annotated[str, Option("the name of a model")] = Field(
-        description="decomp, mlr, exact, convex or concave."
+        description="decomp, mlr, exact, convex, concave or additive."
     )
     radius: Annotated[
         Annotated[_Finite, Field(ge=0)] | Literal["cv", "rule"],

@@ -29,7 +29,7 @@ _RADIUS_TIMES_ROWS = 0.2
 _ROUGH_TOLERANCE = 1e-3
 # The judge is a median fit of the model's shape, so that every loss and radius leaves out the same rows.
 _JUDGE_OPTIONS = (
-    *("model", "intercept", "linear", "increasing", "decreasing", "slope"),
+    *("model", "intercept", "linear", "increasing", "decreasing", "slope", "convex", "concave", "segments"),
     *("solver", "solver_options", "threads"),
 )
 _MOST_ROWS = 5000  # in a linear fit that judges, and ten more for each predictor
@@ -78,7 +78,7 @@ def _is_wanted(sample: Sample, settings: Settings) -> bool:
 def _outliers(sample: Sample, judge: Settings, deadline: Deadline) -> Mask:
     """Mark the observations to leave out: the wild suspects, and the others too if they do harm."""
     formulation = formulation_for(judge)
-    is_curved = any(term.curvature != 0 for term in formulation.terms(sample.data))
+    is_curved = not formulation.is_linear(sample)
     cells, is_wild = find_suspects(ScreenedColumns.of(sample), is_curved)
     is_rest = ~np.asarray(cells.any(axis=1))
     is_on_trial = ~is_rest & ~is_wild

@@ -52,7 +52,9 @@ def summarise(result: Record, parts: Mapping[str, Record]) -> str:
             start = label.ljust(_LABEL_WIDTH)
             lines.append(textwrap.fill(text, _PAGE_WIDTH, initial_indent=start, subsequent_indent=indent))
         if table is not None:
-            text = table.to_string(float_format="{:.6g}".format, line_width=_PAGE_WIDTH, max_rows=_MAX_ROWS)
+            text = table.to_string(
+                float_format="{:.6g}".format, na_rep="", line_width=_PAGE_WIDTH, max_rows=_MAX_ROWS
+            )
             lines += ["", *(line.rstrip() for line in text.splitlines())]
         lines.append("")
     return "\n".join(lines[:-1])
@@ -68,7 +70,7 @@ def summarise_as_html(result: Record, parts: Mapping[str, Record]) -> str:
         )
         tables.append(f"<table>{''.join(rows)}</table>")
         if table is not None:
-            tables.append(table.to_html(float_format="{:.6g}".format, max_rows=_MAX_ROWS))
+            tables.append(table.to_html(float_format="{:.6g}".format, na_rep="", max_rows=_MAX_ROWS))
     return f"<div class='tex2jax_ignore mathjax_ignore'>{''.join(tables)}</div>"
 
 

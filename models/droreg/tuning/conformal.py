@@ -61,7 +61,7 @@ def _interval(
             is_scored |= fold.is_test
     check_enough_rows(level, sample.data.take(is_scored), is_scored=True)
 
-    found = Trials(folds, settings).at([result.radius or 0.0], deadline)
+    found = Trials(folds, settings, is_exact=True).at([result.radius or 0.0], deadline)
     scores, weights = [], []
     for fold, [trial], is_fresh in zip(folds, found, fresh_rows, strict=True):
         if isinstance(trial, Result):

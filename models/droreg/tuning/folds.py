@@ -13,16 +13,14 @@ from drodata import Dataset
 from droreg._util.deadline import Deadline
 from droreg.aliases import Floats, Ints, Mask
 from droreg.errors import OptionError
-from droreg.fitting.refitting import Refitter
 from droreg.fitting.reweighting import Weighting
-from droreg.formulations.formulation import formulation_for
+from droreg.formulations.formulation import Formulation, formulation_for
 from droreg.formulations.sample import Sample
 from droreg.formulations.units import scales_under
 from droreg.lazy.matrices import AnyMatrix
 from droreg.options.settings import Settings
 from droreg.tuning.shifts import cluster_splits, target_split
 
-_OBSERVATIONS_PER_POINT = 10  # A fold that is thinned to some points keeps at most this many for each.
 _TIME_FOLDS = 5
 _LEAST_SCALE = 1 / 3  # of the whole sample's
 # With few rows one split is too noisy, so splits are repeated until this many rows have been held out.
@@ -74,19 +72,19 @@ class Fold:
         """That of the held-out rows. They are sorted, so that their order cannot round it."""
         return float(np.sort(self.test.row_weights).sum())
 
-    def refitter(self, settings: Settings) -> Refitter:
-        """Return what fits the training rows with a model of their own."""
+    def training(self, settings: Settings) -> tuple[Sample, Settings]:
+        """Return what a model of the training rows alone is made from."""
         train = self.sample.of_rows(self.sample.data.take(self.is_train))
         predictors, factors = train.data.predictors, np.asarray(self.weighting.cost_factors)
         costs = factors * formulation_for(settings).column_costs(train.data).costs[: len(predictors)]
         lowered = compress(zip(predictors, costs.tolist(), strict=True), factors < 1)
-        return Refitter(train, settings.model_copy(update={"cost": settings.cost | dict(lowered)}))
+        return train, settings.model_copy(update={"cost": settings.cost | dict(lowered)})
 
 
 def make_folds(
-    data: Dataset, sample: Sample, settings: Settings, deadline: Deadline, most_points: int | None = None
+    data: Dataset, sample: Sample, settings: Settings, deadline: Deadline, may_thin: bool = False
 ) -> list[Fold]:
-    """Split `data`, of which `sample` is the merged form. Training rows are thinned to `most_points`."""
+    """Split `data`, of which `sample` is the merged form. A large fit `may_thin` its training rows."""
     splits: Iterable[tuple[Mask, Mask]]
     if settings.target is not None:
         splits = [target_split(sample, _members(sample), settings)]
@@ -96,12 +94,13 @@ def make_folds(
         splits = cluster_splits(sample, _members(sample), settings.seed)
     else:
         splits = _given_splits(data, settings.cv)
+    formulation = formulation_for(settings)
     whole_scale = scales_under(sample, sample.weights, settings)[0]
     rng = np.random.default_rng(settings.seed)
     folds = []
     for could_train, is_test in splits:
         deadline.check()
-        is_train = could_train if most_points is None else _thinned(sample, could_train, most_points, rng)
+        is_train = _thinned(sample, could_train, formulation, rng) if may_thin else could_train
         weights = sample.weights_from(sample.data.weights * is_train)
         # A fold that lacks a far value has a much smaller scale in that predictor. Its transport cost is
         # lowered to match, so that a radius protects the fold as much as it will the final fit.
@@ -151,9 +150,12 @@ def _given_splits(data: Dataset, cv: Any) -> Iterable[tuple[Mask, Mask]]:
     return [(train[data.weights > 0], test[data.weights > 0]) for train, test in splits]
 
 
-def _thinned(sample: Sample, rows: Mask, most: int, rng: np.random.Generator) -> Mask:
-    """Draw the observations of some rows until they are at this many points. Mark the rows of those."""
+def _thinned(sample: Sample, rows: Mask, formulation: Formulation, rng: np.random.Generator) -> Mask:
+    """Draw the observations of some rows until they, or their points, are enough. Mark the rows of those."""
+    if (count := formulation.most_observations_in_a_fold(sample)) is None:
+        return rows
     order = rng.permutation(np.unique(sample.observation_of[rows]))
-    arrivals = np.sort(np.unique(sample.point_numbers[order], return_index=True)[1])
-    count = min(arrivals[most] if len(arrivals) > most else len(order), _OBSERVATIONS_PER_POINT * most)
+    if most := formulation.most_points_in_a_fold(sample):
+        arrivals = np.sort(np.unique(sample.point_numbers[order], return_index=True)[1])
+        count = min(arrivals[most] if len(arrivals) > most else count, count)
     return rows & np.isin(sample.observation_of, order[:count])

@@ -11,7 +11,6 @@ from droreg._util.deadline import Deadline, OutOfTime
 from droreg._util.status import STOPS
 from droreg.aliases import Floats
 from droreg.errors import InputError
-from droreg.fitting.reweighting import reweighter_for
 from droreg.formulations.fit import are_constant
 from droreg.formulations.formulation import formulation_for
 from droreg.formulations.predictors import centred
@@ -33,7 +32,7 @@ _MOST_STEPS_BELOW = 10
 _MOST_STEPS_FOR_OUTLIERS = 30
 # Where a fit is slow, the search starts at the steps that are most often best, and goes only where it gains.
 _LIKELY_STEPS = range(2, 5)
-_LIKELY_STEPS_OF_A_SURFACE = range(3, 6)
+_LIKELY_STEPS_IF_SHAPED = range(3, 6)
 _WORTH_A_SLOW_FIT = 1e-3
 _CLEARLY_WORSE = 0.02
 _ROUGH_TOLERANCE = 1e-3  # Enough to rank radii.
@@ -58,13 +57,13 @@ def choose_radius(
         return first, None
 
     try:
-        folds = make_folds(data, sample, settings, deadline, formulation.most_points_in_a_fold(sample))
+        folds = make_folds(data, sample, settings, deadline, may_thin=True)
         own = settings.cv_loss
         score: Score = OwnScore(own, sample) if own else MeanLoss(formulation.losses, sample, units)
         if is_slow := formulation.is_slow_to_solve(sample, _steps_for_outliers(sample, units) > 0):
             settings = settings.model_copy(update={"tolerance": max(settings.tolerance, _ROUGH_TOLERANCE)})
         search = _GridSearch(folds, score, first, units, settings)
-        likely = _LIKELY_STEPS_OF_A_SURFACE if sample.point_predictors else _LIKELY_STEPS
+        likely = _LIKELY_STEPS if formulation.is_linear(sample) else _LIKELY_STEPS_IF_SHAPED
         steps = likely if is_slow else range(search.usual_steps)
         while steps:
             search.take(steps, deadline)
@@ -109,7 +108,7 @@ class _GridSearch:
     ) -> None:
         self._folds = folds
         check = partial(_refuse_what_cannot_be_tuned, settings=settings)
-        self._fold_trials = Trials(folds, settings, reweighter_for(folds[0].sample, settings), check)
+        self._fold_trials = Trials(folds, settings, is_exact=False, check=check)
         self._n_levels = len(settings.levels)
         self._spreads = np.repeat(units.y.spread, self._n_levels)
         self._score = score

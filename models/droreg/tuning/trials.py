@@ -10,7 +10,7 @@ from droreg._util.processes import map_processes
 from droreg._util.status import SOLVED, Status
 from droreg.aliases import Floats
 from droreg.fitting.refitting import Refitter
-from droreg.fitting.reweighting import Refit, Reweighter
+from droreg.fitting.reweighting import Refit, reweighter_for
 from droreg.formulations.fit import Fit
 from droreg.formulations.formulation import formulation_for
 from droreg.options.settings import Settings
@@ -36,18 +36,19 @@ class Trial:
 
 
 class Trials:
-    """Fits all the folds together by any `reweighter`, and what that leaves by a model for each fold."""
+    """The folds of a small linear fit are solved together, unless each `is_exact` to the last digits.
+
+    Other terms have knots or points that follow the training rows, so each fold needs a model of its own.
+    """
 
     def __init__(
-        self,
-        folds: list[Fold],
-        settings: Settings,
-        reweighter: Reweighter | None = None,
-        check: Check = lambda *_: None,
+        self, folds: list[Fold], settings: Settings, is_exact: bool, check: Check = lambda *_: None
     ) -> None:
+        sample = folds[0].sample
+        is_linear = formulation_for(settings).is_linear(sample)
         self._folds = folds
         self._n_jobs = settings.n_jobs
-        self._reweighter = reweighter
+        self._reweighter = reweighter_for(sample, settings) if is_linear and not is_exact else None
         self._solvers = [
             _FoldSolver(fold, settings, check, f"fold {number} of {len(folds)}")
             for number, fold in enumerate(folds, 1)
@@ -64,8 +65,7 @@ class Trials:
         progress.begin("Fitting the folds")
         found = self._reweighter.fits([fold.weighting for fold in self._folds], radii, deadline)
         return [
-            [solver.trial(radius, deadline, refit) for radius, refit in zip(radii, refits, strict=True)]
-            for solver, refits in zip(self._solvers, found, strict=True)
+            solver.completed(own, radii, deadline) for solver, own in zip(self._solvers, found, strict=True)
         ]
 
 
@@ -80,19 +80,28 @@ class _FoldSolver:
         self._refitter: Refitter | None = None
 
     def trials(self, radii: list[float], deadline: Deadline) -> list[Trial | Result]:
-        found = [self.trial(radius, deadline) for radius in radii]
+        found = [self._trial(radius, deadline) for radius in radii]
         sample = self._fold.sample
         is_large = self._fold.share_used * sample.matrix.size > _MOST_ENTRIES_KEPT
         if is_large or not formulation_for(self._settings).is_slow_to_solve(sample):
             self._refitter = None
         return found
 
-    def trial(self, radius: float, deadline: Deadline, known: Refit | None = None) -> Trial | Result:
-        if known:
-            return Trial.of(known.fit, known.losses.sum(), known.penalties.sum(), self._fold)
+    def completed(
+        self, known: list[Refit | None], radii: list[float], deadline: Deadline
+    ) -> list[Trial | Result]:
+        """Fit the radii whose optimum is not known yet."""
+        return [
+            Trial.of(each.fit, each.losses.sum(), each.penalties.sum(), self._fold)
+            if each
+            else self._trial(radius, deadline)
+            for each, radius in zip(known, radii, strict=True)
+        ]
+
+    def _trial(self, radius: float, deadline: Deadline) -> Trial | Result:
         deadline.check()
         progress.begin(f"Fitting {self._name} at radius {radius:.2g}")
-        self._refitter = self._refitter or self._fold.refitter(self._settings)
+        self._refitter = self._refitter or Refitter(*self._fold.training(self._settings))
         result = self._refitter.fit(radius, deadline)
         self._check(result, radius)
         if result.status in (Status.UNVERIFIED, Status.ERROR, Status.SOLVER_LIMIT):

@@ -39,11 +39,12 @@ class SteepestSlope(Penalty):
         """Declare a variable that is at least L ‖(slope, beside)‖_* on every piece of a term."""
         allowed = regression_of(m).allowed_planes.of_term(term)
         bound = pyo.Var(domain=pyo.NonNegativeReals, doc="At least L times the steepest slope, in dual norm")
-        m.add_component(name, bound)
+        block = term.block(m)
+        block.add_component(name, bound)
         prices = (self.loss.lipschitz_factor * allowed.prices).tolist()
         rule = partial(_priced_slope, term, prices, beside, bound)
         doc = f"L ‖slope‖_* ≤ {name}"
-        m.add_component(rows, norm_bound(term.pieces(m), rule=rule, order=allowed.order, doc=doc))
+        block.add_component(rows, norm_bound(term.pieces(block), rule=rule, order=allowed.order, doc=doc))
         state_size(m, bound, penalty_spread(m))
         mark_linking(m, bound)
         return bound

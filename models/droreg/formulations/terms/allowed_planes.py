@@ -81,7 +81,7 @@ def slope_bounds(
     """Return the range that the options leave each predictor's slope, in the data's units."""
     upper = (np.inf if options.max_slope is None else options.max_slope) / slope_scale
     lower = -upper
-    rising, falling = _monotone_predictors(options, predictors, curved)
+    rising, falling = named_predictors(options, ("increasing", "decreasing"), predictors, curved)
     limits = [
         *(("increasing", name, 0.0, None) for name in rising),
         *(("decreasing", name, None, 0.0) for name in falling),
@@ -98,15 +98,20 @@ def slope_bounds(
     return lower, upper
 
 
-def _monotone_predictors(
-    options: ModelOptions, predictors: Sequence[str], curved: Sequence[str]
-) -> tuple[list[str], list[str]]:
-    """True names each predictor that is curved, and is not named for the other direction."""
-    if options.increasing is True and options.decreasing is True:
-        raise OptionError("increasing", "and decreasing cannot both be true. Name the predictors of one.")
-    rising, falling = (
-        [] if isinstance(given, bool) else [find_column(name, predictors, "predictors") for name in given]
-        for given in (options.increasing, options.decreasing)
-    )
-    others = [name for name in curved if name not in (*rising, *falling)]
-    return others if options.increasing is True else rising, others if options.decreasing is True else falling
+def named_predictors(
+    options: ModelOptions,
+    pair: tuple[str, str],
+    predictors: Sequence[str],
+    curved: Sequence[str],
+    among: str = "predictors",
+) -> list[list[str]]:
+    """Return those that each of two opposite options names. True names the rest of the `curved` ones."""
+    given = [getattr(options, option) for option in pair]
+    if given == [True, True]:
+        raise OptionError(pair[0], f"and {pair[1]} cannot both be true. Name the predictors of one.")
+    named = [
+        [] if each in (True, False) else [find_column(name, predictors, among) for name in each]
+        for each in given
+    ]
+    others = [name for name in curved if name not in named[0] + named[1]]
+    return [others if each is True else own for each, own in zip(given, named, strict=True)]

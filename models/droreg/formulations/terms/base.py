@@ -6,6 +6,7 @@ from typing import ClassVar, Protocol
 
 from droreg.aliases import Component, Expression, Floats, Mask, Model, Variable
 from droreg.formulations.design import Design
+from droreg.formulations.sample import Sample
 from droreg.formulations.terms.fitted import FittedTerm
 from droreg.lazy.batch import Batch, Rows
 from droreg.lazy.component import Lazy
@@ -56,10 +57,14 @@ class Term(ABC):
     units: ClassVar[Mapping[str, str]] = {}
     """The unit of each of its components, or of some members, as in `convexity[left]`, for tables of duals.
 
-    {0} and {1} stand for the entries of an index, {x} for the first predictor and {y} for the first response.
+    {0} and {1} stand for the entries of an index, {x} for its first predictor and {y} for the first response.
     """
     is_pointwise: ClassVar[bool] = False
     """Whether it has a value and a slope at each distinct row of its predictors. Only a first term may."""
+
+    is_reweightable: ClassVar[bool] = False
+    """Whether other weights leave its rows as they are, and each of its variables but the `heights` is in
+    proportion to its slopes. Such a variable is indexed by its predictors first, if it has several."""
 
     curvature: int | None = None
     """1 if it is convex, −1 if it is concave, 0 if it is linear, and None if it may be none of those."""
@@ -80,6 +85,14 @@ class Term(ABC):
     @abstractmethod
     def recover(self, m: Model, point: Point) -> tuple[FittedTerm, Floats]:
         """Read it off a solver's point, which it may repair. Return it, and its value at each row."""
+
+    def block(self, m: Model) -> Model:
+        """Return the block that has its components. It is the one that `pieces` and `gradient` are given."""
+        return m
+
+    def width(self, sample: Sample) -> int:
+        """Return at most how many columns its `design` will have, if it is not pointwise."""
+        return len(self.predictors)
 
     def pieces(self, m: Model) -> Component | None:
         """Return the set of the linear pieces that can be its steepest, unless it has just one."""

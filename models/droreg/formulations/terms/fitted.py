@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from itertools import compress
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pyomo.core as pyo
@@ -32,6 +32,14 @@ def _finite_array(numbers: ArrayLike) -> Floats:
 Array = Annotated[Floats, PlainValidator(_finite_array), PlainSerializer(lambda array: array.tolist())]
 
 
+class Embedding(NamedTuple):
+    """The options of `embed`."""
+
+    within_hull: bool
+    is_exact: bool
+    max_planes: int | None
+
+
 class FittedTerm(BaseModel, ABC):
     """A piecewise linear function. Its fields are what is saved, and every X has just its own predictors."""
 
@@ -39,6 +47,8 @@ class FittedTerm(BaseModel, ABC):
 
     has_free_slopes: ClassVar[bool] = False
     """Whether other slopes would give the same values at the training rows."""
+    embeds_exactly: ClassVar[bool] = False
+    """Whether `embed` can make y equal to it."""
 
     kind: str
     predictors: tuple[str, ...]
@@ -66,20 +76,25 @@ class FittedTerm(BaseModel, ABC):
         """Return the same function, with each column measured from its centre and in its unit."""
 
     @abstractmethod
-    def embed(self, block: Model, x: Sequence[Variable], y: Sequence[Expression], within_hull: bool) -> None:
-        """Add rows that tie y to its value at x. If it is convex or concave, they only bound y."""
+    def embed(
+        self, block: Model, x: Sequence[Variable], y: Sequence[Expression], how: Embedding
+    ) -> float | None:
+        """Add rows that tie y to its value at x. Unless they are exact, a convex or concave one's bound y.
+
+        If they leave some of it out, return its largest error over its points.
+        """
 
     def evaluate(self, X: AnyMatrix) -> Floats:
         """Return a column for each response."""
         X = dense(X)
         return self.piece_heights(X, self.pieces_at(X))
 
-    def embedded(self, block: Model, x: Sequence[Variable], within_hull: bool) -> list[Expression]:
+    def embedded(self, block: Model, x: Sequence[Variable], how: Embedding) -> list[Expression]:
         """Return its value at x, with whatever that needs added to the block."""
         own = pyo.Block(concrete=True)
         block.add_component(unique_component_name(block, "term"), own)
         own.y = pyo.Var(block.responses)
-        self.embed(own, x, list(own.y.values()), within_hull)
+        self.embed(own, x, list(own.y.values()), how)
         return list(own.y.values())
 
     def slopes_at(self, X: Floats) -> Floats:

@@ -13,8 +13,9 @@ from droreg.formulations.hints import mark_linking, state_size
 from droreg.formulations.limits import MAX_LINEAR, check_coefficients, refuse_above
 from droreg.formulations.part import regression_of
 from droreg.formulations.predictors import beside_constant
+from droreg.formulations.sample import Sample
 from droreg.formulations.terms.base import Term
-from droreg.formulations.terms.fitted import Array, FittedTerm, significant_terms
+from droreg.formulations.terms.fitted import Array, Embedding, FittedTerm, significant_terms
 from droreg.lazy.expressions import Point, dot, variable_bounds
 from droreg.lazy.matrices import AnyMatrix
 
@@ -27,6 +28,7 @@ class Linear(Term):
     coefficients = ("coef",)
     units: ClassVar = {"coef": "{1} per {0}"}
     curvature = 0
+    is_reweightable = True
 
     def declare(self, m: Model) -> None:
         regression = regression_of(m)
@@ -43,7 +45,7 @@ class Linear(Term):
         return list(m.coef.values())
 
     def recover(self, m: Model, point: Point) -> tuple[FittedTerm, Floats]:
-        coef = point[m.coef].reshape(len(self.predictors), -1)
+        coef = point[m.coef].reshape(len(self.predictors), len(m.responses))
         fitted = FittedLinear(predictors=self.predictors, coef=coef, intercept=np.zeros(coef.shape[1]))
         return fitted, fitted.evaluate(self.design.matrix)
 
@@ -76,7 +78,7 @@ class Affine(Linear):
         if not regression.options.intercept:
             m.intercept.fix(0)
         state_size(m, m.level, y.spread, origin=y.centre)
-        state_size(m, m.intercept, y.spread * max(1, np.abs(x.centre / x.spread).max()), origin=y.centre)
+        state_size(m, m.intercept, y.spread * np.abs(x.centre / x.spread).max(initial=1), origin=y.centre)
         mark_linking(m, m.level)
         self.design = Design(
             beside_constant(self.design.matrix, centre=x.centre), [*m.level.values(), *m.coef.values()]
@@ -88,7 +90,7 @@ class Affine(Linear):
 
     def recover(self, m: Model, point: Point) -> tuple[FittedTerm, Floats]:
         """The intercept follows the level, since far from x = 0 its tolerance would spoil the fit."""
-        coef = point[m.coef].reshape(len(self.predictors), -1)
+        coef = point[m.coef].reshape(len(self.predictors), len(m.responses))
         level = point[m.level]
         at_centre = self._centre @ coef
         lower, upper = np.transpose([variable_bounds(variable) for variable in m.intercept.values()])
@@ -100,12 +102,19 @@ class Affine(Linear):
     def check_columns(self, n_responses: int, subject: str) -> None:
         check_coefficients(len(self.predictors), n_responses)
 
+    def width(self, sample: Sample) -> int:
+        return 1 + len(self.predictors)
+
     def tie_variables(self, m: Model, point: Point) -> None:
-        point[m.level] = point[m.intercept] + self._centre @ point[m.coef].reshape(len(self.predictors), -1)
+        point[m.level] = point[m.intercept] + self._centre @ point[m.coef].reshape(
+            len(self.predictors), len(m.responses)
+        )
 
 
 class FittedLinear(FittedTerm):
     """intercept + coef'x. `coef` has a row for each predictor, and a column for each response."""
+
+    embeds_exactly = True
 
     kind: Literal["linear"] = "linear"
     coef: Array
@@ -144,11 +153,11 @@ class FittedLinear(FittedTerm):
         intercept = (self.evaluate(x_centre[None])[0] - y_centre) / y_unit
         return self.model_copy(update={"coef": self.coef * x_unit[:, None] / y_unit, "intercept": intercept})
 
-    def embed(self, block: Model, x: Sequence[Variable], y: Sequence[Expression], within_hull: bool) -> None:
+    def embed(self, block: Model, x: Sequence[Variable], y: Sequence[Expression], how: Embedding) -> None:
         block.equation = pyo.Constraint(block.responses)
-        for k, own, value in zip(block.responses, y, self.embedded(block, x, within_hull), strict=True):
+        for k, own, value in zip(block.responses, y, self.embedded(block, x, how), strict=True):
             block.equation[k] = own == value
 
-    def embedded(self, block: Model, x: Sequence[Variable], within_hull: bool) -> list[Expression]:
+    def embedded(self, block: Model, x: Sequence[Variable], how: Embedding) -> list[Expression]:
         intercepts = self.intercept.tolist()
         return [a + significant_terms(b, x) for a, b in zip(intercepts, self.coef.T, strict=True)]

@@ -26,7 +26,7 @@ def dual_order(order: float) -> float:
 def vector_norms(vectors: Floats, order: float) -> Floats:
     """Return the ℓp norms along the last axis, without overflow at any p."""
     sizes = np.abs(vectors)
-    largest = sizes.max(axis=-1, keepdims=True)
+    largest = sizes.max(axis=-1, keepdims=True, initial=0.0)
     shrunk = sizes / np.where(largest > 0, largest, 1.0)
     return np.asarray(largest[..., 0] * np.linalg.norm(shrunk, order, axis=-1))
 

@@ -12,6 +12,7 @@ import numpy as np
 from droreg.aliases import Floats, Mask
 from droreg.solvers.interior import cones
 from droreg.solvers.lockstep.problems import STEEP, Problems
+from droreg.solvers.options import TIGHT
 
 _MAX_STEPS = 40
 # Shares of the tolerance. Under a curved norm, a point is far less accurate than its objective.
@@ -26,11 +27,12 @@ def solve(problems: Problems, tolerance: float) -> Floats:
     """Return each problem's optimum, or NaN where none was verified. Objectives should be of size 1."""
     iterate = _Iterate(problems)
     optima = np.full(problems.cost.shape, np.nan)
+    aim = tolerance if tolerance > TIGHT else _AIM * tolerance
     is_open = np.ones(len(optima), dtype=bool)
     with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
         for _ in range(_MAX_STEPS):
             iterate.step(is_open)
-            if (is_near := is_open & (iterate.gap < _AIM * tolerance)).any():
+            if (is_near := is_open & (iterate.gap < aim)).any():
                 is_solved = is_near & problems.are_solved(iterate.u, iterate.z, iterate.cone_z, tolerance)
                 optima[is_solved] = iterate.u[is_solved]
                 is_open &= ~is_solved

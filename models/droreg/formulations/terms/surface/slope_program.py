@@ -13,7 +13,7 @@ from droreg.formulations.terms.surface.projection import ALLOWED_VIOLATION, Bloc
 _FAR = 1e6  # A step that would gain by going further than this is taken to be unbounded.
 _BALL_TOLERANCE = 1e-8
 _MAX_ROUNDS = 500
-_OPTIONS = {
+_OPTIONS: dict[str, bool | float | str] = {
     "output_flag": False,
     "presolve": "off",
     "primal_feasibility_tolerance": ALLOWED_VIOLATION,
@@ -76,7 +76,7 @@ class SlopeProgram:
                 count += self._add(self._sets, tangents, is_outside[:, None], less_radius=True)
             if not count:
                 break
-        return inside + steps
+        return np.asarray(inside + steps)
 
     def _is_solved(self) -> bool:
         """An old basis can be too ill-conditioned to go on from."""
