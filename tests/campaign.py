@@ -17,7 +17,7 @@ import pyomo.environ as pyo
 import droreg
 import reference
 from droreg.solvers.survey import survey
-from samples import LINEAR, MODELS, NORMS, awkward_predictors
+from samples import LINEAR, NORMS, awkward_predictors, drawn_model
 
 FINE = ("agrees", "both infeasible", "beats the reference")
 FELL_BACK = " It needed a fallback."
@@ -26,10 +26,12 @@ FELL_BACK = " It needed a fallback."
 class Case:
     def __init__(self, seed, solvers):
         rng = self.rng = np.random.default_rng(seed)
-        self.model = rng.choice(MODELS).item()
+        self.model = drawn_model(rng, seed)
         self.is_linear = self.model in LINEAR
+        self.is_additive = self.model == "additive"
         n, d, K = rng.integers(2, 40 if self.is_linear else 22), rng.integers(1, 5), rng.integers(1, 4)
         n *= 12 if self.is_linear and rng.random() < 0.1 else 1  # enough to be screened
+        n *= rng.choice([1, 3, 20]) if self.is_additive else 1
         self.X, self.Y = self._data(n, d, K if self.is_linear else 1)
         self.weights = rng.choice(
             [np.ones(n), rng.exponential(size=n), 10 ** rng.uniform(-5, 5, n)], p=[0.6, 0.3, 0.1]
@@ -61,6 +63,10 @@ class Case:
         if self.has_levels:
             self.loss = {name: sorted([level, 0.5]) for name, level in self.loss.items()}
             self.is_rising = False
+        self.curves = {}
+        if self.is_additive:
+            bends = rng.integers(-1, 2, d - self.n_linear).tolist() + [0] * self.n_linear
+            self.curves = {"bends": bends, "segments": rng.choice([1, 4, 20]).item()}
 
     def _loss(self):
         level = self.rng.choice([0.05, 0.3, 0.8, 0.95]).item()
@@ -79,7 +85,8 @@ class Case:
         return X, [Y, Y.round(), np.full((n, K), 2.0)][rng.choice(3, p=[0.75, 0.2, 0.05])]
 
     def _method(self, solvers):
-        rng, has_chain = self.rng, not self.is_linear and self.X.shape[1] == 1 and np.ptp(self.X) > 0
+        rng = self.rng
+        has_chain = self.model in ("convex", "concave") and self.X.shape[1] == 1 and np.ptp(self.X) > 0
         able = [
             name
             for name, can in solvers.items()
@@ -112,11 +119,7 @@ class Case:
         if self.has_levels:
             return
         factors = [(f"x{j}", factor) for j, factor in enumerate((self.x_unit / self.y_unit[0]).tolist())]
-        curved = () if self.is_linear else model.predictors
-        slopes = [
-            f * (model.slope[model.point_of[0], j] if j in curved else model.coef[j, "y0"])
-            for j, f in factors
-        ]
+        slopes = [factor * self._first_slope(model, j) for j, factor in factors]
         mean = sum(model.residual(row, "y0") for row in model.table.index) / (
             len(self.X) * self.y_unit.item(0)
         )
@@ -125,6 +128,13 @@ class Case:
         model.mine = pyo.ConstraintList()
         for constraint in self.constraints(slopes, mean, model.component("choice")):
             model.mine.add(constraint)
+
+    def _first_slope(self, model, j):
+        if self.is_linear or j not in model.predictors:
+            return model.coef[j, "y0"]
+        if self.is_additive:
+            return model.curve[j].slope[model.curve[j].segments.first()]
+        return model.slope[model.point_of[0], j]
 
     def expected(self):
         """Return the least objective over the choices, or infinity."""
@@ -135,6 +145,7 @@ class Case:
             "weights": self.weights,
             "cost": self.costs,
             **self.loss,
+            **self.curves,
         }
 
         if self.has_levels:
@@ -156,6 +167,13 @@ class Case:
                 )
                 return own + [slopes[:, 0] >= 0] * self.is_rising
 
+            def additive(values, slopes):
+                own = self.constraints([each[0] for each in slopes], Y.mean() - cp.mean(values), choice)
+                return own + [slopes[0] >= 0] * self.is_rising
+
+            if self.is_additive:
+                own = {"cap": self.cap, "extra": additive, "n_linear": self.n_linear}
+                return reference.additive(X, Y, options["radius"], **common, **own)
             if self.is_linear:
                 return reference.linear(
                     self.model, X, Y, options["radius"], **common, intercept=self.intercept, extra=linear
@@ -185,6 +203,10 @@ class Case:
                 "linear": [X.columns[-1]] * self.n_linear,
             }
         )
+        if self.is_additive:
+            bends = np.array(self.curves["bends"])
+            own |= {"convex": list(X.columns[bends > 0]), "concave": list(X.columns[bends < 0])}
+            own["segments"] = self.curves["segments"]
         costs = dict(zip([*X, *Y], self.costs, strict=False))
         result = droreg.fit(
             self.model,
@@ -210,6 +232,14 @@ class Case:
                 fit.coef[:, 0] * self.x_unit / self.y_unit[0],
                 self.intercept or not fit.intercept.any(),
             )
+        elif self.is_additive:
+            every = self._scaled_slopes(fit)
+            *_, x_scale, y_scale = reference.prepare(self.X, self.Y, self.weights, self.options["scale"])
+            slopes = np.array([own[0] for own in every]) * y_scale / x_scale
+            bends = zip(self.curves["bends"], every, strict=True)
+            is_shaped = all((bend * np.diff(own) > -1e-7).all() for bend, own in bends)
+            is_shaped &= not self.is_rising or every[0].min() > -1e-7
+            is_shaped &= np.abs(np.concatenate(every)).max() <= (self.cap or np.inf) + 1e-7
         else:
             width = fit.points.shape[1]
             at = np.abs(fit.points / self.x_unit[:width] - self.X[0, :width]).sum(axis=1).argmin()
@@ -224,6 +254,13 @@ class Case:
         return is_shaped and any(
             all(row.value(1e-6) for row in self.constraints(*numbers, choice)) for choice in (0, 1)
         )
+
+    def _scaled_slopes(self, fit):
+        """Return those of an additive fit, as a vector for each predictor."""
+        *_, x_scale, y_scale = reference.prepare(self.X, self.Y, self.weights, self.options["scale"])
+        slopes = [*(curve.slopes for curve in fit.curves.values()), *fit.coef]
+        factors = x_scale * self.x_unit / y_scale / self.y_unit
+        return [own * factor for own, factor in zip(slopes, factors, strict=True)]
 
     def objective_of(self, result, predictions):
         """Work the objective out again, from the predictions and the slopes alone."""
@@ -249,8 +286,11 @@ class Case:
             penalty = reference.linear_penalty(self.model, rows, p, **loss).value
         else:
             low, high, _ = reference.slopes_of(**loss)
-            slopes = fit.gradients * to_scaled.T / self.costs
-            penalty = max(-low, high) * np.linalg.norm(slopes, reference.dual(p), axis=1).max()
+            if self.is_additive:
+                slopes = np.array([[np.abs(own).max() for own in self._scaled_slopes(fit)]])
+            else:
+                slopes = fit.gradients * to_scaled.T
+            penalty = max(-low, high) * np.linalg.norm(slopes / self.costs, reference.dual(p), axis=1).max()
         loss = reference.mean_loss((self.Y - predictions) / y_scale, weights, **loss).value
         return float(loss + self.options["radius"] * penalty)
 

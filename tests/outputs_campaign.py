@@ -14,6 +14,7 @@ import sys
 import traceback
 from collections import Counter
 from contextlib import chdir
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -27,7 +28,7 @@ import reference
 from campaign import installed
 from droreg.cli import main
 from readers import solve_file
-from samples import LINEAR, MODELS, awkward_predictors
+from samples import LINEAR, awkward_predictors, drawn_model
 
 TOLERANCE = 1e-6  # as a share of each response's range
 # Where the objective is curved, a gap of 1e-8 places the optimum only to its square root.
@@ -47,7 +48,12 @@ def extend(model):
     edit = {edit!r}
     m = next(each for each in model.block_data_objects() if hasattr(each, "residual"))
     rows, y_scale = list(m.table.index), m.scale["y0"]
-    slope = m.slope[min(m.points, key=m.location.get), "x0"] if hasattr(m, "slope") else m.coef["x0", "y0"]
+    if hasattr(m, "curve"):
+        slope = m.curve["x0"].slope[m.curve["x0"].segments.first()]
+    elif hasattr(m, "slope"):
+        slope = m.slope[min(m.points, key=m.location.get), "x0"]
+    else:
+        slope = m.coef["x0", "y0"]
     unit = y_scale / m.scale["x0"]
     if edit == "bound":
         slope.setlb(0.5 * unit)
@@ -90,7 +96,7 @@ class Draw:
 
     def __init__(self, seed):
         rng = self.rng = np.random.default_rng(seed)
-        self.model = rng.choice(MODELS).item()
+        self.model = drawn_model(rng, seed)
         self.is_linear = self.model in LINEAR
         n, d = rng.integers(8, 45 if self.is_linear else 24), rng.integers(1, 4)
         K = rng.integers(1, 3) if self.is_linear else 1
@@ -134,6 +140,9 @@ class Draw:
             options["linear"] = [f"x{d - 1}"]
         if not self.is_linear and rng.random() < 0.2:
             options["increasing"] = ["x0"]
+        if self.model == "additive":
+            options["segments"] = rng.choice([2, 5, 20]).item()
+            options |= [{}, {"convex": ["x0"]}, {"concave": ["x0"]}][rng.integers(3)]
         return options
 
     def _data(self, n, d, K):
@@ -141,7 +150,7 @@ class Draw:
         X = awkward_predictors(rng, n, d)
         X[:2] = [[-1], [1]]  # A constant column has no scale to undo a unit.
         Z = (X - X.mean(axis=0)) / X.std(axis=0)
-        bend = {"convex": 1, "concave": -1}.get(self.model, 0)
+        bend = {"convex": 1, "concave": -1, "additive": 1}.get(self.model, 0)
         Y = Z @ rng.standard_normal((d, K)) + bend * (Z**2).sum(axis=1, keepdims=True)
         Y += rng.choice([0.1, 1]) * rng.standard_t(3, (n, K))
         X = pd.DataFrame(X).add_prefix("x")
@@ -241,7 +250,10 @@ class Trial:
 
     def estimator(self):
         kind = droreg.DROLinearRegressor if self.draw.is_linear else droreg.DROConvexRegressor
-        estimator = kind(self.draw.model, **self.options).fit(self.X, self.Y, self.weights)
+        kind = (
+            droreg.DROAdditiveRegressor if self.draw.model == "additive" else partial(kind, self.draw.model)
+        )
+        estimator = kind(**self.options).fit(self.X, self.Y, self.weights)
         self.assert_same(estimator.predict(self.new), self.result.predict(self.new), "the estimator")
 
     def command(self):

@@ -121,6 +121,63 @@ def convex_problem(
     return mean_loss(Y - g[:, None], w, **loss) + radius * max(-low, high) * bound, constraints, g
 
 
+def knots(x, w, segments):
+    if len(set(x)) <= segments + 1:
+        return np.unique(x)
+    reached = {value: w[x <= value].sum() for value in x}
+    steps = np.linspace(0, 1, segments + 1)
+    return np.unique([min(value for value in x if reached[value] >= step - 1e-12) for step in steps])
+
+
+def additive_problem(
+    model,
+    X,
+    y,
+    radius,
+    p=1,
+    scale="standard",
+    weights=None,
+    cost=None,
+    cap=None,
+    extra=None,
+    n_linear=0,
+    bends=None,
+    segments=20,
+    **loss,
+):
+    """A curve is a sum of ramps, with no values at its knots. `bends` is 1, −1 or 0 for each predictor.
+
+    `extra(fits, slopes)` gets a vector of slopes for each predictor, in the data's units.
+    """
+    X, Y, w, x_scale, y_scale = prepare(X, y, weights, scale)
+    d = X.shape[1]
+    g, slopes, constraints = cp.Variable(), [], []
+    for j, x in enumerate(X.T):
+        at = knots(x, w, segments)
+        is_curve = j < d - n_linear and len(at) > 1
+        ramps = np.clip(x[:, None], at[:-1], at[1:]) - at[:-1] if is_curve else x[:, None]
+        slopes.append(own := cp.Variable(ramps.shape[1]))
+        g = g + ramps @ own
+        if j < d - n_linear and not is_curve:
+            constraints.append(own == 0)
+        if bends and own.size > 1:
+            constraints.append(bends[j] * cp.diff(own) >= 0)
+        if cap is not None:
+            constraints.append(cp.abs(own) <= cap)
+    if extra:
+        constraints += extra(g * y_scale[0], [own * y_scale[0] / x_scale[j] for j, own in enumerate(slopes)])
+    steepest = cp.Variable(d)
+    constraints += [cp.abs(own) <= steepest[j] for j, own in enumerate(slopes)]
+    price = np.ones(d) if cost is None else 1 / np.asarray(cost, dtype=float)
+    low, high, _ = slopes_of(**loss)
+    penalty = max(-low, high) * norm(cp.multiply(price, steepest), p)
+    return mean_loss(Y - g[:, None], w, **loss) + radius * penalty, constraints, g
+
+
+def additive(*arguments, **options):
+    return minimum(*additive_problem("additive", *arguments, **options)[:2])
+
+
 def linear(*arguments, **options):
     return minimum(*linear_problem(*arguments, **options)[:2])
 
@@ -131,7 +188,8 @@ def convex(*arguments, **options):
 
 def optimum(model, *arguments, **options):
     """Of any model. With a list of quantiles or expectiles, their fits may not cross."""
-    problem = convex_problem if model in ("convex", "concave") else linear_problem
+    shaped = {"convex": convex_problem, "concave": convex_problem, "additive": additive_problem}
+    problem = shaped.get(model, linear_problem)
     listed = [
         {name: level} for name in ("quantile", "expectile") for level in np.ravel(options.get(name, []))
     ]

@@ -14,6 +14,12 @@ MODELS = [*LINEAR, "convex", "concave"]
 NORMS = [1, 2, np.inf, 3, 1.5]
 
 
+def drawn_model(rng, seed):
+    """For the campaigns. Every seventh seed has the additive model."""
+    model = rng.choice(MODELS).item()
+    return "additive" if seed % 7 == 3 else model
+
+
 def linear_data(seed=0, n=30, p=4, K=3):
     rng = np.random.default_rng(seed)
     X = rng.standard_normal((n, p)) * rng.uniform(0.5, 3, p) + rng.uniform(-2, 2, p)

@@ -7,7 +7,7 @@ import outputs_campaign
 from campaign import installed
 
 # Between them these have each model, loss and edit, categories, controls, levels, offsets and a tuned radius.
-SEEDS = (6, 11, 12, 26, 27, 36, 42, 56, 57, 81, 89, 124, 222)
+SEEDS = (3, 6, 10, 11, 12, 26, 27, 36, 42, 56, 57, 81, 89, 124, 222)
 
 
 @pytest.fixture(scope="module")
