@@ -26,6 +26,7 @@ pytestmark = pytest.mark.usefixtures("short_search")
     [
         DROLinearRegressor(radius=0.01, norm=1),
         DROConvexRegressor(radius=0.01),
+        droreg.DROAdditiveRegressor(radius=0.001, segments=3),
         DROLinearRegressor(cv=2),
         DROConvexRegressor(cv=2),
     ]
@@ -73,7 +74,7 @@ def test_a_name_made_up_for_the_target_never_clashes_with_a_feature(names):
 
 def test_every_setting_is_a_parameter_with_the_same_default():
     parameters = {}
-    for estimator in (DROLinearRegressor, DROConvexRegressor):
+    for estimator in (DROLinearRegressor, DROConvexRegressor, droreg.DROAdditiveRegressor):
         parameters |= inspect.signature(estimator).parameters
     for name, field in droreg.Settings.model_fields.items():
         if name not in ("model", "norm"):

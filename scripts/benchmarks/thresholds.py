@@ -58,6 +58,12 @@ def convex(points: int, curved: int = 2, controls: int = 0, repeats: int = 1, **
     return prepared("convex", X.join(Z), y, linear=list(Z.columns), **options)
 
 
+def additive(rows: int, curves: int, **options: Any) -> Fit:
+    rng = np.random.default_rng(0)
+    X = rng.uniform(0, 2, (rows, curves))
+    return prepared("additive", X, np.sin(2 * X).sum(axis=1) + rng.standard_t(5, rows) / 2, **options)
+
+
 def far_valued(points: int) -> Fit:
     rng = np.random.default_rng(0)
     X = rng.lognormal(0, 2.5, (points, 2))
@@ -149,6 +155,7 @@ TABLE = [
     Threshold(
         "STRUCTURED_SCREENING_MIN_NONZEROS", "screening", (500_000, 800_000), lambda n: linear(n // 125, 125)
     ),
+    Threshold("SCREENING_MAX_FILLED_COLUMNS", "screening", (420, 630), lambda n: additive(26 * n, n // 21)),
     Threshold("CONVEX_DESIGN_MAX_COLUMNS", "a design", (240, 360), lambda n: convex(n, 1, repeats=30)),
     Threshold("SURFACE_DESIGN_MAX_POINTS", "a design", (70, 150), lambda n: convex(n, repeats=100)),
     Threshold("TWO_SIDED_MAX_LINEAR", "two-sided", (9, 16), lambda n: convex(600, 3, n)),
@@ -184,6 +191,9 @@ TABLE = [
         lambda n: linear(n // 10, 10, radius="cv"),
     ),
     Threshold("ROUGH_TUNING_MIN_POINTS_IF_FAR", "rough tuning", (110, 190), far_valued),
+    Threshold(
+        "ROUGH_TUNING_MIN_KNOTS", "rough tuning", (42, 84), lambda n: additive(300, n // 21, radius="cv")
+    ),
     Threshold("LOCKSTEP_MAX_COEFFICIENTS", "lockstep", (80, 130), lambda n: linear(300, n, radius="cv")),
     Threshold(
         "LOCKSTEP_MAX_ENTRIES", "lockstep", (180_000, 360_000), lambda n: linear(n // 21, 20, radius="cv")

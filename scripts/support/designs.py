@@ -115,8 +115,8 @@ def surface(rows: int, rng: Generator, inputs: int = 2, noise: float = 0.5) -> D
 
 
 def additive(rows: int, rng: Generator) -> Dataset:
-    """A concave curve, a peak, and a control."""
-    X = rng.uniform(0, 2, (rows, 3))
+    """A concave curve, a peak, and a control. They are on a grid, so that all samples have the same knots."""
+    X = rng.integers(0, 21, (rows, 3)) / 10
     return Dataset.from_arrays(
         X, np.log(0.5 + X[:, 0]) + np.sin(2 * X[:, 1]) + X[:, 2] + rng.standard_t(5, rows) / 2
     )
@@ -130,6 +130,7 @@ def _shaped(rows: int, generate: Callable[..., Dataset], population: int, **opti
 
 _SQUARED = {"radius": 0, "loss": "squared"}
 _AT = [[1.5, 0.5]]
+_AT_CURVES = [[1.55, 0.55, 1.0]]
 DESIGNS = {
     "median": Design(30, uniform, at=_AT),
     "mean": Design(30, uniform, _SQUARED, at=_AT),
@@ -156,9 +157,19 @@ DESIGNS = {
     "binding bounds": Design(100, partial(uniform, predictors=3), {"radius": 0, "extend": nonnegative}),
     "lasso": Design(100, partial(uniform, predictors=10), {"radius": 0.1, "norm": "inf"}),
     "additive": Design(
-        100, additive, {"radius": 0.02, "linear": "x2", "concave": "x0"}, "additive", population=50_000
+        100,
+        additive,
+        {"radius": 0.02, "linear": "x2", "concave": "x0"},
+        "additive",
+        _AT_CURVES,
+        population=50_000,
     ),
-    "additive, radius 0": Design(150, additive, {"radius": 0, "linear": "x2"}, "additive", population=50_000),
+    "additive, radius 0": Design(
+        150, additive, {"radius": 0, "linear": "x2"}, "additive", _AT_CURVES, population=50_000
+    ),
+    "additive, few rows": Design(
+        50, additive, {"radius": 0.002, "concave": "x0", "increasing": "x2"}, "additive", population=50_000
+    ),
     "curve": _shaped(100, curve, 50_000, radius=0.01, linear="x1"),
     "curve, radius 0": _shaped(100, curve, 20_000, radius=0, linear="x1"),
     "surface": _shaped(100, surface, 4000, radius=0.01),

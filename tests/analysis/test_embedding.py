@@ -55,6 +55,58 @@ def test_a_categorical_input_takes_one_level():
     assert optimum(result, pyo.maximize).objective == approx(5, abs=1e-4)
 
 
+@pytest.mark.parametrize("sense", [pyo.minimize, pyo.maximize])
+@pytest.mark.parametrize(
+    ("name", "options"), [("convex", {"exact": True}), ("concave", {"exact": True}), ("additive", {})]
+)
+def test_an_exact_block_gives_the_predictions_whichever_way_it_is_pressed(name, options, sense):
+    X, y = convex_data(d=3, sign=-1 if name == "concave" else 1)
+    result = fit(name, X, y, radius=0.01, linear="x2")
+    for x in (X[:3].to_numpy() + X[5:8].to_numpy()) / 2:
+        assert optimum(result, sense, x, **options).objective == approx(result.predict([x]).item(), abs=1e-5)
+
+
+def test_an_exact_convex_block_is_highest_at_one_of_its_points():
+    X, y = convex_data()
+    result = fit("convex", X, y, radius=0.01)
+    assert optimum(result, pyo.maximize, exact=True).objective == approx(result.predict(X).max(), abs=1e-5)
+
+
+def test_convex_curves_need_no_binaries():
+    X, y = convex_data()
+    result = fit("additive", X, y, radius=0.01, convex=["x0", "x1"])
+    assert not any(
+        each.is_binary() for each in droreg.embed(result, exact=False).component_data_objects(pyo.Var)
+    )
+    least = result.fit.intercept.item() + sum(curve.values.min() for curve in result.fit.curves.values())
+    assert optimum(result, pyo.minimize, exact=False).objective == approx(least, abs=1e-5)
+
+
+@pytest.mark.parametrize(("name", "sense"), [("convex", pyo.minimize), ("concave", pyo.maximize)])
+def test_few_planes_stray_by_the_deviation_that_is_reported(name, sense):
+    X, Y = data_for(name, n=30)
+    result = fit(name, X, Y, radius=0.01)
+    block = droreg.embed(result, max_planes=2)
+    assert (len(block.plane), len(block.share) <= 8) == (2, True)
+    found = [optimum(result, sense, x, max_planes=2, within_hull=False).objective for x in X.to_numpy()]
+    assert np.abs(found - result.predict(X).ravel()).max() == approx(block.deviation.value, rel=1e-6)
+    assert block.deviation.value > droreg.embed(result, max_planes=10).deviation.value > 0
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "message"),
+    [
+        ("convex", {"exact": True, "within_hull": False}, "bounded predictors"),
+        ("convex", {"max_planes": 0}, "at least 1"),
+        ("additive", {"exact": False}, "every curve is convex"),
+        ("additive", {"max_planes": 3}, "fewer segments"),
+    ],
+)
+def test_an_embedding_that_cannot_be_given_is_refused(name, options, message):
+    with pytest.raises(ValueError, match=message):
+        droreg.embed(fit(name, *convex_data(), radius=0.01), **options)
+
+
 def test_subgradients_are_finite_differences():
     X, y = convex_data(sign=-1)
     estimator = droreg.DROConvexRegressor("concave", radius=0.01).fit(X, y["y0"])

@@ -13,7 +13,7 @@ from samples import MODELS, data_for, fit
 pytestmark = pytest.mark.usefixtures("short_search")
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", [*MODELS, "additive"])
 def test_a_loaded_fit_is_the_saved_one(model, tmp_path):
     X, Y = data_for(model)
     result = fit(model, X, Y, norm=np.inf, cost={"x0": np.inf}, cv=2, extend=lambda model: None)

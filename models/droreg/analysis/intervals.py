@@ -40,7 +40,7 @@ def bootstrap(
     statistic: Statistic | None = None,
     **options: Any,
 ) -> pd.DataFrame:
-    """Return confidence intervals for a fit's coefficients, or for a convex fit's mean slopes.
+    """Return confidence intervals for a fit's coefficients, its mean slopes, or an additive fit's curves.
 
     The radius is held fixed, so the intervals are for the population's optimum at that radius.
 
@@ -56,7 +56,7 @@ def bootstrap(
             the weights matter.
         draws: How many reweighted samples to fit.
         confidence: The probability that an interval should hold the true value.
-        at: Rows of predictors at which to add intervals for a linear fit's predictions.
+        at: Rows of predictors at which to add intervals for a linear or additive fit's predictions.
         statistic: A function of a `Result` that returns a number or a Series, to add intervals for.
         **options: `seed`, `n_jobs` and the options of `solve`. An edited fit needs its `extend` again.
 

@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from operator import methodcaller
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -35,6 +36,7 @@ def plot(
     weights: str | ArrayLike | None = None,
     kinds: str | Sequence[str] | None = None,
     stress: pd.DataFrame | None = None,
+    intervals: pd.DataFrame | None = None,
     path: str | os.PathLike[str] | None = None,
 ) -> "Figure":  # noqa: UP037, since inspect.signature would look for the name
     """Return a matplotlib figure of a fit and its data.
@@ -47,9 +49,10 @@ def plot(
         kinds: The panels to draw, among `"shape"`, `"fitted"`, `"coefficients"`, `"interval"`, `"path"`,
             `"coefficient_path"`, `"stress"` and `"gap"`. The default is all that the result has.
         stress: A table from `stress`, for the panel of that name.
+        intervals: A table from `bootstrap`, for a band around each curve of an additive fit.
         path: Where to save the figure, as `.png`, `.svg`, `.pdf` or `.jpg`.
     """
-    drawn = _available(Pairing.of(result, X, Y, weights), stress)
+    drawn = _available(Pairing.of(result, X, Y, weights), stress, intervals)
     kinds = [kinds] if isinstance(kinds, str) else kinds or list(drawn)
     if lacking := [kind for kind in kinds if kind not in drawn]:
         raise InputError(f"This result has no {lacking[0]!r} plot. It has: {', '.join(drawn)}.")
@@ -64,12 +67,15 @@ def plot(
     return figure
 
 
-def _available(whole: Pairing, stress: pd.DataFrame | None) -> dict[str, list[Panel]]:
+def _available(
+    whole: Pairing, stress: pd.DataFrame | None, intervals: pd.DataFrame | None
+) -> dict[str, list[Panel]]:
     """Return the panels of each kind. Several levels, which have names, get one each or share a curve."""
     result, data = whole.result, whole.data
     found: dict[str, list[Panel]] = defaultdict(list)
     for name, level in whole.levels.items():
-        for kind, draw in _panels_of_level(level):
+        own = intervals.rename(methodcaller("removeprefix", f"{name}.")) if intervals is not None else None
+        for kind, draw in _panels_of_level(level, own):
             found[kind].append(partial(_draw_named, draw, name) if name else draw)
     if len(whole.levels) > 1 and len(data.predictors) == len(data.responses) == 1:
         found["shape"] = [partial(panels.level_curves, pairing=whole)]
@@ -87,11 +93,11 @@ def _available(whole: Pairing, stress: pd.DataFrame | None) -> dict[str, list[Pa
     return dict(sorted(found.items(), key=lambda item: item[0] != "shape"))
 
 
-def _panels_of_level(level: Pairing) -> Iterator[tuple[str, Panel]]:
+def _panels_of_level(level: Pairing, intervals: pd.DataFrame | None) -> Iterator[tuple[str, Panel]]:
     yield "fitted", partial(panels.fitted, pairing=level)
     curved = [term for term in level.fit.terms if term.curvature != 0]
     for term in curved:
-        yield "shape", partial(term_plots.shape, pairing=level, term=term)
+        yield "shape", partial(term_plots.shape, pairing=level, term=term, intervals=intervals)
     if not curved:
         yield "coefficients", partial(panels.coefficients, pairing=level)
     elif len(level.fit.predictors) > 1:

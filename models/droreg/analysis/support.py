@@ -16,8 +16,8 @@ from droreg.analysis.influence import Influence
 from droreg.formulations.fit import Fit
 from droreg.formulations.predictors import beside_constant, centred, medians
 from droreg.formulations.sample import Sample
-from droreg.formulations.term_sum import Subject, TermSum
-from droreg.lazy.matrices import structure
+from droreg.formulations.term_sum import Knot, Subject, TermSum
+from droreg.lazy.matrices import dense, structure
 from droreg.options.settings import ModelOptions
 from droreg.results.result import Result
 
@@ -48,9 +48,9 @@ def supports(
 ) -> pd.DataFrame:
     """Return a `Support` for each name: the fit's own figures, level by level, and then a statistic's."""
     options = result.options
-    evidence = Evidence(sample, result.required_fit, options, counts)
     found = []
     for level, fit in zip(options.levels, result.required_fit.by_level, strict=True):
+        evidence = Evidence(sample, fit, options, counts)
         edge_biases = _edge_biases(fit, sample)
         for subject in fit.subjects(new_rows):
             bias = edge_biases[subject] if isinstance(subject, int) else 0.0
@@ -63,7 +63,7 @@ def supports(
 class Evidence:
     """What a sample says about the figures of a fit. With `counts`, each weight is a number of rows."""
 
-    def __init__(self, sample: Sample, fit: Fit, options: ModelOptions, counts: bool) -> None:
+    def __init__(self, sample: Sample, fit: TermSum, options: ModelOptions, counts: bool) -> None:
         self._noun = "row" if sample.data.groups is None else "group"
         self._predictors = fit.predictors
         self._baselines = _baselines(fit)
@@ -76,12 +76,19 @@ class Evidence:
         self._n_rows = float(row_counts.sum())
 
         X: Any = centred(sample.matrix[observations], self._centre)
-        self._mean = np.append(options.intercept, weights @ X / weights.sum())
         # A predictor is informed by the rows in which it is not at its median, such as those of a rare level.
         informing: Any = structure(sparse.csr_array(X)).T
         self._own_rows = informing @ row_counts
         membership = sparse.csr_array((np.ones(len(units)), (np.arange(len(units)), units)))
         self._own_units = np.diff(sparse.csr_array(informing @ membership).indptr)
+
+        # Each bend of a curve is like one more predictor, which is 0 up to that knot.
+        self._bent, self._knots = _bends(fit, float(sample.Y.std()))
+        hinges = self._hinges(dense(sample.matrix[:, self._bent])[observations])
+        self._shares_past = weights @ (hinges > 0) / weights.sum()
+        if len(self._knots):
+            X = np.hstack([dense(X), hinges])
+        self._mean = np.append(options.intercept, weights @ X / weights.sum())
         is_wide = X.shape[1] - len(fit.categories) + options.intercept >= len(units)
         design = beside_constant(X, float(options.intercept))
         # A noisy row pulls harder only under a squared loss.
@@ -129,13 +136,32 @@ class Evidence:
             return self._mean, np.zeros(0, dtype=np.intp)
         if isinstance(subject, np.ndarray):
             offsets = subject - self._centre
-            return np.append(self._has_intercept, offsets), np.flatnonzero(offsets)
-        direction = np.zeros(1 + len(self._predictors))
+            hinges = self._hinges(subject[self._bent])
+            return np.concatenate([[self._has_intercept], offsets, hinges]), np.flatnonzero(offsets)
+        if isinstance(subject, Knot):
+            at, value = subject
+            direction, own = self._mean.copy(), self._bent == at
+            direction[1 + at] = value - self._centre[at]
+            direction[1 + len(self._predictors) :][own] = self._hinges(value)[own]
+            return direction, np.array([at])
+        direction = np.append(
+            np.zeros(1 + len(self._predictors)), self._shares_past * (self._bent == subject)
+        )
         direction[1 + subject] = 1
         if (baseline := self._baselines.get(subject)) is None:
             return direction, np.array([subject])
         direction[1 + baseline] -= 1
         return direction, np.array([subject, baseline])
+
+    def _hinges(self, x: Floats | float) -> Floats:
+        return np.maximum(x - self._knots, 0)
+
+
+def _bends(fit: TermSum, y_spread: float) -> tuple[Ints, Floats]:
+    """Return the predictor and the knot of each bend in a fit's curves."""
+    knots = [term.bends(y_spread) for term in fit.terms]
+    names = [term.predictors[0] for term, own in zip(fit.terms, knots, strict=True) for _ in own]
+    return np.array(list(map(fit.predictors.index, names)), dtype=np.intp), np.concatenate(knots)
 
 
 def _edge_biases(fit: TermSum, sample: Sample) -> Floats:

@@ -1,25 +1,38 @@
-"""The plot of one term that is not linear. The other terms are fixed at the means of their predictors."""
+"""The plot of one term that is not linear. The other terms are fixed at their means."""
 
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from drodata import Dataset
 from droreg._util.drawing import draw_dots, mark_outliers, rows_to_draw, short_label
 from droreg.aliases import Floats, Ints
 from droreg.analysis.pairing import Pairing
+from droreg.errors import OptionError
+from droreg.formulations.fits import AdditiveFit
 from droreg.formulations.terms.fitted import FittedTerm
 
 _GRID = 120
 
 
-def shape(axes: Any, pairing: Pairing, term: FittedTerm) -> None:
+def shape(axes: Any, pairing: Pairing, term: FittedTerm, intervals: pd.DataFrame | None) -> None:
     fit, X = pairing.fit, pairing.data.X.to_numpy()
-    means = (pairing.weights @ X)[None]
-    others_at_means = _other_terms(pairing, term, means).item()
+    others_at_means = (pairing.weights @ _other_terms(pairing, term, X)).item()
     points = fit.own(term, X) if term.training_points is None else term.training_points
     draw = _curve if len(term.predictors) == 1 else _surface
     draw(axes, pairing, term, points, others_at_means)
+    if intervals is not None and isinstance(fit, AdditiveFit):
+        _band(axes, fit, term.predictors[0], intervals)
+
+
+def _band(axes: Any, fit: AdditiveFit, predictor: str, intervals: pd.DataFrame) -> None:
+    names = [f"curve[{label},{fit.responses[0]}]" for label in fit.knot_labels(predictor)]
+    if not set(names) <= set(intervals.index):
+        raise OptionError("intervals", "must be the table that bootstrap gave for this fit.")
+    ends = intervals.loc[names]
+    knots = fit.curves[predictor].knots
+    axes.fill_between(knots, ends["lower"], ends["upper"], color="C1", alpha=0.25, linewidth=0)
 
 
 def _curve(axes: Any, pairing: Pairing, term: FittedTerm, points: Floats, others_at_means: float) -> None:

@@ -93,7 +93,7 @@ def explain(
         if worst and worst_case:
             write_atomically(worst, as_csv(worst_case.table))
         if plot:
-            droreg.plot(result, dataset, stress=curve, path=plot)
+            droreg.plot(result, dataset, stress=curve, intervals=intervals, path=plot)
     if as_json:
         click.echo(json.dumps(_fields(curve, bounds, intervals)))
         return

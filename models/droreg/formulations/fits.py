@@ -12,7 +12,7 @@ from drodata.categories import indicator_names
 from droreg.aliases import Floats
 from droreg.errors import InputError
 from droreg.formulations.fit import Fit
-from droreg.formulations.term_sum import Subject, TermSum
+from droreg.formulations.term_sum import Knot, Subject, TermSum
 from droreg.formulations.terms.fitted import Array, FittedTerm
 from droreg.formulations.terms.linear import FittedLinear
 from droreg.formulations.terms.spline.fitted import FittedSpline
@@ -198,6 +198,30 @@ class AdditiveFit(TermSum):
 
         return self.by_predictor(of_term, axis=1)
 
+    def estimates(self, X: AnyMatrix, weights: Floats, new_rows: Floats | None) -> dict[str, float]:
+        named = super().estimates(X, weights, None)
+        mean = (weights @ self.evaluate(X)).item()
+        for name, curve in self.curves.items():
+            heights = curve.values + mean - weights @ curve.evaluate(self.own(curve, X))
+            named |= self._named("curve", self.knot_labels(name), heights[:, None])
+        if new_rows is not None:
+            named |= self._named("prediction", range(len(new_rows)), self.evaluate(new_rows))
+        return named
+
+    def subjects(self, new_rows: Floats | None) -> list[Subject]:
+        knots = (
+            Knot(self.predictors.index(name), knot)
+            for name, curve in self.curves.items()
+            for knot in curve.knots.tolist()
+        )
+        return [*super().subjects(None), *knots, *(() if new_rows is None else new_rows)]
+
+    def knot_labels(self, predictor: str) -> list[str]:
+        """Name each knot of a curve by as few digits as tell them apart."""
+        knots = self.curves[predictor].knots.tolist()
+        digits = next(count for count in range(6, 18) if len({f"{x:.{count}g}" for x in knots}) == len(knots))
+        return [f"{predictor}={x:.{digits}g}" for x in knots]
+
     def summary_table(self, x_spreads: Floats, y_spreads: Floats) -> tuple[pd.DataFrame, Floats]:
         """A curve is shown by its value at five of its knots."""
         rows: dict[tuple[str, str], Floats] = {("(intercept)", ""): self.intercept}
@@ -210,10 +234,9 @@ class AdditiveFit(TermSum):
             at = self.predictors.index(name)
             rows[name, "slope"] = self.mean_slopes[at]
             sizes.append(y_spreads.item() / x_spreads[at])
-        table = pd.DataFrame(list(rows.values()), pd.MultiIndex.from_tuples(list(rows)))
-        return table.set_axis(pd.RangeIndex(1, table.shape[1] + 1, name="Curves"), axis="columns"), np.array(
-            sizes
-        )[:, None]
+        table = pd.DataFrame(map(pd.Series, rows.values()), pd.MultiIndex.from_tuples(list(rows)))
+        table.columns = pd.RangeIndex(1, table.shape[1] + 1, name="Curves")
+        return table, np.array(sizes)[:, None]
 
 
 type OneFit = Annotated[LinearFit | ConvexFit | AdditiveFit | SumFit, Field(discriminator="kind")]

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, Self, cast
+from typing import Any, ClassVar, NamedTuple, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -20,8 +20,17 @@ from droreg.formulations.terms.base import curvature_of_sum
 from droreg.formulations.terms.fitted import Embedding, FittedTerm
 from droreg.lazy.matrices import AnyMatrix, dense
 
-# The slope in the predictor of this number, or the fit's value at this row of predictors.
-type Subject = int | Floats
+
+class Knot(NamedTuple):
+    """One value of the predictor of this number."""
+
+    predictor: int
+    value: float
+
+
+# The slope in the predictor of this number, the fit's value at this row of predictors, or its mean over the
+# rows if they were all at this knot.
+type Subject = int | Floats | Knot
 
 
 class TermSum(Fit):

@@ -105,6 +105,10 @@ class FittedTerm(BaseModel, ABC):
         """Return the least and the greatest `slopes_at` that leave its fitted values as they are."""
         return np.stack([self.slopes_at(X)] * 2)
 
+    def bends(self, y_spread: float) -> Floats:
+        """Return the knots at which a curve of one predictor bends. Each uses up a degree of freedom."""
+        return np.zeros(0)
+
     @property
     def training_points(self) -> Floats | None:
         """The distinct rows that it was fitted to, if it keeps them."""

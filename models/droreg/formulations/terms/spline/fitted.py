@@ -74,7 +74,7 @@ class FittedSpline(FittedTerm):
             )
         if how.within_hull:
             x[0].bounds = float(self.knots[0]), float(self.knots[-1])
-        corners = self._corners()
+        corners = self._corners(y_spread=1)
         if how.is_exact:
             _add_segments(block, self.knots[corners], self.values[corners], x[0], y[0])
             return
@@ -84,13 +84,16 @@ class FittedSpline(FittedTerm):
             height = self.values.item(at) + self.slopes.item(at) * (x[0] - self.knots.item(at))
             block.line[number] = self.shape * (y[0] - height) >= 0
 
-    def _corners(self) -> list[int]:
+    def bends(self, y_spread: float) -> Floats:
+        return self.knots[self._corners(y_spread)[1:-1]]
+
+    def _corners(self, y_spread: float) -> list[int]:
         """Return the end knots, and those at which it bends. An optimal curve is straight through most."""
         corners = [0]
         for at in range(1, len(self.knots) - 1):
             start = corners[-1]
             straight_on = self.values[start] + self.slopes[start] * (self.knots[at + 1] - self.knots[start])
-            if abs(self.values[at + 1] - straight_on) > _STRAIGHT:
+            if abs(self.values[at + 1] - straight_on) > _STRAIGHT * y_spread:
                 corners.append(at)
         return sorted({*corners, len(self.knots) - 1})
 

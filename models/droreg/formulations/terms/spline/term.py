@@ -26,6 +26,7 @@ from droreg.lazy.expressions import Point, dot
 from droreg.lazy.matrices import Matrix, dense, fixed_width_matrix
 
 _ROUNDING = 1e-12  # of a cumulative weight
+_SHAPE_TOLERANCE = 1e-5  # of a typical slope
 
 
 class Spline(Term):
@@ -94,8 +95,15 @@ class Spline(Term):
         slopes = point[curve.slope]
         rises = np.append(0, np.cumsum(np.diff(self._knots) * slopes))
         point[curve.value] = values = rises + self._shares @ (point[curve.value] - rises)
+        # An edit may have taken its shape away.
+        allowed = _SHAPE_TOLERANCE * regression_of(m).units.of_predictors(self.predictors).slope_spread.item()
+        has_shape = self.curvature and (self.curvature * np.diff(slopes) >= -allowed).all()
         fitted = FittedSpline(
-            predictors=self.predictors, knots=self._knots, values=values, slopes=slopes, shape=self.curvature
+            predictors=self.predictors,
+            knots=self._knots,
+            values=values,
+            slopes=slopes,
+            shape=self.curvature if has_shape else None,
         )
         return fitted, np.asarray(self.design.matrix @ values)[:, None]
 
