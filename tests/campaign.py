@@ -63,7 +63,9 @@ class Case:
         if self.has_levels:
             self.loss = {name: sorted([level, 0.5]) for name, level in self.loss.items()}
             self.is_rising = False
-        self.curves = {}
+        self.curves, self.returns = {}, None
+        if self.model in ("convex", "concave") and seed % 4 == 2:
+            self.returns = rng.choice(["constant", "nonincreasing", "nondecreasing"]).item()
         if self.is_additive:
             bends = rng.integers(-1, 2, d - self.n_linear).tolist() + [0] * self.n_linear
             self.curves = {"bends": bends, "segments": rng.choice([1, 4, 20]).item()}
@@ -146,6 +148,7 @@ class Case:
             "cost": self.costs,
             **self.loss,
             **self.curves,
+            **({"returns": self.returns} if self.returns else {}),
         }
 
         if self.has_levels:
@@ -199,6 +202,7 @@ class Case:
             if self.is_linear
             else {
                 "max_slope": self.cap,
+                "returns": self.returns,
                 "increasing": ["x0"] * self.is_rising,
                 "linear": [X.columns[-1]] * self.n_linear,
             }
@@ -246,8 +250,12 @@ class Case:
             every = fit.gradients * self.x_unit / self.y_unit
             *_, x_scale, y_scale = reference.prepare(self.X, self.Y, self.weights, self.options["scale"])
             slopes = every[at]
-            value = fit.values[at] / self.y_unit[0] + slopes[width:] @ self.X[0, width:]
+            value = (fit.values[at] + fit.offset) / self.y_unit[0] + slopes[width:] @ self.X[0, width:]
             is_shaped = np.isclose(value, predictions[0, 0], atol=1e-6)
+            if self.returns:
+                intercepts = (fit.values - np.vecdot(fit.points, fit.slopes)) / self.y_unit
+                row = reference.returns_to_scale(self.returns, fit.curvature, cp.Constant(intercepts))
+                is_shaped &= row.value(1e-6)
             is_shaped &= not self.is_rising or every[:, 0].min() > -1e-7
             is_shaped &= np.abs(every * x_scale / y_scale).max() <= (self.cap or np.inf) + 1e-7
         numbers = list(map(cp.Constant, slopes)), cp.Constant((self.Y - predictions)[:, 0].mean())

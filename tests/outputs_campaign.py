@@ -104,6 +104,8 @@ class Draw:
             ["none", "bound", "choice", *OWN_LOSSES, *INFEASIBLE], p=[0.6, 0.07, 0.07, 0.11, *[0.03] * 5]
         ).item()
         self.options = self._options(d, K)
+        if self.model in ("convex", "concave") and seed % 4 == 1:
+            self.options["returns"] = ["constant", "nonincreasing", "nondecreasing"][seed % 3]
         self.X, self.Y = self._data(n, d, K)
         self.weights = rng.exponential(size=n) if rng.random() < 0.3 else np.ones(n)
         self.new = self._rows_in_hull()
@@ -114,6 +116,7 @@ class Draw:
         is_wild = rng.random() < 0.7
         self.unit = pd.Series(10 ** rng.uniform(*((-9, 12) if is_wild else (-1, 3)), d + K), numbers.columns)
         spans = 10 ** rng.uniform(0, 6, d + K) * (rng.random(d + K) < 0.3) * self.options.get("intercept", 1)
+        spans *= "returns" not in self.options  # Those rows are about the data's own origin.
         self.offset = spans * self.unit * numbers.std()
         self.is_extreme = is_wild or spans.max() > 100
         # An offset rounds the data. The mild problem gets the same rounding, or it would be another problem.

@@ -84,6 +84,44 @@ def linear_problem(
     return mean_loss(Y - fits, w, **loss) + radius * penalty, constraints, fits
 
 
+def returns_to_scale(returns, curvature, intercepts):
+    if returns == "constant":
+        return intercepts == 0
+    return {"nonincreasing": -1, "nondecreasing": 1}[returns] * curvature * intercepts >= 0
+
+
+def distance(X, Y, radius, direction, p=1, weights=None, **loss):
+    """As Kuosmanen and Johnson write it: each row's distance is α + β'x − γ'y, with β, γ ≥ 0."""
+    W, _, w, scale, _ = prepare(np.hstack([X, -Y]), Y, weights, "standard")
+    alpha, prices = cp.Variable(len(W)), cp.Variable(W.shape, nonneg=True)
+    D = alpha + cp.sum(cp.multiply(W, prices), axis=1)
+    constraints = [alpha[i] + W @ prices[i] >= D for i in range(len(W))]
+    constraints.append(prices @ (direction / scale) == 1)
+    low, high, _ = slopes_of(**loss)
+    penalty = max(-low, high) * cp.max(cp.hstack([norm(row, p) for row in prices]))
+    return minimum(mean_loss(-D[:, None], w, **loss) + radius * penalty, constraints)
+
+
+def multiplicative_step(model, X, Z, y, heights, radius, p=1, weights=None, returns=None, **loss):
+    """Return the optimum of an increasing fit, with ln φ replaced by its tangent at `heights`.
+
+    At a local optimum with those heights, this is the fit's own objective.
+    """
+    W, _, w, _, _ = prepare(np.hstack([X, Z]), y, weights, "standard")
+    X, Z = np.hsplit(W, [X.shape[1]])
+    sign, mean = 1 if model == "convex" else -1, w @ y
+    ratios, xi, delta = cp.Variable(len(y)), cp.Variable(X.shape, nonneg=True), cp.Variable(Z.shape[1])
+    g = cp.multiply(heights / mean, ratios)
+    constraints = [sign * (g - g[i] - (X - X[i]) @ xi[i]) >= 0 for i in range(len(y))]
+    constraints.append(cp.abs(ratios - 1) <= 0.01)
+    if returns:
+        constraints.append(returns_to_scale(returns, sign, g - cp.sum(cp.multiply(X, xi), axis=1)))
+    errors = np.log(y / heights) + 1 - ratios - (Z - w @ Z) @ delta
+    low, high, _ = slopes_of(**loss)
+    penalty = max(-low, high) * cp.max(cp.hstack([norm(cp.hstack([row, delta]), p) for row in xi]))
+    return minimum(mean_loss(errors[:, None], w, **loss) + radius * penalty, constraints)
+
+
 def convex_problem(
     model,
     X,
@@ -96,6 +134,7 @@ def convex_problem(
     cap=None,
     extra=None,
     n_linear=0,
+    returns=None,
     **loss,
 ):
     """All n² rows, and no merging. The last `n_linear` columns of X enter linearly.
@@ -108,6 +147,9 @@ def convex_problem(
     g, xi, bound = cp.Variable(n), cp.Variable(X.shape), cp.Variable()
     sign = 1 if model == "convex" else -1
     constraints = [sign * (g - g[i] - (X - X[i]) @ xi[i]) >= 0 for i in range(n)]
+    if returns:
+        constraints.append(returns_to_scale(returns, sign, g - cp.sum(cp.multiply(X, xi), axis=1)))
+        Z = Z - w @ Z
     if n_linear:
         beta = cp.Variable((1, n_linear))
         g, xi = g + Z @ beta[0], cp.hstack([xi, np.ones((n, 1)) @ beta])

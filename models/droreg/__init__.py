@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from droreg.analysis.intervals import bootstrap as bootstrap
     from droreg.analysis.plotting import plot as plot
     from droreg.analysis.row_report import by_row as by_row
+    from droreg.analysis.stoned import efficiency as efficiency
     from droreg.analysis.stress_curve import stress as stress
     from droreg.analysis.worst_case import worst_case as worst_case
     from droreg.api import build as build
@@ -46,6 +47,7 @@ _HOMES = {
     "by_row": "analysis.row_report",
     "column_norm": "lazy.norms.lp",
     "conjugate": "formulations.conjugate",
+    "efficiency": "analysis.stoned",
     "embed": "analysis.embedding",
     "fit": "api",
     "kappa": "formulations.penalties.signs",

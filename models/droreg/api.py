@@ -14,6 +14,7 @@ from droreg.errors import OptionError
 from droreg.fitting.declaring import declare, solve_settings
 from droreg.fitting.inspection import inspected
 from droreg.fitting.refitting import solve_once
+from droreg.formulations.formulation import settings_for
 from droreg.formulations.regression import regressions_in
 from droreg.formulations.sample import Sample, Table, as_dataset
 from droreg.options.settings import Settings, SolveSettings
@@ -38,7 +39,8 @@ def build(
     """Return a regression as a Pyomo `ConcreteModel`, to edit and then to `solve` or `write`.
 
     Args:
-        model: `"decomp"`, `"mlr"` or `"exact"` for a linear fit, or `"convex"`, `"concave"` or `"additive"`.
+        model: `"decomp"`, `"mlr"` or `"exact"` for a linear fit, or `"convex"`, `"concave"`, `"additive"`
+            or `"distance"`.
         X: The predictors, as a table or an array. Or a `drodata.Dataset`, which stands for all the data.
         Y: The responses, with a row for each row of `X`.
         radius: The Wasserstein radius in scaled units, `"cv"` to cross-validate it, or `"rule"`.
@@ -54,7 +56,7 @@ def build(
     """
     settings = Settings.checked({"model": model, "radius": radius, **options})
     data = as_dataset(X, Y, weights, table, groups)
-    settings = settings.with_columns(data.name_of)
+    settings = settings_for(data, settings)
     with progress_shown(not settings.tee):
         data, sample, radius, _ = _prepared(data, settings, Deadline(settings.time_limit))
     built = declare(sample, settings, radius, is_editable=True)
@@ -102,7 +104,8 @@ def fit(
     """Screen the rows, choose the radius, build the model and solve it, all under one time limit.
 
     Args:
-        model: `"decomp"`, `"mlr"` or `"exact"` for a linear fit, or `"convex"`, `"concave"` or `"additive"`.
+        model: `"decomp"`, `"mlr"` or `"exact"` for a linear fit, or `"convex"`, `"concave"`, `"additive"`
+            or `"distance"`.
         X: The predictors, as a table or an array. Or a `drodata.Dataset`, which stands for all the data.
         Y: The responses, with a row for each row of `X`.
         weights: A weight for each row, or the name of a column of `table` that holds them.
@@ -121,7 +124,7 @@ def fit(
     settings = Settings.checked({"model": model, **options})
     deadline = Deadline(settings.time_limit)
     data = as_dataset(X, Y, weights, table, groups)
-    settings = settings.with_columns(data.name_of)
+    settings = settings_for(data, settings)
     with progress_shown(not settings.tee):
         try:
             data, sample, radius, path = _prepared(data, settings, deadline)

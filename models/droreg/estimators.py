@@ -182,7 +182,8 @@ class _DRORegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             return float(r2_score(observed, predictions, sample_weight=sample_weight))
         check_consistent_length(observed, predictions, sample_weight)
         weights = np.ones(len(observed)) if sample_weight is None else np.asarray(sample_weight, dtype=float)
-        scales = [self.result_.scales[name] for name in responses]
+        scales = [1 if options.is_multiplicative else self.result_.scales[name] for name in responses]
+        observed, predictions = map(self.result_.required_fit.link, (observed, predictions))
         by_level = predictions.reshape(*observed.shape, -1)
         return -sum(
             loss.mean((observed - by_level[..., at]) / scales, weights / weights.sum())
@@ -324,6 +325,8 @@ class DROConvexRegressor(_ShapedRegressor):
     extend: Callable[[Model], object] | str | None = None
     _: KW_ONLY
     slopes: str = "canonical"
+    returns: str | None = None
+    error: str = "additive"
 
     def _attributes(self, fit: Any) -> dict[str, Floats]:
         return {

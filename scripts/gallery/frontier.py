@@ -2,10 +2,8 @@
 
 import numpy as np
 import pandas as pd
-import pyomo.environ as pyo
 
 import droreg
-from droreg.aliases import Expression, Model
 
 INPUTS = ["labour", "capital"]
 
@@ -19,15 +17,6 @@ def firms(count: int = 100) -> pd.DataFrame:
     return table
 
 
-def constant_returns(model: Model) -> None:
-    """Every plane passes through the origin, so twice the inputs give twice the output."""
-
-    def through_origin(m: Model, i: str) -> Expression:
-        return m.value[i] == sum(m.slope[i, j] * m.location[i][j] for j in m.predictors)
-
-    model.constant_returns = pyo.Constraint(model.points, rule=through_origin)
-
-
 def frontier(table: pd.DataFrame) -> droreg.Result:
     return droreg.fit(
         "concave",
@@ -36,7 +25,7 @@ def frontier(table: pd.DataFrame) -> droreg.Result:
         radius=0.001,
         quantile=0.9,
         increasing=True,
-        extend=constant_returns,
+        returns="constant",
     )
 
 

@@ -89,9 +89,8 @@ def _measured(
             weights=weighting.weights,
             weights_before_draw=sample.weights,
         )
-        figures.append(
-            measure(refit.in_place_of(result) if refit else solved(own, settings, radius, deadline), own)
-        )
+        drawn = refit.in_place_of(result) if refit else solved(own, settings, radius, deadline)
+        figures.append(measure(drawn.model_copy(update={"draw": own}), own))
     return figures
 
 

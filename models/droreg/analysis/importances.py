@@ -19,11 +19,14 @@ def input_importances(fit: Fit, spreads: Mapping[str, float]) -> Floats:
 
 
 def _importances(fit: TermSum, spreads: Mapping[str, float]) -> Floats:
-    y_spreads = np.array([spreads[name] for name in fit.responses])
-    slopes = dict(zip(fit.predictors, fit.mean_slopes / y_spreads, strict=True))
+    x_spreads, y_spreads = (
+        np.array([spreads[name] for name in own]) for own in (fit.predictors, fit.responses)
+    )
+    typical = fit.slope_sizes(np.ones(len(x_spreads)), y_spreads)
+    slopes = dict(zip(fit.predictors, fit.mean_slopes / typical, strict=True))
     # The slopes on the two sides of a valley must not cancel.
-    sizes = fit.by_predictor(lambda term: np.abs(term.gradients).mean(axis=0)) / y_spreads
-    moves = {name: row * spreads[name] for name, row in zip(fit.predictors, sizes, strict=True)}
+    sizes = fit.by_predictor(lambda term: np.abs(term.gradients).mean(axis=0)) / typical
+    moves = dict(zip(fit.predictors, sizes * x_spreads[:, None], strict=True))
     for name, levels in fit.categories.items():
         moves[name] = np.ptp([slopes[indicator] for indicator in indicator_names(name, levels)], axis=0) / 2
     return np.array([moves[name].sum() for name in input_names(fit.predictors, fit.categories)])

@@ -13,7 +13,8 @@ from drodata import Dataset
 from drodata.categories import input_names
 from drodata.columns import as_pandas, has_names, matched_table, relabelled, require_same_order
 from droreg.aliases import Floats
-from droreg.errors import InputError, OptionError
+from droreg.errors import InputError, NotApplicableError, OptionError
+from droreg.formulations.distance import outputs_of
 from droreg.formulations.fit import Fit
 from droreg.formulations.formulation import Formulation
 from droreg.formulations.losses.base import Loss
@@ -50,17 +51,14 @@ class Pairing:
         """Any outliers are set apart. Data on which the fit then has another loss is refused."""
         result = result_of(given)
         fit = result.whole_fit
-        if not isinstance(X, Dataset) and Y is not None:
-            require_same_order({"X": X, "y": Y, "weights": weights, "table": table, "groups": groups})
-            X, Y = _named_as_in(fit, X, Y)
-            Y, weights, table, groups = (relabelled(each, X.index) for each in (Y, weights, table, groups))
-        data = as_dataset(X, Y, weights, table, groups)
-        if (set(data.predictors), set(data.responses)) != (set(fit.predictors), set(fit.responses)):
-            raise InputError("The data does not have the columns that the fit was made from.")
-        # The columns' order and roles are the fit's, even if its categories came here already spelt out.
-        columns = {name: getattr(fit, name) for name in ("predictors", "responses", "categories")}
-        sample = Sample.of(replace(data, **columns), is_sparse=None)
-        is_outlier = are_outliers(result, fit, sample.matrix, sample.Y)[sample.observation_of]
+        data = dataset_for(result, X, Y, weights, table, groups)
+        if result.options.is_multiplicative:
+            sample = Formulation(result.model, result.options, math.inf).checked_sample(data)
+        else:
+            sample = Sample.of(data, is_sparse=None)
+        is_outlier = are_outliers(result, fit, sample.matrix, fit.inverse_link(sample.Y))[
+            sample.observation_of
+        ]
         outliers = sample.data.take(is_outlier)
         if 0 < len(outliers) < len(sample.data):
             sample = sample.of_rows(sample.data.take(~is_outlier))
@@ -136,8 +134,42 @@ class Pairing:
 
     def require_declared_loss(self, subject: str) -> None:
         """Refuse to state something of the declared loss as if it held for an analyst's own."""
+        if self.sample.is_log:
+            raise NotApplicableError(
+                f"{subject} for an additive error. A multiplicative one has no worst case."
+            )
         if not self.units.is_same_loss(self.mean_loss, self.result.loss):
             raise InputError(f"{subject} for the {self.loss.name}, and an edit replaced this fit's loss.")
+
+
+def dataset_for(
+    result: Result,
+    X: Table | Dataset,
+    Y: Table | None = None,
+    weights: str | ArrayLike | None = None,
+    table: pd.DataFrame | None = None,
+    groups: str | ArrayLike | None = None,
+) -> Dataset:
+    """Return some data with the columns of a result's fit."""
+    fit = result.whole_fit
+    if not isinstance(X, Dataset) and Y is not None:
+        require_same_order({"X": X, "y": Y, "weights": weights, "table": table, "groups": groups})
+        X, Y = _named_as_in(
+            fit, outputs_of(result.options) if result.options.direction else fit.responses, X, Y
+        )
+        Y, weights, table, groups = (relabelled(each, X.index) for each in (Y, weights, table, groups))
+    data = Formulation(result.model, result.options).arranged(as_dataset(X, Y, weights, table, groups))
+    if data.responses != fit.responses and result.options.direction:  # Its column of zeros has another name.
+        data = replace(data, table=data.table.assign(**{fit.responses[0]: 0.0}), responses=fit.responses)
+    if (set(data.predictors), set(data.responses)) != (set(fit.predictors), set(fit.responses)):
+        raise InputError("The data does not have the columns that the fit was made from.")
+    # The columns' order and roles are the fit's, even if its categories came here already spelt out.
+    return replace(data, **{name: getattr(fit, name) for name in ("predictors", "responses", "categories")})
+
+
+def check_side(side: str | None) -> None:
+    if side not in (None, "cost", "output"):
+        raise OptionError("side", f"must be 'cost' or 'output', not {side!r}.")
 
 
 def check_confidence(confidence: float) -> None:
@@ -152,11 +184,13 @@ def check_counts(counts: bool, data: Dataset) -> None:
         )
 
 
-def _named_as_in(fit: Fit, X: Table, Y: Table) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _named_as_in(
+    fit: Fit, responses: tuple[str, ...], X: Table, Y: Table
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Columns that have no names take the fit's, in order."""
     X, Y = as_pandas(X), pd.DataFrame(as_pandas(Y))
-    if not has_names(Y) and Y.shape[1] == len(fit.responses):
-        Y = Y.set_axis(list(fit.responses), axis="columns")
-    is_spelt_out = np.shape(X)[1:] == (len(fit.predictors),) and not has_names(X)
-    names = fit.predictors if is_spelt_out else input_names(fit.predictors, fit.categories)
-    return matched_table(X, names), Y
+    if not has_names(Y) and Y.shape[1] == len(responses):
+        Y = Y.set_axis(list(responses), axis="columns")
+    predictors = tuple(name for name in fit.predictors if name not in responses)
+    is_spelt_out = np.shape(X)[1:] == (len(predictors),) and not has_names(X)
+    return matched_table(X, predictors if is_spelt_out else input_names(predictors, fit.categories)), Y

@@ -55,10 +55,10 @@ def fitted(axes: Any, pairing: Pairing) -> None:
     rows = rows_to_draw(len(pairing.data))
     units = pairing.units.y
     responses = pairing.fit.responses
+    fit, outliers = pairing.fit, pairing.outliers
     observed = pairing.data.Y.to_numpy()[rows]
-    fits = observed - pairing.residuals[rows] * units.scale
-    outliers = pairing.outliers
-    places = [observed, fits, outliers.Y.to_numpy(), pairing.fit.evaluate(outliers.X.to_numpy())]
+    fits = fit.inverse_link(fit.link(observed) - pairing.residuals[rows] * units.scale)
+    places = [observed, fits, outliers.Y.to_numpy(), fit.inverse_link(fit.evaluate(outliers.X.to_numpy()))]
     if len(responses) > 1:  # They share one pair of axes.
         places = [(each - units.centre) / units.scale for each in places]
     observed, fits, *of_outliers = places
@@ -96,7 +96,7 @@ def level_curves(axes: Any, pairing: Pairing) -> None:
     rows = rows_to_draw(len(data))
     grid = np.linspace(data.X.min(), data.X.max(), _CURVE_POINTS)
     draw_dots(axes, data.X.to_numpy()[rows], data.Y.to_numpy()[rows], color="grey")
-    draw_legend(axes, axes.plot(grid, fit.evaluate(grid)), fit.outputs)
+    draw_legend(axes, axes.plot(grid, fit.inverse_link(fit.evaluate(grid))), fit.outputs)
     mark_outliers(axes, pairing.outliers.X.to_numpy(), pairing.outliers.Y.to_numpy())
     axes.set(
         title="The fit at each level",
@@ -113,9 +113,8 @@ def interval(axes: Any, pairing: Pairing, response: int) -> None:
     has_one_predictor = len(fit.predictors) == 1
 
     def band(data: Dataset) -> tuple[Floats, Floats, Floats, Floats]:
-        assert result.interval is not None
         X = data.X.to_numpy()
-        lower, upper = (end[:, response] for end in result.interval.around(fit.evaluate(X)))
+        lower, upper = (end[:, response] for end in result.predict_interval(X))
         return (
             X[:, 0] if has_one_predictor else (lower + upper) / 2,
             data.Y.to_numpy()[:, response],

@@ -13,19 +13,23 @@ from drodata.columns import as_pandas, require_same_order
 from droreg._util.terminal import progress_shown
 from droreg.aliases import Floats, Mask
 from droreg.analysis.hull import in_hull
-from droreg.analysis.pairing import Pairing
-from droreg.errors import InputError, OptionError
+from droreg.analysis.pairing import Pairing, check_side, dataset_for
+from droreg.errors import InputError
+from droreg.formulations.distance import outputs_of
 from droreg.formulations.fit import Fit
 from droreg.formulations.formulation import Formulation
 from droreg.formulations.limits import check_cells
 from droreg.formulations.sample import Table
+from droreg.formulations.terms.allowed_planes import AllowedPlanes
+from droreg.formulations.terms.surface.fitted import FittedSurface
+from droreg.formulations.terms.surface.slope_ranges import TouchingPlanes
 from droreg.lazy.matrices import dense
 from droreg.results.fingerprints import are_outliers
 from droreg.results.result import Fitted, Result, result_of
 
-_SIDES = ("cost", "output")
 # Levels that cross by less than this share of the response's spread touch, and each keeps its own slopes.
 _TOUCHING = 2e-6
+_NO_SLOPE = 1e-8  # of a typical one
 
 
 def by_row(
@@ -53,16 +57,17 @@ def by_row(
         A table in the data's units, with the row labels of `X`. With several quantiles, each column's name
         starts with its quantile's, as in `quantile[0.9].fitted`.
     """
-    if side not in (None, *_SIDES):
-        raise OptionError("side", f"must be 'cost' or 'output', not {side!r}.")
+    check_side(side)
     result = result_of(result)
     fit = result.whole_fit
     require_same_order({"X": X.table if isinstance(X, Dataset) else X, "y": Y})
+    if result.options.direction and Y is not None:
+        X, Y = dataset_for(result, X, Y), None
     table = _table_of(X)
     rows = fit.matrix(table)
     check_cells(rows.shape[0], 4 * len(fit.predictors) * len(fit.outputs), "A report by row")
     numbers = dense(rows)
-    observed = _observed(fit, table, Y)
+    observed = None if result.options.direction else _observed(fit, table, Y)
     if observed is not None and len(observed) != len(numbers):
         raise InputError(f"X has {len(numbers):,} rows, but Y has {len(observed):,}.")
 
@@ -74,12 +79,19 @@ def by_row(
     for (name, level), fitted, found in zip(
         levels.items(), *_uncrossed(result, numbers, ranges), strict=True
     ):
-        own: dict[str, Any] = _by_response("fitted", fitted, fit)
+        own: dict[str, Any] = _by_response("distance" if result.options.direction else "fitted", fitted, fit)
         if observed is not None:
-            own |= _by_response("residual", observed - fitted, fit)
+            own |= _by_response("residual", fit.link(observed) - fit.link(fitted), fit)
             own |= _efficiency_columns(level, observed, fitted, side)
         own["in_hull"] = pd.array([None] * len(numbers) if is_inside is None else is_inside, dtype="boolean")
-        own |= _predictor_columns(fit, numbers, fitted, found)
+        if result.options.direction:
+            own |= _predictor_columns(fit, found) | _shadow_prices(level, numbers, ranges)
+        else:
+            divisors = np.where(fitted == 0, np.nan, fitted)[:, None]
+            own |= _predictor_columns(
+                fit, found | {"elasticity": found["slope"] * numbers[..., None] / divisors}
+            )
+            own |= _scale_elasticities(level, numbers, side)
         columns |= {f"{name}.{column}" if name else column: values for column, values in own.items()}
     if result.outlier_fingerprints is not None:
         columns["outlier"] = is_outlier
@@ -89,7 +101,7 @@ def by_row(
 def _uncrossed(result: Result, X: Floats, ranges: bool) -> tuple[Floats, list[dict[str, Floats]]]:
     """Return each level's values and `_by_predictor`. Crossed levels trade places, as in `predict`."""
     levels = list(result.levels.values())
-    fitted = np.array([each.whole_fit.evaluate(X) for each in levels])
+    fitted = result.whole_fit.inverse_link(np.array([each.whole_fit.evaluate(X) for each in levels]))
     found = [_by_predictor(each, X, ranges) for each in levels]
     if len(levels) == 1:
         return fitted, found
@@ -116,23 +128,66 @@ def _slope_ranges(result: Result, X: Floats, slopes: Floats) -> Iterable[Floats]
     [fit] = result.required_fit.by_level
     if not fit.has_free_slopes:
         return slopes, slopes
-    # A result does not keep an analyst's rows, and a fit from an older file does not say if it had any.
-    if result.edits is None or result.edits:
+    if (allowed := _allowed_planes(result)) is None:
         return np.full((2, *slopes.shape), np.nan)
-    [response] = fit.responses
-    formulation = Formulation(result.model, result.options)
-    slope_scale = np.array([result.scales[name] for name in fit.predictors]) / result.scales[response]
-    allowed = formulation.allowed_planes(fit, slope_scale)
-    if result.radius and result.penalty is not None:
-        allowed = replace(allowed, radius=result.penalty / formulation.loss.lipschitz_factor)
     with progress_shown(True):
-        return fit.slope_ranges(X, allowed, result.spreads[response])
+        return fit.slope_ranges(X, allowed, result.spreads[fit.responses[0]])
 
 
-def _predictor_columns(fit: Fit, X: Floats, fitted: Floats, found: dict[str, Floats]) -> dict[str, Floats]:
-    kinds = found | {
-        "elasticity": found["slope"] * X[..., None] / np.where(fitted == 0, np.nan, fitted)[:, None]
+def _allowed_planes(result: Result) -> AllowedPlanes | None:
+    """A result does not keep an analyst's rows, and a fit from an older file does not say if it had any."""
+    if result.edits is None or result.edits:
+        return None
+    [fit] = result.required_fit.by_level
+    formulation = Formulation(result.model, result.options)
+    scales = (np.array([result.scales[name] for name in names]) for names in (fit.predictors, fit.responses))
+    allowed = formulation.allowed_planes(fit, 1 / fit.slope_sizes(*scales)[:, 0])
+    if result.radius and result.penalty is not None:
+        return replace(allowed, radius=result.penalty / formulation.loss.lipschitz_factor)
+    return allowed
+
+
+def _scale_elasticities(result: Result, X: Floats, side: str | None) -> dict[str, Floats]:
+    """Above 1, it pays to be larger. For a cost, that is where it rises less than in proportion."""
+    [fit] = result.required_fit.by_level
+    if (found := fit.scale_elasticities(X)) is None:
+        return {}
+    is_cost = side == "cost" if side else fit.curvature == 1
+    return {"scale_elasticity": 1 / np.where(found == 0, np.nan, found) if is_cost else found}
+
+
+def _shadow_prices(result: Result, X: Floats, ranges: bool) -> dict[str, Floats]:
+    """Return how much of each output one more unit of each input is worth, at the same distance."""
+    [fit] = result.required_fit.by_level
+    surface, outputs = fit.terms[0], outputs_of(result.options)
+    assert isinstance(surface, FittedSurface)
+    x, names, spread = fit.own(surface, X), surface.predictors, result.spreads[fit.responses[0]]
+    pairs = [
+        (j, names.index(output)) for j, name in enumerate(names) if name not in outputs for output in outputs
+    ]
+    slopes = np.abs(surface.slopes_at(x)[..., 0])
+    slopes[slopes * [result.spreads[name] for name in names] < _NO_SLOPE * spread] = 0
+    with np.errstate(divide="ignore", invalid="ignore"):
+        prices = np.reshape([slopes[:, j] / slopes[:, k] for j, k in pairs], (len(pairs), len(x))).T
+    found = {"shadow_price": prices}
+    if ranges:
+        low, high = np.full((2, *prices.shape), np.nan)
+        if allowed := _allowed_planes(result):
+            with progress_shown(True):
+                low, high = TouchingPlanes(surface, x, fit.left_for(surface, allowed), spread).price_ranges(
+                    pairs
+                )
+        # Its own price is allowed, though that meets the rows only to a solver's tolerance.
+        found["shadow_price_low"] = np.where(prices < low, prices, low)
+        found["shadow_price_high"] = np.where(prices > high, prices, high)
+    return {
+        f"{kind}[{names[j]},{names[k]}]": values[:, at]
+        for at, (j, k) in enumerate(pairs)
+        for kind, values in found.items()
     }
+
+
+def _predictor_columns(fit: Fit, kinds: dict[str, Floats]) -> dict[str, Floats]:
     columns: dict[str, Floats] = {}
     for at, predictor in enumerate(fit.predictors):
         for name, values in kinds.items():

@@ -10,6 +10,7 @@ from droreg._util.drawing import draw_dots, mark_outliers, rows_to_draw, short_l
 from droreg.aliases import Floats, Ints
 from droreg.analysis.pairing import Pairing
 from droreg.errors import OptionError
+from droreg.formulations.fit import Fit
 from droreg.formulations.fits import AdditiveFit
 from droreg.formulations.terms.fitted import FittedTerm
 
@@ -40,11 +41,12 @@ def _curve(axes: Any, pairing: Pairing, term: FittedTerm, points: Floats, others
 
     def places(data: Dataset, rows: Ints | slice) -> tuple[Floats, Floats]:
         X = data.X.to_numpy()[rows]
-        return fit.own(term, X), data.Y.to_numpy()[rows] - _other_terms(pairing, term, X) + others_at_means
+        shifts = others_at_means - _other_terms(pairing, term, X)
+        return fit.own(term, X), _moved(fit, data.Y.to_numpy()[rows], shifts)
 
     grid = np.linspace(points.min(axis=0), points.max(axis=0), 5 * _GRID)
     draw_dots(axes, *places(pairing.data, rows_to_draw(len(pairing.data))))
-    axes.plot(grid, term.evaluate(grid) + others_at_means, color="C1")
+    axes.plot(grid, _moved(fit, term.evaluate(grid), others_at_means), color="C1")
     mark_outliers(axes, *places(pairing.outliers, slice(None)))
     title = f"The {term.kind} curve" + (", others at their means" if len(fit.terms) > 1 else "")
     axes.set(title=title, xlabel=short_label(term.predictors[0]), ylabel=short_label(fit.responses[0]))
@@ -60,7 +62,7 @@ def _surface(axes: Any, pairing: Pairing, term: FittedTerm, points: Floats, othe
     across, up = np.meshgrid(*np.linspace(low[pair], high[pair], _GRID).T)
     grid = np.tile(np.median(points, axis=0), (across.size, 1))
     grid[:, pair] = np.column_stack([across.ravel(), up.ravel()])
-    heights = term.evaluate(grid) + others_at_means
+    heights = _moved(fit, term.evaluate(grid), others_at_means)
     surface = axes.contourf(across, up, heights.reshape(across.shape), levels=14)
     axes.figure.colorbar(surface, ax=axes, label=short_label(fit.responses[0]))
 
@@ -70,6 +72,10 @@ def _surface(axes: Any, pairing: Pairing, term: FittedTerm, points: Floats, othe
     title = f"The {term.kind} surface" + (", others at their medians" if x.shape[1] > 2 else "")
     xlabel, ylabel = (short_label(term.predictors[at]) for at in pair)
     axes.set(title=title, xlabel=xlabel, ylabel=ylabel)
+
+
+def _moved(fit: Fit, heights: Floats, by: Floats | float) -> Floats:
+    return fit.inverse_link(fit.link(heights) + by)
 
 
 def _other_terms(pairing: Pairing, term: FittedTerm, X: Floats) -> Floats:

@@ -20,11 +20,14 @@ from droreg.options.settings import SolveSettings
 from droreg.results.figures import figure_format
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
+    from pandas import DataFrame, Series
 
     from drodata import Dataset
     from droreg.analysis.bounds import Bounds
     from droreg.results.result import Result
+
+_OF_THE_CURVE = ("break_even", "better_until", "is_upper_bound")
+_SPLIT = "\nInefficiency has the mean {mean:.5g} and σ_u = {sigma_u:.5g}. Noise has σ_v = {sigma_v:.5g}."
 
 
 @click.command()
@@ -36,10 +39,11 @@ if TYPE_CHECKING:
 @click.option("--data-bound", type=float, metavar="R", help="A bound on the norm of a row, known in advance.")
 @click.option("--penalty-bound", type=float, metavar="B", help="A bound on the penalty, known in advance.")
 @click.option("--by-row", "rows", type=OUTPUT_FILE, help="Write the fit and its slopes at each row, as CSV.")
+@click.option("--efficiency", "scores", type=OUTPUT_FILE, help="Write each row's StoNED scores, as CSV.")
 @click.option(
     "--side",
     type=click.Choice(["cost", "output"], case_sensitive=False),
-    help="What the response is, for the efficiency in --by-row.",
+    help="What the response is, for --by-row and --efficiency.",
 )
 @click.option(
     "--no-ranges", is_flag=True, help="Leave the ranges of the slopes out of --by-row, to save time."
@@ -54,6 +58,7 @@ def explain(
     saved_fit: Path,
     data: str,
     rows: Path | None,
+    scores: Path | None,
     worst: Path | None,
     plot: Path | None,
     as_json: bool,
@@ -64,15 +69,15 @@ def explain(
     DATA is what was fitted. It prints the stress curve, beside a new fit at radius 0, and for a linear fit
     the out-of-sample bounds. If the fit had an extension, give that again.
     """
-    if (flags["side"] or flags["no_ranges"]) and not rows:
-        raise click.UsageError(
-            f"{'--side' if flags['side'] else '--no-ranges'} is for the table of --by-row."
-        )
+    if flags["side"] and not (rows or scores):
+        raise click.UsageError("--side is for the table of --by-row or --efficiency.")
+    if flags["no_ranges"] and not rows:
+        raise click.UsageError("--no-ranges is for the table of --by-row.")
     with reported(), redirect_stdout(sys.stderr):
         import droreg
 
         options = given_options(flags)
-        check_outputs([rows, worst, plot], saved_fit, data, *input_files(flags, options))
+        check_outputs([rows, scores, worst, plot], saved_fit, data, *input_files(flags, options))
         if plot:
             figure_format(plot)
         result = droreg.load(saved_fit)
@@ -80,24 +85,43 @@ def explain(
         dataset = read_again(data, result.required_reading.model_copy(update={"groups": groups}))
         worst_case = droreg.worst_case(result, dataset) if worst else None
         bounds = _bounds(result, dataset, flags)
-        curve = droreg.stress(result, dataset, **options)
+        curve = None if result.options.is_multiplicative else droreg.stress(result, dataset, **options)
+        split = droreg.efficiency(result, dataset, side=flags["side"]) if scores else None
+
+        def mean_efficiency(draw: Result) -> Series[float]:
+            means = droreg.efficiency(draw, dataset, side=flags["side"]).drop(
+                columns="target", errors="ignore"
+            )
+            return means.mean().add_prefix("mean_")
+
         intervals = None
         if flags["draws"] is not None:
             asked = {name: flags[name] for name in ("draws", "confidence", "counts")}
-            intervals = droreg.bootstrap(result, dataset, **asked, **options)
+            intervals = droreg.bootstrap(
+                result, dataset, statistic=scores and mean_efficiency, **asked, **options
+            )
         if rows:
             report = droreg.by_row(
                 result, dataset, training=dataset, side=flags["side"], ranges=not flags["no_ranges"]
             )
             write_atomically(rows, as_csv(report))
+        if scores and split is not None:
+            write_atomically(scores, as_csv(split))
         if worst and worst_case:
             write_atomically(worst, as_csv(worst_case.table))
         if plot:
             droreg.plot(result, dataset, stress=curve, intervals=intervals, path=plot)
     if as_json:
-        click.echo(json.dumps(_fields(curve, bounds, intervals)))
+        fields = _fields(curve, bounds, intervals) | ({} if split is None else {"efficiency": split.attrs})
+        click.echo(json.dumps(fields))
         return
-    click.echo(_text(curve, bounds))
+    click.echo(
+        "A multiplicative error has no worst case, so no stress curve."
+        if curve is None
+        else _text(curve, bounds)
+    )
+    if split is not None:
+        click.echo(_SPLIT.format_map(split.attrs))
     if intervals is not None:
         click.echo(f"\n{_interval_text(intervals)}")
 
@@ -115,7 +139,7 @@ def _bounds(result: Result, dataset: Dataset, flags: dict[str, Any]) -> Bounds |
         return str(reason)
 
 
-def _fields(curve: DataFrame, bounds: Bounds | str, intervals: DataFrame | None) -> dict[str, object]:
+def _fields(curve: DataFrame | None, bounds: Bounds | str, intervals: DataFrame | None) -> dict[str, object]:
     derived = ("rademacher", "margin", "expected_loss")
     figures = (
         None
@@ -123,10 +147,8 @@ def _fields(curve: DataFrame, bounds: Bounds | str, intervals: DataFrame | None)
         else asdict(bounds) | {name: getattr(bounds, name) for name in derived}
     )
     return {
-        "stress": curve.reset_index().to_dict("list"),
-        "break_even": curve.attrs["break_even"],
-        "better_until": curve.attrs["better_until"],
-        "is_upper_bound": curve.attrs["is_upper_bound"],
+        "stress": None if curve is None else curve.reset_index().to_dict("list"),
+        **{name: None if curve is None else curve.attrs[name] for name in _OF_THE_CURVE},
         "bounds": figures,
         "bootstrap": None
         if intervals is None

@@ -58,6 +58,7 @@ def predict(
     with reported(_IF_MISSING, _IF_TEXT):
         import pandas as pd
 
+        from drodata.categories import input_names
         from drodata.columns import naming_ruled_lines
         from droreg.results.result import load
 
@@ -74,7 +75,9 @@ def predict(
         for note in file.table.attrs.get("notes", ()):
             click.echo(note, err=True)
         kept = file.as_written(list(dict.fromkeys(keep))).reset_index(drop=True)
-        X = file.values(reading.predictors, reading.categorical)
+        X = file.values(
+            input_names(result.required_fit.predictors, result.required_fit.categories), reading.categorical
+        )
         with naming_ruled_lines(file.table):
             predicted = _predictions(result, X, skip_missing, subgradients)
         kept = kept.rename(columns={name: f"{name} (given)" for name in predicted.columns})

@@ -198,7 +198,7 @@ def _origin(model: Model, rows: str, settings: SolveSettings, reading: Reading |
         "model": regression.formulation.name,
         "radius": pyo.value(model.radius),
         "settings": declared.recorded_settings(settings) | {"rows": rows},
-        "data": reading or Reading.of(declared.sample.data),
+        "data": reading or Reading.of(regression.formulation.as_given(declared.sample.data)),
         "outliers": plain_labels(declared.sample.outlier_labels),
         "scale": regression.block.scale.extract_values(),
     }

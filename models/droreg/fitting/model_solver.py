@@ -1,7 +1,9 @@
 """Solve a model by each method of its plan in turn, until one gives an answer that stands."""
 
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import fields, replace
+from functools import partial
 from time import perf_counter
 
 from droreg._util import progress
@@ -10,12 +12,14 @@ from droreg._util.memory import collector_paused
 from droreg._util.status import LIMITS, SOLVED, Status
 from droreg._util.threads import thread_limit
 from droreg.aliases import Floats, Model
+from droreg.fitting.convex_steps import ConvexSteps, Search, has_only_logarithms
 from droreg.fitting.inspection import inspected, starts_for
 from droreg.fitting.judging import ENDINGS, Attempt, Judge, recover
 from droreg.lazy.component import lazy_components
 from droreg.lazy.expressions import Point
 from droreg.options.settings import SolveSettings
 from droreg.solvers.options import SolverOptions
+from droreg.solvers.table import SOLVERS, backend_for
 from droreg.solving import plugin as plugin  # Importing it registers SolverFactory("clarabel").
 from droreg.solving.branching import branch_and_bound
 from droreg.solving.compiling import with_current_objective
@@ -25,6 +29,8 @@ from droreg.solving.initial_estimate import initial_estimate
 from droreg.solving.local_search import local_search
 from droreg.solving.loop import CuttingPlaneLoop, LoopResult
 from droreg.solving.planning import plan
+from droreg.solving.program import Program
+from droreg.solving.verification import is_closed
 
 _FINAL = *SOLVED, *LIMITS, Status.INTERRUPTED
 _DENIALS = {Status.INFEASIBLE: "feasible point", Status.UNBOUNDED: "finite optimum"}
@@ -40,7 +46,13 @@ class ModelSolver:
         self._measures_gaps = keeps_gaps or progress.is_watched()
         shared = {field.name for field in fields(SolverOptions)} & SolveSettings.model_fields.keys()
         requested = SolverOptions(**{name: getattr(settings, name) for name in shared})
-        self._plan = plan(self.program, requested)
+        self._requested = requested
+        is_nonlinear_solver = requested.solver == "ipopt" or (
+            requested.solver not in ("auto", *SOLVERS)
+            and backend_for(requested.solver).capabilities.nonlinear
+        )
+        self._takes_steps = not is_nonlinear_solver and has_only_logarithms(self.program, self.edits)
+        self._plan = [] if self._takes_steps else plan(self.program, requested)
         self._loops: list[CuttingPlaneLoop] = []
         self._duals: Duals | None = None
         self._estimate: Floats | None = None
@@ -90,6 +102,10 @@ class ModelSolver:
 
     def _searches(self, deadline: Deadline) -> Iterator[tuple[CuttingPlaneLoop, LoopResult]]:
         """Search by each method of the plan in turn."""
+        if self._takes_steps:
+            steps = ConvexSteps(self.program, self.edits, partial(self._convex_step, deadline=deadline))
+            yield steps.search(self.settings.tolerance)
+            return
         if self.program.definitions:
             starts = starts_for(self.program, self.edits, self.settings.threads, deadline)
             yield from (local_search(starts, options, deadline) for options in self._plan)
@@ -107,6 +123,24 @@ class ModelSolver:
                     )
             yield loop, search
             last = loop
+
+    def _convex_step(self, program: Program, deadline: Deadline) -> Search:
+        """Solve a program that stands for the model. Its points are no fits, so none can be repaired."""
+        step = copy(self)
+        step.program, step.edits, step._loops, step._takes_steps = program, {}, [], False
+        step._plan = plan(program, replace(self._requested, tolerance=self._requested.row_tolerance))
+        for loop, search in step._searches(deadline):
+            bound, point = search.dual_bound, search.point
+            is_proved = (
+                bound
+                and point
+                and is_closed(program, loop.scaling, point.values, bound, loop.options.tolerance)
+            )
+            if search.status in LIMITS or is_proved:
+                return loop, search
+        return loop, replace(
+            search, status=Status.ERROR if search.status is Status.OPTIMAL else search.status
+        )
 
     def _each_loop(self, deadline: Deadline) -> Iterator[CuttingPlaneLoop]:
         needs_estimate = not any(block.is_listed for block in lazy_components(self.program.model))

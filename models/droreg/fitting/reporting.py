@@ -135,12 +135,12 @@ def _regression_fields(regression: Regression, attempt: Attempt, settings: Solve
         "n_groups": None if data.groups is None else len(pd.unique(data.groups)),
         "outliers": regression.sample.outlier_labels,
         "settings": recorded,
-        "reading": Reading.of(data),
+        "reading": Reading.of(regression.formulation.as_given(data)),
         "edits": edits,
         "objective_meaning": regression.objective_meaning,
-        "scales": by_column(units.x.scale, units.y.scale),
-        "centres": by_column(units.x.centre, units.y.centre),
-        "spreads": by_column(units.x.spread, units.y.spread),
+        "scales": by_column(units.x.scale, units.height.scale),
+        "centres": by_column(units.x.centre, units.height.centre),
+        "spreads": by_column(units.x.spread, units.height.spread),
         "notes": (*attempt.fit_notes.get(regression, ()), *data.notes),
     }
     if (outliers := regression.sample.outliers) is not None:
@@ -154,7 +154,7 @@ def _regression_fields(regression: Regression, attempt: Attempt, settings: Solve
         fields["edits"] = edits.model_copy(update={"replaces_loss": True})
     if fields["edits"].replaces_loss or {"objective", "penalty", "penalty_bound"} & set(edits.components):
         fields["objective_meaning"] = None
-    if isinstance(recorded["radius"], str):
+    if isinstance(recorded["radius"], str) and not regression.options.direction:
         fields["notes"] = (*_constant_fits(regression, fit), *fields["notes"])
     return fields
 

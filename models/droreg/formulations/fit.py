@@ -65,7 +65,14 @@ class Fit(BaseModel, ABC):
 
     def predict(self, X: pd.DataFrame | ArrayLike) -> Floats:
         """Return one column per response. A table's columns are matched by name, an array's by position."""
-        return self.evaluate(self.matrix(X))
+        return self.inverse_link(self.evaluate(self.matrix(X)))
+
+    def link(self, Y: Floats) -> Floats:
+        """Return responses as the loss sees them: in logarithms, if the error is multiplicative."""
+        return Y
+
+    def inverse_link(self, values: Floats) -> Floats:
+        return values
 
     def numbers(self, X: pd.DataFrame | ArrayLike) -> Floats:
         """Return new rows as an array that `evaluate` takes."""
@@ -77,7 +84,7 @@ class Fit(BaseModel, ABC):
 
     @abstractmethod
     def evaluate(self, X: AnyMatrix) -> Floats:
-        """As `predict`, for finite numbers in the predictors' order."""
+        """Return the `link` of the predictions, for finite numbers in the predictors' order."""
 
     @property
     @abstractmethod

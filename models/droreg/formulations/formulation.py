@@ -8,11 +8,16 @@ from drodata import Dataset
 from droreg import thresholds
 from droreg.aliases import Floats
 from droreg.errors import OptionError
+from droreg.formulations.distance import (
+    distance_options,
+    with_outputs_as_predictors,
+    with_outputs_as_responses,
+)
 from droreg.formulations.fit import Fit
 from droreg.formulations.limits import check_points
 from droreg.formulations.losses.base import Loss
 from droreg.formulations.losses.table import losses_for
-from droreg.formulations.presets import Preset
+from droreg.formulations.presets import Preset, curved_and_controls
 from droreg.formulations.sample import Sample
 from droreg.formulations.table import MODELS
 from droreg.formulations.terms.allowed_planes import AllowedPlanes, slope_bounds
@@ -47,15 +52,23 @@ class Formulation:
     def terms(self, names: Dataset | Fit) -> list[Term]:
         return self.preset.terms(names, self.options)
 
+    def arranged(self, data: Dataset) -> Dataset:
+        """Return the data with the predictors and the responses that the model has."""
+        return with_outputs_as_predictors(data, self.options) if self.preset.has_outputs else data
+
+    def as_given(self, data: Dataset) -> Dataset:
+        """Undo `arranged`."""
+        return with_outputs_as_responses(data, self.options) if self.preset.has_outputs else data
+
     def checked_sample(self, data: Dataset) -> Sample:
         """Refuse data that the model cannot take, before anything large is built."""
-        subject = f"A {self.name} fit"
+        subject, data = f"A {self.name} fit", self.arranged(data)
         self.preset.penalty(self.loss).check(data, subject, bool(self.options.cost_matrix))
         first, *_ = terms = self.terms(data)
         for term in terms:
             term.check_columns(len(data.responses), subject)
         if first.is_pointwise:
-            sample = Sample.of(data, first.predictors)
+            sample = Sample.of(data, first.predictors, is_log=self.options.is_multiplicative)
             check_points(sample.n_points, len(first.predictors), len(sample), subject, self.tolerance)
             return sample
         return Sample.of(data, is_sparse=None if len(terms) == 1 else False)
@@ -71,7 +84,16 @@ class Formulation:
         lower, upper = slope_bounds(self.options, names.predictors, curved, slope_scale)
         transport = self.column_costs(names)
         prices = slope_scale * transport.prices(names.predictors)
-        return AllowedPlanes(names.predictors, lower, upper, prices, transport.dual_order)
+        direction = [self.options.direction.get(name, 0.0) for name in names.predictors]
+        return AllowedPlanes(
+            names.predictors,
+            lower,
+            upper,
+            prices,
+            transport.dual_order,
+            returns=self.options.returns,
+            direction=np.where(upper > 0, 1, -1) * direction if any(direction) else None,
+        )
 
     def is_slow_to_solve(self, sample: Sample, has_far_values: bool = False) -> bool:
         """Whether cross-validation should try as few radii, as roughly, as will do."""
@@ -130,7 +152,20 @@ def formulation_for(settings: Settings) -> Formulation:
             verb = "can be turned off only in" if getattr(settings, name, None) is False else "is for"
             fault = f"{verb} the {listed} models, not {settings.model}."
             raise OptionError("radius", f"'rule' {fault}") if name == "rule" else OptionError(name, fault)
+    if formulation.preset.has_outputs and (settings.interval or settings.outliers == "drop"):
+        name = "interval" if settings.interval else "outliers"
+        raise OptionError(name, "cannot apply to a distance, which has no observed response.")
     return formulation
+
+
+def settings_for(data: Dataset, settings: Settings) -> Settings:
+    """Return the settings with every column by its name, and with any options that follow from the data."""
+    settings = settings.with_columns(data.name_of)
+    formulation = formulation_for(settings)
+    if not formulation.preset.has_outputs:
+        return settings
+    inputs = curved_and_controls(data, settings)[0]
+    return settings.model_copy(update={**distance_options(data, settings, inputs), "outliers": "keep"})
 
 
 def _preset(name: str) -> Preset:

@@ -13,13 +13,21 @@ Blanchet, Glynn, Yan and Zhou, with any controls z added:
     convex      g_j ≥ g_i + ⟨ξ_i, X_j − X_i⟩  for all points i and j
     concave     g_j ≤ g_i + ⟨ξ_i, X_j − X_i⟩
 
+Those two under a multiplicative error, with z centred:
+
+    minimise    mean |ln y_i − ln g_i − β'z_i| + ε × max_i ‖(ξ_i / ȳ, β)‖_*
+
+A directional distance function D(x, y), which is concave, rises with inputs x and falls with outputs y:
+
+    distance    minimise  mean |D_i| + ε × max_i ‖ξ_i‖_*,  where each plane rises by 1 along the direction
+
 The same adversary, against a curve f_k for each predictor, whose steepest slope has the size s_k:
 
     additive    minimise  mean |y − a − Σ_k f_k(x_k) − β'z| + ε × ‖(s, β)‖_*
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from drodata import Dataset, find_column
@@ -37,6 +45,7 @@ from droreg.formulations.terms.base import Term
 from droreg.formulations.terms.linear import Affine, Linear
 from droreg.formulations.terms.spline.term import Spline
 from droreg.formulations.terms.surface.curve import Curve
+from droreg.formulations.terms.surface.logarithm import LogCurve, LogSurface
 from droreg.formulations.terms.surface.term import Surface
 from droreg.options.settings import ModelOptions
 
@@ -51,6 +60,7 @@ class Preset:
         norm: The default transport norm.
         options: Which it takes, of the options that only some models do.
         fit: The class that holds its fitted terms.
+        has_outputs: Whether the responses are the outputs of a distance function, and so become predictors.
     """
 
     terms: Callable[[Dataset | Fit, ModelOptions], list[Term]]
@@ -58,6 +68,7 @@ class Preset:
     norm: float
     options: tuple[str, ...] = ()
     fit: type[TermSum] = SumFit
+    has_outputs: bool = False
 
 
 def affine(names: Dataset | Fit, options: ModelOptions) -> list[Term]:
@@ -65,18 +76,21 @@ def affine(names: Dataset | Fit, options: ModelOptions) -> list[Term]:
 
 
 def shape_and_controls(curvature: int, names: Dataset | Fit, options: ModelOptions) -> list[Term]:
-    x, z = _curved_and_controls(names, options)
+    x, z = curved_and_controls(names, options)
     if not x:
         raise InputError(
             f"A {'convex' if curvature > 0 else 'concave'} fit needs a predictor that is neither linear nor "
             "a category. Use a linear model."
         )
-    shape = Curve(x, curvature) if len(x) == 1 else Surface(x, curvature)
-    return [shape, Linear(z)] if z else [shape]
+    curve, surface = (LogCurve, LogSurface) if options.is_multiplicative else (Curve, Surface)
+    shape = (curve if len(x) == 1 else surface)(x, curvature)
+    # Otherwise a control could stand in for the planes' intercepts.
+    is_centred = options.is_multiplicative or options.returns is not None
+    return [shape, Linear(z, is_centred)] if z else [shape]
 
 
 def curves_and_controls(names: Dataset | Fit, options: ModelOptions) -> list[Term]:
-    x, z = _curved_and_controls(names, options)
+    x, z = curved_and_controls(names, options)
     refuse_above(
         MAX_CURVED, len(x), "An additive fit", "curves", "Choose fewer predictors, or make some linear."
     )
@@ -89,7 +103,7 @@ def curves_and_controls(names: Dataset | Fit, options: ModelOptions) -> list[Ter
     return [Affine(z), *(Spline(name, curvatures.get(name), options.segments) for name in x)]
 
 
-def _curved_and_controls(names: Dataset | Fit, options: ModelOptions) -> tuple[list[str], list[str]]:
+def curved_and_controls(names: Dataset | Fit, options: ModelOptions) -> tuple[list[str], list[str]]:
     """The controls are the predictors that are named as `linear`, and every category."""
     inputs = input_names(names.predictors, names.categories)
     linear = {find_column(name, inputs, "predictors") for name in options.linear}
@@ -101,7 +115,8 @@ def _curved_and_controls(names: Dataset | Fit, options: ModelOptions) -> tuple[l
 
 _LINEAR_OPTIONS = ("intercept", "cost_matrix")
 _SLOPE_OPTIONS = ("linear", "increasing", "decreasing", "slope", "max_slope")
-_SHAPE_OPTIONS = (*_SLOPE_OPTIONS, "rule")
+_SHAPE_OPTIONS = (*_SLOPE_OPTIONS, "rule", "returns", "error")
+_DISTANCE_OPTIONS = (*_SLOPE_OPTIONS, "rule", "returns", "direction")
 _CURVE_OPTIONS = (*_SLOPE_OPTIONS, "convex", "concave", "segments")
 
 DECOMP = Preset(affine, Decomp, norm=2, options=_LINEAR_OPTIONS, fit=LinearFit)
@@ -112,3 +127,4 @@ CONCAVE = Preset(
     partial(shape_and_controls, -1), SteepestSlope, norm=1, options=_SHAPE_OPTIONS, fit=ConvexFit
 )
 ADDITIVE = Preset(curves_and_controls, SteepestSlope, norm=1, options=_CURVE_OPTIONS, fit=AdditiveFit)
+DISTANCE = replace(CONCAVE, options=_DISTANCE_OPTIONS, has_outputs=True)

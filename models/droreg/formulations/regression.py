@@ -15,6 +15,7 @@ from droreg.aliases import Component, Expression, Model
 from droreg.formulations.design import Design
 from droreg.formulations.edits import Declared, declared_in
 from droreg.formulations.fit import Fit, columns_of
+from droreg.formulations.fits import MultiplicativeFit
 from droreg.formulations.formulation import formulation_for
 from droreg.formulations.hints import add_hint_suffixes, objective_spread
 from droreg.formulations.part import name_within, own_components
@@ -91,7 +92,8 @@ class Regression(Declared):
         terms, values = zip(*(term.recover(self.block, point) for term in self.terms), strict=True)
         self.loss_rows.recover(self.block, point, self.sample.Y - sum(values))
         self.penalty.recover(self.block, point, terms)
-        return self.formulation.preset.fit.of(columns_of(self.sample.data, self.options), terms)
+        kind = MultiplicativeFit if self.sample.is_log else self.formulation.preset.fit
+        return kind.of(columns_of(self.sample.data, self.options), terms)
 
     def empirical_loss(self, fit: Fit) -> float:
         """Return the declared loss of a fit on the sample, in scaled units."""
@@ -102,7 +104,7 @@ class Regression(Declared):
     def objective_meaning(self) -> Meaning | None:
         """How  loss + radius × penalty  stands to the worst-case expected loss, if that is known."""
         n_responses = len(self.sample.data.responses)
-        meaning = self.penalty.meaning(n_responses)
+        meaning = None if self.sample.is_log else self.penalty.meaning(n_responses)
         is_tight = is_attained(self.loss, curvature_of_sum(self.terms), n_responses)
         return meaning if is_tight or meaning is None else "upper bound"
 
@@ -159,7 +161,7 @@ class Regression(Declared):
                 designs[0] if len(designs) == 1 else Design.of_sum(designs, len(sample), may_be_sparse=True)
             )
         width = sum(each.matrix.shape[1] for each in designs)
-        if width > thresholds.CONVEX_DESIGN_MAX_COLUMNS or not is_tall(len(sample), width):
+        if sample.is_log or width > thresholds.CONVEX_DESIGN_MAX_COLUMNS or not is_tall(len(sample), width):
             return None
         is_slow_to_screen = len(sample.point_predictors) > 1 and self.loss.wasserstein_type == 1
         if is_slow_to_screen and sample.n_points > thresholds.SURFACE_DESIGN_MAX_POINTS:

@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from drodata import Dataset
+from droreg._util.labels import counted
 from droreg.aliases import Floats, Ints, Mask
 from droreg.errors import InputError
 from droreg.formulations.predictors import lexical_keys, positions, predictor_matrix
@@ -29,7 +30,7 @@ class Sample:
     `data` keeps the original rows that have weight, and `observation_of` maps them to observations.
     A *point* is a distinct value of the `point_predictors`, which are those of a term that is pointwise.
     `outliers` has the rows that the screen left out, or is None if it did not run. In a bootstrap's draw,
-    `weights_before_draw` are those of the fit itself.
+    `weights_before_draw` are those of the fit itself. If it `is_log`, `Y` has the responses' logarithms.
     """
 
     data: Dataset
@@ -38,17 +39,22 @@ class Sample:
     weights: Floats
     observation_of: Ints
     point_predictors: tuple[str, ...] = ()
+    is_log: bool = False
     outliers: Dataset | None = None
     weights_before_draw: Floats | None = None
 
     @classmethod
     def of(
-        cls, data: Dataset, point_predictors: tuple[str, ...] = (), is_sparse: bool | None = False
+        cls,
+        data: Dataset,
+        point_predictors: tuple[str, ...] = (),
+        is_sparse: bool | None = False,
+        is_log: bool = False,
     ) -> Self:
         """With `is_sparse` None, the data decides."""
         data = data if data.weights.all() else data.take(data.weights > 0)
         X = predictor_matrix(data.X, is_sparse)
-        Y = data.Y.to_numpy()
+        Y = _logarithms(data) if is_log else data.Y.to_numpy()
         first = np.argsort(~np.isin(data.predictors, point_predictors), kind="stable")
         keys = (X[:, at] for at in first) if isinstance(X, np.ndarray) else lexical_keys(X[:, first])
         order, is_first = _sorted_rows(chain(keys, Y.T), data.weights)
@@ -58,12 +64,18 @@ class Sample:
         distinct = order[is_first]
         matrix = _taken(X, distinct) if isinstance(X, np.ndarray) else X[distinct]
         return cls(
-            data, matrix, _taken(Y, distinct), weights / weights.sum(), observation_of, point_predictors
+            data,
+            matrix,
+            _taken(Y, distinct),
+            weights / weights.sum(),
+            observation_of,
+            point_predictors,
+            is_log,
         )
 
     def of_rows(self, data: Dataset) -> Self:
         """Return a sample of the same kind, of other rows."""
-        return self.of(data, self.point_predictors, is_sparse=not isinstance(self.matrix, np.ndarray))
+        return self.of(data, self.point_predictors, not isinstance(self.matrix, np.ndarray), self.is_log)
 
     def weights_from(self, row_weights: Floats) -> Floats:
         """Return the `weights` that the observations would have if the rows of `data` had these."""
@@ -140,6 +152,17 @@ def as_dataset(
 def with_linear(predictors: Sequence[str], linear: str | Sequence[str]) -> list[str]:
     """Return the predictors that were chosen among a file's columns, and then those that are `linear`."""
     return [*predictors, *ModelOptions.checked({"linear": linear}).linear]
+
+
+def _logarithms(data: Dataset) -> Floats:
+    [name] = data.responses
+    y = data.Y[name]
+    if len(faulty := y[y <= 0]):
+        raise InputError(
+            f"A multiplicative error needs a positive response, and {name!r} is {faulty.iloc[0]:g} in row "
+            f"{faulty.index[0]}. Leave out the {counted(len(faulty), 'such row')}, or fit an additive error."
+        )
+    return np.log(data.Y.to_numpy())
 
 
 def _taken(X: Floats, rows: Ints) -> Floats:

@@ -20,6 +20,7 @@ MODELS = {
     "convex": Entry("droreg.formulations.presets:CONVEX", "convex"),
     "concave": Entry("droreg.formulations.presets:CONCAVE", "convex"),
     "additive": Entry("droreg.formulations.presets:ADDITIVE", "additive"),
+    "distance": Entry("droreg.formulations.presets:DISTANCE", "distance"),
 }
 
 

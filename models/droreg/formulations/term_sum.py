@@ -116,15 +116,23 @@ class TermSum(Fit):
 
     def slope_ranges(self, X: Floats, allowed: AllowedPlanes, y_spread: float) -> Floats:
         """Return the least and the greatest `slopes_at` that leave the fitted values as they are."""
-        steepest = self.steepest_slopes(allowed)[:, 0]
+        return self.by_predictor(
+            lambda term: term.slope_ranges(self.own(term, X), self.left_for(term, allowed), y_spread), axis=2
+        )
 
-        def ranges(term: FittedTerm) -> Floats:
-            others = steepest.copy()
-            others[self.columns(term)] = 0
-            own = allowed.of_term(term, float(allowed.norms(others)))
-            return term.slope_ranges(self.own(term, X), own, y_spread)
+    def left_for(self, term: FittedTerm, allowed: AllowedPlanes) -> AllowedPlanes:
+        """Return the planes that one term may have while the others stay as they are."""
+        others = self.steepest_slopes(allowed)[:, 0].copy()
+        others[self.columns(term)] = 0
+        return allowed.of_term(term, float(allowed.norms(others)))
 
-        return self.by_predictor(ranges, axis=2)
+    def slope_sizes(self, x_sizes: Floats, y_sizes: Floats) -> Floats:
+        """Return the sizes of the terms' slopes, by predictor and response, given those of the columns."""
+        return np.outer(1 / x_sizes, y_sizes)
+
+    def scale_elasticities(self, X: Floats) -> Floats | None:
+        """Return by how many percent a surface rises at each row if all its predictors rise by one."""
+        return None
 
     def estimates(self, X: AnyMatrix, weights: Floats, new_rows: Floats | None) -> dict[str, float]:
         if new_rows is not None:
@@ -153,7 +161,7 @@ class TermSum(Fit):
             indicators = list(indicator_names(name, levels))
             labels |= {each: f"{each} - {levels[0]}" for each in indicators}
             labels[indicators[0]] = f"{indicators[0]} (baseline)"
-        return table.rename(index=labels), np.outer(1 / x_spreads, y_spreads)
+        return table.rename(index=labels), self.slope_sizes(x_spreads, y_spreads)
 
     def embed(self, block: Model, how: Embedding) -> float:
         """Tie a block's `scaled_y` to its `scaled_x`, which are measured from its `centre` in its `unit`.

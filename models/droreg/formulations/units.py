@@ -27,11 +27,16 @@ class ColumnSizes(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Units:
-    """The sizes of the `predictors`, `x`, and of the responses, `y`."""
+    """The sizes of the `predictors`, `x`, and of the responses, `y`.
+
+    Where the loss sees the logarithm of a surface, `y` is for that, and `height` is for the surface.
+    """
 
     predictors: tuple[str, ...]
     x: ColumnSizes
     y: ColumnSizes
+    height: ColumnSizes
+    point_predictors: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, sample: Sample, options: ModelOptions) -> Self:
@@ -39,22 +44,41 @@ class Units:
             scale, centre, spread = _measure(values, sample.weights, options, is_response)
             return ColumnSizes(np.where(scale > 0, scale, 1.0), centre, np.where(spread > 0, spread, 1.0))
 
-        return cls(sample.data.predictors, sizes(sample.matrix, False), sizes(sample.Y, True))
+        predictors, x, y = sample.data.predictors, sizes(sample.matrix, False), sizes(sample.Y, True)
+        if (
+            options.direction
+        ):  # A distance is in steps of the direction, and its response says nothing of that.
+            steps = np.array([options.direction.get(name, 0.0) for name in predictors]) / x.spread
+            y = y._replace(spread=1 / steps.sum(keepdims=True))
+        if not sample.is_log:
+            return cls(predictors, x, y, y)
+        height = sizes(np.exp(sample.Y), True)
+        if options.scale == "standard":
+            height = height._replace(scale=sample.weights @ np.exp(sample.Y))
+        if not np.ptp(sample.Y):
+            height = height._replace(spread=height.centre)
+        return cls(predictors, x, y._replace(scale=np.ones(1)), height, sample.point_predictors)
 
     def of_predictors(self, predictors: tuple[str, ...]) -> Self:
-        """Return these units for some of the predictors."""
+        """Return the units of the term that has these predictors."""
         own = positions(self.predictors, predictors)
-        return type(self)(predictors, ColumnSizes(*(sizes[own] for sizes in self.x)), self.y)
+        y = self.height if predictors == self.point_predictors else self.y
+        return type(self)(predictors, ColumnSizes(*(sizes[own] for sizes in self.x)), y, y)
 
     @property
     def slope_spread(self) -> Floats:
         """A typical slope of each response (across) in each predictor (down), in the data's units."""
-        return np.outer(1 / self.x.spread, self.y.spread)
+        return (1 / self.x.spread[:, None]) * self._by_predictor(self.height.spread, self.y.spread)
 
     @property
     def slope_scale(self) -> Floats:
         """What turns such a slope into scaled units."""
-        return np.outer(self.x.scale, 1 / self.y.scale)
+        return self.x.scale[:, None] * (1 / self._by_predictor(self.height.scale, self.y.scale))
+
+    def _by_predictor(self, of_surface: Floats, of_others: Floats) -> Floats:
+        if not self.point_predictors:
+            return of_others
+        return np.where(np.isin(self.predictors, self.point_predictors)[:, None], of_surface, of_others)
 
     @property
     def loss_spread(self) -> float:

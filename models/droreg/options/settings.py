@@ -185,6 +185,20 @@ class ModelOptions(_Options):
     max_slope: Annotated[float | None, Option("a number of at least 0", "C")] = Field(
         None, ge=0, description="Shaped models: a cap on the size of every slope, in scaled units."
     )
+    returns: Annotated[
+        Literal["constant", "nonincreasing", "nondecreasing"] | None,
+        Option("'constant', 'nonincreasing' or 'nondecreasing'", "constant|nonincreasing|nondecreasing"),
+        BeforeValidator(lambda given: None if given == "variable" else given),
+    ] = Field(None, description="Convex models: the returns to scale. By default they are variable.")
+    error: Annotated[
+        Literal["additive", "multiplicative"],
+        Option("'additive' or 'multiplicative'", "additive|multiplicative"),
+    ] = Field("additive", description="Convex models: multiplicative takes the loss of ln y − ln fit.")
+    direction: Annotated[
+        dict[str, Annotated[_Finite, Field(ge=0)]], Option("a number of at least 0 by column", "COL=G")
+    ] = Field(
+        {}, description="Distance model: the step in which it is measured. By default, the outputs' means."
+    )
     unknown_levels: Annotated[UnknownLevels, Option("'error' or 'average'", "error|average")] = Field(
         "error",
         description="What a new level of a category predicts: nothing, or the mean of the levels' effects.",
@@ -208,7 +222,7 @@ class ModelOptions(_Options):
         for option in ("linear", "increasing", "decreasing", "convex", "concave"):
             if isinstance(names := getattr(self, option), tuple):
                 update[option] = tuple(map(name_of, names))
-        for option in ("cost", "slope"):
+        for option in ("cost", "slope", "direction"):
             update[option] = {name_of(name): value for name, value in getattr(self, option).items()}
         if isinstance(matrix := self.cost_matrix, dict):
             rows = {name_of(name): row.items() for name, row in matrix.items()}
@@ -218,6 +232,10 @@ class ModelOptions(_Options):
     @property
     def is_squared(self) -> bool:
         return self.loss == "squared" or self.expectile is not None
+
+    @property
+    def is_multiplicative(self) -> bool:
+        return self.error == "multiplicative"
 
     @property
     def bounds_slopes(self) -> bool:
@@ -293,7 +311,7 @@ class Settings(ModelOptions, SolveSettings):
     """The options of `build`, `fit`, the estimators, TOML files and the command."""
 
     model: Annotated[str, Option("the name of a model")] = Field(
-        description="decomp, mlr, exact, convex, concave or additive."
+        description="decomp, mlr, exact, convex, concave, additive or distance."
     )
     radius: Annotated[
         Annotated[_Finite, Field(ge=0)] | Literal["cv", "rule"],

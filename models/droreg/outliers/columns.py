@@ -45,7 +45,12 @@ class ScreenedColumns:
         chosen = quantities + common if quantities else []
         _check_size(sample, len(chosen), len(rare))
 
-        overall = standardised(np.hstack([dense(sample.matrix[:, chosen]), sample.Y]))
+        overall = np.hstack([dense(sample.matrix[:, chosen]), sample.Y])
+        if sample.is_log:  # Sizes then count in proportion, as the response's does.
+            is_size = np.isin(sample.data.predictors, sample.point_predictors)[chosen]
+            sizes = np.flatnonzero(is_size & (overall[:, :-1].min(axis=0) > 0))
+            overall[:, sizes] = np.log(overall[:, sizes])
+        overall = standardised(overall)
         within = overall.copy()
         measured = np.r_[: len(quantities), len(chosen) : overall.shape[1]]
         for rows in rare:

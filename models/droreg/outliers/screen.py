@@ -30,7 +30,7 @@ _ROUGH_TOLERANCE = 1e-3
 # The judge is a median fit of the model's shape, so that every loss and radius leaves out the same rows.
 _JUDGE_OPTIONS = (
     *("model", "intercept", "linear", "increasing", "decreasing", "slope", "convex", "concave", "segments"),
-    *("solver", "solver_options", "threads"),
+    *("returns", "error", "solver", "solver_options", "threads"),
 )
 _MOST_ROWS = 5000  # in a linear fit that judges, and ten more for each predictor
 _MOST_NAMED = 20
@@ -38,7 +38,9 @@ _MOST_NAMED = 20
 
 def screened(data: Dataset, settings: Settings, deadline: Deadline) -> tuple[Dataset, Sample]:
     """Return the data with no weight on its outliers, and the sample of the rest."""
-    sample = formulation_for(settings).checked_sample(data)
+    formulation = formulation_for(settings)
+    data = formulation.arranged(data)
+    sample = formulation.checked_sample(data)
     if not _is_wanted(sample, settings):
         return data, sample
     progress.begin("Looking for outliers")

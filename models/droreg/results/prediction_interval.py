@@ -11,7 +11,8 @@ class PredictionInterval(BaseModel):
 
     Attributes:
         level: The share of new rows that it is to hold.
-        margins: How far each response's fit is widened on either side, in the data's units.
+        margins: How far each response's fit is widened on either side, in the data's units, or under a
+            multiplicative error in logarithms.
         n_scored: The number of held-out rows that set them.
     """
 

@@ -14,6 +14,7 @@ from droreg._util.status import SOLVED, Status
 from droreg.aliases import Floats
 from droreg.errors import InputError, NotApplicableError
 from droreg.formulations.fits import AnyFit, LevelFits
+from droreg.formulations.sample import Sample
 from droreg.formulations.term_sum import TermSum
 from droreg.results.reading import Reading
 from droreg.results.record import Record
@@ -44,6 +45,8 @@ class Result(Record):
 
     parts: dict[str, Result] = Field(default_factory=dict)
     tables: InstanceOf[SensitivityTables] | None = Field(default=None, exclude=True)
+    # In a bootstrap, the reweighted rows that this was fitted to.
+    draw: InstanceOf[Sample] | None = Field(default=None, exclude=True)
 
     @property
     def slacks(self) -> pd.DataFrame:
@@ -136,7 +139,8 @@ class Result(Record):
         fit = self.whole_fit
         if self.interval is None:
             raise InputError("This fit has no prediction interval. Fit it with one, such as interval=0.9.")
-        return self.interval.around(fit.predict(X))
+        lower, upper = self.interval.around(fit.evaluate(fit.matrix(X)))
+        return fit.inverse_link(lower), fit.inverse_link(upper)
 
     def subgradients(self, X: pd.DataFrame | ArrayLike) -> Floats:
         """Return a convex or concave fit's slope in each predictor, in the data's units.

@@ -101,6 +101,7 @@ def _facts(result: Record) -> Iterator[tuple[str, str]]:
     edits = result.edits or Edits()
     if result.radius is not None:
         yield "Loss", "as edited" if edits.replaces_loss else _loss_name(result.options)
+        yield from _frontier_facts(result.options)
         yield "Radius", f"{result.radius:.6g}{_radius_source(result)}"
         yield "Transport", _transport_text(result.options)
     if result.path and result.radius in result.path.radii:
@@ -136,7 +137,18 @@ def _model_text(result: Record) -> str:
         return result.model
     predictors = counted(len(input_names(fit.predictors, fit.categories)), "predictor")
     rows = counted(result.n_samples or 0, "row")
+    if result.options.direction:
+        return f"distance function of {', '.join(input_names(fit.predictors, fit.categories))}, on {rows}"
     return f"{result.model} fit of {', '.join(fit.responses)} on {predictors} and {rows}"
+
+
+def _frontier_facts(options: ModelOptions) -> Iterator[tuple[str, str]]:
+    if options.is_multiplicative:
+        yield "Error", "multiplicative, so the loss and any linear terms are in logarithms"
+    if options.returns:
+        yield "Returns", f"{options.returns}, to scale"
+    if options.direction:
+        yield "Direction", ", ".join(f"{step:.6g} in {name}" for name, step in options.direction.items())
 
 
 def _transport_text(options: ModelOptions) -> str:
@@ -156,8 +168,9 @@ def _held_out_facts(path: RadiusPath, chosen: int, fit: Fit | None) -> Iterator[
 
 
 def _interval_text(interval: PredictionInterval, fit: Fit) -> str:
+    log = "ln " if fit.by_level[0].kind == "multiplicative" else ""
     margins = ", ".join(
-        f"{margin:.6g} in {name}" for margin, name in zip(interval.margins, fit.responses, strict=True)
+        f"{margin:.6g} in {log}{name}" for margin, name in zip(interval.margins, fit.responses, strict=True)
     )
     widened = "the outer levels" if isinstance(fit, LevelFits) else "the fit"
     return (

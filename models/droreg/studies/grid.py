@@ -16,7 +16,7 @@ import pandas as pd
 from drodata import Dataset
 from droreg.errors import InputError, OptionError
 from droreg.fitting.refitting import solver_version
-from droreg.formulations.formulation import formulation_for
+from droreg.formulations.formulation import formulation_for, settings_for
 from droreg.options.cost_matrix import file_beside
 from droreg.options.settings import ModelOptions, Settings
 from droreg.studies.machine import versions
@@ -40,7 +40,7 @@ class StudyProblem:
     extension: str
 
     def settings(self, **more: object) -> Settings:
-        return Settings.checked({"model": self.model, **self.options, **more}).with_columns(self.data.name_of)
+        return settings_for(self.data, Settings.checked({"model": self.model, **self.options, **more}))
 
     @cached_property
     def key(self) -> str:

@@ -103,6 +103,7 @@ class OwnScore:
 
     def __init__(self, function: Callable[..., Any], sample: Sample) -> None:
         self._function = function
+        self._in_data_units = np.exp if sample.is_log else np.asarray
         self.name = function_name(function)
         self._has_weights = bool((sample.data.weights != 1).any())
 
@@ -111,7 +112,8 @@ class OwnScore:
         errors = []
         for prediction in predictions:
             weights = {"sample_weight": test.row_weights.copy()} if self._has_weights else {}
-            error = np.asarray(self._function(test.Y[rows], prediction[rows], **weights))
+            pair = map(self._in_data_units, (test.Y[rows], prediction[rows]))
+            error = np.asarray(self._function(*pair, **weights))
             if error.size != 1 or error.dtype.kind not in "fiu" or not np.isfinite(error).all():
                 raise OptionError("cv_loss", f"must return one finite number, not {error.tolist()!r:.60}.")
             errors.append(error.item())

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
+
 from droreg._util import progress
 from droreg._util.deadline import Deadline
 from droreg._util.processes import map_processes
@@ -32,7 +34,10 @@ class Trial:
 
     @classmethod
     def of(cls, fit: Fit, loss: float, penalty: float, fold: Fold) -> Trial:
-        return cls(loss, penalty, fit.mean_slopes, fit.evaluate(fold.test.matrix))
+        predictions = fit.evaluate(fold.test.matrix)
+        # A fit that is not positive has no logarithm. It is scored as a bad miss.
+        predictions[np.isneginf(predictions)] = fold.sample.Y.min() - np.ptp(fold.sample.Y)
+        return cls(loss, penalty, fit.mean_slopes, predictions)
 
 
 class Trials:

@@ -23,7 +23,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class AllowedPlanes:
-    """lower ≤ ξ ≤ upper, and ‖prices ∘ ξ‖ ≤ radius in the ℓp norm with p = `order`."""
+    """lower ≤ ξ ≤ upper, and ‖prices ∘ ξ‖ ≤ radius in the ℓp norm with p = `order`.
+
+    A surface's planes also have the intercepts that its `returns` to scale allow, and ⟨direction, ξ⟩ = 1.
+    """
 
     predictors: tuple[str, ...]
     lower: Floats
@@ -31,6 +34,8 @@ class AllowedPlanes:
     prices: Floats
     order: float
     radius: float = np.inf
+    returns: str | None = None
+    direction: Floats | None = None
 
     def norms(self, slopes: Floats) -> Floats:
         return vector_norms(self.prices * slopes, self.order)
@@ -43,9 +48,24 @@ class AllowedPlanes:
         """Return what is left for one term, once the slopes of the `others` have that norm."""
         own = positions(self.predictors, term.predictors)
         radius = remaining_norm(self.radius, others, self.order)
-        return type(self)(
-            term.predictors, self.lower[own], self.upper[own], self.prices[own], self.order, radius
-        )
+        sides = self.lower[own], self.upper[own], self.prices[own]
+        direction = None if self.direction is None else self.direction[own]
+        return type(self)(term.predictors, *sides, self.order, radius, self.returns, direction)
+
+    def intercepts(self, curvature: int) -> tuple[float, float]:
+        """Return the range of a plane's height at x = 0. A cost's returns rise where an output's fall."""
+        if self.returns in (None, "constant"):
+            return (0.0, 0.0) if self.returns else (-np.inf, np.inf)
+        return (0.0, np.inf) if (self.returns == "nonincreasing") == (curvature < 0) else (-np.inf, 0.0)
+
+    def rows_at(self, X: Floats, heights: Floats, curvature: int) -> tuple[Floats, Floats]:
+        """Return `normals @ ξ ≤ limits` by row of X, for the planes that have these heights there."""
+        low, high = self.intercepts(curvature)
+        normals, limits = ([X, -X], [heights - low, high - heights]) if self.returns else ([], [])
+        if self.direction is not None:
+            normals += [np.broadcast_to(sign * self.direction, X.shape) for sign in (1, -1)]
+            limits += [np.full(len(X), sign) for sign in (1.0, -1.0)]
+        return np.reshape(normals, (-1, *X.shape)).swapaxes(0, 1), np.reshape(limits, (-1, len(X))).T
 
     def finite_bounds(self, term: Term) -> dict[str, tuple[float, float]]:
         """Return the range of the slope in each of a term's predictors that has one."""

@@ -17,11 +17,11 @@ from droreg.formulations.sample import Sample
 from droreg.formulations.terms.base import Term
 from droreg.formulations.terms.fitted import Array, Embedding, FittedTerm, significant_terms
 from droreg.lazy.expressions import Point, dot, variable_bounds
-from droreg.lazy.matrices import AnyMatrix
+from droreg.lazy.matrices import AnyMatrix, dense
 
 
 class Linear(Term):
-    """B'x."""
+    """B'x, or if it `is_centred`, B'(x − mean x)."""
 
     name = "coef"
     variables: ClassVar[tuple[str, ...]] = ("coef",)
@@ -29,6 +29,10 @@ class Linear(Term):
     units: ClassVar = {"coef": "{1} per {0}"}
     curvature = 0
     is_reweightable = True
+
+    def __init__(self, predictors: Sequence[str], is_centred: bool = False) -> None:
+        super().__init__(predictors)
+        self._is_centred = is_centred
 
     def declare(self, m: Model) -> None:
         regression = regression_of(m)
@@ -39,15 +43,21 @@ class Linear(Term):
                 m.coef[j, k].bounds = bounds
         state_size(m, m.coef, regression.units.of_predictors(self.predictors).slope_spread)
         mark_linking(m, m.coef)
-        self.design = Design(regression.sample.columns(self.predictors), list(m.coef.values()))
+        X = regression.sample.columns(self.predictors)
+        self._means = np.zeros(len(self.predictors))
+        if self._is_centred:
+            first = dense(X)[0]  # Measuring from one row makes a constant column exactly zero.
+            self._means = first + regression.sample.weights @ (dense(X) - first)
+            X = dense(X) - self._means
+        self.design = Design(X, list(m.coef.values()))
 
     def gradient(self, m: Model, *piece: Hashable) -> list[Expression]:
         return list(m.coef.values())
 
     def recover(self, m: Model, point: Point) -> tuple[FittedTerm, Floats]:
         coef = point[m.coef].reshape(len(self.predictors), len(m.responses))
-        fitted = FittedLinear(predictors=self.predictors, coef=coef, intercept=np.zeros(coef.shape[1]))
-        return fitted, fitted.evaluate(self.design.matrix)
+        fitted = FittedLinear(predictors=self.predictors, coef=coef, intercept=0 - self._means @ coef)
+        return fitted, np.asarray(self.design.matrix @ coef)
 
     def check_columns(self, n_responses: int, subject: str) -> None:
         advice = "Choose fewer, or merge levels."

@@ -11,7 +11,7 @@ from droreg.aliases import Expression, Floats, Ints, Model, Variable
 from droreg.formulations.terms.allowed_planes import AllowedPlanes
 from droreg.formulations.terms.fitted import Array, Embedding, FittedTerm, significant_terms
 from droreg.formulations.terms.surface.planes import Planes, least_products
-from droreg.formulations.terms.surface.slope_ranges import slope_ranges
+from droreg.formulations.terms.surface.slope_ranges import TouchingPlanes
 from droreg.formulations.terms.surface.surrogate import best_planes, corners, distinct_planes
 from droreg.lazy.expressions import dot
 from droreg.lazy.matrices import AnyMatrix, dense
@@ -88,7 +88,7 @@ class FittedSurface(FittedTerm):
         return float(np.abs(self._planes().envelope(points) - heights).max())
 
     def slope_ranges(self, X: Floats, allowed: AllowedPlanes, y_spread: float) -> Floats:
-        least, greatest = slope_ranges(self, X, allowed, y_spread)[..., None]
+        least, greatest = TouchingPlanes(self, X, allowed, y_spread).slope_ranges()[..., None]
         # Its own slope is allowed, though that meets the rows only to a solver's tolerance.
         own = self.slopes_at(X)
         return np.stack([np.minimum(least, own), np.maximum(greatest, own)])

@@ -13,6 +13,8 @@ from droreg.formulations.terms.surface.projection import ALLOWED_VIOLATION, Bloc
 _FAR = 1e6  # A step that would gain by going further than this is taken to be unbounded.
 _BALL_TOLERANCE = 1e-8
 _MAX_ROUNDS = 500
+_MAX_RATIOS = 50
+_NO_SLOPE = 1e-7
 _OPTIONS: dict[str, bool | float | str] = {
     "output_flag": False,
     "presolve": "off",
@@ -40,20 +42,44 @@ class SlopeProgram:
 
     def extremes(self, j: int, sign: int) -> Floats:
         """Return entry j of the slope that minimises `sign` times it, in each set. A failure gives NaN."""
-        radius = max(self._ball.radius, float(self._ball.norms(self._inside).max()))
-        self._highs.changeColBounds(self._inside.size, *[min(radius, _FAR)] * 2)
         cost = np.zeros(self._inside.shape)
         cost[:, j] = sign
-        slopes = self._minimise(np.append(cost, 0), cuts_ball=not self._ball.is_box)
+        slopes = self._cheapest(cost)
         reduced_costs = np.reshape(self._highs.getSolution().col_dual[:-1], slopes.shape)
         return np.where(
             (np.abs(reduced_costs) > 10 * ALLOWED_VIOLATION).any(axis=1), -sign * np.inf, slopes[:, j]
         )
 
+    def least_ratios(self, top: Floats, bottom: Floats) -> Floats:
+        """Return the least ⟨top, ξ⟩ / ⟨bottom, ξ⟩ in each set, where neither is negative, or NaN.
+
+        Dinkelbach's method minimises ⟨top − ratio × bottom, ξ⟩, at the least ratio so far.
+        """
+        ratios = np.full(len(self._inside), np.inf)
+        for _ in range(_MAX_RATIOS):
+            is_known = np.isfinite(ratios)[:, None]
+            cost = np.where(is_known, top - np.where(is_known, ratios[:, None], 0) * bottom, -bottom)
+            slopes = self._cheapest(cost / np.abs(cost).max(axis=1, keepdims=True))
+            if np.isnan(slopes).any():
+                break
+            above, below = np.maximum(slopes @ top, 0), slopes @ bottom
+            above[(above < _NO_SLOPE) | (below > _FAR / 2)] = 0
+            found = np.divide(above, below, out=np.full(len(ratios), np.inf), where=below > _NO_SLOPE)
+            if not (found < ratios * (1 - _BALL_TOLERANCE)).any():
+                return ratios
+            ratios = np.minimum(ratios, found)
+        return np.full(len(ratios), np.nan)
+
     def flattest(self) -> Floats:
         """Return slopes of which the largest norm is as small as it can be. A failure gives NaN."""
         self._highs.changeColBounds(self._inside.size, 0, np.inf)
         return self._minimise(np.append(np.zeros(self._inside.size), 1), cuts_ball=True)
+
+    def _cheapest(self, cost: Floats) -> Floats:
+        """Return the slope of least cost in each set, within the ball as it is."""
+        radius = max(self._ball.radius, float(self._ball.norms(self._inside).max()))
+        self._highs.changeColBounds(self._inside.size, *[min(radius, _FAR)] * 2)
+        return self._minimise(np.append(cost, 0), cuts_ball=not self._ball.is_box)
 
     def _minimise(self, cost: Floats, cuts_ball: bool) -> Floats:
         highs, ball, inside = self._highs, self._ball, self._inside

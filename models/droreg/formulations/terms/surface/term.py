@@ -29,7 +29,7 @@ from droreg.formulations.terms.surface.planes import Planes
 from droreg.formulations.terms.surface.points import locate_points
 from droreg.formulations.terms.surface.two_sided import RelaxablePairs
 from droreg.lazy.component import Lazy
-from droreg.lazy.expressions import Point
+from droreg.lazy.expressions import Point, dot
 from droreg.lazy.matrices import fixed_width_matrix
 
 if TYPE_CHECKING:
@@ -41,11 +41,14 @@ _BELOW_ENVELOPE = 5e-7
 
 class Surface(Term):
     name = "slope"
-    variables = ("value", "slope")
+    variables: ClassVar[tuple[str, ...]] = ("value", "slope")
     heights = ("value",)
-    defining_rows = ("convexity",)
+    defining_rows: ClassVar[tuple[str, ...]] = ("convexity",)
     is_pointwise = True
-    units: ClassVar = {"value": "{y}", "slope": "{y} per {1}", "convexity": "{y}"}
+    units: ClassVar = dict.fromkeys(["value", "convexity", "returns_to_scale"], "{y}") | {
+        "slope": "{y} per {1}",
+        "normalisation": "steps of the direction",
+    }
     curvature: int
 
     def __init__(self, predictors: Sequence[str], curvature: int) -> None:
@@ -59,11 +62,16 @@ class Surface(Term):
         m.points = pyo.Set(initialize=list(m.location), dimen=1, doc="The distinct X_i, by row label")
         m.value = pyo.Var(m.points, doc="g_i, the fit at a point, in the data's units")
         m.slope = pyo.Var(m.points, m.predictors, doc="ξ_i, in the data's units")
-        self._slope_spread = regression.units.of_predictors(self.predictors).slope_spread
+        units = regression.units.of_predictors(self.predictors)
+        self._slope_spread, self._value_spread = units.slope_spread, units.y.spread.item()
         self.declare_convexity(m)
-        self._bound_slopes(m, m.points)
+        if regression.allowed_planes.returns:
+            m.returns_to_scale = pyo.Constraint(m.points, doc="The sign of each plane's height at x = 0")
+        if regression.allowed_planes.direction is not None:
+            m.normalisation = pyo.Constraint(m.points, doc="Each plane rises by 1 along the direction")
+        self._restrict_planes(m, m.points)
 
-        state_size(m, m.value, regression.units.y.spread, origin=regression.units.y.centre)
+        state_size(m, m.value, units.y.spread, origin=units.y.centre)
         state_size(m, m.slope, self._slope_spread)
         mark_linking(m, m.value)
         self._point_numbers = regression.sample.point_numbers
@@ -96,14 +104,13 @@ class Surface(Term):
 
     def recover(self, m: Model, point: Point) -> tuple[FittedTerm, Floats]:
         """Any planes give a convex function, so this finds one even where the solve stopped early."""
-        regression = regression_of(m)
         sign = self.curvature
         X = m.location.to_numpy()
         values = point[m.value]
         slopes = point[m.slope].reshape(X.shape)
         planes = Planes(X, sign * values, sign * slopes)
         envelope = sign * planes.envelope(X)
-        if (is_below := sign * (envelope - values) > _BELOW_ENVELOPE * regression.units.y.spread).any():
+        if (is_below := sign * (envelope - values) > _BELOW_ENVELOPE * self._typical_values(values)).any():
             point[m.slope] = slopes = np.where(is_below[:, None], slopes[planes.highest(X)], slopes)
             point[m.value] = values = np.where(is_below, envelope, values)
         fitted = FittedSurface(
@@ -148,9 +155,22 @@ class Surface(Term):
         m.value.add(point)
         for j, spread in zip(self.predictors, self._slope_spread.ravel().tolist(), strict=True):
             m.scaling_factor[m.slope.add((point, j))] = 1 / spread
-        self._bound_slopes(m, [point])
+        self._restrict_planes(m, [point])
 
-    def _bound_slopes(self, m: Model, points: Collection[Hashable]) -> None:
-        for j, bounds in regression_of(m).allowed_planes.finite_bounds(self).items():
+    def _restrict_planes(self, m: Model, points: Collection[Hashable]) -> None:
+        """Make the planes at these points ones that the options allow."""
+        allowed = regression_of(m).allowed_planes.of_term(self)
+        for j, bounds in allowed.finite_bounds(self).items():
             for i in points:
                 m.slope[i, j].bounds = bounds
+        low, high = allowed.intercepts(self.curvature)
+        for i in points if allowed.returns else ():
+            intercept = m.value[i] - dot(list(m.location[i]), self.gradient(m, i))
+            m.returns_to_scale[i] = intercept == 0 if low == high else (low, intercept, high)
+        if allowed.direction is not None:
+            for i in points:
+                m.normalisation[i] = dot(allowed.direction.tolist(), self.gradient(m, i)) == 1
+
+    def _typical_values(self, values: Floats) -> Floats | float:
+        """Return the size that each value's accuracy is measured against."""
+        return self._value_spread

@@ -1,0 +1,137 @@
+"""StoNED: split a least-squares fit's residuals into noise and inefficiency, by the method of moments.
+
+With s = 1 for a cost and −1 for an output,  s × residual + μ = u + v,  where the noise v is N(0, σ_v²), and
+the inefficiency u is |N(0, σ_u²)| with the mean μ.
+"""
+
+import math
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import erfcx
+
+from drodata import Dataset
+from droreg.aliases import Floats
+from droreg.analysis.pairing import Pairing, check_side, dataset_for
+from droreg.errors import NotApplicableError, OptionError
+from droreg.formulations.sample import Table
+from droreg.results.result import Fitted, Result, result_of
+
+_MEAN = math.sqrt(2 / math.pi)  # of |N(0, 1)|, whose variance and third central moment follow
+_VARIANCE = 1 - 2 / math.pi
+_THIRD_MOMENT = _MEAN * (4 / math.pi - 1)
+_ROUNDING = 1e-5  # of the response's spread
+
+
+def efficiency(
+    result: Fitted,
+    X: Table | Dataset,
+    Y: Table | None = None,
+    *,
+    weights: str | ArrayLike | None = None,
+    side: str | None = None,
+) -> pd.DataFrame:
+    """Return each row's inefficiency, efficiency and target, by StoNED's split of a least-squares fit.
+
+    Args:
+        result: A `Result`, or a fitted estimator.
+        X: The predictors that it was fitted to, or their `drodata.Dataset`. Other data is refused.
+        Y: The responses that it was fitted to.
+        weights: The weights that it was fitted with, if any.
+        side: Whether the response is a `"cost"` or an `"output"`. By default only a convex fit is a cost.
+
+    Returns:
+        The columns `inefficiency`, which is E[u | residual], `efficiency` and `target`, by row. A distance
+        has only the first. `attrs` has `sigma_u`, `sigma_v`, and the `mean` of u.
+
+    Raises:
+        InputError: The residuals are skewed the wrong way, or so much that they leave no room for noise.
+    """
+    check_side(side)
+    result = result_of(result)
+    fit, options = result.one_level("Efficiency is"), result.options
+    _refuse_what_has_no_split(result, side)
+    sign = 1 if side == "cost" or (side is None and fit.curvature == 1) else -1
+    data = dataset_for(result, X, Y, weights)
+    sample = result.draw or Pairing.of(result, data).sample
+    errors = sign * (sample.Y - fit.evaluate(sample.matrix))[:, 0]
+    if result.draw is None:
+        _refuse_if_unsplit(
+            errors, sample.weights, sign, 1 if sample.is_log else result.spreads[fit.responses[0]]
+        )
+    sigma_u, sigma_v = _deviations(errors, sample.weights)
+
+    y = data.Y.to_numpy()[:, 0]
+    mean = _MEAN * sigma_u
+    u = _expected_inefficiency(
+        sign * (fit.link(y) - fit.evaluate(data.X.to_numpy())[:, 0]) + mean, sigma_u, sigma_v
+    )
+    scores = pd.DataFrame({"inefficiency": u}, data.table.index)
+    if not options.direction:
+        target = fit.inverse_link(fit.link(y) - sign * u)
+        top, bottom = (target, y) if sign > 0 else (y, target)
+        scores["efficiency"] = top / np.where((top > 0) & (bottom > 0), bottom, np.nan)
+        scores["target"] = target
+    scores.attrs = {"sigma_u": sigma_u, "sigma_v": sigma_v, "mean": mean}
+    return scores
+
+
+def _refuse_what_has_no_split(result: Result, side: str | None) -> None:
+    options = result.options
+    if options.loss != "squared" or options.expectile or (result.edits and result.edits.replaces_loss):
+        raise NotApplicableError(
+            "Efficiency splits the residuals of a least-squares fit. Give loss='squared', or take a "
+            "quantile's scores from by_row."
+        )
+    if len(result.required_fit.responses) > 1:
+        raise NotApplicableError("Efficiency is for one response. For several outputs, fit a distance.")
+    if options.returns and not options.is_multiplicative:
+        raise NotApplicableError(
+            "Efficiency moves the fit by a constant, which would break its returns to scale. Give "
+            "error='multiplicative', or no returns."
+        )
+    if options.direction and side == "cost":
+        raise OptionError("side", "cannot be 'cost' for a distance.")
+
+
+def _moments(errors: Floats, weights: Floats) -> tuple[float, float]:
+    centred = errors - weights @ errors
+    return float(weights @ centred**2), float(weights @ centred**3)
+
+
+def _refuse_if_unsplit(errors: Floats, weights: Floats, sign: int, spread: float) -> None:
+    second, third = _moments(errors, weights)
+    if math.sqrt(second) <= _ROUNDING * spread:
+        raise NotApplicableError("The fit passes through every row, so there are no residuals to split.")
+    skewness = f"Their skewness is {sign * third / second**1.5:.2g}"
+    if third <= 0:
+        side, tail = ("a cost", "above") if sign > 0 else ("an output or a distance", "below")
+        raise NotApplicableError(
+            f"The residuals are skewed the wrong way for {side}, so there are no scores. {skewness}, and "
+            f"inefficiency would give them a long tail {tail} the fit."
+        )
+    if not _deviations(errors, weights)[1]:
+        raise NotApplicableError(
+            f"The residuals are more skewed than inefficiency alone could make them, so there are no scores. "
+            f"{skewness}. Look for outliers, or for errors that grow with size."
+        )
+
+
+def _deviations(errors: Floats, weights: Floats) -> tuple[float, float]:
+    """Return σ_u and σ_v. Moments that allow no split, as in some draws of a bootstrap, give the nearest."""
+    second, third = _moments(errors, weights)
+    sigma_u = math.cbrt(max(third, 0) / _THIRD_MOMENT)
+    if _VARIANCE * sigma_u**2 >= second:
+        return math.sqrt(second / _VARIANCE), 0.0
+    return sigma_u, math.sqrt(second - _VARIANCE * sigma_u**2)
+
+
+def _expected_inefficiency(total: Floats, sigma_u: float, sigma_v: float) -> Floats:
+    """Return E[u | u + v], which is the mean of a normal distribution that is cut off at 0."""
+    if not (sigma_u and sigma_v):
+        return np.maximum(total, 0) * bool(sigma_u)
+    sigma = math.hypot(sigma_u, sigma_v)
+    centre, width = total * (sigma_u / sigma) ** 2, sigma_u * sigma_v / sigma
+    # This is pdf / cdf, in a form that does not underflow.
+    return np.asarray(centre + width * _MEAN / erfcx(-centre / width / math.sqrt(2)))
