@@ -1,4 +1,4 @@
-"""Time the gallery's cost frontier beside pyStoNED's multiplicative CNLS. Both run on Ipopt."""
+"""Time a cost frontier with a multiplicative error beside pyStoNED's CNLS, which runs on Ipopt."""
 
 from importlib import import_module
 
@@ -7,7 +7,7 @@ import numpy as np
 
 import droreg
 from droreg.aliases import Floats
-from gallery.cost_frontier import data, extend
+from gallery.cost_frontier import data
 from support.peers import solve_locally
 from support.reports import echo_header, echo_row, require_same_optimum
 from support.timing import timed
@@ -17,10 +17,12 @@ PATIENCE = 150  # seconds
 
 
 def ours(X: Floats, y: Floats, radius: float) -> float:
-    result = droreg.fit("convex", X, y, radius=radius, extend=extend)
+    result = droreg.fit(
+        "convex", X, y, radius=radius, loss="squared", increasing=True, error="multiplicative"
+    )
     if result.status != "locally_optimal" or result.objective is None:
         raise droreg.SolveError(result)
-    return result.objective
+    return result.objective**2
 
 
 def pystoned(X: Floats, y: Floats, radius: float) -> float:

@@ -30,7 +30,7 @@ _MAX_STEPS = 100
 _MAX_HALVINGS = 20
 _MOST_SHRINKAGE = 3  # of a value in one step. Further down, a tangent is far from the logarithm.
 _FEASIBLE = 1e-7
-_NO_GAIN = 0.1  # of the tolerance
+_NO_GAIN = 0.5  # of the tolerance
 
 type Search = tuple[CuttingPlaneLoop, LoopResult]
 
