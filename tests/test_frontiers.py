@@ -269,6 +269,12 @@ def test_the_command_goes_from_a_file_to_scores_and_prices(tmp_path, monkeypatch
     assert predicted == approx(pd.read_csv("rows.csv")["distance"], abs=1e-9)
 
 
+def test_a_controls_interval_is_in_logarithms(result):
+    table = droreg.bootstrap(result, *firms(), draws=9, confidence=0.8)
+    estimate, lower, upper = table.loc["coef[urban,cost]"].iloc[:3]
+    assert -0.5 < lower < estimate == result.fit.coef.item() < upper < 1.5
+
+
 def test_a_draw_is_split_under_its_own_weights():
     rng = np.random.default_rng(0)
     x = rng.uniform(5, 10, 200)

@@ -174,7 +174,8 @@ def _edge_biases(fit: TermSum, sample: Sample) -> Floats:
     slopes = fit.slopes_at(sample.X)[..., 0]
     share = min(len(sample) ** -0.5, 0.5)
     clipped = np.clip(slopes, *np.quantile(slopes, [share, 1 - share], axis=0))
-    return np.asarray(np.abs(sample.weights @ (slopes - clipped)))
+    is_free = fit.by_predictor(lambda term: np.full(len(term.predictors), float(term.has_free_slopes)))
+    return np.asarray(is_free * np.abs(sample.weights @ (slopes - clipped)))
 
 
 def _baselines(fit: Fit) -> dict[int, int]:

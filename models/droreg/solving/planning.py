@@ -18,6 +18,8 @@ from droreg.solvers.options import SolverOptions
 from droreg.solvers.table import SOLVERS, backend_for
 from droreg.solving.program import Program
 
+_LONG_ROW = 40  # entries, on average. Most rows must be long enough for the border of its layout.
+
 
 @dataclass(frozen=True)
 class _Summary:
@@ -34,6 +36,7 @@ class _Summary:
     has_sparse_design: bool
     curved_orders: set[float]
     has_long_norm: bool
+    has_long_rows: bool  # Then `structured` can factor over the residuals, and not the coefficients.
 
     @classmethod
     def of(cls, program: Program) -> Self:
@@ -53,6 +56,9 @@ class _Summary:
             has_sparse_design=any(issparse(each.design) for each in designs),
             curved_orders=program.curved_orders,
             has_long_norm=any(isinstance(each, Norms) and each.is_one_long_norm for each in singles),
+            # A ridge ties the coefficients together.
+            has_long_rows=program.epigraph is None
+            and all(each.design.size >= _LONG_ROW * len(each.weights) for each in designs),
         )
 
     @property
@@ -71,7 +77,7 @@ class _Summary:
                 thresholds.STRUCTURED_MIN_COLUMNS_IF_LOOSE if is_loose else thresholds.STRUCTURED_MIN_COLUMNS
             )
             return bool(self.curved_orders) or self.columns >= least
-        dense_order = min(links, self.unscreened_residuals)
+        dense_order = min(links, self.unscreened_residuals) if self.has_long_rows else links
         if self.has_sparse_design and dense_order > thresholds.STRUCTURED_MAX_SPARSE_LINKS:
             return False
         return (
