@@ -80,7 +80,9 @@ type Shapes = dict[str, list[str]]
 
 
 def by_droreg(X: pd.DataFrame, y: Any, shapes: Shapes, **more: Any) -> droreg.Result:
-    options = {option: [name for name in shapes if option in shapes[name]] for option in _MARKS.values()}
+    options: dict[str, Any] = {
+        option: [name for name in shapes if option in shapes[name]] for option in _MARKS.values()
+    }
     return droreg.fit("additive", X, y, **options | more)
 
 

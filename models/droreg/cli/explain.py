@@ -98,7 +98,7 @@ def explain(
         if flags["draws"] is not None:
             asked = {name: flags[name] for name in ("draws", "confidence", "counts")}
             intervals = droreg.bootstrap(
-                result, dataset, statistic=scores and mean_efficiency, **asked, **options
+                result, dataset, statistic=mean_efficiency if scores else None, **asked, **options
             )
         if rows:
             report = droreg.by_row(

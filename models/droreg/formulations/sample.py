@@ -162,7 +162,7 @@ def _logarithms(data: Dataset) -> Floats:
             f"A multiplicative error needs a positive response, and {name!r} is {faulty.iloc[0]:g} in row "
             f"{faulty.index[0]}. Leave out the {counted(len(faulty), 'such row')}, or fit an additive error."
         )
-    return np.log(data.Y.to_numpy())
+    return np.asarray(np.log(data.Y.to_numpy()))
 
 
 def _taken(X: Floats, rows: Ints) -> Floats:

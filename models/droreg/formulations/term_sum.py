@@ -186,7 +186,7 @@ class TermSum(Fit):
         x_centre, x_unit = sizes(first.predictors)
         x = [block.scaled_x[name] for name in first.predictors]
         error = first.in_units(x_centre, x_unit, y_centre, y_unit).embed(block, x, y, how)
-        return (error or 0.0) * y_unit.item(0)
+        return float((error or 0.0) * y_unit[0])
 
     def _contrasts(self, slopes: Floats) -> Floats:
         """Measure each level of a category from its first. Only those differences are fixed by the data."""

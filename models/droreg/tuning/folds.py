@@ -157,5 +157,5 @@ def _thinned(sample: Sample, rows: Mask, formulation: Formulation, rng: np.rando
     order = rng.permutation(np.unique(sample.observation_of[rows]))
     if most := formulation.most_points_in_a_fold(sample):
         arrivals = np.sort(np.unique(sample.point_numbers[order], return_index=True)[1])
-        count = min(arrivals[most] if len(arrivals) > most else count, count)
+        count = min(int(arrivals[most]) if len(arrivals) > most else count, count)
     return rows & np.isin(sample.observation_of, order[:count])

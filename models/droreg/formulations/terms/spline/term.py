@@ -8,7 +8,7 @@ across a tiny gap.
 """
 
 from collections.abc import Hashable
-from typing import ClassVar
+from typing import ClassVar, Literal, cast
 
 import numpy as np
 import pyomo.core as pyo
@@ -103,7 +103,7 @@ class Spline(Term):
             knots=self._knots,
             values=values,
             slopes=slopes,
-            shape=self.curvature if has_shape else None,
+            shape=cast("Literal[-1, 1]", self.curvature) if has_shape else None,
         )
         return fitted, np.asarray(self.design.matrix @ values)[:, None]
 
