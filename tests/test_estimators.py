@@ -77,7 +77,11 @@ def test_every_setting_is_a_parameter_with_the_same_default():
     for estimator in (DROLinearRegressor, DROConvexRegressor, droreg.DROAdditiveRegressor):
         parameters |= inspect.signature(estimator).parameters
     for name, field in droreg.Settings.model_fields.items():
-        if name not in ("model", "norm"):
+        if name not in (
+            "model",
+            "norm",
+            "direction",
+        ):  # A distance predicts no response, so has no estimator.
             assert parameters[name].default == (None if field.default == {} else field.default)
 
 

@@ -221,7 +221,7 @@ def test_bounds_carry_the_quantiles_factor_and_are_refused_under_squares():
         ("mlr", {"quantile": 0.1, "loss": "squared"}, "loss of its own"),
         ("mlr", {"quantile": 0.1, "expectile": 0.2}, "loss of its own"),
         ("exact", {"loss": "squared"}, "several responses has no exact model"),
-        ("mlr", {"linear": "x0"}, "for the convex and concave"),
+        ("mlr", {"linear": "x0"}, "for the convex, concave, additive and distance"),
     ],
 )
 def test_what_names_no_model_is_refused(model, options, message):

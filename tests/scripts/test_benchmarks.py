@@ -95,7 +95,7 @@ def test_the_sweep_lists_its_cells_from_the_worst():
 @pytest.mark.parametrize("seed", range(24))
 def test_the_sweeps_cvxpy_model_is_the_same_problem(seed, monkeypatch):
     monkeypatch.syspath_prepend(SCRIPTS)
-    cell = replace(import_module("support.cells").Cell.drawn(seed, 0.01), predictors=3)
+    cell = replace(import_module("support.cells").Cell.drawn(seed, 0.01), predictors=3, work="fit")
     if cell.edit == "integers":  # CVXPY gives those to HiGHS, which has no cones.
         cell = replace(cell, norm=1, loss={})
     problem = *cell.data(), cell.radius

@@ -119,12 +119,12 @@ def test_points_on_a_grid_need_no_restart(capsys):
 
 
 def test_a_path_of_radii_gives_the_fits_of_fresh_solves():
-    X, y = convex_data(n=260)
-    split = [(np.arange(220), np.arange(220, 260))]
+    X, y = convex_data(n=240)
+    split = [(np.arange(200), np.arange(200, 240))]
     path = fit("convex", X, y, cv=split).path
     for at in (0, -1):
-        fresh = fit("convex", X[:220], y[:220], radius=path.radii[at])
-        error = ((y[220:] - fresh.predict(X[220:])).abs().mean() / y.std(ddof=0)).item()
+        fresh = fit("convex", X[:200], y[:200], radius=path.radii[at])
+        error = ((y[200:] - fresh.predict(X[200:])).abs().mean() / y.std(ddof=0)).item()
         assert path.errors[at] == approx(error, rel=1e-2)
 
 

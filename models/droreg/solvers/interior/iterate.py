@@ -27,6 +27,7 @@ _MIN_SIGMA_WITH_ADDED_ROWS = 0.05
 _GAP_PER_VIOLATION = 2
 
 _FRACTION_TO_BOUNDARY = 0.99
+_SHORT_STEP = 0.3
 _MIN_USEFUL_STEP = 0.05
 _MIN_PRODUCT = 0.05  # After a useless step, each s z is raised to this share of μ.
 
@@ -55,6 +56,7 @@ class Iterate:
         self.min_gap = min_gap
         self._n_first_rows = len(rows.limits)
         self._cost = form.cost
+        self._has_cones = bool(form.cones)
         self._preconditioner = Preconditioner.DIAGONAL
         self._ellipsoids: list[Ellipsoids] = []
 
@@ -165,6 +167,9 @@ class Iterate:
             self.s = np.maximum(self.s + longer * direction.s, _STRAGGLER_FLOOR * self.s)
             self.z = np.maximum(self.z + longer * direction.z, _STRAGGLER_FLOOR * self.z)
             return
+        # With cones, unequal lengths can leave the duals too rough to prove a bound.
+        if self._has_cones and not only_centre and shorter >= _SHORT_STEP:
+            primal = dual = shorter
         self.u = self.u + primal * direction.u
         self.s = self.s + primal * direction.s
         self.z = self.z + dual * direction.z
