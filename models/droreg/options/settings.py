@@ -24,6 +24,8 @@ from droreg.errors import InputError, OptionError
 from droreg.options.cost_matrix import as_entries, with_square_names
 from droreg.options.extension import Extension
 
+DEFAULT_TOLERANCE = 1e-6
+
 UnknownLevels = Literal["error", "average"]
 
 _Finite = Annotated[float, Field(allow_inf_nan=False)]
@@ -283,7 +285,7 @@ class SolveSettings(_Options):
         None, gt=0, description="A limit on the whole call, cross-validation included."
     )
     tolerance: Annotated[float, Option("a number from 1e-8 to 0.01", "NUMBER")] = Field(
-        1e-6,
+        DEFAULT_TOLERANCE,
         ge=1e-8,
         le=0.01,
         description="The relative gap that an optimum may have. Rows hold to 1e-6 or less.",

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from droreg.errors import InputError
-from droreg.solvers.options import TIGHT
+from droreg.options.settings import DEFAULT_TOLERANCE
 
 SHIFT_SECONDS = 0.1  # of the geometric means, by default
 PROBLEM_COLUMNS = ("instance", "model", "norm", "radius", "extension")
@@ -78,5 +78,5 @@ def read_runs(path: str | os.PathLike[str]) -> pd.DataFrame:
     if table.empty:
         raise InputError(f"{path} has no runs yet.")
     return table.reindex(columns=list(COLUMNS)).fillna(
-        dict.fromkeys(_TEXTS, "") | {"tolerance": TIGHT, "shift": SHIFT_SECONDS}
+        dict.fromkeys(_TEXTS, "") | {"tolerance": DEFAULT_TOLERANCE, "shift": SHIFT_SECONDS}
     )

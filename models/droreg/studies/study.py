@@ -14,7 +14,7 @@ from drodata.options import FileOptions
 from droreg.errors import InputError
 from droreg.formulations.sample import with_linear
 from droreg.options.configuration import read_toml
-from droreg.solvers.options import TIGHT
+from droreg.options.settings import DEFAULT_TOLERANCE
 from droreg.studies.runs import SHIFT_SECONDS
 
 _GENERATORS: dict[str, Callable[..., drodata.Dataset]] = {
@@ -133,7 +133,7 @@ class Study(ProblemGrid, Limits):
     cones: Annotated[tuple[Literal["native", "cuts", "lifted"], ...], _listed] = ()
     tolerances: Annotated[
         tuple[Annotated[float, Field(ge=1e-8, le=0.01)], ...], _listed, Field(min_length=1)
-    ] = (TIGHT,)
+    ] = (DEFAULT_TOLERANCE,)
     repetitions: int = Field(1, ge=1)
     shift: float = Field(SHIFT_SECONDS, ge=0, allow_inf_nan=False)
 
