@@ -48,7 +48,7 @@ def result():
     return local(*firms(), radius=0.001, loss="squared", returns="constant")
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", [*range(8), 149])  # The optimum of the last is at no vertex.
 def test_a_slice_of_the_campaign(seed):
     frontier_campaign.check(seed)
 

@@ -27,6 +27,7 @@ from droreg.solving.scaling import scaling_of
 from droreg.solving.verification import allowed_gap
 
 _MAX_STEPS = 100
+_FREE_STEPS = 6  # Most searches end within these.
 _MAX_HALVINGS = 20
 _MOST_SHRINKAGE = 3  # of a value in one step. Further down, a tangent is far from the logarithm.
 _FEASIBLE = 1e-7
@@ -67,9 +68,12 @@ class ConvexSteps:
         if found.point is None or found.status is not Status.OPTIMAL:
             return self._ended(loop, found, None)
         current = self._exact(found.point.values)
-        for _ in range(_MAX_STEPS):
+        limits, moves = np.full(len(self._arguments), np.inf), np.zeros(len(self._arguments))
+        for number in range(_MAX_STEPS):
             at = current[self._arguments]
-            step = self._tangent_program(at, at / _MOST_SHRINKAGE)
+            step = self._tangent_program(
+                at, at * np.maximum(1 - limits, 1 / _MOST_SHRINKAGE), at * (1 + limits)
+            )
             loop, found = self._solve(found.duals.seed(step) if found.duals else step)
             counts += found.rounds, found.iterations
             loop.solver_seconds = seconds = seconds + loop.solver_seconds
@@ -78,10 +82,16 @@ class ConvexSteps:
                 status = found.status if found.status in LIMITS else Status.ERROR
                 return self._ended(loop, replace(found, status=status), current)
             least_gain = _NO_GAIN * allowed_gap(step, loop.scaling, current, tolerance)
-            if (better := self._better(loop, current, found.point.values, least_gain)) is None:
+            if (better := self._better(loop, current, found.point.values, least_gain)) is not None:
+                # Steps zigzag around an optimum that is at no vertex, so a value that turns is reined in.
+                before, moves, current = moves, better[self._arguments] - at, better
+                has_turned = (before * moves < 0) & (number >= _FREE_STEPS)
+                limits = np.where(has_turned, np.minimum(limits, 1) / 2, 1.2 * limits)
+            elif np.isfinite(limits).any():
+                limits[:] = np.inf  # Only a free step can show that nothing is left to gain.
+            else:
                 optimum = DualBound(self._program.objective_at(current), "solver")
                 return self._ended(loop, replace(found, local_optimum=optimum), current)
-            current = better
         message = f"The fit was still changing after {_MAX_STEPS} convex steps."
         return self._ended(loop, replace(found, status=Status.SOLVER_LIMIT, message=message), current)
 
@@ -96,7 +106,9 @@ class ConvexSteps:
             return self._solve(self._tangent_program(at, 0.0))
         return loop, found
 
-    def _tangent_program(self, at: Floats, floor: Floats | float) -> Program:
+    def _tangent_program(
+        self, at: Floats, floor: Floats | float, ceiling: Floats | float = np.inf
+    ) -> Program:
         """Put each logarithm's tangent in its place. The column that stood for it is left at 0, in no row."""
         program, defined = self._program, self._program.definitions.columns
         width = len(program.cost)
@@ -111,6 +123,7 @@ class ConvexSteps:
         lower, upper = program.lower.copy(), program.upper.copy()
         lower[defined] = upper[defined] = 0
         lower[self._arguments] = np.clip(floor, lower[self._arguments], upper[self._arguments])
+        upper[self._arguments] = np.clip(ceiling, lower[self._arguments], upper[self._arguments])
         rows = Rows(substituted, program.rows.lower - shifts, program.rows.upper - shifts)
         return replace(program, rows=rows, lower=lower, upper=upper, definitions=Definitions())
 
