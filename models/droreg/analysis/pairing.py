@@ -167,11 +167,6 @@ def dataset_for(
     return replace(data, **{name: getattr(fit, name) for name in ("predictors", "responses", "categories")})
 
 
-def check_side(side: str | None) -> None:
-    if side not in (None, "cost", "output"):
-        raise OptionError("side", f"must be 'cost' or 'output', not {side!r}.")
-
-
 def check_confidence(confidence: float) -> None:
     if not 0 < confidence < 1:
         raise InputError(f"The confidence must be between 0 and 1, not {confidence}.")

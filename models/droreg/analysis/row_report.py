@@ -13,7 +13,8 @@ from drodata.columns import as_pandas, require_same_order
 from droreg._util.terminal import progress_shown
 from droreg.aliases import Floats, Mask
 from droreg.analysis.hull import in_hull
-from droreg.analysis.pairing import Pairing, check_side, dataset_for
+from droreg.analysis.pairing import Pairing, dataset_for
+from droreg.analysis.sides import check_side, efficiency_ratios, side_of
 from droreg.errors import InputError
 from droreg.formulations.distance import outputs_of
 from droreg.formulations.fit import Fit
@@ -152,7 +153,7 @@ def _scale_elasticities(result: Result, X: Floats, side: str | None) -> dict[str
     [fit] = result.required_fit.by_level
     if (found := fit.scale_elasticities(X)) is None:
         return {}
-    is_cost = side == "cost" if side else fit.curvature == 1
+    is_cost = side_of(fit, side) == "cost"
     return {"scale_elasticity": 1 / np.where(found == 0, np.nan, found) if is_cost else found}
 
 
@@ -196,16 +197,13 @@ def _predictor_columns(fit: Fit, kinds: dict[str, Floats]) -> dict[str, Floats]:
 
 
 def _efficiency_columns(result: Result, observed: Floats, fitted: Floats, side: str | None) -> dict[str, Any]:
-    """A score below 1 is worse than the frontier on either side. A ratio needs positive amounts."""
     options = result.options
     if not (side or options.quantile or options.expectile):
         return {}
     [level] = options.levels
     [fit] = result.required_fit.by_level
-    side = side or ("cost" if level < 0.5 or (level == 0.5 and fit.curvature == 1) else "output")
-    top, bottom = (fitted, observed) if side == "cost" else (observed, fitted)
-    scores = top / np.where((top > 0) & (bottom > 0), bottom, np.nan)
-    return {**_by_response("efficiency", scores, fit), "side": side}
+    side = side_of(fit, side, level)
+    return {**_by_response("efficiency", efficiency_ratios(observed, fitted, side), fit), "side": side}
 
 
 def _in_hull(

@@ -13,7 +13,8 @@ from scipy.special import erfcx
 
 from drodata import Dataset
 from droreg.aliases import Floats
-from droreg.analysis.pairing import Pairing, check_side, dataset_for
+from droreg.analysis.pairing import Pairing, dataset_for
+from droreg.analysis.sides import check_side, efficiency_ratios, side_of
 from droreg.errors import NotApplicableError, OptionError
 from droreg.formulations.sample import Table
 from droreg.results.result import Fitted, Result, result_of
@@ -52,7 +53,8 @@ def efficiency(
     result = result_of(result)
     fit, options = result.one_level("Efficiency is"), result.options
     _refuse_what_has_no_split(result, side)
-    sign = 1 if side == "cost" or (side is None and fit.curvature == 1) else -1
+    side = side_of(fit, side)
+    sign = 1 if side == "cost" else -1
     data = dataset_for(result, X, Y, weights)
     sample = result.draw or Pairing.of(result, data).sample
     errors = sign * (sample.Y - fit.evaluate(sample.matrix))[:, 0]
@@ -70,8 +72,7 @@ def efficiency(
     scores = pd.DataFrame({"inefficiency": u}, data.table.index)
     if not options.direction:
         target = fit.inverse_link(fit.link(y) - sign * u)
-        top, bottom = (target, y) if sign > 0 else (y, target)
-        scores["efficiency"] = top / np.where((top > 0) & (bottom > 0), bottom, np.nan)
+        scores["efficiency"] = efficiency_ratios(y, target, side)
         scores["target"] = target
     scores.attrs = {"sigma_u": sigma_u, "sigma_v": sigma_v, "mean": mean}
     return scores

@@ -33,7 +33,7 @@ def fit(
     """Fit a model to a table.
 
     \b
-    MODEL  decomp, mlr or exact (linear), or convex, concave or additive
+    MODEL  decomp, mlr or exact (linear), or convex, concave, additive or distance
     DATA   a text, Excel, Parquet or Stata file, - for standard input, or example:NAME
            (cobb_douglas, engel, linnerud or stackloss)
 

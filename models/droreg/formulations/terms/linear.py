@@ -46,9 +46,10 @@ class Linear(Term):
         X = regression.sample.columns(self.predictors)
         self._means = np.zeros(len(self.predictors))
         if self._is_centred:
-            first = dense(X)[0]  # Measuring from one row makes a constant column exactly zero.
-            self._means = first + regression.sample.weights @ (dense(X) - first)
-            X = dense(X) - self._means
+            X = dense(X)
+            # Measuring from one row makes a constant column exactly zero.
+            self._means = X[0] + regression.sample.weights @ (X - X[0])
+            X = X - self._means
         self.design = Design(X, list(m.coef.values()))
 
     def gradient(self, m: Model, *piece: Hashable) -> list[Expression]:
