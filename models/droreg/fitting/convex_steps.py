@@ -59,7 +59,7 @@ class ConvexSteps:
         self._solve = solve
         self._arguments = np.ravel(program.definitions.arguments)
         # Each formula is this multiple of the logarithm of its argument.
-        self._signs = program.definitions.at(np.full(len(program.cost), np.e))
+        self._signs = program.definitions.at(np.full(len(program.cost), np.exp(1)))
 
     def search(self, tolerance: float) -> Search:
         loop, found = self._first_step()
