@@ -4,6 +4,7 @@ The exit code is 1 if some figure is covered in under 88% of the samples in whic
 """
 
 import sys
+from functools import partial
 
 import click
 import numpy as np
@@ -11,6 +12,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 import droreg
+from droreg.errors import NotApplicableError
 from support.designs import DESIGNS, Design
 from support.reports import echo_header, echo_row
 
@@ -23,10 +25,12 @@ ROUNDING = 1e-6
 def intervals(design: Design, seed: int, draws: int) -> pd.DataFrame:
     data = design.sample(seed)
     result = droreg.fit(design.model, data, **design.options)
-    extend = design.options.get("extend")
-    return droreg.bootstrap(
-        result, data, draws=draws, at=design.at, counts=design.counts, seed=seed, extend=extend
-    )
+    options = {"draws": draws, "at": design.at, "counts": design.counts, "seed": seed}
+    bootstrap = partial(droreg.bootstrap, result, data, extend=design.options.get("extend"), **options)
+    try:
+        return bootstrap(efficiency=bool(design.mean_scores))
+    except NotApplicableError:  # The residuals have no split.
+        return bootstrap()
 
 
 def coverage(design: Design, found: list[pd.DataFrame]) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """Simulated designs whose population is known, on which to measure the coverage of intervals."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -8,15 +9,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.random import Generator
+from scipy.special import erfcx
 
 import droreg
 from drodata import Dataset
 from droreg.aliases import Floats, Model
+from droreg.analysis.pairing import Pairing
+
+_SIGMA_U = 0.2
+_MEAN_INEFFICIENCY = _SIGMA_U * math.sqrt(2 / math.pi)
 
 
 @dataclass(frozen=True)
 class Design:
-    """`generate` takes a number of rows and a random generator. The population is one large sample of it."""
+    """`generate` takes a number of rows and a random generator. The population is one large sample of it.
+
+    A frontier's `mean_scores` are known from how its inefficiency is drawn.
+    """
 
     rows: int
     generate: Callable[[int, Generator], Dataset]
@@ -26,15 +35,17 @@ class Design:
     counts: bool = False
     population: int = 200_000
     generate_population: Callable[[int, Generator], Dataset] | None = None
+    mean_scores: dict[str, float] = field(default_factory=dict)
 
     def sample(self, seed: int) -> Dataset:
         return self.generate(self.rows, np.random.default_rng(seed))
 
     def population_optimum(self) -> pd.Series[float]:
         data = (self.generate_population or self.generate)(self.population, np.random.default_rng(2**31))
-        fit = droreg.fit(self.model, data, **self.options).required_fit
+        pairing = Pairing.of(droreg.fit(self.model, data, **self.options), data)
         at = None if self.at is None else np.array(self.at)
-        return pd.Series(fit.estimates(data.X.to_numpy(), data.weights / data.weights.sum(), at))
+        figures = pairing.result.required_fit.estimates(pairing.sample.matrix, pairing.sample.weights, at)
+        return pd.Series(figures | self.mean_scores)
 
 
 def _response(X: Floats, rng: Generator) -> Floats:
@@ -122,6 +133,45 @@ def additive(rows: int, rng: Generator) -> Dataset:
     )
 
 
+def _errors(rows: int, rng: Generator, noise: float, is_exact: bool) -> Floats:
+    """Return inefficiency plus noise. Least squares sees only their mean in the population."""
+    if is_exact:
+        return np.full(rows, _MEAN_INEFFICIENCY)
+    return np.abs(rng.normal(0, _SIGMA_U, rows)) + rng.normal(0, noise, rows)
+
+
+def costs(rows: int, rng: Generator, is_exact: bool = False) -> Dataset:
+    """Firms of many sizes, with two outputs and a control."""
+    X = np.column_stack(
+        [rng.lognormal(0, 0.8, (rows, 1)) * rng.lognormal(0, 0.3, (rows, 2)), rng.random(rows)]
+    )
+    errors = _errors(rows, rng, 0.1, is_exact)
+    return Dataset.from_arrays(X, np.hypot(X[:, 0], 2 * X[:, 1]) * np.exp(0.4 * X[:, 2] + errors))
+
+
+def harvests(rows: int, rng: Generator, is_exact: bool = False) -> Dataset:
+    """One input and a control. The noise is as large as the inefficiency's scale, so the skew is slight."""
+    X = np.column_stack([rng.uniform(1, 10, rows), rng.random(rows)])
+    errors = _errors(rows, rng, _SIGMA_U, is_exact)
+    return Dataset.from_arrays(X, np.sqrt(X[:, 0]) * np.exp(0.4 * X[:, 1] - errors))
+
+
+def plants(rows: int, rng: Generator, is_exact: bool = False) -> Dataset:
+    """An output of two inputs, with little noise, so the skew is nearly the most that it can be."""
+    X = rng.uniform(1, 10, (rows, 2))
+    return Dataset.from_arrays(X, (X**0.4).prod(axis=1) - _errors(rows, rng, 0.05, is_exact))
+
+
+def _frontier(generate: Callable[..., Dataset], model: str, **options: Any) -> Design:
+    scores = {"mean_inefficiency": _MEAN_INEFFICIENCY}
+    if options.get("error") == "multiplicative":
+        scores["mean_efficiency"] = float(erfcx(_SIGMA_U / math.sqrt(2)))  # E exp(−u)
+    exact = partial(generate, is_exact=True)
+    return Design(
+        89, generate, _SQUARED | options, model, population=400, generate_population=exact, mean_scores=scores
+    )
+
+
 def _shaped(rows: int, generate: Callable[..., Dataset], population: int, **options: Any) -> Design:
     """At radius 0 the population's slopes are those of the true function, so they need no noise."""
     exact = None if options["radius"] else partial(generate, noise=0)
@@ -176,4 +226,11 @@ DESIGNS = {
     "frontier of four inputs": _shaped(
         60, partial(surface, inputs=4), 2000, radius=0, quantile=0.9, increasing=True
     ),
+    "cost frontier": _frontier(
+        costs, "convex", increasing=True, linear="x2", error="multiplicative", returns="constant"
+    ),
+    "noisy output frontier": _frontier(
+        harvests, "concave", increasing=True, linear="x1", error="multiplicative"
+    ),
+    "distance": _frontier(plants, "distance", direction={"y": 1}),
 }

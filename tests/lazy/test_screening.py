@@ -10,10 +10,10 @@ import droreg
 import reference
 from drodata import Dataset
 from droreg._util.status import Status
-from droreg.fitting import model_solver
 from droreg.formulations.sample import Sample
 from droreg.solvers.backend import SolverResult
 from droreg.solvers.highs import Highs
+from droreg.solving import methods
 from readers import solve_file
 from samples import LINEAR, awkward_predictors, fit, linear_data, optimal
 
@@ -43,7 +43,7 @@ def test_every_solver_gains_from_it(solver):
 def test_any_estimate_gives_the_optimum(monkeypatch, size):
     X, Y = linear_data(n=1500, K=1)
     monkeypatch.setattr(
-        model_solver,
+        methods,
         "initial_estimate",
         lambda program, *_, **__: size * np.sin(np.arange(len(program.cost))),
     )

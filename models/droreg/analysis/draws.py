@@ -19,6 +19,7 @@ from droreg._util.processes import map_processes
 from droreg._util.terminal import progress_shown
 from droreg.aliases import Floats
 from droreg.analysis.rebuilding import solved
+from droreg.analysis.stoned import mean_scores
 from droreg.errors import OptionError
 from droreg.fitting.reweighting import Refit, Weighting, is_reweightable, reweighter_for
 from droreg.formulations.sample import Sample
@@ -95,9 +96,15 @@ def _measured(
 
 
 def figures_of(
-    result: Result, sample: Sample, new_rows: Floats | None, statistic: Statistic | None
+    result: Result,
+    sample: Sample,
+    new_rows: Floats | None,
+    efficiency: bool | str,
+    statistic: Statistic | None,
 ) -> dict[str, float]:
     figures = result.required_fit.estimates(sample.matrix, sample.weights, new_rows)
+    if efficiency:
+        figures |= mean_scores(result, sample, None if efficiency is True else efficiency)
     if statistic is None:
         return figures
     own: object = statistic(result)

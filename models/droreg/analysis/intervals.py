@@ -16,7 +16,8 @@ from droreg.aliases import Floats
 from droreg.analysis.draws import Statistic, check_finite, drawn_figures, figures_of
 from droreg.analysis.pairing import Pairing, check_confidence, check_counts
 from droreg.analysis.rebuilding import rebuilt
-from droreg.analysis.support import supports
+from droreg.analysis.stoned import MEAN_SCORES
+from droreg.analysis.support import UNCHECKED, supports
 from droreg.errors import InputError, OptionError
 from droreg.formulations.sample import Table
 from droreg.results.result import Fitted
@@ -37,6 +38,7 @@ def bootstrap(
     draws: int = 999,
     confidence: float = 0.95,
     at: Table | None = None,
+    efficiency: bool | str = False,
     statistic: Statistic | None = None,
     **options: Any,
 ) -> pd.DataFrame:
@@ -57,6 +59,8 @@ def bootstrap(
         draws: How many reweighted samples to fit.
         confidence: The probability that an interval should hold the true value.
         at: Rows of predictors at which to add intervals for a linear or additive fit's predictions.
+        efficiency: Whether to add intervals for the means of the scores that `droreg.efficiency` gives. To
+            name the side, give `"cost"` or `"output"`.
         statistic: A function of a `Result` that returns a number or a Series, to add intervals for.
         **options: `seed`, `n_jobs` and the options of `solve`. An edited fit needs its `extend` again.
 
@@ -65,6 +69,8 @@ def bootstrap(
         `coef[income,foodexp]`. Where the data cannot support an interval it is empty, and `reason` says why.
     """
     _check_tails(draws, confidence)
+    if efficiency not in (True, False, "cost", "output"):
+        raise OptionError("efficiency", f"must be True, False, 'cost' or 'output', not {efficiency!r}.")
     if isinstance(X, Dataset) and groups is not None:
         X = replace(X, groups=Dataset.from_table(X.table, X.responses, X.predictors, groups=groups).groups)
         groups = None
@@ -73,7 +79,7 @@ def bootstrap(
     given = {"extend": getattr(result, "extend", None)} | options
     sample, settings, deadline = rebuilt(pairing, given, _ADVICE)
     new_rows = None if at is None else pairing.result.whole_fit.numbers(at)
-    measure = partial(figures_of, new_rows=new_rows, statistic=statistic)
+    measure = partial(figures_of, new_rows=new_rows, efficiency=efficiency, statistic=statistic)
 
     estimates = pd.Series(measure(pairing.result, sample))
     found = supports(pairing.result, sample, new_rows, counts, estimates.index)
@@ -91,6 +97,12 @@ def bootstrap(
         intervals["lower"] = -_upper_ends(-estimates, -drawn, margins, confidence, is_constrained) + 0.0
         intervals["upper"] = _upper_ends(estimates, drawn, margins, confidence, is_constrained)
     intervals["reason"] = found["reason"]
+    for name in estimates.index.intersection(list(MEAN_SCORES)) if efficiency else ():
+        intervals.loc[name, ["lower", "upper"]] = intervals.loc[name, ["lower", "upper"]].clip(
+            *MEAN_SCORES[name]
+        )
+        if intervals.at[name, "reason"] == UNCHECKED:
+            intervals.at[name, "reason"] = ""
     intervals.attrs["note"] = (
         f"{100 * confidence:g}% intervals from {draws:,} draws, for the population's optimum at radius "
         f"{settings.radius:.6g}."

@@ -155,11 +155,13 @@ def dataset_for(
     if not isinstance(X, Dataset) and Y is not None:
         require_same_order({"X": X, "y": Y, "weights": weights, "table": table, "groups": groups})
         X, Y = _named_as_in(
-            fit, outputs_of(result.options) if result.options.direction else fit.responses, X, Y
+            fit, outputs_of(result.options) if result.options.is_distance else fit.responses, X, Y
         )
         Y, weights, table, groups = (relabelled(each, X.index) for each in (Y, weights, table, groups))
     data = Formulation(result.model, result.options).arranged(as_dataset(X, Y, weights, table, groups))
-    if data.responses != fit.responses and result.options.direction:  # Its column of zeros has another name.
+    if (
+        data.responses != fit.responses and result.options.is_distance
+    ):  # Its column of zeros has another name.
         data = replace(data, table=data.table.assign(**{fit.responses[0]: 0.0}), responses=fit.responses)
     if (set(data.predictors), set(data.responses)) != (set(fit.predictors), set(fit.responses)):
         raise InputError("The data does not have the columns that the fit was made from.")

@@ -94,7 +94,7 @@ def _available(
 
 
 def _panels_of_level(level: Pairing, intervals: pd.DataFrame | None) -> Iterator[tuple[str, Panel]]:
-    if not level.result.options.direction:  # A distance is not observed.
+    if not level.result.options.is_distance:  # A distance is not observed.
         yield "fitted", partial(panels.fitted, pairing=level)
     curved = [term for term in level.fit.terms if term.curvature != 0]
     for term in curved:

@@ -1,8 +1,6 @@
 """The fit, its residual and its slopes at each row of a table."""
 
-from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,27 +8,21 @@ import pandas as pd
 
 from drodata import Dataset, numeric_columns
 from drodata.columns import as_pandas, require_same_order
-from droreg._util.terminal import progress_shown
 from droreg.aliases import Floats, Mask
 from droreg.analysis.hull import in_hull
+from droreg.analysis.marginals import Figures, marginals
 from droreg.analysis.pairing import Pairing, dataset_for
 from droreg.analysis.sides import check_side, efficiency_ratios, side_of
 from droreg.errors import InputError
-from droreg.formulations.distance import outputs_of
 from droreg.formulations.fit import Fit
-from droreg.formulations.formulation import Formulation
 from droreg.formulations.limits import check_cells
 from droreg.formulations.sample import Table
-from droreg.formulations.terms.allowed_planes import AllowedPlanes
-from droreg.formulations.terms.surface.fitted import FittedSurface
-from droreg.formulations.terms.surface.slope_ranges import TouchingPlanes
 from droreg.lazy.matrices import dense
 from droreg.results.fingerprints import are_outliers
 from droreg.results.result import Fitted, Result, result_of
 
 # Levels that cross by less than this share of the response's spread touch, and each keeps its own slopes.
 _TOUCHING = 2e-6
-_NO_SLOPE = 1e-8  # of a typical one
 
 
 def by_row(
@@ -60,15 +52,15 @@ def by_row(
     """
     check_side(side)
     result = result_of(result)
-    fit = result.whole_fit
+    fit, is_distance = result.whole_fit, result.options.is_distance
     require_same_order({"X": X.table if isinstance(X, Dataset) else X, "y": Y})
-    if result.options.direction and Y is not None:
+    if is_distance and Y is not None:
         X, Y = dataset_for(result, X, Y), None
     table = _table_of(X)
     rows = fit.matrix(table)
     check_cells(rows.shape[0], 4 * len(fit.predictors) * len(fit.outputs), "A report by row")
     numbers = dense(rows)
-    observed = None if result.options.direction else _observed(fit, table, Y)
+    observed = None if is_distance else _observed(fit, table, Y)
     if observed is not None and len(observed) != len(numbers):
         raise InputError(f"X has {len(numbers):,} rows, but Y has {len(observed):,}.")
 
@@ -78,122 +70,36 @@ def by_row(
     labels = table.index if isinstance(table, pd.DataFrame | pd.Series) else pd.RangeIndex(len(numbers))
     columns: dict[str, Any] = {}
     for (name, level), fitted, found in zip(
-        levels.items(), *_uncrossed(result, numbers, ranges), strict=True
+        levels.items(), *_uncrossed(result, numbers, ranges, side), strict=True
     ):
-        own: dict[str, Any] = _by_response("distance" if result.options.direction else "fitted", fitted, fit)
+        own: dict[str, Any] = _by_response("distance" if is_distance else "fitted", fitted, fit)
         if observed is not None:
             own |= _by_response("residual", fit.link(observed) - fit.link(fitted), fit)
             own |= _efficiency_columns(level, observed, fitted, side)
         own["in_hull"] = pd.array([None] * len(numbers) if is_inside is None else is_inside, dtype="boolean")
-        if result.options.direction:
-            own |= _predictor_columns(fit, found) | _shadow_prices(level, numbers, ranges)
-        else:
-            divisors = np.where(fitted == 0, np.nan, fitted)[:, None]
-            own |= _predictor_columns(
-                fit, found | {"elasticity": found["slope"] * numbers[..., None] / divisors}
-            )
-            own |= _scale_elasticities(level, numbers, side)
+        for (kind, *index), values in found.items():
+            own |= _by_response(kind, values, fit, *index)
         columns |= {f"{name}.{column}" if name else column: values for column, values in own.items()}
     if result.outlier_fingerprints is not None:
         columns["outlier"] = is_outlier
     return pd.DataFrame(columns, labels)
 
 
-def _uncrossed(result: Result, X: Floats, ranges: bool) -> tuple[Floats, list[dict[str, Floats]]]:
-    """Return each level's values and `_by_predictor`. Crossed levels trade places, as in `predict`."""
-    levels = list(result.levels.values())
-    fitted = result.whole_fit.inverse_link(np.array([each.whole_fit.evaluate(X) for each in levels]))
-    found = [_by_predictor(each, X, ranges) for each in levels]
+def _uncrossed(result: Result, X: Floats, ranges: bool, side: str | None) -> tuple[Floats, list[Figures]]:
+    """Return each level's values and marginals. Crossed levels trade places, as in `predict`."""
+    fit, levels = result.whole_fit, result.levels.values()
+    linked = np.array([each.whole_fit.evaluate(X) for each in levels])
+    fitted = fit.inverse_link(linked)
+    found = [marginals(each, X, own, ranges, side) for each, own in zip(levels, fitted, strict=True)]
     if len(levels) == 1:
         return fitted, found
-    spreads = np.array([result.spreads[name] for name in result.whole_fit.responses])
-    order = np.argsort(fitted + _TOUCHING * spreads * np.arange(len(levels))[:, None, None], axis=0)
-    tables = np.take_along_axis(
-        np.array([list(each.values()) for each in found]), order[:, None, :, None, :], axis=0
-    )
-    return np.sort(fitted, axis=0), [dict(zip(found[0], own, strict=True)) for own in tables]
-
-
-def _by_predictor(result: Result, X: Floats, ranges: bool) -> dict[str, Floats]:
-    """Return some arrays by row, predictor and response, under the names of their columns."""
-    [fit] = result.required_fit.by_level
-    slopes = fit.slopes_at(X)
-    found = {"contribution": fit.contributions(X), "slope": slopes}
-    if ranges:
-        found["slope_low"], found["slope_high"] = _slope_ranges(result, X, slopes)
-    return {name: values for name, values in found.items() if values is not None}
-
-
-def _slope_ranges(result: Result, X: Floats, slopes: Floats) -> Iterable[Floats]:
-    """Return the least and the greatest slopes that the fit allows."""
-    [fit] = result.required_fit.by_level
-    if not fit.has_free_slopes:
-        return slopes, slopes
-    if (allowed := _allowed_planes(result)) is None:
-        return np.full((2, *slopes.shape), np.nan)
-    with progress_shown(True):
-        return fit.slope_ranges(X, allowed, result.spreads[fit.responses[0]])
-
-
-def _allowed_planes(result: Result) -> AllowedPlanes | None:
-    """A result does not keep an analyst's rows, and a fit from an older file does not say if it had any."""
-    if result.edits is None or result.edits:
-        return None
-    [fit] = result.required_fit.by_level
-    formulation = Formulation(result.model, result.options)
-    scales = (np.array([result.scales[name] for name in names]) for names in (fit.predictors, fit.responses))
-    allowed = formulation.allowed_planes(fit, 1 / fit.slope_sizes(*scales)[:, 0])
-    if result.radius and result.penalty is not None:
-        return replace(allowed, radius=result.penalty / formulation.loss.lipschitz_factor)
-    return allowed
-
-
-def _scale_elasticities(result: Result, X: Floats, side: str | None) -> dict[str, Floats]:
-    """Above 1, it pays to be larger. For a cost, that is where it rises less than in proportion."""
-    [fit] = result.required_fit.by_level
-    if (found := fit.scale_elasticities(X)) is None:
-        return {}
-    is_cost = side_of(fit, side) == "cost"
-    return {"scale_elasticity": 1 / np.where(found == 0, np.nan, found) if is_cost else found}
-
-
-def _shadow_prices(result: Result, X: Floats, ranges: bool) -> dict[str, Floats]:
-    """Return how much of each output one more unit of each input is worth, at the same distance."""
-    [fit] = result.required_fit.by_level
-    surface, outputs = fit.terms[0], outputs_of(result.options)
-    assert isinstance(surface, FittedSurface)
-    x, names, spread = fit.own(surface, X), surface.predictors, result.spreads[fit.responses[0]]
-    pairs = [
-        (j, names.index(output)) for j, name in enumerate(names) if name not in outputs for output in outputs
+    spreads = np.array([result.spreads[name] for name in fit.responses])
+    heights = np.nan_to_num(fitted, nan=-np.inf)
+    order = np.argsort(heights + _TOUCHING * spreads * np.arange(len(levels))[:, None, None], axis=0)
+    tables = np.take_along_axis(np.array([list(each.values()) for each in found]), order[:, None], axis=0)
+    return fit.inverse_link(np.sort(linked, axis=0)), [
+        dict(zip(found[0], own, strict=True)) for own in tables
     ]
-    slopes = np.abs(surface.slopes_at(x)[..., 0])
-    slopes[slopes * [result.spreads[name] for name in names] < _NO_SLOPE * spread] = 0
-    with np.errstate(divide="ignore", invalid="ignore"):
-        prices = np.reshape([slopes[:, j] / slopes[:, k] for j, k in pairs], (len(pairs), len(x))).T
-    found = {"shadow_price": prices}
-    if ranges:
-        low, high = np.full((2, *prices.shape), np.nan)
-        if allowed := _allowed_planes(result):
-            with progress_shown(True):
-                low, high = TouchingPlanes(surface, x, fit.left_for(surface, allowed), spread).price_ranges(
-                    pairs
-                )
-        # Its own price is allowed, though that meets the rows only to a solver's tolerance.
-        found["shadow_price_low"] = np.where(prices < low, prices, low)
-        found["shadow_price_high"] = np.where(prices > high, prices, high)
-    return {
-        f"{kind}[{names[j]},{names[k]}]": values[:, at]
-        for at, (j, k) in enumerate(pairs)
-        for kind, values in found.items()
-    }
-
-
-def _predictor_columns(fit: Fit, kinds: dict[str, Floats]) -> dict[str, Floats]:
-    columns: dict[str, Floats] = {}
-    for at, predictor in enumerate(fit.predictors):
-        for name, values in kinds.items():
-            columns |= _by_response(name, values[:, at], fit, predictor)
-    return columns
 
 
 def _efficiency_columns(result: Result, observed: Floats, fitted: Floats, side: str | None) -> dict[str, Any]:

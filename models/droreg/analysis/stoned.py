@@ -16,8 +16,11 @@ from droreg.aliases import Floats
 from droreg.analysis.pairing import Pairing, dataset_for
 from droreg.analysis.sides import check_side, efficiency_ratios, side_of
 from droreg.errors import NotApplicableError, OptionError
-from droreg.formulations.sample import Table
+from droreg.formulations.sample import Sample, Table
 from droreg.results.result import Fitted, Result, result_of
+
+# The names of the mean scores, each with the least and the most that it can be.
+MEAN_SCORES = {"mean_inefficiency": (0.0, math.inf), "mean_efficiency": (0.0, 1.0)}
 
 _MEAN = math.sqrt(2 / math.pi)  # of |N(0, 1)|, whose variance and third central moment follow
 _VARIANCE = 1 - 2 / math.pi
@@ -49,28 +52,40 @@ def efficiency(
     Raises:
         InputError: The residuals are skewed the wrong way, or so much that they leave no room for noise.
     """
-    check_side(side)
     result = result_of(result)
-    fit, options = result.one_level("Efficiency is"), result.options
+    data = dataset_for(result, X, Y, weights)
+    return _scores(result, result.draw or Pairing.of(result, data).sample, data, side)
+
+
+def mean_scores(result: Result, sample: Sample, side: str | None) -> dict[str, float]:
+    """Return the weighted means of the scores of the rows that were fitted."""
+    scores = _scores(result, sample, sample.data, side).drop(columns="target", errors="ignore")
+    if scores.isna().any(axis=None) and result.draw is None:
+        raise NotApplicableError("A mean efficiency needs every response and every target to be positive.")
+    # A draw may move a small firm's target below zero, where its ratio has passed 0.
+    means = np.average(scores.fillna(0), axis=0, weights=sample.data.weights)
+    return dict(zip(MEAN_SCORES, means.tolist(), strict=False))
+
+
+def _scores(result: Result, sample: Sample, data: Dataset, side: str | None) -> pd.DataFrame:
+    """Score the rows of `data`, by the split of the residuals of `sample`."""
+    check_side(side)
+    fit = result.one_level("Efficiency is")
     _refuse_what_has_no_split(result, side)
     side = side_of(fit, side)
     sign = 1 if side == "cost" else -1
-    data = dataset_for(result, X, Y, weights)
-    sample = result.draw or Pairing.of(result, data).sample
     errors = sign * (sample.Y - fit.evaluate(sample.matrix))[:, 0]
     if result.draw is None:
-        _refuse_if_unsplit(
-            errors, sample.weights, sign, 1 if sample.is_log else result.spreads[fit.responses[0]]
-        )
+        spread = 1 if sample.is_log else result.spreads[fit.responses[0]]
+        _refuse_if_unsplit(errors, sample.weights, sign, spread)
     sigma_u, sigma_v = _deviations(errors, sample.weights)
 
     y = data.Y.to_numpy()[:, 0]
     mean = _MEAN * sigma_u
-    u = _expected_inefficiency(
-        sign * (fit.link(y) - fit.evaluate(data.X.to_numpy())[:, 0]) + mean, sigma_u, sigma_v
-    )
+    residuals = fit.link(y) - fit.evaluate(data.X.to_numpy())[:, 0]
+    u = _expected_inefficiency(sign * residuals + mean, sigma_u, sigma_v)
     scores = pd.DataFrame({"inefficiency": u}, data.table.index)
-    if not options.direction:
+    if not result.options.is_distance:
         target = fit.inverse_link(fit.link(y) - sign * u)
         scores["efficiency"] = efficiency_ratios(y, target, side)
         scores["target"] = target
@@ -92,7 +107,7 @@ def _refuse_what_has_no_split(result: Result, side: str | None) -> None:
             "Efficiency moves the fit by a constant, which would break its returns to scale. Give "
             "error='multiplicative', or no returns."
         )
-    if options.direction and side == "cost":
+    if options.is_distance and side == "cost":
         raise OptionError("side", "cannot be 'cost' for a distance.")
 
 

@@ -28,7 +28,7 @@ _LEAST_VISIBLE = 0.02
 _LEAST_FREEDOM = 2  # The estimate of it runs low where one row or group dominates.
 _MOST_COPIES = 100_000
 _ROUNDING = 1e-9
-_UNCHECKED = "unchecked: the coverage of your own statistic is not known"
+UNCHECKED = "unchecked: the coverage of your own statistic is not known"
 
 
 class Support(NamedTuple):
@@ -56,7 +56,7 @@ def supports(
             bias = edge_biases[subject] if isinstance(subject, int) else 0.0
             found.append(evidence.support(subject, level)._replace(bias=bias))
     of_a_mean = evidence.support(None, min(options.levels[0], 1 - options.levels[-1]))
-    found += [of_a_mean._replace(reason=of_a_mean.reason or _UNCHECKED)] * (len(names) - len(found))
+    found += [of_a_mean._replace(reason=of_a_mean.reason or UNCHECKED)] * (len(names) - len(found))
     return pd.DataFrame(found, names)
 
 

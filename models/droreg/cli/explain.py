@@ -20,7 +20,7 @@ from droreg.options.settings import SolveSettings
 from droreg.results.figures import figure_format
 
 if TYPE_CHECKING:
-    from pandas import DataFrame, Series
+    from pandas import DataFrame
 
     from drodata import Dataset
     from droreg.analysis.bounds import Bounds
@@ -87,19 +87,11 @@ def explain(
         bounds = _bounds(result, dataset, flags)
         curve = None if result.options.is_multiplicative else droreg.stress(result, dataset, **options)
         split = droreg.efficiency(result, dataset, side=flags["side"]) if scores else None
-
-        def mean_efficiency(draw: Result) -> Series[float]:
-            means = droreg.efficiency(draw, dataset, side=flags["side"]).drop(
-                columns="target", errors="ignore"
-            )
-            return means.mean().add_prefix("mean_")
-
         intervals = None
         if flags["draws"] is not None:
             asked = {name: flags[name] for name in ("draws", "confidence", "counts")}
-            intervals = droreg.bootstrap(
-                result, dataset, statistic=mean_efficiency if scores else None, **asked, **options
-            )
+            side = (flags["side"] or True) if scores else False
+            intervals = droreg.bootstrap(result, dataset, efficiency=side, **asked, **options)
         if rows:
             report = droreg.by_row(
                 result, dataset, training=dataset, side=flags["side"], ranges=not flags["no_ranges"]

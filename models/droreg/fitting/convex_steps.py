@@ -5,12 +5,13 @@ convex rest. It is then halved until the true objective falls. The search ends w
 nothing.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 
+from droreg._util.deadline import Deadline
 from droreg._util.status import LIMITS, Status
 from droreg.aliases import Floats
 from droreg.fitting.judging import recover
@@ -20,8 +21,10 @@ from droreg.lazy.batch import Rows
 from droreg.lazy.expressions import Point
 from droreg.lazy.formulas import Definitions
 from droreg.lazy.matrices import widened
+from droreg.solvers.options import SolverOptions
 from droreg.solving.dual_bound import DualBound
 from droreg.solving.loop import CuttingPlaneLoop, LoopResult
+from droreg.solving.methods import Methods, Search
 from droreg.solving.program import Program
 from droreg.solving.scaling import scaling_of
 from droreg.solving.verification import allowed_gap
@@ -32,8 +35,6 @@ _MAX_HALVINGS = 20
 _MOST_SHRINKAGE = 3  # of a value in one step. Further down, a tangent is far from the logarithm.
 _FEASIBLE = 1e-7
 _NO_GAIN = 0.5  # of the tolerance
-
-type Search = tuple[CuttingPlaneLoop, LoopResult]
 
 
 def has_only_logarithms(program: Program, edits: Mapping[Regression, Edits]) -> bool:
@@ -49,20 +50,22 @@ def has_only_logarithms(program: Program, edits: Mapping[Regression, Edits]) -> 
 
 
 class ConvexSteps:
-    """`solve` takes a convex program. The search starts from the values that the model's variables have."""
+    """A search starts from the values that the model's variables have."""
 
-    def __init__(
-        self, program: Program, edits: Mapping[Regression, Edits], solve: Callable[[Program], Search]
-    ) -> None:
+    def __init__(self, program: Program, edits: Mapping[Regression, Edits], requested: SolverOptions) -> None:
         self._program = program
         self._edits = edits
-        self._solve = solve
+        self._requested = requested
+        self._methods: Methods | None = None
         self._arguments = np.ravel(program.definitions.arguments)
         # Each formula is this multiple of the logarithm of its argument.
         self._signs = program.definitions.at(np.full(len(program.cost), np.exp(1)))
 
-    def search(self, tolerance: float) -> Search:
-        loop, found = self._first_step()
+    def change_objective(self, program: Program) -> None:
+        self._program = program
+
+    def search(self, deadline: Deadline) -> Search:
+        loop, found = self._first_step(deadline)
         counts = np.array([found.rounds, found.iterations])
         seconds = loop.solver_seconds
         if found.point is None or found.status is not Status.OPTIMAL:
@@ -74,14 +77,14 @@ class ConvexSteps:
             step = self._tangent_program(
                 at, at * np.maximum(1 - limits, 1 / _MOST_SHRINKAGE), at * (1 + limits)
             )
-            loop, found = self._solve(found.duals.seed(step) if found.duals else step)
+            loop, found = self._solve(step, deadline)
             counts += found.rounds, found.iterations
             loop.solver_seconds = seconds = seconds + loop.solver_seconds
             found = replace(found, rounds=int(counts[0]), iterations=int(counts[1]))
             if found.point is None or found.status is not Status.OPTIMAL:
                 status = found.status if found.status in LIMITS else Status.ERROR
                 return self._ended(loop, replace(found, status=status), current)
-            least_gain = _NO_GAIN * allowed_gap(step, loop.scaling, current, tolerance)
+            least_gain = _NO_GAIN * allowed_gap(step, loop.scaling, current, self._requested.tolerance)
             if (better := self._better(loop, current, found.point.values, least_gain)) is not None:
                 # Steps zigzag around an optimum that is at no vertex, so a value that turns is reined in.
                 before, moves, current = moves, better[self._arguments] - at, better
@@ -95,16 +98,24 @@ class ConvexSteps:
         message = f"The fit was still changing after {_MAX_STEPS} convex steps."
         return self._ended(loop, replace(found, status=Status.SOLVER_LIMIT, message=message), current)
 
-    def _first_step(self) -> Search:
+    def _first_step(self, deadline: Deadline) -> Search:
         """The start need not be convex, so this is taken whole. Its floor must not pass for a conflict."""
         program = self._program
         typical = scaling_of(program.convex_part()).origin
         at = np.array([program.columns.variables[j].value or typical[j] for j in self._arguments.tolist()])
         at = np.maximum(at, program.lower[self._arguments])
-        loop, found = self._solve(self._tangent_program(at, at.min() / _MOST_SHRINKAGE))
+        loop, found = self._solve(self._tangent_program(at, at.min() / _MOST_SHRINKAGE), deadline)
         if found.point is None and found.status not in LIMITS:
-            return self._solve(self._tangent_program(at, 0.0))
+            return self._solve(self._tangent_program(at, 0.0), deadline)
         return loop, found
+
+    def _solve(self, step: Program, deadline: Deadline) -> Search:
+        if self._methods:
+            self._methods.change_numbers(step)
+        else:
+            # A step's points are no fits, so none can be repaired to meet a loose tolerance.
+            self._methods = Methods(step, replace(self._requested, tolerance=self._requested.row_tolerance))
+        return self._methods.first_proved(deadline)
 
     def _tangent_program(
         self, at: Floats, floor: Floats | float, ceiling: Floats | float = np.inf

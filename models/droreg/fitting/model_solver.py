@@ -1,9 +1,7 @@
 """Solve a model by each method of its plan in turn, until one gives an answer that stands."""
 
 from collections.abc import Iterator
-from copy import copy
 from dataclasses import fields, replace
-from functools import partial
 from time import perf_counter
 
 from droreg._util import progress
@@ -11,26 +9,20 @@ from droreg._util.deadline import Deadline
 from droreg._util.memory import collector_paused
 from droreg._util.status import LIMITS, SOLVED, Status
 from droreg._util.threads import thread_limit
-from droreg.aliases import Floats, Model
-from droreg.fitting.convex_steps import ConvexSteps, Search, has_only_logarithms
+from droreg.aliases import Model
+from droreg.fitting.convex_steps import ConvexSteps, has_only_logarithms
 from droreg.fitting.inspection import inspected, starts_for
 from droreg.fitting.judging import ENDINGS, Attempt, Judge, recover
-from droreg.lazy.component import lazy_components
 from droreg.lazy.expressions import Point
 from droreg.options.settings import SolveSettings
 from droreg.solvers.options import SolverOptions
 from droreg.solvers.table import SOLVERS, backend_for
 from droreg.solving import plugin as plugin  # Importing it registers SolverFactory("clarabel").
-from droreg.solving.branching import branch_and_bound
 from droreg.solving.compiling import with_current_objective
 from droreg.solving.conflicts import diagnose
-from droreg.solving.duals import Duals
-from droreg.solving.initial_estimate import initial_estimate
 from droreg.solving.local_search import local_search
-from droreg.solving.loop import CuttingPlaneLoop, LoopResult
+from droreg.solving.methods import Methods, Search
 from droreg.solving.planning import plan
-from droreg.solving.program import Program
-from droreg.solving.verification import is_closed
 
 _FINAL = *SOLVED, *LIMITS, Status.INTERRUPTED
 _DENIALS = {Status.INFEASIBLE: "feasible point", Status.UNBOUNDED: "finite optimum"}
@@ -46,29 +38,25 @@ class ModelSolver:
         self._measures_gaps = keeps_gaps or progress.is_watched()
         shared = {field.name for field in fields(SolverOptions)} & SolveSettings.model_fields.keys()
         requested = SolverOptions(**{name: getattr(settings, name) for name in shared})
-        self._requested = requested
         is_nonlinear_solver = requested.solver == "ipopt" or (
             requested.solver not in ("auto", *SOLVERS)
             and backend_for(requested.solver).capabilities.nonlinear
         )
-        self._takes_steps = not is_nonlinear_solver and has_only_logarithms(self.program, self.edits)
-        self._plan = [] if self._takes_steps else plan(self.program, requested)
-        self._loops: list[CuttingPlaneLoop] = []
-        self._duals: Duals | None = None
-        self._estimate: Floats | None = None
+        self._steps: ConvexSteps | None = None
+        self._methods: Methods | None = None
+        self._local_plan: list[SolverOptions] = []
+        if not is_nonlinear_solver and has_only_logarithms(self.program, self.edits):
+            self._steps = ConvexSteps(self.program, self.edits, requested)
+        elif self.program.definitions:
+            self._local_plan = plan(self.program, requested)
+        else:
+            self._methods = Methods(self.program, requested)
 
     def reread_objective(self) -> None:
         """Take up a change to the model that touched nothing but its objective."""
         self.program = with_current_objective(self.program)
-        if self._loops and self._loops[0].options.is_structured and not self._loops[0].options.is_loose:
-            # Rows that do not bind slow an interior-point method, so it starts again from those that did.
-            self.program = self._duals.seed(self.program) if self._duals else self.program
-            self._loops.clear()
-        # A new objective has other residuals near zero, and screening afresh finds them sooner.
-        if self._estimate is not None:
-            self._loops.clear()
-        for loop in self._loops:
-            loop.program = self.program
+        if searcher := self._steps or self._methods:
+            searcher.change_objective(self.program)
 
     @collector_paused()
     def run(self, deadline: Deadline) -> Attempt:
@@ -80,7 +68,6 @@ class ModelSolver:
         attempts: list[Attempt] = []
         start = perf_counter()
         for loop, search in self._searches(deadline):
-            self._duals = search.duals
             self.search_seconds = perf_counter() - start
             attempts.append(Judge(loop, search, self.edits, self.settings).attempt(deadline))
             # A limit in one solver's own words does not bind the others that `auto` may try.
@@ -100,58 +87,15 @@ class ModelSolver:
         """Return the point of the fits that a point gives. An analyst's lazy rows may not hold there yet."""
         return recover(self.edits, point)[0]
 
-    def _searches(self, deadline: Deadline) -> Iterator[tuple[CuttingPlaneLoop, LoopResult]]:
-        """Search by each method of the plan in turn."""
-        if self._takes_steps:
-            steps = ConvexSteps(self.program, self.edits, partial(self._convex_step, deadline=deadline))
-            yield steps.search(self.settings.tolerance)
-            return
-        if self.program.definitions:
+    def _searches(self, deadline: Deadline) -> Iterator[Search]:
+        if self._steps:
+            yield self._steps.search(deadline)
+        elif self._methods:
+            repair = self._repaired if self.edits else None
+            yield from self._methods.searches(deadline, repair, self._measures_gaps)
+        else:
             starts = starts_for(self.program, self.edits, self.settings.threads, deadline)
-            yield from (local_search(starts, options, deadline) for options in self._plan)
-            return
-        last = None
-        for loop in self._each_loop(deadline):
-            if last and loop.repeats(last):
-                continue
-            with deadline.interruptible():
-                if loop.options.branches:
-                    search = branch_and_bound(loop, self.settings.tolerance, deadline)
-                else:
-                    search = loop.search(
-                        deadline, self._repaired if self.edits else None, self._measures_gaps
-                    )
-            yield loop, search
-            last = loop
-
-    def _convex_step(self, program: Program, deadline: Deadline) -> Search:
-        """Solve a program that stands for the model. Its points are no fits, so none can be repaired."""
-        step = copy(self)
-        step.program, step.edits, step._loops, step._takes_steps = program, {}, [], False
-        step._plan = plan(program, replace(self._requested, tolerance=self._requested.row_tolerance))
-        for loop, search in step._searches(deadline):
-            bound, point = search.dual_bound, search.point
-            is_proved = (
-                bound
-                and point
-                and is_closed(program, loop.scaling, point.values, bound, loop.options.tolerance)
-            )
-            if search.status in LIMITS or is_proved:
-                return loop, search
-        return loop, replace(
-            search, status=Status.ERROR if search.status is Status.OPTIMAL else search.status
-        )
-
-    def _each_loop(self, deadline: Deadline) -> Iterator[CuttingPlaneLoop]:
-        needs_estimate = not any(block.is_listed for block in lazy_components(self.program.model))
-        for number, options in enumerate(self._plan):
-            if number == len(self._loops):
-                if options.screens and needs_estimate:
-                    self._estimate = initial_estimate(self.program, deadline, near=self._estimate)
-                    needs_estimate = False
-                estimate = self._estimate if options.screens else None
-                self._loops.append(CuttingPlaneLoop(self.program, options, estimate))
-            yield self._loops[number]
+            yield from (local_search(starts, options, deadline) for options in self._local_plan)
 
 
 def _note(when: str, attempt: Attempt) -> str:

@@ -6,7 +6,7 @@ from time import perf_counter
 
 from droreg._util import progress
 from droreg._util.deadline import Deadline
-from droreg._util.status import Status
+from droreg._util.status import SOLVED, Status
 from droreg.aliases import Model
 from droreg.errors import InputError
 from droreg.fitting.declaring import declare
@@ -86,7 +86,7 @@ class Refitter:
             violation=attempt.violation,
         )
         # A failed solve may leave a bad basis or bad cuts, so the next starts afresh.
-        if result.status is not Status.OPTIMAL:
+        if result.status not in SOLVED:
             self._solver = None
         return result
 

@@ -154,7 +154,7 @@ def _regression_fields(regression: Regression, attempt: Attempt, settings: Solve
         fields["edits"] = edits.model_copy(update={"replaces_loss": True})
     if fields["edits"].replaces_loss or {"objective", "penalty", "penalty_bound"} & set(edits.components):
         fields["objective_meaning"] = None
-    if isinstance(recorded["radius"], str) and not regression.options.direction:
+    if isinstance(recorded["radius"], str) and not regression.options.is_distance:
         fields["notes"] = (*_constant_fits(regression, fit), *fields["notes"])
     return fields
 

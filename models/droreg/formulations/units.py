@@ -45,9 +45,7 @@ class Units:
             return ColumnSizes(np.where(scale > 0, scale, 1.0), centre, np.where(spread > 0, spread, 1.0))
 
         predictors, x, y = sample.data.predictors, sizes(sample.matrix, False), sizes(sample.Y, True)
-        if (
-            options.direction
-        ):  # A distance is in steps of the direction, and its response says nothing of that.
+        if options.is_distance:  # It is in steps of the direction, and its response says nothing of that.
             steps = np.array([options.direction.get(name, 0.0) for name in predictors]) / x.spread
             y = y._replace(spread=1 / steps.sum(keepdims=True))
         if not sample.is_log:

@@ -236,6 +236,11 @@ class ModelOptions(_Options):
         return self.loss == "squared" or self.expectile is not None
 
     @property
+    def is_distance(self) -> bool:
+        """Only a distance has a direction, and one that was not given is filled in before the fit."""
+        return bool(self.direction)
+
+    @property
     def is_multiplicative(self) -> bool:
         return self.error == "multiplicative"
 

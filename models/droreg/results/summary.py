@@ -137,7 +137,7 @@ def _model_text(result: Record) -> str:
         return result.model
     predictors = counted(len(input_names(fit.predictors, fit.categories)), "predictor")
     rows = counted(result.n_samples or 0, "row")
-    if result.options.direction:
+    if result.options.is_distance:
         return f"distance function of {', '.join(input_names(fit.predictors, fit.categories))}, on {rows}"
     return f"{result.model} fit of {', '.join(fit.responses)} on {predictors} and {rows}"
 
@@ -147,7 +147,7 @@ def _frontier_facts(options: ModelOptions) -> Iterator[tuple[str, str]]:
         yield "Error", "multiplicative, so the loss and any linear terms are in logarithms"
     if options.returns:
         yield "Returns", f"{options.returns}, to scale"
-    if options.direction:
+    if options.is_distance:
         yield "Direction", ", ".join(f"{step:.6g} in {name}" for name, step in options.direction.items())
 
 

@@ -51,8 +51,9 @@ class Capabilities:
     """What a solver can take.
 
     With `warm_starts` it goes on from its last basis. With a `row_callback` it takes rows while it iterates.
-    If it `relaxes_integers`, `set_integers` switches their integrality off and on. A `nonlinear` solver
-    takes defined columns. If it `is_global`, it also proves that such a problem is infeasible.
+    If it `relaxes_integers`, `set_integers` switches their integrality off and on. If it `restates`, it goes
+    on from where it was after a change of coefficients. A `nonlinear` solver takes defined columns. If it
+    `is_global`, it also proves that such a problem is infeasible.
     """
 
     integers: bool = False
@@ -62,6 +63,7 @@ class Capabilities:
     row_callback: bool = False
     needs_chain: bool = False
     relaxes_integers: bool = False
+    restates: bool = False
     nonlinear: bool = False
     is_global: bool = False
 
@@ -108,6 +110,10 @@ class Backend(ABC):
     def load_and_solve(self, problem: Problem, deadline: Deadline) -> SolverResult:
         self.load(problem)
         return self.solve(problem, deadline)
+
+    def restate(self, problem: Problem) -> None:
+        """Take a problem with the same rows and columns as the last, and slightly different numbers."""
+        raise NotImplementedError
 
     def add_columns(self, lower: Floats, upper: Floats, integer: Mask) -> None:
         return

@@ -50,7 +50,7 @@ _LIMITS = (
 
 
 class Highs(Backend):
-    capabilities = Capabilities(integers=True, warm_starts=True, relaxes_integers=True)
+    capabilities = Capabilities(integers=True, warm_starts=True, relaxes_integers=True, restates=True)
     how_to_install = "pip install highspy"
 
     def __init__(self, options: SolverOptions) -> None:
@@ -68,6 +68,13 @@ class Highs(Backend):
 
     def version(self) -> str:
         return self._highs.version()
+
+    def restate(self, problem: Problem) -> None:
+        basis = self._highs.getBasis()
+        self._highs.clearModel()
+        self.load(problem)
+        if basis.valid:
+            self._highs.setBasis(basis)
 
     def add_columns(self, lower: Floats, upper: Floats, integer: Mask) -> None:
         integers = self._highs.getNumCol() + np.flatnonzero(integer)

@@ -9,7 +9,7 @@ from droreg._util.status import Status
 from droreg._util.threads import POOLS
 from droreg.solvers.backend import Backend, Capabilities, SolverResult
 from droreg.solvers.interior.linking import MAX_FACTORED
-from droreg.solvers.interior.run import InteriorPointSolve, NeedsNewLayout
+from droreg.solvers.interior.run import InteriorPointSolve, NeedsNewLayout, Position
 from droreg.solvers.options import SolverOptions
 from droreg.solvers.problem import Problem
 
@@ -18,19 +18,24 @@ _MAX_ROWS_KEPT = 200_000
 
 
 class Structured(Backend):
-    capabilities = Capabilities(second_order_cones=True, row_callback=True)
+    capabilities = Capabilities(second_order_cones=True, row_callback=True, restates=True)
     how_to_install = "it comes with droreg"
 
     def __init__(self, options: SolverOptions) -> None:
         super().__init__(options)
         # A solve that stopped early is still far enough inside to be a good start for the next radius.
         self._unfinished: InteriorPointSolve | None = None
+        self._midway: Position | None = None
+        self._start: Position | None = None
         for name, value in options.native_options.items():
             if name != "max_iterations" or not isinstance(value, int):
                 raise self._refusal(name)
 
     def version(self) -> str:
         return metadata.version("droreg")
+
+    def restate(self, problem: Problem) -> None:
+        self._start = self._midway
 
     def solve(self, problem: Problem, deadline: Deadline) -> SolverResult:
         if problem.has_crossed_bounds:
@@ -40,6 +45,9 @@ class Structured(Backend):
             run, self._unfinished = self._unfinished, None
             if run is None or not run.try_warm_start(problem):
                 run = InteriorPointSolve(problem, self)
+            start, self._start = self._start, None
+            if start:
+                run.start_near(start)
             while True:
                 if run.dense_order > MAX_FACTORED:
                     return _too_dense(run.dense_order)
@@ -52,6 +60,7 @@ class Structured(Backend):
         is_small = len(problem.rows) <= _MAX_ROWS_KEPT
         if result.is_near_enough and is_small:
             self._unfinished = run
+        self._midway = run.midway() if result.status is Status.OPTIMAL else None
         return result
 
 

@@ -106,7 +106,7 @@ class CuttingPlaneLoop:
             unit = first_unit / _COST_FACTORS[len(tries)]
             found = self.converge(unit, deadline, tries[-1] if tries else _START)
             tries.append(found := self._with_dual_bound(found, deadline))
-            if self._is_closed(found):
+            if self.is_closed(found):
                 break
             if found.status is Status.OPTIMAL and len(tries) < len(_COST_FACTORS):
                 continue  # with larger costs
@@ -133,6 +133,15 @@ class CuttingPlaneLoop:
         if found.status in LIMITS and found.point is None and self.estimate is not None:
             return replace(found, point=Point(self.program.columns, self.estimate.copy()))
         return found
+
+    @property
+    def can_restate(self) -> bool:
+        return self.relaxation.backend.capabilities.restates and not self.options.branches
+
+    def restate(self, program: Program) -> None:
+        """Take other numbers for the bounds and the stated rows. The generated rows stay."""
+        self.program = program
+        self.relaxation.restate(program.stated_problem(self.scaling), 1 / program.rows.sizes(self.scaling))
 
     def repeats(self, other: CuttingPlaneLoop) -> bool:
         """Whether the two differ only in that the other was free to relax, and found nothing to."""
@@ -255,7 +264,7 @@ class CuttingPlaneLoop:
         self.second_solve_seconds += prover.second_solve_seconds
         return found
 
-    def _is_closed(self, found: LoopResult) -> bool:
+    def is_closed(self, found: LoopResult) -> bool:
         if found.point is None or found.dual_bound is None:
             return False
         return is_closed(

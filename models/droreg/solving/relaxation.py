@@ -100,6 +100,17 @@ class Relaxation:
         self._pending.append((rows, sources))
         self._idle_rounds = np.append(self._idle_rounds, np.zeros(len(rows), dtype=np.intp))
 
+    def restate(self, stated: Problem, shifts: Floats) -> None:
+        """Replace the first rows, and the bounds of the first columns, by those of `stated`."""
+        problem, sources = self.problem, self.now.sources
+        is_generated = np.arange(len(problem.rows)) >= len(stated.rows)
+        problem = replace(problem, rows=Rows.stack([stated.rows, problem.rows.take(is_generated)]))
+        self._now = Snapshot(
+            problem, replace(sources, shifts=np.append(shifts, sources.shifts[is_generated]))
+        )
+        self._set_bounds(stated.lower, stated.upper)
+        self.backend.restate(self._with_capped_bounds(self.problem))
+
     def mark_chain(self, joints: Joints) -> None:
         earlier = self.problem.joints
         self._edit(replace(self.problem, joints=earlier.followed_by(joints) if earlier else joints))

@@ -19,6 +19,7 @@ from droreg.solvers.interior.standard_form import Inequalities, StandardForm
 
 _INITIAL_MU = 5.0
 _WARM_START_SHIFT = 0.1  # the share of the way back to the first iterate
+_LEAST_NEW_SLACK = 0.1  # of μ
 _DIKIN_RADIUS = 1.2
 
 # A step aims at σ times the gap. It also leaves this much gap for each unit by which added rows are violated.
@@ -73,6 +74,14 @@ class Iterate:
         self.u = (1 - _WARM_START_SHIFT) * self.u
         self.s = self.s + _WARM_START_SHIFT * (s - self.s)
         self.z = self.z + _WARM_START_SHIFT * (z - self.z)
+        self._update_residuals()
+
+    def resume(self, u: Floats, s: Floats, z: Floats) -> None:
+        """Go on from an iterate of a similar problem. A row that it did not have yet has NaN."""
+        is_new, mu = np.isnan(s), float(np.nanmean(s * z))
+        slacks = self.constraints.h - self.constraints.G.times(u)
+        self.u, self.s = u, np.where(is_new, np.maximum(np.abs(slacks), _LEAST_NEW_SLACK * mu), s)
+        self.z = np.divide(mu, self.s, out=z.copy(), where=is_new)
         self._update_residuals()
 
     @property

@@ -7,7 +7,7 @@ from scipy.linalg import LinAlgError
 
 from droreg._util.deadline import Deadline
 from droreg._util.status import Status
-from droreg.aliases import Floats, Mask
+from droreg.aliases import Floats, Ints, Mask
 from droreg.lazy import Rows
 from droreg.solvers.backend import Backend, SolverResult
 from droreg.solvers.interior.early_finish import CENTRING_STEPS, DUAL_TOLERANCE, EarlyFinish
@@ -24,6 +24,8 @@ _SMALL_ERROR = 10
 # The steps without progress after which the method gives up.
 _PATIENCE = 40
 _PATIENCE_IF_SMALL_ERROR = 3
+# A similar problem goes on from the last iterate with this relative gap. A later one can stall for long.
+_MIDWAY_GAP = 5e-3
 _DIVERGED = 1e13
 _MAX_NEW_BORDER_ROWS = 100
 
@@ -40,6 +42,16 @@ class _Checkpoint:
     z: Floats
 
 
+@dataclass(frozen=True, eq=False)
+class Position:
+    """An iterate, in an order that no layout affects. `sides` names its rows, by source and sign."""
+
+    values: Floats
+    sides: Floats
+    s: Floats
+    z: Floats
+
+
 class InteriorPointSolve:
     """Keeps its best iterate, since the last ones can lose accuracy."""
 
@@ -49,9 +61,11 @@ class InteriorPointSolve:
         first = self._form.pop_first_inequalities()
         self._backend = backend
         options = backend.options
-        self._gap_tolerance = options.accuracy / 5 * problem.typical_objective * self._form.cost_factor
+        self._typical_objective = problem.typical_objective * self._form.cost_factor
+        self._gap_tolerance = options.accuracy / 5 * self._typical_objective
         self._primal_tolerance = 5 * options.row_accuracy
         self._iterate = Iterate(self._form, first, self._gap_tolerance / 3)
+        self._midway = self._iterate.u, self._iterate.s, self._iterate.z
         self._added: list[Rows] = []
         self._n_rows = len(problem.rows)
         self._sources = [first.sources]
@@ -85,6 +99,24 @@ class InteriorPointSolve:
         self._iterate.warm_start(self._form.cost)
         return True
 
+    def midway(self) -> Position:
+        sides, order = self._sorted_sides()
+        u, s, z = self._midway
+        later = np.full(len(order) - len(s), np.nan)
+        return Position(self._form.values(u), sides, np.append(s, later)[order], np.append(z, later)[order])
+
+    def start_near(self, earlier: Position) -> None:
+        """Start from the `midway` of a problem with slightly different numbers, if it had the same rows."""
+        sides, order = self._sorted_sides()
+        if np.array_equal(sides, earlier.sides):
+            ranks = np.argsort(order)
+            self._iterate.resume(self._form.reduced(earlier.values), earlier.s[ranks], earlier.z[ranks])
+
+    def _sorted_sides(self) -> tuple[Floats, Ints]:
+        sides = np.array([np.concatenate(self._sources), np.concatenate(self._signs)])
+        order = np.lexsort(sides)
+        return sides[:, order], order
+
     def until_done(self, max_iterations: int, deadline: Deadline) -> SolverResult:
         iterate = self._iterate
         best = _Checkpoint(np.inf, 0, iterate.u, iterate.z)
@@ -106,6 +138,8 @@ class InteriorPointSolve:
                     Status.OPTIMAL, early.values, duals, iterations=count, is_near_enough=True
                 )
             latest = self._measure(count)
+            if iterate.gap > _MIDWAY_GAP * self._typical_objective:
+                self._midway = iterate.u, iterate.s, iterate.z
             if best.error / 2 < latest.error < _ACCEPTABLE_ERROR and iterate.gap < 2 * iterate.min_gap:
                 iterate.min_gap /= 10  # The dual residual stalls at a size of about μ.
             if latest.error < best.error * (0.5 if best.error < _SMALL_ERROR else 1) or latest.error <= 1:

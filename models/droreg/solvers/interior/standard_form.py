@@ -99,6 +99,10 @@ class StandardForm:
     def values(self, u: Floats) -> Floats:
         return np.asarray(self._map @ u + self._substitution.offset)
 
+    def reduced(self, values: Floats) -> Floats:
+        """Return the u that gives these values to the columns that are kept."""
+        return values[self._substitution.is_kept][self.layout.order]
+
     def duals(self, problem: Problem, sources: Ints, signed_multipliers: Floats) -> Floats:
         """Return ∂objective/∂side for the rows of `problem`, which may have gained some since."""
         both = np.zeros(len(problem.rows) + problem.width)  # The bounds count back from the end.
