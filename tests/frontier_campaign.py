@@ -3,18 +3,22 @@
 Usage: python tests/frontier_campaign.py [COUNT [FIRST_SEED]]
 
 A multiplicative fit is not convex. So its objective is worked out again from its predictions, and the
-reference must find no better fit near it.
+reference must find no better fit near it. What users take away from each fit is then held to its predictions.
 """
 
 import sys
 import warnings
 from collections import Counter
+from contextlib import chdir
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+import pyomo.environ as pyo
 
 import droreg
 import reference
+from readers import solve_file
 
 LOSSES = [{}, {"quantile": 0.1}, {"quantile": 0.9}, {"loss": "squared"}, {"expectile": 0.8}]
 
@@ -59,6 +63,13 @@ class Case:
         report = droreg.by_row(result, X, Y_given)
         low, own, high = (report.filter(like=f"price{end}[").to_numpy() for end in ("_low", "", "_high"))
         assert not ((low > own) | (own > high) | (np.isnan(low) & np.isfinite(own))).any(), "a price's range"
+        self.check_uses(result, X.join(Y_given), "distance")
+        if result.model_class != "LP":
+            return
+        options = {"radius": self.radius, "norm": self.norm, "direction": given, **self.common}
+        droreg.write(droreg.build("distance", X, Y_given, **options), "model.mps")
+        exported = solve_file("highs", "model.mps")[0]
+        assert np.isclose(exported, result.objective, 1e-4, 1e-5), f"the export's optimum is {exported}"
 
     def check_multiplicative(self):
         rng = self.rng
@@ -74,6 +85,39 @@ class Case:
             model, self.X, Z, y.ravel(), heights, self.radius, self.norm, returns=returns, **self.common
         )
         assert np.isclose(result.objective, nearby, 2e-4, 2e-6), (result.objective, nearby)
+        self.check_uses(result, X, "fitted")
+
+        options = self.loss | {
+            "radius": self.radius,
+            "norm": self.norm,
+            "returns": returns,
+            "increasing": True,
+        }
+        X = X.iloc[:, :-1]  # Only a fit without controls embeds.
+        estimator = droreg.DROConvexRegressor(model, error="multiplicative", **options).fit(
+            X, Y, self.weights
+        )
+        self.check_uses(estimator.result_, X, "fitted")
+
+    def check_uses(self, result, rows, column):
+        """A saved fit, a report and an embedding must give what `predict` does, at rows in the hull."""
+        new = pd.DataFrame(self.rng.dirichlet(np.ones(len(rows)), 3) @ rows.to_numpy(), columns=rows.columns)
+        expected = result.predict(new).ravel()
+        result.save("fit.json")
+        assert np.array_equal(droreg.load("fit.json").predict(new).ravel(), expected), "a loaded fit differs"
+        assert np.allclose(droreg.by_row(result, new, ranges=False)[column], expected), "by_row differs"
+        if result.fit.linear:
+            return
+        plan = pyo.ConcreteModel()
+        plan.fit = block = droreg.embed(result)
+        block.conversion.deactivate()
+        for name, x in new.iloc[0].items():
+            block.scaled_x[name].fix((x - block.centre[name]) / block.unit[name])
+        [response] = block.responses
+        plan.goal = pyo.Objective(expr=result.fit.curvature * block.scaled_y[response])
+        pyo.assert_optimal_termination(pyo.SolverFactory("highs").solve(plan))
+        scaled = (expected[0] - block.centre[response]) / block.unit[response]
+        assert np.isclose(block.scaled_y[response].value, scaled, 1e-5, 1e-5), "an embedding differs"
 
     def check_loss(self, result, residuals):
         loss = reference.mean_loss(residuals, self.weights / self.weights.sum(), **self.loss).value
@@ -82,7 +126,12 @@ class Case:
 
 def check(seed):
     case = Case(seed)
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # CVXPY's, on its accuracy
+    # The warnings are CVXPY's, on its accuracy.
+    with (
+        warnings.catch_warnings(action="ignore", category=UserWarning),
+        TemporaryDirectory() as folder,
+        chdir(folder),
+    ):
         case.check_multiplicative() if seed % 2 else case.check_distance()
 
 

@@ -13,6 +13,7 @@ from scipy.optimize import linprog
 import droreg
 import frontier_campaign
 from droreg.cli import main
+from droreg.solving.loop import CuttingPlaneLoop
 from readers import solve_file
 from samples import fit, optimal
 
@@ -238,6 +239,38 @@ def test_shadow_price_ranges_are_those_of_charnes_and_coopers_lp():
     assert (report["shadow_price_high[smoke,power]"] > report["shadow_price_low[smoke,power]"] + 0.01).any()
 
 
+def test_crossed_levels_of_a_distance_trade_their_shadow_prices_too():
+    X, Y = plants()
+    found = fit("distance", X, Y, radius=0, quantile=[0.4, 0.6])
+    new = pd.DataFrame(np.random.default_rng(0).uniform(0, 15, (200, 4)), columns=[*X, *Y])
+    low, high = (part.predict(new) for part in found.parts.values())
+    assert (low > high + 0.01).any()
+    report = droreg.by_row(found, new, ranges=False)
+    for level in found.parts:
+        slopes = report[[f"{level}.slope[smoke]", f"{level}.slope[power]"]].abs().to_numpy()
+        is_clear = slopes.min(axis=1) > 1e-4
+        prices = report[f"{level}.shadow_price[smoke,power]"].to_numpy()
+        assert prices[is_clear] == approx(slopes[is_clear, 0] / slopes[is_clear, 1])
+
+
+def test_a_level_with_no_value_is_the_lowest_in_a_report_as_in_a_prediction():
+    found = local(*firms(), radius=0.003, quantile=[0.2, 0.8])
+    new = np.random.default_rng(0).uniform(-1, 1, (300, 3))
+    expected = found.predict(new)
+    assert (np.isnan(expected).sum(axis=1) == 1).any()
+    reported = droreg.by_row(found, new, ranges=False).filter(like="fitted").to_numpy()
+    assert reported == approx(expected, nan_ok=True)
+
+
+@pytest.mark.parametrize("name", ["highs", "structured"])
+def test_later_steps_go_on_from_the_solvers_state(name, monkeypatch):
+    warm = local(*firms(40), radius=0.01, solver=name)
+    monkeypatch.setattr(CuttingPlaneLoop, "can_restate", False)
+    cold = local(*firms(40), radius=0.01, solver=name)
+    assert warm.objective == approx(cold.objective, rel=1e-6)
+    assert warm.iterations < 0.9 * cold.iterations
+
+
 @pytest.mark.usefixtures("short_search")
 def test_a_distance_tunes_exports_and_plots(tmp_path):
     X, Y = plants()
@@ -269,10 +302,13 @@ def test_the_command_goes_from_a_file_to_scores_and_prices(tmp_path, monkeypatch
     assert predicted == approx(pd.read_csv("rows.csv")["distance"], abs=1e-9)
 
 
-def test_a_controls_interval_is_in_logarithms(result):
-    table = droreg.bootstrap(result, *firms(), draws=9, confidence=0.8)
+def test_a_control_and_the_mean_efficiency_have_intervals(result):
+    table = droreg.bootstrap(result, *firms(), draws=9, confidence=0.8, efficiency=True)
     estimate, lower, upper = table.loc["coef[urban,cost]"].iloc[:3]
     assert -0.5 < lower < estimate == result.fit.coef.item() < upper < 1.5
+    estimate, lower, upper, _, reason = table.loc["mean_efficiency"]
+    assert estimate == approx(droreg.efficiency(result, *firms())["efficiency"].mean())
+    assert (0 < lower < estimate < upper <= 1, reason) == (True, "")
 
 
 def test_a_draw_is_split_under_its_own_weights():

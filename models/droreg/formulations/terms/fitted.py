@@ -8,7 +8,7 @@ from typing import Annotated, ClassVar, NamedTuple, Self
 import numpy as np
 import pyomo.core as pyo
 from numpy.typing import ArrayLike
-from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
+from pydantic import AfterValidator, BaseModel, ConfigDict, PlainSerializer, PlainValidator
 from pyomo.common.modeling import unique_component_name
 
 from droreg.aliases import Expression, Floats, Ints, Model, Variable
@@ -30,6 +30,8 @@ def _finite_array(numbers: ArrayLike) -> Floats:
 
 
 Array = Annotated[Floats, PlainValidator(_finite_array), PlainSerializer(lambda array: array.tolist())]
+# JSON does not keep the shape of an empty array.
+Column = Annotated[Array, AfterValidator(lambda numbers: numbers.reshape(-1, 1))]
 
 
 class Embedding(NamedTuple):
