@@ -65,7 +65,7 @@ def main(samples: int, draws: int, jobs: int, only: tuple[str, ...]) -> None:
         figures = coverage(
             design, Parallel(jobs)(delayed(intervals)(design, s, draws) for s in range(samples))
         )
-        judged = figures[figures["intervals"] >= min(FEWEST_INTERVALS, samples)]
+        judged = figures[figures["intervals"] >= min(FEWEST_INTERVALS, samples / 2)]
         least.append(judged["coverage"].min())
         cells = [f"{figures['intervals'].mean() / samples:.0%}", "", "", ""]
         if len(judged):

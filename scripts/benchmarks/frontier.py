@@ -14,6 +14,7 @@ from support.timing import timed
 
 ROWS = (50, 100, 200, 400)
 PATIENCE = 150  # seconds
+PATIENCE_RATIO = 60  # The peer also gets this many times as long as droreg took.
 
 
 def ours(X: Floats, y: Floats, radius: float) -> float:
@@ -38,7 +39,7 @@ def main(rows: tuple[int, ...]) -> None:
     for count in rows or ROWS:
         X, y = (table.to_numpy() for table in data(count))
         own = timed(ours, X, y, 0, PATIENCE, ["droreg.api"])
-        peer = timed(pystoned, X, y, 0, PATIENCE, ["pystoned.CNLS"])
+        peer = timed(pystoned, X, y, 0, max(PATIENCE, PATIENCE_RATIO * own.seconds), ["pystoned.CNLS"])
         require_same_optimum(f"{count} rows", own.objective, peer.objective, 1e-4)
         over = "over " * (peer.objective is None)
         ratio = peer.seconds / own.seconds
