@@ -87,7 +87,6 @@ ROUGH_TUNING_MIN_COEFFICIENTS = 200
 ROUGH_TUNING_MIN_ENTRIES = 50_000
 ROUGH_TUNING_MIN_POINTS = 60
 # The same where a predictor has far values. Only the least radii show which rows to leave out of the score.
-# An error in logarithms stays small at a far value, so that needs no such care.
 ROUGH_TUNING_MIN_POINTS_IF_FAR = 150
 # The same for an additive fit, by its knots and other coefficients.
 ROUGH_TUNING_MIN_KNOTS = 60

@@ -100,7 +100,7 @@ class Formulation:
         if sample.point_predictors:
             least = (
                 thresholds.ROUGH_TUNING_MIN_POINTS_IF_FAR
-                if has_far_values and not sample.is_log
+                if has_far_values
                 else thresholds.ROUGH_TUNING_MIN_POINTS
             )
             return len(sample.point_predictors) > 1 and sample.n_points >= least
