@@ -12,6 +12,7 @@ from scipy.optimize import linprog
 
 import droreg
 import frontier_campaign
+from droreg import thresholds
 from droreg.cli import main
 from droreg.solving.loop import CuttingPlaneLoop
 from readers import solve_file
@@ -352,3 +353,14 @@ def test_what_cannot_apply_is_refused_by_name(call, message):
 def test_a_multiplicative_fit_has_no_worst_case_and_no_linear_rows(use, result):
     with pytest.raises(droreg.InputError, match="multiplicative"):
         use(result, *firms())
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"loss": "squared"}, {"quantile": 0.2}, {"returns": "constant"}, {"quantile": [0.3, 0.6]}]
+)
+def test_steps_in_the_two_sided_form_reach_the_same_fit(options, monkeypatch):
+    expected = local(*firms(), radius=0.003, solver="highs", **options).objective
+    monkeypatch.setattr(thresholds, "TWO_SIDED_MIN_POINTS_IF_MULTIPLICATIVE", 0)
+    assert local(*firms(), radius=0.003, solver="structured", **options).objective == approx(
+        expected, rel=1e-5
+    )

@@ -70,6 +70,8 @@ TWO_SIDED_MIN_SHARE = 0.5
 # takes two or three times the steps, and its cheaper steps make up for that only on very many points.
 TWO_SIDED_MAX_LOSS_ASYMMETRY = 2.1
 TWO_SIDED_MIN_POINTS_IF_ASYMMETRIC = 6000
+# The same in the convex steps of a multiplicative error. The model's own rows let each go on from the last.
+TWO_SIDED_MIN_POINTS_IF_MULTIPLICATIVE = 500
 # Scanning all pairs again for each plane's next worst violations, or taking only its worst.
 PAIR_RESCAN_MAX_POINTS = 5000
 

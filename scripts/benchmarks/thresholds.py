@@ -58,6 +58,14 @@ def convex(points: int, curved: int = 2, controls: int = 0, repeats: int = 1, **
     return prepared("convex", X.join(Z), y, linear=list(Z.columns), **options)
 
 
+def multiplicative(points: int) -> Fit:
+    rng = np.random.default_rng(0)
+    X = rng.lognormal(0, 0.7, (points, 3))
+    return prepared(
+        "convex", X, np.linalg.norm(X, axis=1) * rng.lognormal(0, 0.2, points), error="multiplicative"
+    )
+
+
 def additive(rows: int, curves: int, **options: Any) -> Fit:
     rng = np.random.default_rng(0)
     X = rng.uniform(0, 2, (rows, curves))
@@ -178,6 +186,7 @@ TABLE = [
         lambda n: convex(n, expectile=0.9),
         is_slow=True,
     ),
+    Threshold("TWO_SIDED_MIN_POINTS_IF_MULTIPLICATIVE", "two-sided", (300, 800), multiplicative),
     # Only solvers that work in rounds rescan, and at the threshold itself they take too long to time here.
     Threshold("PAIR_RESCAN_MAX_POINTS", "rescanning", (200, 400), lambda n: convex(n, solver="highs")),
     Threshold(
@@ -207,7 +216,8 @@ def cell(threshold: Threshold, size: Any, repeats: int) -> str:
     on, off = (min(each, key=itemgetter(0)) for each in zip(*runs, strict=True))
     check(on[1], off[1], threshold.name)
     with_it, without = (
-        f"{seconds:.2f}" if result.status == "optimal" else result.status for seconds, result in (on, off)
+        f"{seconds:.2f}" if result.status.endswith("optimal") else result.status
+        for seconds, result in (on, off)
     )
     return f"{size:,}: {with_it} / {without}"
 

@@ -10,6 +10,7 @@ from droreg.aliases import Component, Floats, Ints, Mask, Variable
 from droreg.lazy.batch import Batch
 from droreg.lazy.expressions import Columns
 from droreg.lazy.keys import Index, distinct, is_among
+from droreg.lazy.matrices import Matrix
 
 
 class Usage(Protocol):
@@ -18,6 +19,9 @@ class Usage(Protocol):
     columns: Columns
     lower: Floats
     upper: Floats
+
+    def coefficients(self, constraint: Component) -> Matrix:
+        """Return a row for each member of a stated constraint."""
 
     def is_used(self, apart_from: Sequence[Component]) -> Mask:
         """Mark those that have a cost, are integer, or are in a constraint besides these and the family."""
@@ -125,6 +129,8 @@ class Relaxed(Family):
     """The positions, among its `variables`, of those that tie its rows together."""
     unused: Ints
     """The positions of those that are in none of its rows, and so no longer link."""
+    reads_coefficients = False
+    """Whether its rows hold only while the program's own keep their `Usage.coefficients`."""
 
     @abstractmethod
     def restore(self, values: Floats) -> None:

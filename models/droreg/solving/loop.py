@@ -136,7 +136,8 @@ class CuttingPlaneLoop:
 
     @property
     def can_restate(self) -> bool:
-        return self.relaxation.backend.capabilities.restates and not self.options.branches
+        is_tied = self.options.branches or self._relaxed.reads_coefficients
+        return self.relaxation.backend.capabilities.restates and not is_tied
 
     def restate(self, program: Program) -> None:
         """Take other numbers for the bounds and the stated rows. The generated rows stay."""

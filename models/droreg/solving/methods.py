@@ -74,7 +74,7 @@ class Methods:
     def first_proved(self, deadline: Deadline) -> Search:
         """Return the first search that closes its gap or reaches a limit, or else the last."""
         for loop, found in self.searches(deadline):
-            if found.status in LIMITS or loop.is_closed(found):
+            if found.status in LIMITS or (loop.is_closed(found) and not _breaks_bounds(loop, found)):
                 return loop, found
         return loop, replace(found, status=Status.ERROR) if found.status is Status.OPTIMAL else found
 
@@ -93,3 +93,10 @@ class Methods:
                 estimate = self._estimate if options.screens else None
                 self._loops.append(CuttingPlaneLoop(self._program, options, estimate))
             yield self._loops[number]
+
+
+def _breaks_bounds(loop: CuttingPlaneLoop, found: LoopResult) -> bool:
+    """A point that is restored from relaxed rows may."""
+    assert found.point is not None
+    shortfalls = (loop.program.lower - found.point.values) / loop.scaling.unit
+    return loop.options.relaxes and bool(shortfalls.max() > loop.options.row_tolerance)

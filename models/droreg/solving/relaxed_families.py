@@ -7,6 +7,7 @@ import numpy as np
 
 from droreg.aliases import Component, Floats, Ints, Mask
 from droreg.lazy.family import Relaxed
+from droreg.lazy.matrices import Matrix
 from droreg.solving.program import CompiledFamily, Program
 
 
@@ -29,6 +30,10 @@ class RelaxedFamilies:
     def __bool__(self) -> bool:
         return bool(self._relaxed)
 
+    @property
+    def reads_coefficients(self) -> bool:
+        return any(family.reads_coefficients for family, _ in self._relaxed)
+
     def restored(self, values: Floats) -> Floats:
         """Return values that meet the program's own families, given ones that meet these."""
         values = values.copy()
@@ -46,6 +51,10 @@ class _ProgramUsage:
         self.columns = program.columns
         self.lower = program.lower
         self.upper = program.upper
+
+    def coefficients(self, constraint: Component) -> Matrix:
+        is_own = np.array([row.parent_component() is constraint for row in self._program.constraints], bool)
+        return self._program.rows.take(is_own).matrix
 
     def is_used(self, apart_from: Sequence[Component]) -> Mask:
         program = self._program

@@ -10,6 +10,9 @@ and it is zero at about half of them. In a concave fit the two parts change plac
 
 The envelope changes a point's value and slope. So a point keeps g on both sides if anything else depends on
 either, or if it does not have exactly one observation.
+
+In a convex step of a multiplicative fit, a tangent stands for ln g. That multiplies a point's residual and
+controls by the value g⁰ at which it touches, and makes its y  g⁰ (1 + ln y − ln g⁰).
 """
 
 import numpy as np
@@ -40,12 +43,14 @@ class RelaxablePairs(AllPairs):
         n_other_columns = sum(term.design.matrix.shape[1] for term in regression.terms[1:])
         if needed & set(regression.edited_components()) or n_other_columns > thresholds.TWO_SIDED_MAX_LINEAR:
             return None
+        if regression.sample.is_log and len(self._X) < thresholds.TWO_SIDED_MIN_POINTS_IF_MULTIPLICATIVE:
+            return None
         is_two_sided = _two_sided_points(self._block, split, usage)
         if is_two_sided.mean() < thresholds.TWO_SIDED_MIN_SHARE or (
             self._is_too_asymmetric and len(is_two_sided) < thresholds.TWO_SIDED_MIN_POINTS_IF_ASYMMETRIC
         ):
             return None
-        return TwoSidedPairs(self._block, self._curvature, split, is_two_sided)
+        return TwoSidedPairs(self._block, self._curvature, split, is_two_sided, usage)
 
     @property
     def _is_too_asymmetric(self) -> bool:
@@ -60,7 +65,9 @@ class RelaxablePairs(AllPairs):
 class TwoSidedPairs(AllPairs, Relaxed):
     """Each point has a *floor* that its plane goes through, and a *ceiling*. Both are times the curvature."""
 
-    def __init__(self, block: Model, curvature: int, split: SplitResiduals, is_two_sided: Mask) -> None:
+    def __init__(
+        self, block: Model, curvature: int, split: SplitResiduals, is_two_sided: Mask, usage: Usage
+    ) -> None:
         super().__init__(block, curvature)
         regression = regression_of(block)
         sample = regression.sample
@@ -71,6 +78,15 @@ class TwoSidedPairs(AllPairs, Relaxed):
         self._y[is_two_sided] = curvature * sample.Y[observations, 0]
         self._z = np.zeros((len(is_two_sided), len(others.variables)))
         self._z[is_two_sided] = curvature * dense(others.matrix)[observations]
+        self._sizes = np.ones(len(is_two_sided))  # what a unit of a residual is in g
+        if sample.is_log:
+            self.reads_coefficients = True
+            values = usage.columns.of_component(block.value)[is_two_sided]
+            self._sizes[is_two_sided] = 1 / abs(
+                usage.coefficients(block.log_definition)[np.flatnonzero(is_two_sided), values]
+            )
+            self._y = self._sizes * (self._y + curvature * is_two_sided * (1 - np.log(self._sizes)))
+            self._z *= self._sizes[:, None]
 
         lowering, raising = (split.above, split.below)[::curvature]
         self._floors, self._ceilings = (self._columns_of(part, observations) for part in (lowering, raising))
@@ -82,8 +98,8 @@ class TwoSidedPairs(AllPairs, Relaxed):
     def batch(self, keys: Ints) -> Rows:
         i, j = keys.T
         sign = self._curvature
-        floors = np.where(self._is_two_sided[i], 1, -sign)
-        ceilings = np.where(self._is_two_sided[j], 1, sign)
+        floors = np.where(self._is_two_sided[i], self._sizes[i], -sign)
+        ceilings = np.where(self._is_two_sided[j], self._sizes[j], sign)
         coef = np.broadcast_to(self._coef, (len(i), len(self._coef)))
         columns = np.column_stack([self._ceilings[j], self._floors[i], self._slope_columns(i), coef])
         entries = np.column_stack(
@@ -99,11 +115,11 @@ class TwoSidedPairs(AllPairs, Relaxed):
         points = np.flatnonzero(self._is_two_sided)
         planes, ceilings = self._planes(values)
         clearances = planes.nearest_ceilings(ceilings)[1]
-        values[self._floors[points]] -= np.minimum(clearances[points], 0)
+        values[self._floors[points]] -= np.minimum(clearances[points], 0) / self._sizes[points]
         planes, _ = self._planes(values)
         top = planes.highest(self._X[points])
         heights = planes.heights(top, self._X[points])
-        residuals = self._targets(values)[points] - heights
+        residuals = (self._targets(values)[points] - heights) / self._sizes[points]
         values[points] = self._curvature * heights
         values[self._slope_columns(points)] = values[self._slope_columns(top)]
         values[self._floors[points]] = np.maximum(residuals, 0)
@@ -112,8 +128,8 @@ class TwoSidedPairs(AllPairs, Relaxed):
     def _planes(self, values: Floats) -> tuple[Planes, Floats]:
         targets = self._targets(values)
         own = self._curvature * values[: len(targets)]
-        floors = np.where(self._is_two_sided, targets - values[self._floors], own)
-        ceilings = np.where(self._is_two_sided, targets + values[self._ceilings], own)
+        floors = np.where(self._is_two_sided, targets - self._sizes * values[self._floors], own)
+        ceilings = np.where(self._is_two_sided, targets + self._sizes * values[self._ceilings], own)
         return Planes(self._X, floors, self._slopes(values)), ceilings
 
     def _targets(self, values: Floats) -> Floats:
@@ -134,8 +150,13 @@ def _two_sided_points(block: Model, split: SplitResiduals, usage: Usage) -> Mask
     count = len(block.points)
     values = usage.columns.of_component(block.value)
     slopes = usage.columns.of_component(block.slope).reshape(count, -1)
-    is_used = usage.is_used(apart_from=[split.rows, block.penalty_bound])
-    is_free = ~is_used[values] & (usage.lower[values] == -np.inf) & (usage.upper[values] == np.inf)
+    links = [block.log_definition] if sample.is_log else []
+    is_used = usage.is_used(apart_from=[split.rows, block.penalty_bound, *links])
+    is_loose = ~is_used & (usage.upper == np.inf)
+    is_free = is_loose[values]
+    # The floors of a convex step seldom bind. If the envelope breaks one, the model's own rows are solved.
+    seen = usage.columns.of_component(block.log_value) if sample.is_log else values
+    is_free[: len(seen)] &= is_loose[seen] & (usage.lower[seen] == -np.inf)
     # It has to be able to take any other point's slope.
     lower, upper = usage.lower[slopes], usage.upper[slopes]
     takes_any = (~is_used[slopes] & (lower == lower.min(axis=0)) & (upper == upper.max(axis=0))).all(axis=1)
