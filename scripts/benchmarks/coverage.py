@@ -5,6 +5,7 @@ The exit code is 1 if some figure is covered in under 88% of the samples in whic
 
 import sys
 from functools import partial
+from typing import Any
 
 import click
 import numpy as np
@@ -25,7 +26,7 @@ ROUNDING = 1e-6
 def intervals(design: Design, seed: int, draws: int) -> pd.DataFrame:
     data = design.sample(seed)
     result = droreg.fit(design.model, data, **design.options)
-    options = {"draws": draws, "at": design.at, "counts": design.counts, "seed": seed}
+    options: dict[str, Any] = {"draws": draws, "at": design.at, "counts": design.counts, "seed": seed}
     bootstrap = partial(droreg.bootstrap, result, data, extend=design.options.get("extend"), **options)
     try:
         return bootstrap(efficiency=bool(design.mean_scores))
