@@ -77,11 +77,8 @@ def test_every_setting_is_a_parameter_with_the_same_default():
     for estimator in (DROLinearRegressor, DROConvexRegressor, droreg.DROAdditiveRegressor):
         parameters |= inspect.signature(estimator).parameters
     for name, field in droreg.Settings.model_fields.items():
-        if name not in (
-            "model",
-            "norm",
-            "direction",
-        ):  # A distance predicts no response, so has no estimator.
+        # A distance predicts no response, so has no estimator.
+        if name not in ("model", "norm", "direction"):
             assert parameters[name].default == (None if field.default == {} else field.default)
 
 

@@ -159,9 +159,8 @@ def dataset_for(
         )
         Y, weights, table, groups = (relabelled(each, X.index) for each in (Y, weights, table, groups))
     data = Formulation(result.model, result.options).arranged(as_dataset(X, Y, weights, table, groups))
-    if (
-        data.responses != fit.responses and result.options.is_distance
-    ):  # Its column of zeros has another name.
+    # A distance's column of zeros may have another name.
+    if result.options.is_distance and data.responses != fit.responses:
         data = replace(data, table=data.table.assign(**{fit.responses[0]: 0.0}), responses=fit.responses)
     if (set(data.predictors), set(data.responses)) != (set(fit.predictors), set(fit.responses)):
         raise InputError("The data does not have the columns that the fit was made from.")
